@@ -1,0 +1,19 @@
+//! What a database accepts. Anything larger is refused with the limit in the message.
+
+/// Bytes in one chunk or value. It also bounds what a broken file can make a read allocate.
+pub const MAX_CHUNK_LEN: usize = 128 << 20;
+
+/// Bytes in the name of a layer, value or checkpoint. It bounds the depth of the index.
+pub const MAX_NAME_LEN: usize = 255;
+
+/// Layers in one database. Every commit writes the list of them.
+pub const MAX_LAYERS: usize = 1024;
+
+/// Checkpoints in one database. Every commit writes the list of them.
+pub const MAX_CHECKPOINTS: usize = 256;
+
+/// Bytes in one region file, whose offsets have 48 bits.
+pub const MAX_FILE_LEN: u64 = 1 << 44;
+
+/// The alignment of every chunk's bytes in memory, and so of the types they can be cast to.
+pub const CHUNK_ALIGN: usize = 16;

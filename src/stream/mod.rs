@@ -1,0 +1,1 @@
+//! Keeps the chunks around moving viewers loaded.

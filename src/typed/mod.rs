@@ -1,0 +1,1 @@
+//! Layers and values of your own types.

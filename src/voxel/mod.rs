@@ -1,0 +1,1 @@
+//! An endless voxel world that stores its edits.

@@ -1,0 +1,150 @@
+//! A whole SYNC record. Decoding never produces more than the header declares.
+
+use std::io::Read;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Header, SyncError};
+use crate::limits::MAX_CHUNK_LEN;
+
+const ZSTD_LEVEL: i32 = 3;
+
+/// A decompressed payload with its schema version, flags and time.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct SyncRecord {
+    version: u16,
+    flags: u16,
+    time: u64,
+    payload: Vec<u8>,
+}
+
+impl SyncRecord {
+    /// A record of these raw bytes, with version 1, no flags and time 0.
+    pub fn new(payload: impl Into<Vec<u8>>) -> Self {
+        Self { version: 1, flags: 0, time: 0, payload: payload.into() }
+    }
+
+    /// Like [`new`](Self::new), of a value's postcard encoding.
+    ///
+    /// Fails with [`SyncError::Postcard`] if the value has none.
+    pub fn from_value<T: Serialize + ?Sized>(value: &T) -> Result<Self, SyncError> {
+        postcard::to_stdvec(value).map(Self::new).map_err(|error| SyncError::Postcard(error.into()))
+    }
+
+    /// Reads and decompresses a record. Bytes after its frame are ignored.
+    ///
+    /// Decompression stops at the declared length, and one over [`MAX_CHUNK_LEN`] is refused.
+    /// Each way to fail has its own [`SyncError`].
+    pub fn decode(bytes: &[u8]) -> Result<Self, SyncError> {
+        let header = Header::read(bytes)?;
+        let rest = &bytes[Header::LEN..];
+        let frame = rest.get(..header.compressed_len()).ok_or(SyncError::CutShort {
+            offset: Header::LEN,
+            needed: header.compressed_len(),
+            available: rest.len(),
+        })?;
+        let payload = decompress(frame, header.payload_len())?;
+        Ok(Self { version: header.version, flags: header.flags, time: header.time, payload })
+    }
+
+    /// Compresses the payload at level 3 and puts the header before it.
+    ///
+    /// Fails with [`SyncError::TooLarge`] from 4 GiB on.
+    pub fn encode(&self) -> Result<Vec<u8>, SyncError> {
+        let payload_len = length_field(self.payload.len())?;
+        let frame = zstd::bulk::compress(&self.payload, ZSTD_LEVEL).map_err(SyncError::Zstd)?;
+        let header = Header {
+            version: self.version,
+            flags: self.flags,
+            time: self.time,
+            payload_len,
+            compressed_len: length_field(frame.len())?,
+        };
+        Ok([&header.to_bytes()[..], &frame].concat())
+    }
+
+    /// Decodes the payload as the postcard encoding of a `T`.
+    ///
+    /// Fails with [`SyncError::Postcard`] if it is not one.
+    pub fn value<'a, T: Deserialize<'a>>(&'a self) -> Result<T, SyncError> {
+        postcard::from_bytes(&self.payload).map_err(|error| SyncError::Postcard(error.into()))
+    }
+
+    /// The raw, decompressed payload.
+    pub fn payload(&self) -> &[u8] {
+        &self.payload
+    }
+
+    /// The raw payload, without a copy.
+    pub fn into_payload(self) -> Vec<u8> {
+        self.payload
+    }
+
+    /// The payload's schema version.
+    pub fn version(&self) -> u16 {
+        self.version
+    }
+
+    /// The record's flags.
+    pub fn flags(&self) -> u16 {
+        self.flags
+    }
+
+    /// The time of the last change, in milliseconds since the Unix epoch.
+    pub fn time(&self) -> u64 {
+        self.time
+    }
+
+    /// Sets the schema version.
+    #[must_use]
+    pub fn with_version(self, version: u16) -> Self {
+        Self { version, ..self }
+    }
+
+    /// Sets the flags.
+    #[must_use]
+    pub fn with_flags(self, flags: u16) -> Self {
+        Self { flags, ..self }
+    }
+
+    /// Sets the time, in milliseconds since the Unix epoch.
+    #[must_use]
+    pub fn with_time(self, time: u64) -> Self {
+        Self { time, ..self }
+    }
+}
+
+fn length_field(length: usize) -> Result<u32, SyncError> {
+    u32::try_from(length).map_err(|_| SyncError::TooLarge { length })
+}
+
+/// Streams the frame, so that memory follows what it really holds and not what is declared.
+fn decompress(frame: &[u8], expected: usize) -> Result<Vec<u8>, SyncError> {
+    if expected > MAX_CHUNK_LEN {
+        return Err(SyncError::OverLimit { declared: expected, limit: MAX_CHUNK_LEN });
+    }
+    let mut decoder = zstd::Decoder::with_buffer(frame).map_err(SyncError::Zstd)?.single_frame();
+    let mut payload = Vec::new();
+    decoder.by_ref().take(expected as u64).read_to_end(&mut payload).map_err(SyncError::Zstd)?;
+    if payload.len() < expected {
+        return Err(SyncError::LengthMismatch { expected, actual: payload.len() });
+    }
+    match decoder.read(&mut [0]).map_err(SyncError::Zstd)? {
+        0 => Ok(payload),
+        _ => Err(SyncError::MoreThanDeclared { expected }),
+    }
+}
+
+#[cfg(all(test, target_pointer_width = "64"))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn length_past_32_bits_is_too_large() {
+        assert_eq!(length_field(u32::MAX as usize).unwrap(), u32::MAX);
+        assert!(matches!(
+            length_field(1 << 32),
+            Err(SyncError::TooLarge { length: 0x1_0000_0000 })
+        ));
+    }
+}

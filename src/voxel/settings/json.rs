@@ -1,0 +1,74 @@
+//! Settings from JSON text, with the field's name in every message that has one.
+
+use std::fmt;
+
+use serde::de::{self, Deserialize, Deserializer, Unexpected, Visitor};
+
+use super::{Settings, SettingsError};
+
+pub(super) fn parse(text: &str) -> Result<Settings, SettingsError> {
+    // serde would also take an array, as the fields in order.
+    if !text.trim_start().starts_with('{') {
+        let problem = "expected a JSON object, such as {} for the defaults";
+        return Err(SettingsError::Malformed(problem.to_owned()));
+    }
+    let mut json = serde_json::Deserializer::from_str(text);
+    let settings = serde_path_to_error::deserialize(&mut json).map_err(|error| {
+        let problem = error.inner().to_string();
+        match error.path().to_string().as_str() {
+            "." | "?" => SettingsError::Malformed(problem),
+            field => SettingsError::field(&field.escape_debug().to_string(), problem),
+        }
+    })?;
+    json.end().map_err(|error| SettingsError::Malformed(error.to_string()))?;
+    Ok(settings)
+}
+
+pub(super) fn count<'de, D: Deserializer<'de>>(from: D) -> Result<u32, D::Error> {
+    Count::deserialize(from).map(|count| count.0)
+}
+
+pub(super) fn three_counts<'de, D: Deserializer<'de>>(from: D) -> Result<[u32; 3], D::Error> {
+    if !from.is_human_readable() {
+        return <[u32; 3]>::deserialize(from);
+    }
+    match Vec::<Count>::deserialize(from)?[..] {
+        [Count(x), Count(y), Count(z)] => Ok([x, y, z]),
+        ref other => Err(de::Error::invalid_length(other.len(), &"three numbers: x, y and z")),
+    }
+}
+
+/// A whole number. One that a `u32` cannot hold is out of range like any other, so it is clamped.
+struct Count(u32);
+
+impl<'de> Deserialize<'de> for Count {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        from.deserialize_u32(CountVisitor).map(Self)
+    }
+}
+
+struct CountVisitor;
+
+impl Visitor<'_> for CountVisitor {
+    type Value = u32;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("a whole number")
+    }
+
+    fn visit_u64<E>(self, number: u64) -> Result<u32, E> {
+        Ok(number.try_into().unwrap_or(u32::MAX))
+    }
+
+    fn visit_i64<E: de::Error>(self, number: i64) -> Result<u32, E> {
+        self.visit_u64(number.try_into().unwrap_or(0))
+    }
+
+    fn visit_f64<E: de::Error>(self, number: f64) -> Result<u32, E> {
+        if number.fract() == 0.0 {
+            Ok(number as u32)
+        } else {
+            Err(E::invalid_type(Unexpected::Float(number), &self))
+        }
+    }
+}

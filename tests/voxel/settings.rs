@@ -1,0 +1,149 @@
+//! Defaults, clamps, encodings and messages of the voxel world's settings.
+
+use regionstore::voxel::{Hills, Settings, SettingsError, Terrain};
+
+use crate::mutate::mutations;
+
+const FULL: &str = r#"{
+  "seed": 18446744073709551615,
+  "chunk_blocks": [8, 300, 4],
+  "block_size": 0.5,
+  "view_radius": 999,
+  "impostor_radius": 40,
+  "impostor_step": 3,
+  "load_budget": 7,
+  "palette": ["air", "Gräs🌱"],
+  "material": "m"
+}"#;
+
+fn read(json: &str) -> Settings {
+    Settings::from_json(json).unwrap()
+}
+
+#[test]
+fn empty_object_gives_the_defaults() {
+    let settings = read("{}");
+    assert_eq!(settings, Settings::default());
+    assert_eq!((settings.seed(), settings.chunk_blocks()), (0, [16, 24, 16]));
+    assert_eq!((settings.block_size(), settings.footprint()), (1.0, [16.0, 16.0]));
+    assert_eq!((settings.view_radius(), settings.impostor_radius()), (5, 5));
+    assert_eq!((settings.impostor_step(), settings.load_budget()), (4, 3));
+    assert!(!settings.impostors_on() && settings.palette().is_empty());
+    assert_eq!(settings.material(), None);
+}
+
+#[test]
+fn shapes_are_clamped() {
+    let tiny = read(r#"{"chunk_blocks":[0,0,0],"block_size":0.0}"#);
+    assert_eq!((tiny.chunk_blocks(), tiny.footprint()), ([1, 1, 1], [0.01, 0.01]));
+    assert_eq!(read(r#"{"chunk_blocks":[8,64,4],"block_size":0.5}"#).footprint(), [4.0, 2.0]);
+    assert_eq!(Settings::default().with_block_size(f32::NAN).block_size(), 0.01);
+}
+
+#[test]
+fn radii_are_clamped() {
+    for (json, expected) in [
+        (r#"{"view_radius":999,"impostor_radius":999}"#, (32, 96, true)),
+        (r#"{"view_radius":10,"impostor_radius":2}"#, (10, 10, false)),
+        (r#"{"view_radius":4294967295}"#, (32, 32, false)),
+        (r#"{"view_radius":4294967296,"impostor_radius":1e30}"#, (32, 96, true)),
+        (r#"{"view_radius":-1,"impostor_radius":6.0}"#, (0, 6, true)),
+    ] {
+        let s = read(json);
+        assert_eq!((s.view_radius(), s.impostor_radius(), s.impostors_on()), expected, "{json}");
+    }
+}
+
+#[test]
+fn step_and_budget_are_clamped() {
+    let low = read(r#"{"impostor_step":0,"load_budget":0}"#);
+    assert_eq!((low.impostor_step(), low.load_budget()), (1, 1));
+    assert_eq!(read(r#"{"impostor_step":999}"#).impostor_step(), 64);
+}
+
+#[test]
+fn json_and_postcard_keep_what_was_typed() {
+    let settings = read(FULL);
+    assert_eq!(read(&settings.to_json()), settings);
+    let seed = [0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 1];
+    let numbers = [8, 0xac, 2, 4, 0, 0, 0, 0x3f, 0xe7, 7, 40, 3, 7];
+    let bytes = [&seed[..], &numbers, "\x02\x03air\x09Gräs🌱\x01\x01m".as_bytes()].concat();
+    assert_eq!(settings.to_postcard(), bytes);
+    assert_eq!(Settings::from_postcard(&bytes).unwrap(), settings);
+}
+
+#[test]
+fn mistakes_name_their_field() {
+    for (json, expected, hint) in [
+        (r#"{"veiw_radius":3}"#, "veiw_radius", "view_radius"),
+        (r#"{"seed":"7"}"#, "seed", "string"),
+        (r#"{"seed":-1}"#, "seed", "-1"),
+        (r#"{"load_budget":2.5}"#, "load_budget", "whole number"),
+        (r#"{"chunk_blocks":[16,true,16]}"#, "chunk_blocks[1]", "whole number"),
+        (r#"{"chunk_blocks":[1,2,3,4]}"#, "chunk_blocks", "three numbers"),
+        (r#"{"chunk_blocks":[4096,4096,2]}"#, "chunk_blocks", "16777216"),
+        (r#"{"chunk_blocks":[4294967295,4294967295,4294967295]}"#, "chunk_blocks", "too large"),
+        (r#"{"block_size":1e38}"#, "block_size", "large"),
+        (r#"{"palette":["air",3]}"#, "palette[1]", "string"),
+    ] {
+        let Err(SettingsError::Field { field, problem }) = Settings::from_json(json) else {
+            panic!("{json}")
+        };
+        assert_eq!(field, expected);
+        assert!(problem.contains(hint), "{problem}");
+    }
+}
+
+#[test]
+fn huge_chunk_is_refused_however_it_arrives() {
+    let huge = Settings::default().with_chunk_blocks([1 << 16; 3]);
+    assert!(Settings::from_postcard(&huge.to_postcard()).is_err());
+    assert!(Terrain::new(&huge, Hills).is_err());
+}
+
+#[test]
+fn what_is_not_one_object_is_refused() {
+    for json in ["", "[]", "null", "{} {}", "{\"seed\":1,}", r#"{"seed":1,"seed":2}"#] {
+        assert!(Settings::from_json(json).is_err(), "{json}");
+    }
+    let latin1 = Settings::from_json(b"{\n\"material\":\"Gr\xe4s\"}").unwrap_err().to_string();
+    assert!(latin1.contains("line 2") && latin1.contains("UTF-8"), "{latin1}");
+}
+
+#[test]
+fn files_as_editors_save_them_read_like_clean_ones() {
+    for mark in ["", "\u{feff}"] {
+        let text = format!("{mark}{}\r\n", FULL.replace('\n', "\r\n"));
+        let encodings: [Vec<u8>; 5] = [
+            text.bytes().collect(),
+            text.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+            text.encode_utf16().flat_map(u16::to_be_bytes).collect(),
+            text.chars().map(u32::from).flat_map(u32::to_le_bytes).collect(),
+            text.chars().map(u32::from).flat_map(u32::to_be_bytes).collect(),
+        ];
+        for bytes in encodings {
+            assert_eq!(Settings::from_json(bytes).unwrap(), read(FULL));
+        }
+    }
+}
+
+#[test]
+fn file_errors_name_the_file() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("world.json");
+    let message = || Settings::from_json_file(&path).unwrap_err().to_string();
+    assert!(message().contains("world.json"));
+    std::fs::write(&path, r#"{"sed":1}"#).unwrap();
+    assert!(message().contains("world.json: setting `sed`"), "{}", message());
+}
+
+#[test]
+fn damaged_settings_fail_or_stay_in_range() {
+    let postcard = read(FULL).to_postcard();
+    let from_json = mutations(FULL.as_bytes(), 3000).map(Settings::from_json);
+    let from_postcard = mutations(&postcard, 3000).map(|bytes| Settings::from_postcard(&bytes));
+    for settings in from_json.chain(from_postcard).flatten() {
+        assert!(settings.footprint().iter().all(|side| side.is_finite() && *side >= 0.01));
+        assert!(settings.view_radius() <= settings.impostor_radius());
+    }
+}

@@ -1,0 +1,79 @@
+//! What can go wrong with another program's files.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use crate::Position;
+
+pub(super) type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a world, or a part of one, could not be read or written.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The operating system refused.
+    #[error("{}: {source}", path.display())]
+    #[non_exhaustive]
+    Io {
+        /// The file or folder.
+        path: PathBuf,
+        /// What the system said.
+        source: io::Error,
+    },
+    /// The path holds nothing in a format that this build reads.
+    #[error(
+        "{}: no world here; expected Minecraft regions, a Luanti map, a .swb step cache or \
+         x.y.z.sync records",
+        path.display()
+    )]
+    #[non_exhaustive]
+    UnknownFormat {
+        /// What was to be opened.
+        path: PathBuf,
+    },
+    /// Only a file's name says where its chunks belong, and this one does not.
+    #[error("{}: the file's name has no coordinates; name it {pattern}", path.display())]
+    #[non_exhaustive]
+    NoCoordinates {
+        /// The file.
+        path: PathBuf,
+        /// The form that its name should have.
+        pattern: &'static str,
+    },
+    /// A known back end or variant of a format that is not read.
+    #[error("{}: {what} is not supported; {advice}", path.display())]
+    #[non_exhaustive]
+    Unsupported {
+        /// The file that says so.
+        path: PathBuf,
+        /// The back end or variant.
+        what: String,
+        /// How to get a form that is read.
+        advice: &'static str,
+    },
+    /// A chunk, or a larger part of a file, cannot be read. The rest of the source still can.
+    #[error("{}: {} is damaged: {cause}", path.display(), part(*position))]
+    #[non_exhaustive]
+    Damaged {
+        /// The file.
+        path: PathBuf,
+        /// The chunk, if the damage is confined to a known one.
+        position: Option<Position>,
+        /// What is wrong with it.
+        cause: String,
+    },
+}
+
+impl Error {
+    pub(super) fn io(path: &Path) -> impl Fn(io::Error) -> Self {
+        move |source| Self::Io { path: path.to_owned(), source }
+    }
+
+    pub(super) fn damaged(path: &Path, position: Option<Position>, cause: impl ToString) -> Self {
+        Self::Damaged { path: path.to_owned(), position, cause: cause.to_string() }
+    }
+}
+
+fn part(position: Option<Position>) -> String {
+    position.map_or("the file".into(), |[x, y, z]| format!("chunk ({x}, {y}, {z})"))
+}

@@ -1,0 +1,104 @@
+//! Opens a map without changing it or leaving files beside it, whatever state it is in.
+//!
+//! Left to itself, even a read-only SQLite connection creates `-wal` and `-shm` files, and it
+//! cannot roll back the journal of a killed server.
+
+use std::fmt::Write;
+use std::fs;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use rusqlite::{Connection, ErrorCode, OpenFlags};
+use tempfile::TempDir;
+
+use crate::interop::detect::open_regular;
+use crate::interop::error::{Error, Result};
+
+/// The files that SQLite keeps beside a database, by what it adds to the name.
+pub(super) const SIDE_FILES: [&str; 3] = ["-wal", "-journal", "-shm"];
+/// How long to wait for a running server to finish saving.
+const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
+/// The byte of SQLite's header that is 2 in WAL mode.
+const READ_VERSION_AT: usize = 19;
+
+pub(super) fn side_file(path: &Path, suffix: &str) -> PathBuf {
+    let mut name = path.as_os_str().to_owned();
+    name.push(suffix);
+    name.into()
+}
+
+/// The connection, and the folder of the copy that it reads if the map needed recovery.
+pub(super) fn connect(path: &Path, start: &[u8]) -> Result<(Connection, Option<TempDir>)> {
+    let real = fs::canonicalize(path).map_err(Error::io(path))?;
+    let [wal, journal, _] = SIDE_FILES.map(|suffix| side_file(&real, suffix).is_file());
+    // A map in WAL mode that has no WAL is whole, and no server has it open.
+    let closed = !wal && start.get(READ_VERSION_AT) == Some(&2);
+    let option = if closed { "immutable=1" } else { "readonly_shm=1" };
+    let flags = OpenFlags::SQLITE_OPEN_READ_ONLY
+        | OpenFlags::SQLITE_OPEN_URI
+        | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+    let in_place = Connection::open_with_flags(format!("{}?{option}", uri(&real)), flags);
+    match in_place.and_then(start_reading) {
+        Ok(connection) => Ok((connection, None)),
+        Err(error) if (wal || journal) && !is_busy(&error) => {
+            let folder = tempfile::tempdir().map_err(Error::io(&std::env::temp_dir()))?;
+            let copy = folder.path().join("map.sqlite");
+            for (suffix, _) in [("", true), ("-wal", wal), ("-journal", journal)]
+                .into_iter()
+                .filter(|(_, exists)| *exists)
+            {
+                copy_content(&side_file(&real, suffix), &side_file(&copy, suffix))?;
+            }
+            let connection = Connection::open(&copy).and_then(start_reading);
+            Ok((connection.map_err(|error| describe(path, error))?, Some(folder)))
+        }
+        Err(error) => Err(describe(path, error)),
+    }
+}
+
+/// Unlike `fs::copy`, leaves the copy of a read-only file writable.
+fn copy_content(from: &Path, to: &Path) -> Result<()> {
+    let mut original = open_regular(from)?.0;
+    let copied = fs::File::create(to).and_then(|mut copy| io::copy(&mut original, &mut copy));
+    copied.map(drop).map_err(Error::io(to))
+}
+
+fn start_reading(connection: Connection) -> rusqlite::Result<Connection> {
+    connection.busy_timeout(BUSY_TIMEOUT)?;
+    // With `writable_schema`, SQLite reads what is left of a file that was cut short.
+    connection.execute_batch(
+        "PRAGMA writable_schema = ON; PRAGMA trusted_schema = OFF; PRAGMA cell_size_check = ON",
+    )?;
+    connection.query_row("SELECT count(*) FROM sqlite_schema", [], |_| Ok(()))?;
+    Ok(connection)
+}
+
+fn uri(path: &Path) -> String {
+    let mut uri = String::from(if path.starts_with("/") { "file://" } else { "file:" });
+    for &byte in path.as_os_str().as_encoded_bytes() {
+        match byte {
+            b'/' | b'0'..=b'9' | b'A'..=b'Z' | b'a'..=b'z' => uri.push(byte.into()),
+            _ => _ = write!(uri, "%{byte:02X}"),
+        }
+    }
+    uri
+}
+
+fn is_busy(error: &rusqlite::Error) -> bool {
+    error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy)
+}
+
+/// Whether the file's content is at fault, rather than the system or another program.
+pub(super) fn is_damage(error: &rusqlite::Error) -> bool {
+    use ErrorCode::{DatabaseCorrupt, NotADatabase, TooBig};
+    matches!(error.sqlite_error_code(), Some(DatabaseCorrupt | NotADatabase | TooBig))
+}
+
+pub(super) fn describe(path: &Path, error: rusqlite::Error) -> Error {
+    if is_damage(&error) {
+        Error::damaged(path, None, error)
+    } else {
+        Error::io(path)(io::Error::other(error.to_string()))
+    }
+}

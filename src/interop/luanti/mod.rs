@@ -1,0 +1,9 @@
+//! Luanti (Minetest) worlds: blocks of 16³ nodes, as rows of an SQLite table.
+
+mod block;
+mod connect;
+mod rows;
+mod schema;
+mod world;
+
+pub(super) use world::{open_file, open_folder};

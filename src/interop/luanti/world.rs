@@ -1,0 +1,130 @@
+//! The reader of a Luanti world: finds its map, and reads blocks from it.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use rusqlite::types::ValueRef;
+use rusqlite::{Connection, OptionalExtension, params_from_iter};
+use tempfile::TempDir;
+
+use super::block;
+use super::connect::{SIDE_FILES, connect, describe, is_damage, side_file};
+use super::rows::Rows;
+use super::schema::Schema;
+use crate::Position;
+use crate::interop::detect::{file_len, read_start};
+use crate::interop::error::{Error, Result};
+use crate::interop::source::{Format, Found, LeftAlone, Packed, PackedChunks, Reader};
+
+pub(super) const MAP_FILE: &str = "map.sqlite";
+pub(super) const SETTINGS_FILE: &str = "world.mt";
+const SIGNATURE: &[u8] = b"SQLite format 3\0";
+const SQLITE_HEADER_LEN: u64 = 100;
+/// `world.mt` has a line for each mod; none comes near this.
+const MAX_SETTINGS_LEN: u64 = 1 << 20;
+
+pub(in crate::interop) fn open_folder(root: &Path) -> Result<Option<Found>> {
+    refuse_other_back_ends(root)?;
+    let Some(map) = find_map(root)? else { return Ok(None) };
+    let found = open_file(&map, &read_start(&map, SQLITE_HEADER_LEN)?)?;
+    let mut found = found.ok_or_else(|| Error::damaged(&map, None, "it has no table of blocks"))?;
+    let ours = SIDE_FILES.map(|suffix| side_file(&map, suffix));
+    for entry in fs::read_dir(root).map_err(Error::io(root))? {
+        let entry = entry.map_err(Error::io(root))?;
+        if entry.path() != map && !ours.contains(&entry.path()) {
+            found.left_alone.push(LeftAlone { path: entry.file_name().into(), reason: None });
+        }
+    }
+    Ok(Some(found))
+}
+
+pub(in crate::interop) fn open_file(path: &Path, start: &[u8]) -> Result<Option<Found>> {
+    if !start.starts_with(SIGNATURE) {
+        return Ok(None);
+    }
+    let (connection, copy) = connect(path, start)?;
+    let schema = Schema::of(&connection).map_err(|error| describe(path, error))?;
+    Ok(schema.map(|schema| {
+        let connection = Mutex::new(connection);
+        let reader = Box::new(Map { path: path.into(), schema, connection, _copy: copy });
+        Found { reader, layers: vec!["map".into()], left_alone: Vec::new() }
+    }))
+}
+
+fn find_map(root: &Path) -> Result<Option<PathBuf>> {
+    if root.join(MAP_FILE).is_file() {
+        return Ok(Some(root.join(MAP_FILE)));
+    }
+    let mut entries = fs::read_dir(root).map_err(Error::io(root))?.flatten();
+    let map = entries.find(|entry| entry.file_name().eq_ignore_ascii_case(MAP_FILE));
+    Ok(map.map(|entry| entry.path()))
+}
+
+/// A world that has moved to another back end may still have its old, stale `map.sqlite`.
+pub(super) fn refuse_other_back_ends(root: &Path) -> Result<()> {
+    let path = root.join(SETTINGS_FILE);
+    if !path.is_file() {
+        return Ok(());
+    }
+    let settings = read_start(&path, MAX_SETTINGS_LEN)?;
+    let settings = String::from_utf8_lossy(&settings);
+    let mut pairs = settings.lines().filter_map(|line| line.split_once('='));
+    match pairs.rfind(|(name, _)| name.trim() == "backend").map(|(_, value)| value.trim()) {
+        None | Some("sqlite3") => Ok(()),
+        Some(other) => Err(Error::Unsupported {
+            path,
+            what: format!("the map back end {other:?}"),
+            advice: "convert the world with the server's `--migrate sqlite3`",
+        }),
+    }
+}
+
+pub(super) struct Map {
+    pub path: Arc<Path>,
+    pub schema: Schema,
+    pub connection: Mutex<Connection>,
+    /// Declared after the connection, which must close before its file is deleted.
+    _copy: Option<TempDir>,
+}
+
+impl Map {
+    pub fn packed(&self, position: Position, data: ValueRef) -> Result<Packed> {
+        let (ValueRef::Blob(bytes) | ValueRef::Text(bytes)) = data else {
+            let cause = "its data is missing, or over the limit for a chunk";
+            return Err(Error::damaged(&self.path, Some(position), cause));
+        };
+        let (file, bytes) = (self.path.clone(), bytes.to_vec());
+        Ok(Packed { file, layer: 0, position, time: 0, bytes, unpack: block::unpack })
+    }
+}
+
+impl Reader for Map {
+    fn format(&self) -> Format {
+        Format::Luanti
+    }
+
+    fn size_on_disk(&self) -> Result<u64> {
+        Ok(file_len(&self.path)? + file_len(&side_file(&self.path, "-wal")).unwrap_or(0))
+    }
+
+    fn chunks(&self) -> PackedChunks<'_> {
+        Box::new(Rows::new(self))
+    }
+
+    fn get(&self, _: usize, position: Position) -> Result<Option<Packed>> {
+        let Some(key) = self.schema.key(position) else { return Ok(None) };
+        let connection = self.connection.lock();
+        let row = connection.prepare_cached(&self.schema.get).and_then(|mut query| {
+            query.query_row(params_from_iter(key), |row| Ok(self.packed(position, row.get_ref(0)?)))
+        });
+        match row.optional() {
+            Ok(packed) => packed.transpose(),
+            Err(error) if is_damage(&error) => {
+                Err(Error::damaged(&self.path, Some(position), error))
+            }
+            Err(error) => Err(describe(&self.path, error)),
+        }
+    }
+}

@@ -1,0 +1,127 @@
+//! Finds the folders of regions in a world, and notes what else is there.
+
+use std::collections::btree_map::{BTreeMap, Entry};
+use std::collections::{HashMap, HashSet};
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::names::{self, Area, FileName, REGION_FOLDERS};
+use crate::Position;
+use crate::interop::error::{Error, Result};
+use crate::interop::source::LeftAlone;
+
+/// How far below the source regions are looked for. A data pack's dimensions lie 4 deep or so.
+const MAX_DEPTH: usize = 12;
+
+pub(super) const NO_COORDINATES: &str = "its name has no coordinates (r.X.Z.mca)";
+const SUPERSEDED: &str = "a newer file holds the same region";
+
+/// One folder of regions, which is one layer.
+#[derive(Default)]
+pub(super) struct Folder {
+    pub regions: BTreeMap<Area, Arc<Path>>,
+    pub external: HashMap<Position, PathBuf>,
+}
+
+#[derive(Default)]
+pub(super) struct Scan {
+    pub folders: BTreeMap<String, Folder>,
+    /// By their whole paths.
+    pub left_alone: Vec<LeftAlone>,
+    /// Links may lead in circles.
+    visited: HashSet<PathBuf>,
+}
+
+impl Scan {
+    pub fn world(root: &Path) -> Result<Self> {
+        let mut scan = Self::default();
+        let real = fs::canonicalize(root).map_err(Error::io(root))?;
+        scan.visit(root, &names::dimension_prefix(&real), &names::layer_of_folder(&real), 0)?;
+        Ok(scan)
+    }
+
+    /// Regions in `path` become `layer`; the layers of folders in it start with `prefix`.
+    fn visit(&mut self, path: &Path, prefix: &str, layer: &str, depth: usize) -> Result<()> {
+        if depth > MAX_DEPTH || !self.visited.insert(path.canonicalize().map_err(Error::io(path))?)
+        {
+            return Ok(());
+        }
+        let (folder, subfolders) = self.list(path)?;
+        for subfolder in subfolders {
+            let before = (self.folders.len(), self.left_alone.len());
+            let name = subfolder.file_name().unwrap_or_default().to_string_lossy();
+            let usual = REGION_FOLDERS.contains(&&*name);
+            // A folder among regions is someone's backup, unless this is a world with strays.
+            let is_world = depth == 0 && path.join("region").is_dir();
+            if (folder.regions.is_empty() || is_world) && !name.starts_with('.') {
+                let layer = format!("{prefix}{name}");
+                match self.visit(&subfolder, &format!("{layer}/"), &layer, depth + 1) {
+                    Err(error) if usual || name.starts_with("DIM") || depth > 0 => {
+                        return Err(error);
+                    }
+                    Err(_) => {
+                        self.leave(subfolder, Some("it cannot be listed"));
+                        continue;
+                    }
+                    Ok(()) => {}
+                }
+            }
+            if self.folders.len() == before.0 {
+                // Name `playerdata` once, not every file in it.
+                let inside = self.left_alone.split_off(before.1);
+                self.left_alone.extend(inside.into_iter().filter(|file| file.reason.is_some()));
+                self.leave(subfolder, None);
+            }
+        }
+        if self.folders.contains_key(layer) {
+            for region in folder.regions.values() {
+                self.leave(region.to_path_buf(), Some("it lies outside the folder of regions"));
+            }
+        } else if !folder.regions.is_empty() {
+            self.folders.insert(layer.to_owned(), folder);
+        }
+        Ok(())
+    }
+
+    fn list(&mut self, path: &Path) -> Result<(Folder, Vec<PathBuf>)> {
+        let (mut folder, mut subfolders) = (Folder::default(), Vec::new());
+        for entry in fs::read_dir(path).map_err(Error::io(path))? {
+            let entry = entry.map_err(Error::io(path))?;
+            let (file, kind) = (entry.path(), entry.file_type().map_err(Error::io(path))?);
+            if kind.is_dir() || kind.is_symlink() && file.is_dir() {
+                subfolders.push(file);
+                continue;
+            }
+            match FileName::of(&entry.file_name()) {
+                FileName::Region(area) => self.add_region(&mut folder, area, file.into()),
+                FileName::External(position) => drop(folder.external.insert(position, file)),
+                FileName::Unplaced => self.leave(file, Some(NO_COORDINATES)),
+                FileName::Other => self.leave(file, None),
+            }
+        }
+        // A folder reached both by a link and by its own name goes by the latter.
+        subfolders.sort_by_cached_key(|folder| (folder.is_symlink(), folder.clone()));
+        Ok((folder, subfolders))
+    }
+
+    /// Converting a world leaves the old files beside the new ones.
+    fn add_region(&mut self, folder: &mut Folder, area: Area, file: Arc<Path>) {
+        let rank = |file: &Path| {
+            let is_mcr = file.extension().is_some_and(|end| end.eq_ignore_ascii_case("mcr"));
+            let metadata = file.metadata().ok().filter(|metadata| metadata.len() > 0);
+            (!is_mcr, metadata.and_then(|metadata| metadata.modified().ok()), file.to_owned())
+        };
+        match folder.regions.entry(area) {
+            Entry::Vacant(place) => drop(place.insert(file)),
+            Entry::Occupied(mut place) => {
+                let older = if rank(&file) > rank(place.get()) { place.insert(file) } else { file };
+                self.leave(older.to_path_buf(), Some(SUPERSEDED));
+            }
+        }
+    }
+
+    fn leave(&mut self, path: PathBuf, reason: Option<&'static str>) {
+        self.left_alone.push(LeftAlone { path, reason });
+    }
+}

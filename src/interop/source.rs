@@ -1,0 +1,225 @@
+//! A world in another program's format, read where it lies.
+//!
+//! Each format has a [`Reader`]. It hands out chunks still [`Packed`], so that one thread can
+//! read while several decompress.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::detect;
+use super::error::{Error, Result};
+use crate::Position;
+
+/// A way of storing a world that is not ours.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Format {
+    /// Minecraft's `.mca` and `.mcr` regions.
+    #[cfg(feature = "anvil")]
+    Anvil,
+    /// Minecraft regions as `.linear` files, version 1.
+    #[cfg(feature = "anvil")]
+    Linear,
+    /// A Luanti (Minetest) `map.sqlite`.
+    #[cfg(feature = "luanti")]
+    Luanti,
+}
+
+impl fmt::Display for Format {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match *self {
+            #[cfg(feature = "anvil")]
+            Self::Anvil => "Anvil",
+            #[cfg(feature = "anvil")]
+            Self::Linear => "Linear",
+            #[cfg(feature = "luanti")]
+            Self::Luanti => "Luanti",
+        })
+    }
+}
+
+/// A world in another program's format. Nothing in it is ever changed.
+///
+/// ```no_run
+/// use regionstore::interop::Source;
+///
+/// let world = Source::open("saves/New World")?;
+/// for chunk in world.chunks() {
+///     match chunk {
+///         Ok(chunk) => println!("{:?}: {} bytes", chunk.position(), chunk.payload().len()),
+///         Err(damage) => eprintln!("{damage}"),
+///     }
+/// }
+/// let spawn = world.get("region", [0, 0, 0])?;
+/// # Ok::<(), regionstore::interop::Error>(())
+/// ```
+pub struct Source {
+    path: PathBuf,
+    found: Found,
+}
+
+impl Source {
+    /// Opens a world folder or one file of it, and tells its format by content.
+    ///
+    /// It lists folders but reads no chunk. A Luanti map that a killed server left in need of
+    /// recovery is first copied to the temporary folder.
+    ///
+    /// # Errors
+    /// [`Error::UnknownFormat`], [`Error::NoCoordinates`] or [`Error::Unsupported`] if there is
+    /// nothing to read, and [`Error::Io`] or [`Error::Damaged`] if none of it can be.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        Ok(Self { path: path.to_owned(), found: detect::open(path)? })
+    }
+
+    /// The format. A world that mixes Anvil and Linear files gives that of its first region.
+    pub fn format(&self) -> Format {
+        self.found.reader.format()
+    }
+
+    /// The names of the layers, sorted. There is at least one.
+    pub fn layers(&self) -> impl ExactSizeIterator<Item = &str> {
+        self.found.layers.iter().map(|name| &**name)
+    }
+
+    /// The files and folders in the source that hold no chunks, or whose chunks are not read.
+    pub fn left_alone(&self) -> &[LeftAlone] {
+        &self.found.left_alone
+    }
+
+    /// The total length of the files that hold the chunks. Asks the system about each.
+    ///
+    /// # Errors
+    /// [`Error::Io`] if one of them has gone.
+    pub fn size_on_disk(&self) -> Result<u64> {
+        self.found.reader.size_on_disk()
+    }
+
+    /// Every chunk, layer by layer, in the order that is quickest to read.
+    ///
+    /// An error names a chunk or a file that could not be read, and iteration goes on after
+    /// it. No more than one region is in memory at a time.
+    pub fn chunks(&self) -> impl Iterator<Item = Result<SourceChunk>> + Send {
+        self.packed().map(|packed| self.unpack(packed?))
+    }
+
+    /// Reads and decompresses one chunk as its game would, keeping recently used files open.
+    ///
+    /// `None` if the layer or the chunk is absent. The first read in a Linear region
+    /// decompresses all of it.
+    ///
+    /// # Errors
+    /// As for an item of [`chunks`](Self::chunks).
+    pub fn get(&self, layer: &str, position: Position) -> Result<Option<SourceChunk>> {
+        let Some(layer) = self.layers().position(|name| name == layer) else {
+            return Ok(None);
+        };
+        self.found.reader.get(layer, position)?.map(|packed| self.unpack(packed)).transpose()
+    }
+
+    pub(super) fn packed(&self) -> PackedChunks<'_> {
+        self.found.reader.chunks()
+    }
+
+    pub(super) fn unpack(&self, packed: Packed) -> Result<SourceChunk> {
+        let Packed { file, layer, position, time, bytes, unpack } = packed;
+        let payload =
+            unpack(bytes).map_err(|cause| Error::damaged(&file, Some(position), cause))?;
+        Ok(SourceChunk { layer: self.found.layers[layer].clone(), position, time, payload })
+    }
+}
+
+impl fmt::Debug for Source {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Source")
+            .field("path", &self.path)
+            .field("layers", &self.found.layers)
+            .finish_non_exhaustive()
+    }
+}
+
+/// One chunk of a [`Source`], decompressed.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct SourceChunk {
+    layer: Arc<str>,
+    position: Position,
+    time: u64,
+    payload: Vec<u8>,
+}
+
+impl SourceChunk {
+    /// The name of its layer.
+    pub fn layer(&self) -> &str {
+        &self.layer
+    }
+
+    /// Its place. Minecraft chunks lie at (x, 0, z).
+    pub fn position(&self) -> Position {
+        self.position
+    }
+
+    /// Its time of change in Unix milliseconds; 0 if the format keeps none.
+    pub fn time(&self) -> u64 {
+        self.time
+    }
+
+    /// Minecraft's uncompressed NBT, or a Luanti block's version byte and decompressed body.
+    pub fn payload(&self) -> &[u8] {
+        &self.payload
+    }
+
+    /// The payload, without a copy.
+    pub fn into_payload(self) -> Vec<u8> {
+        self.payload
+    }
+}
+
+/// A file or folder of a [`Source`] that is not read.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct LeftAlone {
+    pub(super) path: PathBuf,
+    pub(super) reason: Option<&'static str>,
+}
+
+impl LeftAlone {
+    /// Its path within the source.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Why, if it looks as though it held chunks. `None` for the likes of `level.dat`.
+    pub fn reason(&self) -> Option<&str> {
+        self.reason
+    }
+}
+
+/// What opening a source turned up.
+pub(super) struct Found {
+    pub reader: Box<dyn Reader>,
+    pub layers: Vec<Arc<str>>,
+    pub left_alone: Vec<LeftAlone>,
+}
+
+pub(super) type PackedChunks<'a> = Box<dyn Iterator<Item = Result<Packed>> + Send + 'a>;
+
+/// One format's side of a [`Source`]. Layers are indexes into [`Found::layers`].
+pub(super) trait Reader: Send + Sync {
+    fn format(&self) -> Format;
+    fn size_on_disk(&self) -> Result<u64>;
+    fn chunks(&self) -> PackedChunks<'_>;
+    fn get(&self, layer: usize, position: Position) -> Result<Option<Packed>>;
+}
+
+/// Turns stored bytes into the payload, or says what is wrong with them.
+pub(super) type Unpack = fn(Vec<u8>) -> Result<Vec<u8>, String>;
+
+/// A chunk as its file holds it.
+pub(super) struct Packed {
+    pub file: Arc<Path>,
+    pub layer: usize,
+    pub position: Position,
+    pub time: u64,
+    pub bytes: Vec<u8>,
+    pub unpack: Unpack,
+}

@@ -1,0 +1,3 @@
+//! Other programs' formats, and the command.
+
+mod corpus;

@@ -6,7 +6,8 @@
 
 use std::collections::VecDeque;
 
-use rusqlite::Connection;
+use rusqlite::Error::SqliteFailure;
+use rusqlite::{Connection, OptionalExtension, ffi};
 
 use super::connect::{describe, is_damage};
 use super::world::Map;
@@ -16,6 +17,8 @@ use crate::interop::source::Packed;
 /// One query ends at either of these.
 const ROWS_AT_ONCE: usize = 1024;
 const BYTES_AT_ONCE: usize = 1 << 20;
+/// Rows out of order that one query puts up with before it calls the table damaged.
+const MAX_DISORDERS: usize = 16;
 /// The most blocks named for one damaged stretch of the table.
 const MAX_NAMED: usize = 10_000;
 /// Naming a stretch's blocks reads the whole index, so later stretches go by row number.
@@ -37,22 +40,32 @@ impl<'a> Rows<'a> {
     fn fetch(&mut self, connection: &Connection, from: i64) -> rusqlite::Result<()> {
         let mut query = connection.prepare_cached(&self.map.schema.scan)?;
         let mut rows = query.query([from])?;
-        let mut bytes = 0;
-        while self.ready.len() < ROWS_AT_ONCE && bytes < BYTES_AT_ONCE {
-            let Some(row) = rows.next()? else {
-                self.next = None;
-                break;
-            };
+        let (mut bytes, mut previous, mut disorders) = (0, None, 0);
+        while let Some(row) = rows.next()? {
             let number: i64 = row.get(0)?;
+            let in_order = previous.map_or(number >= from, |previous| number > previous);
+            // The next query starts from the last row's number, so stop only where the row after
+            // it bears that number out. A damaged one could leap over the rest of the table.
+            if in_order && (self.ready.len() >= ROWS_AT_ONCE || bytes >= BYTES_AT_ONCE) {
+                return Ok(());
+            }
+            disorders += usize::from(!in_order);
+            if !in_order && (previous.is_none() || disorders > MAX_DISORDERS) {
+                let corrupt = ffi::Error::new(ffi::SQLITE_CORRUPT);
+                return Err(SqliteFailure(corrupt, Some("rows are out of order".into())));
+            }
             let packed = match self.map.schema.position(row) {
                 Some(position) => self.map.packed(position, row.get_ref(1)?),
                 None => Err(self.damaged(format!("row {number} has no valid position"))),
             };
             bytes += packed.as_ref().map_or(0, |packed| packed.bytes.len());
             self.ready.push_back(packed);
-            // Damage can put rows out of order. The walk must move on all the same.
-            self.next = self.next.and_then(|next| next.max(number).checked_add(1));
+            previous = Some(number);
+            if number >= from {
+                self.next = number.checked_add(1);
+            }
         }
+        self.next = None;
         Ok(())
     }
 
@@ -76,7 +89,10 @@ impl<'a> Rows<'a> {
     fn next_readable(&self, connection: &Connection, from: i64) -> Option<i64> {
         let readable = |number: i64| {
             let query = connection.prepare_cached(&self.map.schema.scan);
-            query.and_then(|mut query| query.exists([number])).is_ok()
+            let first = query.and_then(|mut query| query.query_row([number], |row| row.get(0)));
+            first
+                .optional()
+                .is_ok_and(|first: Option<i64>| first.is_none_or(|first| first >= number))
         };
         // Row numbers usually start at 1, and a gallop from the lowest would leap over them all.
         let leaps = (0..64).map(|power| from.saturating_add_unsigned(1 << power));

@@ -8,9 +8,15 @@ use super::{Settings, SettingsError};
 
 pub(super) fn parse(text: &str) -> Result<Settings, SettingsError> {
     // serde would also take an array, as the fields in order.
-    if !text.trim_start().starts_with('{') {
-        let problem = "expected a JSON object, such as {} for the defaults";
-        return Err(SettingsError::Malformed(problem.to_owned()));
+    let other_start = match text.trim_start().chars().next() {
+        Some('{') => None,
+        Some('/' | '#') => Some("a comment, which JSON does not allow".to_owned()),
+        Some(other) => Some(format!("{other:?}")),
+        None => Some("nothing".to_owned()),
+    };
+    if let Some(found) = other_start {
+        let problem = format!("expected a JSON object, such as {{}}, but found {found}");
+        return Err(SettingsError::Malformed(problem));
     }
     let mut json = serde_json::Deserializer::from_str(text);
     let settings = serde_path_to_error::deserialize(&mut json).map_err(|error| {

@@ -1,0 +1,233 @@
+//! The streamer itself: each update joins the plan, the workers and the loaded chunks.
+
+use std::fmt;
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+
+use super::plan::Plan;
+use super::resident::Resident;
+use super::unsaved::Unsaved;
+use super::workers::{self, Chunks, Load, Workers};
+use super::{Detail, Event, Source, StreamOptions};
+use crate::Position;
+
+/// Loads handed over at once, so that the threads begin while a long list is still being made.
+const HANDOVER: usize = 64;
+
+/// Keeps the chunks around one or many viewers loaded.
+///
+/// It holds the chunks within each viewer's radius and margin, and changed ones until they are
+/// saved. Dropping it saves what has changed, and can only log a failure: call
+/// [`save`](Self::save) first to see it.
+pub struct Streamer<S: Source> {
+    options: StreamOptions,
+    plan: Plan,
+    resident: Resident<S::Chunk, S::Error>,
+    unsaved: Unsaved,
+    workers: Workers<S>,
+    /// Loads started and not yet taken in.
+    in_flight: usize,
+}
+
+impl<S: Source> Streamer<S> {
+    /// Starts the threads. Nothing is loaded before the first update.
+    pub fn new(source: S, options: StreamOptions) -> Self {
+        Self {
+            plan: Plan::new(options.clone()),
+            resident: Resident::new(),
+            unsaved: Unsaved::default(),
+            workers: Workers::start(source, options.threads),
+            in_flight: 0,
+            options,
+        }
+    }
+
+    /// One frame's work, given the chunk that each viewer is in. It never waits for the source.
+    ///
+    /// It takes in finished loads and starts the nearest missing ones, both within the load
+    /// budget. When a viewer changes chunk, it plans again, at a cost that follows the area in
+    /// reach; at rest it does next to nothing and allocates nothing.
+    pub fn update(&mut self, viewers: &[Position]) -> Vec<Event<S::Error>> {
+        self.step(viewers, self.options.load_budget);
+        self.resident.take_events()
+    }
+
+    /// Like [`update`](Self::update), but ignores the budget and blocks until everything in
+    /// range is loaded or has failed. For a loading screen.
+    pub fn fill(&mut self, viewers: &[Position]) -> Vec<Event<S::Error>> {
+        self.step(viewers, usize::MAX);
+        while !self.is_settled() {
+            self.workers.wait_for_results();
+            self.advance(usize::MAX);
+        }
+        self.resident.take_events()
+    }
+
+    fn step(&mut self, viewers: &[Position], budget: usize) {
+        if self.plan.set_viewers(viewers) {
+            for (position, _) in self.workers.recall() {
+                self.plan.cancel(position);
+                self.in_flight -= 1;
+            }
+        }
+        self.advance(budget);
+        let StreamOptions { autosave, retry_after, .. } = self.options;
+        if self.unsaved.is_due(self.plan.awaits_save(), autosave, retry_after) {
+            self.start_save();
+        }
+    }
+
+    fn advance(&mut self, budget: usize) {
+        if let Some(Err(error)) = self.workers.take_saved().map(|outcome| self.end_save(outcome)) {
+            self.resident.report(Event::SaveFailed(error));
+        }
+        self.plan.refresh(|position| self.resident.remove(position));
+        self.take_in(budget);
+        // Two frames' worth keeps the threads busy, and is little to lose when a viewer turns.
+        self.start_loads(budget.min(budget.saturating_mul(2).saturating_sub(self.in_flight)));
+        self.workers.discard(&mut self.resident.discarded);
+    }
+
+    fn take_in(&mut self, most: usize) {
+        for ((position, detail), outcome) in self.workers.take_loaded(most) {
+            self.in_flight -= 1;
+            match (self.plan.finish(position, detail, outcome.is_ok()), outcome) {
+                (true, Ok(chunk)) => self.resident.insert(position, detail, chunk),
+                (true, Err(error)) => self.resident.report(Event::LoadFailed(position, error)),
+                (false, unwanted) => self.resident.discarded.extend(unwanted.ok()),
+            }
+        }
+    }
+
+    fn start_loads(&mut self, most: usize) {
+        let mut nearest = std::iter::from_fn(|| self.plan.start_next()).take(most);
+        loop {
+            let loads: SmallVec<[Load; HANDOVER]> = nearest.by_ref().take(HANDOVER).collect();
+            if loads.is_empty() {
+                return;
+            }
+            self.in_flight += loads.len();
+            self.workers.load(&loads);
+        }
+    }
+
+    /// Whether the last update left nothing to load and no save running.
+    pub fn is_settled(&self) -> bool {
+        self.in_flight == 0 && self.plan.is_done() && !self.unsaved.is_saving()
+    }
+
+    /// The chunk, in whichever detail it is loaded. One hash look-up.
+    pub fn get(&self, position: Position) -> Option<&S::Chunk> {
+        self.resident.get(position).map(|slot| &*slot.chunk)
+    }
+
+    /// The detail in which the chunk is loaded.
+    pub fn detail(&self, position: Position) -> Option<Detail> {
+        self.resident.get(position).map(|slot| slot.detail)
+    }
+
+    /// Every loaded chunk, in no order.
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = (Position, Detail, &S::Chunk)> {
+        self.resident.iter().map(|(&position, slot)| (position, slot.detail, &*slot.chunk))
+    }
+
+    /// The chunk, if it is loaded in full detail. From now on it counts as changed.
+    pub fn get_mut(&mut self, position: Position) -> Option<&mut S::Chunk> {
+        let slot = self.resident.get_mut(position).filter(|slot| slot.detail == Detail::Full)?;
+        if self.unsaved.mark(position) {
+            self.plan.hold(position);
+        }
+        Some(Arc::make_mut(&mut slot.chunk))
+    }
+
+    /// Makes sure that the chunk is loaded in full detail, on this thread if need be, so that one
+    /// far from any viewer can be changed. Unchanged or saved, it goes again with the next update.
+    pub fn load_now(&mut self, position: Position) -> Result<&S::Chunk, S::Error> {
+        if self.detail(position) != Some(Detail::Full) {
+            let chunk = self.workers.source().load(position, Detail::Full)?;
+            self.plan.adopt(position);
+            self.resident.insert(position, Detail::Full, Arc::new(chunk));
+        }
+        Ok(self.get(position).expect("it was loaded just now"))
+    }
+
+    /// Loads the chunk again in a later update, because its load failed or the source has
+    /// changed. A chunk with unsaved changes is left alone.
+    pub fn reload(&mut self, position: Position) {
+        self.plan.invalidate(position);
+    }
+
+    /// Chunks whose changes are not known to be saved.
+    pub fn unsaved(&self) -> usize {
+        self.unsaved.len()
+    }
+
+    /// Starts saving every changed chunk in the background, unless a save is running.
+    /// A failure comes as an [`Event::SaveFailed`].
+    pub fn start_save(&mut self) {
+        if self.unsaved.can_begin() {
+            let chunks = self.begin_save();
+            self.workers.save(chunks);
+        }
+    }
+
+    /// Saves every changed chunk and blocks until that is done. If it fails, they stay loaded.
+    pub fn save(&mut self) -> Result<(), S::Error> {
+        if self.unsaved.is_saving() {
+            self.workers.wait_for_save();
+            match self.workers.take_saved() {
+                Some(Ok(())) => self.end_save(Ok(()))?,
+                // Its chunks are tried again below, and that outcome is the one to report.
+                _ => self.unsaved.fail(),
+            }
+        }
+        if self.unsaved.can_begin() {
+            let chunks = self.begin_save();
+            self.end_save(workers::save(self.workers.source(), chunks))?;
+        }
+        self.plan.refresh(|position| self.resident.remove(position));
+        self.resident.forget_departed();
+        self.resident.discarded.clear();
+        Ok(())
+    }
+
+    fn begin_save(&mut self) -> Chunks<S> {
+        let chunk = |at| &self.resident.get(at).expect("a changed chunk is held").chunk;
+        self.unsaved.begin().iter().map(|&at| (at, Arc::clone(chunk(at)))).collect()
+    }
+
+    fn end_save(&mut self, outcome: Result<(), S::Error>) -> Result<(), S::Error> {
+        match outcome {
+            Ok(()) => self.unsaved.succeed(|position| self.plan.release(position)),
+            Err(_) => self.unsaved.fail(),
+        }
+        outcome
+    }
+
+    /// The source that it was made with.
+    pub fn source(&self) -> &S {
+        self.workers.source()
+    }
+}
+
+impl<S: Source> Drop for Streamer<S> {
+    fn drop(&mut self) {
+        self.workers.recall();
+        // A panic may have left a chunk half changed.
+        if !std::thread::panicking()
+            && let Err(error) = self.save()
+        {
+            log::error!("changes to {} chunks are lost: {error}", self.unsaved());
+        }
+    }
+}
+
+impl<S: Source> fmt::Debug for Streamer<S> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_struct("Streamer")
+            .field("loaded", &self.iter().len())
+            .field("unsaved", &self.unsaved())
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,195 @@
+//! The threads that call the source. The lock is never held while they do.
+
+use std::any::Any;
+use std::collections::VecDeque;
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::Arc;
+use std::thread::{self, JoinHandle};
+
+use parking_lot::{Condvar, Mutex, MutexGuard};
+
+use super::{Detail, Source};
+use crate::Position;
+
+/// Finished loads at which a waiting caller is woken, to take them in while the rest go on.
+const WAKE_AT: usize = 512;
+
+pub(super) type Chunks<S> = Vec<(Position, Arc<<S as Source>::Chunk>)>;
+pub(super) type Load = (Position, Detail);
+pub(super) type Loaded<S> = (Load, Result<Arc<<S as Source>::Chunk>, <S as Source>::Error>);
+
+pub(super) fn save<S: Source>(source: &S, chunks: Chunks<S>) -> Result<(), S::Error> {
+    source.save(&chunks.iter().map(|(position, chunk)| (*position, &**chunk)).collect::<Vec<_>>())
+}
+
+struct Work<S: Source> {
+    save: Option<Chunks<S>>,
+    discards: Vec<Arc<S::Chunk>>,
+    loads: VecDeque<Load>,
+    running: usize,
+    saved: Option<Result<(), S::Error>>,
+    loaded: VecDeque<Loaded<S>>,
+    /// What the source panicked with, until the caller raises it.
+    panic: Option<Box<dyn Any + Send>>,
+    stopped: bool,
+}
+
+impl<S: Source> Work<S> {
+    fn is_idle(&self) -> bool {
+        self.running == 0 && self.save.is_none() && self.loads.is_empty()
+    }
+
+    fn raise_panic(&mut self) {
+        if let Some(panic) = self.panic.take() {
+            panic::resume_unwind(panic);
+        }
+    }
+}
+
+struct Shared<S: Source> {
+    source: S,
+    work: Mutex<Work<S>>,
+    queued: Condvar,
+    finished: Condvar,
+}
+
+impl<S: Source> Shared<S> {
+    fn serve(&self) {
+        let mut work = self.work.lock();
+        while !work.stopped {
+            if !self.run_one(&mut work) {
+                self.queued.wait(&mut work);
+            }
+        }
+    }
+
+    /// Does the most urgent job, if there is any.
+    fn run_one(&self, work: &mut MutexGuard<Work<S>>) -> bool {
+        if let Some(chunks) = work.save.take() {
+            work.saved = Self::unlocked(work, || save(&self.source, chunks));
+        } else if !work.discards.is_empty() {
+            let discards = std::mem::take(&mut work.discards);
+            Self::unlocked(work, || drop(discards));
+        } else if let Some(load @ (position, detail)) = work.loads.pop_front() {
+            let result = Self::unlocked(work, || self.source.load(position, detail).map(Arc::new));
+            work.loaded.extend(result.map(|result| (load, result)));
+        } else {
+            return false;
+        }
+        if work.is_idle() || work.saved.is_some() || work.loaded.len() >= WAKE_AT {
+            self.finished.notify_one();
+        }
+        true
+    }
+
+    fn unlocked<T>(work: &mut MutexGuard<Work<S>>, job: impl FnOnce() -> T) -> Option<T> {
+        work.running += 1;
+        let outcome = MutexGuard::unlocked(work, || panic::catch_unwind(AssertUnwindSafe(job)));
+        work.running -= 1;
+        outcome.map_err(|panic| work.panic = Some(panic)).ok()
+    }
+}
+
+pub(super) struct Workers<S: Source> {
+    shared: Arc<Shared<S>>,
+    threads: Vec<JoinHandle<()>>,
+}
+
+impl<S: Source> Workers<S> {
+    /// Goes on with fewer threads, or none, if the system refuses some.
+    pub fn start(source: S, threads: usize) -> Self {
+        let work = Mutex::new(Work {
+            save: None,
+            discards: Vec::new(),
+            loads: VecDeque::new(),
+            running: 0,
+            saved: None,
+            loaded: VecDeque::new(),
+            panic: None,
+            stopped: false,
+        });
+        let shared =
+            Arc::new(Shared { source, work, queued: Condvar::new(), finished: Condvar::new() });
+        let spawn = |_| {
+            let shared = Arc::clone(&shared);
+            let spawned = thread::Builder::new()
+                .name("regionstore-stream".into())
+                .spawn(move || shared.serve());
+            spawned.inspect_err(|error| log::warn!("cannot start a streaming thread: {error}")).ok()
+        };
+        Self { threads: (0..threads).filter_map(spawn).collect(), shared }
+    }
+
+    pub fn source(&self) -> &S {
+        &self.shared.source
+    }
+
+    fn queue(&self, add: impl FnOnce(&mut Work<S>)) {
+        add(&mut self.shared.work.lock());
+        if self.threads.is_empty() {
+            let mut work = self.shared.work.lock();
+            while self.shared.run_one(&mut work) {}
+        } else {
+            self.shared.queued.notify_all();
+        }
+    }
+
+    pub fn load(&self, loads: &[Load]) {
+        self.queue(|work| work.loads.extend(loads));
+    }
+
+    /// The outcome of the last save must have been taken.
+    pub fn save(&self, chunks: Chunks<S>) {
+        self.queue(|work| work.save = Some(chunks));
+    }
+
+    pub fn discard(&self, chunks: &mut Vec<Arc<S::Chunk>>) {
+        if !chunks.is_empty() {
+            self.queue(|work| work.discards.append(chunks));
+        }
+    }
+
+    /// Takes back the loads that no thread has begun.
+    pub fn recall(&self) -> VecDeque<Load> {
+        std::mem::take(&mut self.shared.work.lock().loads)
+    }
+
+    pub fn take_loaded(&self, most: usize) -> Vec<Loaded<S>> {
+        let mut work = self.shared.work.lock();
+        work.raise_panic();
+        let count = most.min(work.loaded.len());
+        work.loaded.drain(..count).collect()
+    }
+
+    pub fn take_saved(&self) -> Option<Result<(), S::Error>> {
+        let mut work = self.shared.work.lock();
+        work.raise_panic();
+        work.saved.take()
+    }
+
+    /// Blocks until a save has ended, or nothing is left to do.
+    pub fn wait_for_save(&self) {
+        self.wait_until(|work| work.saved.is_some());
+    }
+
+    /// Blocks until there is a good deal to take, or nothing is left to do.
+    pub fn wait_for_results(&self) {
+        self.wait_until(|work| work.saved.is_some() || work.loaded.len() >= WAKE_AT);
+    }
+
+    fn wait_until(&self, ready: impl Fn(&Work<S>) -> bool) {
+        let mut work = self.shared.work.lock();
+        self.shared.finished.wait_while(&mut work, |work| !ready(work) && !work.is_idle());
+    }
+}
+
+impl<S: Source> Drop for Workers<S> {
+    fn drop(&mut self) {
+        self.shared.work.lock().stopped = true;
+        self.shared.queued.notify_all();
+        for thread in self.threads.drain(..) {
+            // They catch the source's panics, so this cannot fail.
+            let _ = thread.join();
+        }
+    }
+}

@@ -1,0 +1,102 @@
+//! The streamer never lets go of a change that is not saved.
+
+use std::time::Duration;
+
+use regionstore::Position;
+use regionstore::stream::{Event, StreamOptions, Streamer};
+
+use crate::counters::Counters;
+
+const HOME: Position = [0; 3];
+const AWAY: Position = [50, 0, 0];
+
+/// A streamer whose one chunk has been changed to 1.
+fn changed(source: &Counters, options: StreamOptions) -> Streamer<Counters> {
+    let mut streamer = Streamer::new(source.clone(), options.threads(1));
+    streamer.fill(&[HOME]);
+    *streamer.get_mut(HOME).unwrap() = 1;
+    streamer
+}
+
+fn options() -> StreamOptions {
+    StreamOptions::new(0).autosave(None)
+}
+
+#[test]
+fn changed_chunk_stays_until_its_save_has_ended() {
+    let source = Counters::default();
+    let mut streamer = changed(&source, options());
+    let gate = source.gate.lock();
+    assert!((0..10).all(|_| streamer.update(&[AWAY]).is_empty()));
+    assert_eq!(streamer.unsaved(), 1);
+    drop(gate);
+    assert!(streamer.fill(&[AWAY]).iter().any(|event| matches!(event, Event::Unloaded(HOME))));
+    assert_eq!((source.state().stored[&HOME], streamer.unsaved()), (1, 0));
+}
+
+#[test]
+fn failed_save_keeps_the_chunk_and_is_tried_again() {
+    let source = Counters::default();
+    let mut streamer = changed(&source, options().retry_after(Duration::ZERO));
+    source.state().disk_full = true;
+    assert!(matches!(streamer.fill(&[])[..], [Event::SaveFailed("disk full")]));
+    assert_eq!(streamer.save(), Err("disk full"));
+    assert_eq!(streamer.get(HOME), Some(&1));
+
+    source.state().disk_full = false;
+    assert!(matches!(streamer.fill(&[])[..], [Event::Unloaded(HOME)]));
+    assert_eq!(source.state().stored[&HOME], 1);
+}
+
+#[test]
+fn failed_save_is_not_repeated_every_frame() {
+    let source = Counters::default();
+    let mut streamer = changed(&source, options().retry_after(Duration::MAX));
+    source.state().disk_full = true;
+    assert_eq!((0..10).map(|_| streamer.fill(&[]).len()).sum::<usize>(), 1);
+}
+
+#[test]
+fn change_made_during_a_save_is_saved_too() {
+    let source = Counters::default();
+    let mut streamer = changed(&source, options());
+    let gate = source.gate.lock();
+    streamer.start_save();
+    source.wait_for_calls(2);
+    *streamer.get_mut(HOME).unwrap() = 2;
+    drop(gate);
+    streamer.fill(&[AWAY]);
+    assert_eq!((source.state().stored[&HOME], streamer.get(HOME)), (1, Some(&2)));
+    streamer.fill(&[AWAY]);
+    assert_eq!((source.state().stored[&HOME], streamer.get(HOME)), (2, None));
+}
+
+#[test]
+fn load_that_began_before_a_change_does_not_undo_it() {
+    let source = Counters::default();
+    let mut streamer = changed(&source, options());
+    streamer.save().unwrap();
+    let gate = source.gate.lock();
+    streamer.reload(HOME);
+    streamer.update(&[HOME]);
+    source.wait_for_calls(3);
+    *streamer.get_mut(HOME).unwrap() = 2;
+    drop(gate);
+    streamer.fill(&[HOME]);
+    assert_eq!(streamer.get(HOME), Some(&2));
+}
+
+#[test]
+fn autosave_stores_chunks_that_stay_in_range() {
+    let source = Counters::default();
+    let mut streamer = changed(&source, options().autosave(Some(Duration::ZERO)));
+    assert!(streamer.fill(&[HOME]).is_empty());
+    assert_eq!(source.state().stored[&HOME], 1);
+}
+
+#[test]
+fn dropping_saves() {
+    let source = Counters::default();
+    drop(changed(&source, options()));
+    assert_eq!(source.state().stored[&HOME], 1);
+}

@@ -1,0 +1,86 @@
+//! The query rule, and what it gives.
+
+use super::cell::{Cell, Level, Steps};
+
+/// Two heights are near when they differ by no more than this.
+pub(super) const NEAR: u32 = 2;
+
+/// What a query gives: the steps and where they were found, or why there are none.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[must_use]
+#[non_exhaustive]
+pub enum Answer {
+    /// The cell's source height was near.
+    Main(Steps),
+    /// The swim layer's height was near. There are no walker's steps.
+    Swim(Steps),
+    /// A stratum's centre was near.
+    Stratum(Steps),
+    /// The cache does not know: ask the terrain itself.
+    FallThrough(Reason),
+}
+
+/// Why a query fell through.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Reason {
+    /// The cell lies outside the map.
+    OffMap,
+    /// The chunk is not baked, or what was baked is stale, damaged or unreadable.
+    NoChunk,
+    /// The cell has strata, and none is near.
+    NoStratum,
+    /// Neither the source height nor the swim layer is near.
+    HeightMismatch,
+    /// A moving thing covers the cell, or one next to it.
+    Covered,
+}
+
+impl Answer {
+    /// The steps, unless the query fell through.
+    #[inline]
+    pub fn steps(self) -> Option<Steps> {
+        match self {
+            Self::Main(steps) | Self::Swim(steps) | Self::Stratum(steps) => Some(steps),
+            Self::FallThrough(_) => None,
+        }
+    }
+
+    /// The rule for a cell with strata.
+    pub(super) fn from_strata(mut strata: impl Iterator<Item = Level>, height: i32) -> Self {
+        match strata.find(|level| near(level.height, height)) {
+            Some(level) => Self::Stratum(level.steps),
+            None => Self::FallThrough(Reason::NoStratum),
+        }
+    }
+
+    /// The rule for a cell without. The swim layer is looked up only if it is needed.
+    #[inline(always)]
+    pub(super) fn from_main(main: Level, swim: impl FnOnce() -> Level, height: i32) -> Self {
+        if near(main.height, height) {
+            return Self::Main(main.steps);
+        }
+        let swim = swim();
+        if swim.height != Level::NO_SWIM.height && near(swim.height, height) {
+            Self::Swim(swim.steps)
+        } else {
+            Self::FallThrough(Reason::HeightMismatch)
+        }
+    }
+}
+
+impl Cell {
+    /// The steps from `height`: those of the first stratum within 2 of it if the cell has strata,
+    /// else of the source height if that is within 2, else of the swim layer if that is.
+    pub fn query(&self, height: i32) -> Answer {
+        match &self.strata {
+            Some(strata) => Answer::from_strata(strata.iter().copied(), height),
+            None => Answer::from_main(self.main, || self.swim, height),
+        }
+    }
+}
+
+#[inline(always)]
+fn near(level: i8, height: i32) -> bool {
+    (i32::from(level) + NEAR as i32).wrapping_sub(height) as u32 <= 2 * NEAR
+}

@@ -1,0 +1,178 @@
+//! Writes a `.swb` file under another name, and renames it once it is whole.
+
+use std::collections::HashSet;
+use std::fmt;
+use std::fs::{self, File};
+use std::io::{self, BufWriter, Seek, Write};
+use std::path::{Path, PathBuf};
+
+use zerocopy::IntoBytes;
+
+use super::Error;
+use super::header::{HEADER_LEN, Header, RawHeader};
+use super::record::{self, Deflater, Place};
+use crate::Position;
+use crate::steps::{StepChunk, planar};
+
+/// A `.swb` file in the making. Nothing at its path changes until [`finish`](Self::finish).
+///
+/// ```
+/// use regionstore::steps::swb::{Header, Reader, Writer};
+/// use regionstore::steps::{Cell, StepChunk};
+///
+/// # let folder = tempfile::tempdir()?;
+/// # let path = folder.path().join("0.swb");
+/// let mut file = Writer::create(&path, Header::new(0, 0xF00D))?;
+/// file.add(3, 4, &StepChunk::from_fn(|_, _| Cell::default()))?;
+/// file.finish()?;
+/// assert!(Reader::open(&path)?.positions().eq([[3, 4]]));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub struct Writer {
+    path: PathBuf,
+    header: Header,
+    // Declared before `draft`, so that the file is closed before it is removed.
+    output: BufWriter<File>,
+    draft: Draft,
+    len: u64,
+    index: Vec<u8>,
+    places: HashSet<Place>,
+    deflater: Deflater,
+    /// Set while a record is written in part.
+    torn: bool,
+}
+
+/// A file that is removed unless it has been renamed.
+struct Draft(Option<PathBuf>);
+
+impl Drop for Draft {
+    fn drop(&mut self) {
+        if let Some(path) = &self.0 {
+            let _ = fs::remove_file(path);
+        }
+    }
+}
+
+impl Writer {
+    /// Starts a file beside `path`, which is removed if the writer is dropped.
+    ///
+    /// # Errors
+    /// [`Error::Io`].
+    pub fn create(path: impl AsRef<Path>, header: Header) -> Result<Self, Error> {
+        let path = path.as_ref();
+        let (file, draft) = create_draft(path).map_err(Error::io(path))?;
+        let mut output = BufWriter::with_capacity(1 << 16, file);
+        output.write_all(RawHeader::new(header, 0, 0).as_bytes()).map_err(Error::io(path))?;
+        Ok(Self {
+            path: path.into(),
+            header,
+            output,
+            draft,
+            len: HEADER_LEN as u64,
+            index: Vec::new(),
+            places: HashSet::new(),
+            deflater: Deflater::new(),
+            torn: false,
+        })
+    }
+
+    /// Compresses and writes a chunk.
+    ///
+    /// # Errors
+    /// [`Error::Refused`] if x or y is outside `0..=65535`, if the position is taken, or if the
+    /// strata are too many for offsets of 16 bits; the writer can go on. After [`Error::Io`] it
+    /// cannot.
+    pub fn add(&mut self, chunk_x: i32, chunk_y: i32, chunk: &StepChunk) -> Result<(), Error> {
+        self.add_with([chunk_x, 0, chunk_y], |body| {
+            planar::write(chunk, body).ok_or(TOO_MANY_STRATA.into())
+        })
+    }
+
+    /// `layout` appends the body from its kind byte on, or says why it cannot.
+    pub(super) fn add_with(
+        &mut self,
+        position: Position,
+        layout: impl FnOnce(&mut Vec<u8>) -> Result<(), String>,
+    ) -> Result<(), Error> {
+        let refused =
+            |cause: &str| Error::Refused { path: self.path.clone(), position, cause: cause.into() };
+        let (Ok(x), 0, Ok(y)) =
+            (u16::try_from(position[0]), position[1], u16::try_from(position[2]))
+        else {
+            return Err(refused("its positions go from (0, 0, 0) to (65535, 0, 65535)"));
+        };
+        if self.places.contains(&[x, y]) {
+            return Err(refused("it was written already"));
+        }
+        if self.places.len() == u32::MAX as usize {
+            return Err(refused("the count of chunks is full"));
+        }
+        let mut body = record::head([x, y]).to_vec();
+        layout(&mut body).map_err(|cause| refused(&cause))?;
+
+        self.check_whole()?;
+        let record = self.deflater.record(&body);
+        self.torn = true;
+        self.output.write_all(record).map_err(Error::io(&self.path))?;
+        self.torn = false;
+        self.len += record.len() as u64;
+        self.index.extend(
+            (u64::from(y) | u64::from(x) << 16 | (record.len() as u64) << 32).to_le_bytes(),
+        );
+        self.places.insert([x, y]);
+        Ok(())
+    }
+
+    /// Writes the index, syncs, and puts the file at its path, in place of any that is there.
+    ///
+    /// # Errors
+    /// [`Error::Io`]. The path is then as it was.
+    pub fn finish(self) -> Result<(), Error> {
+        self.check_whole()?;
+        let Self { path, header, mut output, mut draft, len, index, places, .. } = self;
+        let publish = move || {
+            output.write_all(&index)?;
+            output.rewind()?;
+            output.write_all(RawHeader::new(header, places.len() as u32, len).as_bytes())?;
+            output.into_inner()?.sync_all()
+        };
+        publish().map_err(Error::io(&path))?;
+        if let Some(from) = &draft.0 {
+            fs::rename(from, &path).map_err(Error::io(&path))?;
+        }
+        draft.0 = None;
+        Ok(())
+    }
+
+    fn check_whole(&self) -> Result<(), Error> {
+        if self.torn {
+            Err(Error::io(&self.path)(io::Error::other("an earlier write failed")))
+        } else {
+            Ok(())
+        }
+    }
+}
+
+pub(super) const TOO_MANY_STRATA: &str = "its strata are too many for offsets of 16 bits";
+
+impl fmt::Debug for Writer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Writer")
+            .field("path", &self.path)
+            .field("header", &self.header)
+            .finish_non_exhaustive()
+    }
+}
+
+/// Never opens a file that is there: it may be another writer's.
+fn create_draft(path: &Path) -> io::Result<(File, Draft)> {
+    const ATTEMPTS: u32 = 1000;
+    for attempt in 0..ATTEMPTS {
+        let draft = path.with_file_name(format!(".swb-{}-{attempt}.partial", std::process::id()));
+        match File::create_new(&draft) {
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
+            file => return Ok((file?, Draft(Some(draft)))),
+        }
+    }
+    Err(io::ErrorKind::AlreadyExists.into())
+}

@@ -1,0 +1,27 @@
+//! Checksums. All are xxh3-64; the short ones also bind bytes to their place.
+
+use super::FileId;
+
+#[inline]
+pub(crate) fn hash(bytes: &[u8]) -> u64 {
+    xxhash_rust::xxh3::xxh3_64(bytes)
+}
+
+/// The checksum of `bytes` that lie at `offset` of `file`; anywhere else it fails.
+#[inline]
+pub(crate) fn placed(bytes: &[u8], file: FileId, offset: u64) -> u32 {
+    const ODD: u64 = 0x9E37_79B9_7F4A_7C15;
+    let sum = hash(bytes) ^ file.0 ^ offset.wrapping_mul(ODD);
+    (sum ^ (sum >> 32)) as u32
+}
+
+/// Whether a stored checksum is the computed one. Fuzzers cannot guess checksums, so their
+/// builds accept any, as if each had been fixed up.
+#[inline]
+pub(crate) fn matches<T: PartialEq>(stored: T, computed: T) -> bool {
+    #[cfg(fuzzing)]
+    if crate::fuzzing::checksums_ignored() {
+        return true;
+    }
+    stored == computed
+}

@@ -1,0 +1,214 @@
+//! Index keys: positions and names as strings of 6-bit digits, so that one tree serves both.
+//!
+//! No key is the start of another, and keys sort as the index stores them: positions in Morton
+//! order, names by their bytes.
+
+use smallvec::SmallVec;
+
+use super::LayerId;
+use crate::position::{Bounds, Position};
+
+pub(crate) const POSITION_DIGITS: usize = 16;
+/// Chunks along one side of a sealed region's area.
+pub(crate) const AREA_SIDE: u32 = 128;
+
+/// Puts the origin in the middle of an area and far from the edges of every larger node, so
+/// that a small world is one sealed region and a shallow tree.
+const BIAS: u32 = 0xAAAA_AA00 + AREA_SIDE / 2;
+
+#[inline]
+pub(super) fn biased(coordinate: i32) -> u32 {
+    (coordinate as u32).wrapping_add(BIAS)
+}
+
+/// What one sealed region covers: a cube of positions, or all values. It is held as the key of
+/// its lowest corner, whose first `AREA_BITS` bits all its keys share.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Area([u8; POSITION_DIGITS]);
+
+pub(super) const AREA_BITS: usize = 3 * (32 - AREA_SIDE.ilog2() as usize);
+
+impl Area {
+    #[inline]
+    pub(crate) fn of(layer: LayerId, key: &[u8]) -> Self {
+        const SHARED: u128 = ((1 << (8 * 12)) - 1) | (0b111_000 << (8 * 12));
+        const _: () = assert!(AREA_BITS == 12 * 6 + 3);
+        let digits = match key.try_into() {
+            Ok(digits) if layer != LayerId::VALUES => digits,
+            _ => position_digits([0; 3]),
+        };
+        Self((u128::from_le_bytes(digits) & SHARED).to_le_bytes())
+    }
+
+    pub(crate) fn key(self) -> Key {
+        Key::of_digits(&self.0)
+    }
+
+    pub(crate) fn corner(self) -> Position {
+        self.key().position()
+    }
+
+    pub(crate) fn bounds(self) -> Bounds {
+        cube(self.corner(), AREA_SIDE - 1)
+    }
+
+    /// A number that differs between neighbouring areas.
+    #[inline]
+    pub(crate) fn neighbourhood(self) -> usize {
+        usize::from(self.0[12] >> 3) | usize::from(self.0[11]) << 3
+    }
+}
+
+/// The whole axis stands for a cube that wraps around the end of the grid.
+fn cube(corner: Position, reach: u32) -> Bounds {
+    let axes = corner.map(|low| {
+        low.checked_add_unsigned(reach).map_or((i32::MIN, i32::MAX), |high| (low, high))
+    });
+    Bounds::new(axes.map(|axis| axis.0), axes.map(|axis| axis.1))
+}
+
+/// For each byte of a coordinate, its share of four digits: two bits each, at bits 0 and 3.
+static SPREAD: [u32; 256] = {
+    let mut table = [0; 256];
+    let mut byte = 0;
+    while byte < 256 {
+        let mut digit = 0;
+        while digit < 4 {
+            let pair = (byte as u32 >> (6 - 2 * digit)) & 3;
+            table[byte] |= ((pair & 1) | (pair & 2) << 2) << (8 * digit);
+            digit += 1;
+        }
+        byte += 1;
+    }
+    table
+};
+
+#[inline]
+pub(crate) fn position_digits(position: Position) -> [u8; POSITION_DIGITS] {
+    let [x, y, z] = position.map(|c| biased(c).to_be_bytes());
+    let mut digits = 0u128;
+    for i in 0..4 {
+        let spread = |axis: [u8; 4]| SPREAD[usize::from(axis[i])];
+        digits |= u128::from(spread(x) | spread(y) << 1 | spread(z) << 2) << (32 * i);
+    }
+    digits.to_le_bytes()
+}
+
+/// The biased coordinates of the lowest position whose key starts with `digits`.
+pub(super) fn corner(digits: &[u8]) -> [u32; 3] {
+    let mut corner = [0; 3];
+    for (depth, &digit) in digits.iter().take(POSITION_DIGITS).enumerate() {
+        for (axis, coordinate) in corner.iter_mut().enumerate() {
+            *coordinate |= axis_pair(digit, axis) << (30 - 2 * depth);
+        }
+    }
+    corner
+}
+
+/// The two bits of a digit that belong to one axis.
+pub(super) const fn axis_pair(digit: u8, axis: usize) -> u32 {
+    let bits = (digit >> axis) as u32;
+    (bits & 1) | (bits >> 2 & 2)
+}
+
+/// `bytes` cut into digits, the last one filled up with zero bits.
+pub(super) fn byte_digits(bytes: &[u8]) -> impl Iterator<Item = u8> {
+    (0..bytes.len() * 8).step_by(6).map(|bit| {
+        let pair = [bytes[bit / 8], bytes.get(bit / 8 + 1).copied().unwrap_or(0)];
+        (u16::from_be_bytes(pair) >> (10 - bit % 8)) as u8 & 63
+    })
+}
+
+/// A whole key, or the digits that all keys of a subtree start with.
+#[derive(Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(crate) struct Key(SmallVec<[u8; POSITION_DIGITS]>);
+
+impl Key {
+    #[inline]
+    pub(crate) fn of_position(position: Position) -> Self {
+        Self(SmallVec::from_buf(position_digits(position)))
+    }
+
+    /// A name has no NUL. Two zero digits make sure of a NUL's worth of zero bits after it, and
+    /// the third is a last digit that no longer name's branch can claim.
+    pub(crate) fn of_name(name: &str) -> Self {
+        Self(byte_digits(name.as_bytes()).chain([0; 3]).collect())
+    }
+
+    pub(crate) fn of_digits(digits: &[u8]) -> Self {
+        Self(SmallVec::from_slice(digits))
+    }
+
+    pub(crate) fn child(prefix: &[u8], digit: u8) -> Self {
+        let mut key = Self::of_digits(prefix);
+        key.0.push(digit);
+        key
+    }
+
+    pub(crate) fn position(&self) -> Position {
+        corner(self).map(|c| c.wrapping_sub(BIAS) as i32)
+    }
+
+    /// A box around the positions whose keys start with these digits.
+    pub(crate) fn bounds(&self) -> Bounds {
+        cube(self.position(), u32::MAX.checked_shr(2 * self.len() as u32).unwrap_or(0))
+    }
+
+    pub(crate) fn name(&self) -> String {
+        let digit = |index: usize| u16::from(self.get(index).copied().unwrap_or(0) & 63);
+        let bytes: Vec<u8> = (0..self.len() * 6)
+            .step_by(8)
+            .map(|bit| ((digit(bit / 6) << 6 | digit(bit / 6 + 1)) >> (4 - bit % 6)) as u8)
+            .take_while(|&byte| byte != 0)
+            .collect();
+        String::from_utf8_lossy(&bytes).into_owned()
+    }
+}
+
+// The derived clone would copy digit by digit.
+impl Clone for Key {
+    fn clone(&self) -> Self {
+        Self::of_digits(self)
+    }
+}
+
+impl std::ops::Deref for Key {
+    type Target = [u8];
+
+    #[inline]
+    fn deref(&self) -> &[u8] {
+        &self.0
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn positions_come_back_from_their_keys() {
+        for position in
+            [[0, 0, 0], [-1, 7, 64], [i32::MIN, i32::MAX, -65], [1431655871, 3, 1431655872]]
+        {
+            assert_eq!(Key::of_position(position).position(), position);
+        }
+    }
+
+    #[test]
+    fn the_origin_is_in_the_middle_of_an_area() {
+        let area_of = |position| Area::of(LayerId(1), &Key::of_position(position)).corner();
+        assert_eq!(area_of([-64, 0, 63]), [-64, -64, -64]);
+        assert_eq!(area_of([-65, 64, i32::MIN]), [-192, 64, i32::MAX - 63]);
+    }
+
+    #[test]
+    fn names_sort_as_text_and_none_shares_a_leaf_with_another() {
+        let names = ["a", "a\u{1}", "a\u{1}\u{1}", "ab", "abc", "abc\u{1}", "abcd", "b", "é"];
+        for pair in names.windows(2) {
+            let (short, long) = (Key::of_name(pair[0]), Key::of_name(pair[1]));
+            assert!(short < long);
+            assert!(!long.starts_with(&short[..short.len() - 1]), "{pair:?}");
+            assert_eq!([short.name(), long.name()], pair);
+        }
+    }
+}

@@ -1,0 +1,286 @@
+//! Index nodes: a bitmap of the digits that follow the node's prefix, then one packed item for
+//! each, found by popcount.
+
+use zerocopy::little_endian::{U16, U32, U64};
+use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout};
+
+use super::Flaw;
+use super::record::RecordRef;
+use crate::stamp::Stamp;
+
+/// No node is shorter, so no two start within the same run of this many bytes.
+pub(crate) const MIN_NODE_LEN: usize = 32;
+/// The longest name's key has 343 digits.
+const MAX_DEPTH: usize = 342;
+const BRANCH: u8 = 0xB1;
+const LEAF: u8 = 0x1E;
+const MALFORMED: Flaw = Flaw("an index node is malformed");
+
+/// Where a node is, and what it must hash to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[repr(C)]
+pub(crate) struct NodeRef {
+    /// The offset in the low 48 bits, the length above.
+    place: U64,
+    checksum: U32,
+}
+
+impl NodeRef {
+    pub(crate) fn new(offset: u64, len: usize, checksum: u32) -> Self {
+        Self { place: (offset | (len as u64) << 48).into(), checksum: checksum.into() }
+    }
+
+    #[inline]
+    pub(crate) fn offset(self) -> u64 {
+        self.place.get() & ((1 << 48) - 1)
+    }
+
+    #[inline]
+    pub(crate) fn len(self) -> usize {
+        (self.place.get() >> 48) as usize
+    }
+
+    pub(crate) fn checksum(self) -> u32 {
+        self.checksum.get()
+    }
+}
+
+#[derive(FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[repr(C)]
+struct NodeHeader {
+    bitmap: U64,
+    depth: U16,
+    kind: u8,
+}
+
+/// Neighbours mostly lie together and share a stamp, so entries store only how they differ.
+#[derive(FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[repr(C)]
+struct LeafHeader {
+    removed: U64,
+    base_offset: U64,
+    base_time: U64,
+    base_schema: U32,
+    offset_width: u8,
+    time_width: u8,
+    schema_width: u8,
+}
+
+const _: () = assert!(size_of::<NodeRef>() == 12);
+const _: () = assert!(size_of::<NodeHeader>() == 11 && size_of::<LeafHeader>() == 31);
+
+/// What the index holds for a chunk that is there.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Stored {
+    pub(crate) record: RecordRef,
+    pub(crate) stamp: Stamp,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum IndexEntry {
+    Stored(Stored),
+    /// Hides what a sealed region has under the key.
+    Tombstone,
+}
+
+impl IndexEntry {
+    #[inline]
+    pub(crate) fn stored(self) -> Option<Stored> {
+        match self {
+            Self::Stored(stored) => Some(stored),
+            Self::Tombstone => None,
+        }
+    }
+}
+
+/// A node read in place. Its bytes end with its prefix.
+#[derive(Clone, Copy)]
+pub(crate) struct Node<'a> {
+    header: &'a NodeHeader,
+    body: &'a [u8],
+}
+
+impl<'a> Node<'a> {
+    #[inline(always)]
+    pub(crate) fn parse(bytes: &'a [u8]) -> Result<Self, Flaw> {
+        let (header, body) = NodeHeader::ref_from_prefix(bytes).map_err(|_| MALFORMED)?;
+        if usize::from(header.depth.get()) > body.len() {
+            return Err(MALFORMED);
+        }
+        Ok(Self { header, body })
+    }
+
+    /// What a look-up takes on trust once the node has been checked.
+    pub(crate) fn validate(self) -> Result<(), Flaw> {
+        let count = self.bitmap().count_ones() as usize;
+        let items_len = match self.header.kind {
+            BRANCH if count >= 2 => count * size_of::<NodeRef>(),
+            LEAF if count >= 1 => {
+                let (leaf, _) = LeafHeader::ref_from_prefix(self.body).map_err(|_| MALFORMED)?;
+                if leaf.offset_width > 6 || leaf.time_width > 8 || leaf.schema_width > 4 {
+                    return Err(MALFORMED);
+                }
+                let stored = (self.bitmap() & !leaf.removed.get()).count_ones() as usize;
+                size_of::<LeafHeader>() + stored * leaf.stride()
+            }
+            _ => return Err(MALFORMED),
+        };
+        let sound = self.depth() <= MAX_DEPTH
+            && items_len + self.depth() == self.body.len()
+            && self.prefix().iter().all(|&digit| digit < 64);
+        if sound { Ok(()) } else { Err(MALFORMED) }
+    }
+
+    #[inline(always)]
+    pub(crate) fn is_leaf(self) -> bool {
+        self.header.kind == LEAF
+    }
+
+    #[inline(always)]
+    pub(crate) fn bitmap(self) -> u64 {
+        self.header.bitmap.get()
+    }
+
+    #[inline(always)]
+    pub(crate) fn depth(self) -> usize {
+        self.header.depth.get().into()
+    }
+
+    #[inline(always)]
+    pub(crate) fn prefix(self) -> &'a [u8] {
+        &self.body[self.body.len() - self.depth()..]
+    }
+
+    #[inline(always)]
+    pub(crate) fn has(self, digit: u8) -> bool {
+        self.bitmap() >> (digit & 63) & 1 != 0
+    }
+
+    /// A branch's child under a digit that it has.
+    #[inline(always)]
+    pub(crate) fn child(self, digit: u8) -> Result<NodeRef, Flaw> {
+        let start = rank(self.bitmap(), digit) * size_of::<NodeRef>();
+        let bytes = self.body.get(start..start + size_of::<NodeRef>()).ok_or(MALFORMED)?;
+        NodeRef::read_from_bytes(bytes).map_err(|_| MALFORMED)
+    }
+
+    /// A leaf's entry under a digit that it has.
+    #[inline(always)]
+    pub(crate) fn entry(self, digit: u8) -> Result<IndexEntry, Flaw> {
+        let (leaf, entries) = LeafHeader::ref_from_prefix(self.body).map_err(|_| MALFORMED)?;
+        if leaf.removed.get() >> (digit & 63) & 1 != 0 {
+            return Ok(IndexEntry::Tombstone);
+        }
+        let mut at = rank(self.bitmap() & !leaf.removed.get(), digit) * leaf.stride();
+        let mut field = |width: u8| {
+            // The prefix follows the entries, so a whole word can nearly always be loaded.
+            let rest = entries.get(at..).unwrap_or_default();
+            let word = rest
+                .first_chunk()
+                .map_or_else(|| short_word(rest), |word| u64::from_le_bytes(*word));
+            at += usize::from(width);
+            word & LOW_BYTES[usize::from(width & 15)]
+        };
+        let tagged = field(2 + (leaf.offset_width & 7));
+        let record = RecordRef {
+            tag: tagged as u16,
+            offset: leaf.base_offset.get().wrapping_add(tagged >> 16),
+        };
+        let time = leaf.base_time.get().wrapping_add(field(leaf.time_width));
+        let schema = leaf.base_schema.get().wrapping_add(field(leaf.schema_width) as u32);
+        Ok(IndexEntry::Stored(Stored { record, stamp: Stamp::from_parts(schema, time) }))
+    }
+}
+
+const LOW_BYTES: [u64; 16] = {
+    let mut masks = [u64::MAX; 16];
+    let mut width = 0;
+    while width < 8 {
+        masks[width] = (1 << (8 * width)) - 1;
+        width += 1;
+    }
+    masks
+};
+
+#[cold]
+fn short_word(bytes: &[u8]) -> u64 {
+    bytes.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte))
+}
+
+impl LeafHeader {
+    #[inline(always)]
+    fn stride(&self) -> usize {
+        2 + usize::from(self.offset_width)
+            + usize::from(self.time_width)
+            + usize::from(self.schema_width)
+    }
+}
+
+#[inline(always)]
+fn rank(bitmap: u64, digit: u8) -> usize {
+    (bitmap & ((1 << (digit & 63)) - 1)).count_ones() as usize
+}
+
+/// The digits whose bits are set, highest first.
+pub(crate) fn digits_descending(mut bitmap: u64) -> impl Iterator<Item = u8> {
+    std::iter::from_fn(move || {
+        let digit = bitmap.checked_ilog2()?;
+        bitmap ^= 1 << digit;
+        Some(digit as u8)
+    })
+}
+
+fn bitmap_of<T>(items: &[Option<T>; 64], wanted: impl Fn(&T) -> bool) -> u64 {
+    items
+        .iter()
+        .rev()
+        .fold(0, |bitmap, item| bitmap << 1 | u64::from(item.as_ref().is_some_and(&wanted)))
+}
+
+fn put_header(out: &mut Vec<u8>, bitmap: u64, prefix: &[u8], kind: u8) {
+    let header = NodeHeader { bitmap: bitmap.into(), depth: (prefix.len() as u16).into(), kind };
+    out.extend_from_slice(header.as_bytes());
+}
+
+pub(crate) fn encode_branch(out: &mut Vec<u8>, prefix: &[u8], children: &[Option<NodeRef>; 64]) {
+    put_header(out, bitmap_of(children, |_| true), prefix, BRANCH);
+    for child in children.iter().flatten() {
+        out.extend_from_slice(child.as_bytes());
+    }
+    out.extend_from_slice(prefix);
+}
+
+pub(crate) fn encode_leaf(out: &mut Vec<u8>, prefix: &[u8], entries: &[Option<IndexEntry>; 64]) {
+    let stored = || entries.iter().flatten().filter_map(|entry| entry.stored());
+    let fields =
+        |stored: Stored| [stored.record.offset, stored.stamp.time(), stored.stamp.schema().into()];
+    let (mut base, mut highest) = ([u64::MAX; 3], [0; 3]);
+    for values in stored().map(fields) {
+        base = [0, 1, 2].map(|field| base[field].min(values[field]));
+        highest = [0, 1, 2].map(|field| highest[field].max(values[field]));
+    }
+    let width =
+        |field: usize| 8 - (highest[field].saturating_sub(base[field]).leading_zeros() / 8) as u8;
+    let widths = [0, 1, 2].map(width);
+
+    put_header(out, bitmap_of(entries, |_| true), prefix, LEAF);
+    let leaf = LeafHeader {
+        removed: bitmap_of(entries, |entry| *entry == IndexEntry::Tombstone).into(),
+        base_offset: base[0].into(),
+        base_time: base[1].into(),
+        base_schema: (base[2] as u32).into(),
+        offset_width: widths[0],
+        time_width: widths[1],
+        schema_width: widths[2],
+    };
+    out.extend_from_slice(leaf.as_bytes());
+    for entry in stored() {
+        out.extend_from_slice(&entry.record.tag.to_le_bytes());
+        for (field, value) in fields(entry).into_iter().enumerate() {
+            let end = out.len() + usize::from(widths[field]);
+            out.extend_from_slice(&(value - base[field]).to_le_bytes());
+            out.truncate(end);
+        }
+    }
+    out.extend_from_slice(prefix);
+}

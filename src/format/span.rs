@@ -1,0 +1,117 @@
+//! Sets of keys to walk, in the form that lets a walk skip whole subtrees.
+
+use super::LayerId;
+use super::key::{self, AREA_BITS, AREA_SIDE, Area, Key, POSITION_DIGITS};
+use crate::position::Bounds;
+
+/// For each axis and each value of its two bits, the digits that have it.
+const DIGITS_WITH: [[u64; 4]; 3] = {
+    let mut masks = [[0; 4]; 3];
+    let mut index = 0;
+    while index < 3 * 64 {
+        let (axis, digit) = (index / 64, index % 64);
+        masks[axis][key::axis_pair(digit as u8, axis) as usize] |= 1 << digit;
+        index += 1;
+    }
+    masks
+};
+
+#[derive(Clone, Debug)]
+pub(crate) enum Span {
+    All,
+    /// Biased coordinates from `low` to `low + reach`. The bias makes them wrap around.
+    Box {
+        low: [u32; 3],
+        reach: [u32; 3],
+    },
+    /// Keys whose first `bits` bits are those of `digits`.
+    Prefix {
+        digits: Key,
+        bits: usize,
+    },
+    Both(Box<[Span; 2]>),
+}
+
+impl Span {
+    pub(crate) fn of_bounds(bounds: Bounds) -> Self {
+        let (min, max) = (bounds.min(), bounds.max());
+        Self::Box {
+            low: min.map(key::biased),
+            reach: [0, 1, 2].map(|axis| max[axis].abs_diff(min[axis])),
+        }
+    }
+
+    pub(crate) fn of_area(layer: LayerId, area: Area) -> Self {
+        if layer == LayerId::VALUES {
+            Self::All
+        } else {
+            Self::Prefix { digits: area.key(), bits: AREA_BITS }
+        }
+    }
+
+    pub(crate) fn and(self, other: Self) -> Self {
+        Self::Both(Box::new([self, other]))
+    }
+
+    pub(crate) fn of_name_prefix(prefix: &str) -> Self {
+        let digits: Vec<u8> = key::byte_digits(prefix.as_bytes()).collect();
+        Self::Prefix { digits: Key::of_digits(&digits), bits: prefix.len() * 8 }
+    }
+
+    pub(crate) fn of_subtree(digits: Key) -> Self {
+        Self::Prefix { bits: digits.len() * 6, digits }
+    }
+
+    /// A span that holds the corner of every area that this one touches.
+    pub(crate) fn area_corners(&self, layer: LayerId) -> Self {
+        match self {
+            Self::Box { low, reach } => Self::Box {
+                low: low.map(|c| c - c % AREA_SIDE),
+                reach: [0, 1, 2].map(|axis| reach[axis].saturating_add(low[axis] % AREA_SIDE)),
+            },
+            Self::Prefix { bits, .. } if layer != LayerId::VALUES && *bits <= AREA_BITS => {
+                self.clone()
+            }
+            Self::Both(both) => both[0].area_corners(layer).and(both[1].area_corners(layer)),
+            Self::All | Self::Prefix { .. } => Self::All,
+        }
+    }
+
+    pub(crate) fn holds(&self, key: &[u8]) -> bool {
+        key.split_last()
+            .is_some_and(|(last, prefix)| self.digits_after(prefix) >> (last & 63) & 1 != 0)
+    }
+
+    /// A bit for each digit that follows `prefix` in some key of the span.
+    pub(crate) fn digits_after(&self, prefix: &[u8]) -> u64 {
+        match self {
+            Self::All => u64::MAX,
+            Self::Both(both) => both[0].digits_after(prefix) & both[1].digits_after(prefix),
+            Self::Box { .. } if prefix.len() >= POSITION_DIGITS => 0,
+            Self::Box { low, reach } => {
+                let corner = key::corner(prefix);
+                let side = 1u32 << (30 - 2 * prefix.len());
+                let along = |axis: usize| {
+                    let overlaps = |&step: &u32| {
+                        let start = corner[axis] + step * side;
+                        start.wrapping_sub(low[axis]) <= reach[axis]
+                            || low[axis].wrapping_sub(start) < side
+                    };
+                    (0..4)
+                        .filter(overlaps)
+                        .fold(0, |mask, step| mask | DIGITS_WITH[axis][step as usize])
+                };
+                along(0) & along(1) & along(2)
+            }
+            Self::Prefix { digits, bits } => {
+                let allowed = |depth: usize| {
+                    let free_bits = 6 - bits.saturating_sub(depth * 6).min(6);
+                    let first = digits.get(depth).map_or(0, |digit| digit & 63);
+                    (u64::MAX >> (64 - (1 << free_bits))) << first
+                };
+                let fits = |(depth, digit): (usize, &u8)| allowed(depth) >> (digit & 63) & 1 != 0;
+                if prefix.iter().enumerate().all(fits) { allowed(prefix.len()) } else { 0 }
+            }
+        }
+    }
+}

@@ -1,0 +1,60 @@
+//! The seam: what the database needs of a place that keeps files.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use super::Mapping;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Access {
+    Read,
+    Write,
+    /// Read and write a new file; one that is there already is an error.
+    Create,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum PathKind {
+    File,
+    Folder,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum LockMode {
+    /// Beside other readers, on a file that must be there.
+    Shared,
+    /// Alone, creating the file if need be.
+    Exclusive,
+}
+
+/// Held until dropped, or until the process ends.
+pub(crate) type Lock = Box<dyn Send + Sync>;
+
+pub(crate) trait Disk: Send + Sync {
+    fn open(&self, path: &Path, access: Access) -> io::Result<Box<dyn DiskFile>>;
+    fn kind(&self, path: &Path) -> io::Result<PathKind>;
+    /// The one name of a path that exists, whatever links or working folder led to it.
+    fn resolve(&self, path: &Path) -> io::Result<PathBuf>;
+    fn list(&self, folder: &Path) -> io::Result<Vec<String>>;
+    fn create_folder(&self, path: &Path) -> io::Result<()>;
+    fn rename(&self, from: &Path, to: &Path) -> io::Result<()>;
+    fn remove(&self, path: &Path) -> io::Result<()>;
+    /// Makes creations, renames and deletions in the folder durable.
+    fn sync_folder(&self, path: &Path) -> io::Result<()>;
+    /// `None` if someone else's lock is in the way.
+    fn try_lock(&self, path: &Path, mode: LockMode) -> io::Result<Option<Lock>>;
+    fn random(&self) -> u64;
+}
+
+pub(crate) trait DiskFile: Send + Sync {
+    fn len(&self) -> io::Result<u64>;
+    /// Fills `buffer` as far as the file goes, and says how far that is.
+    fn read_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<usize>;
+    fn write_at(&self, offset: u64, bytes: &[u8]) -> io::Result<()>;
+    fn set_len(&self, len: u64) -> io::Result<()>;
+    fn sync(&self) -> io::Result<()>;
+    /// `None` where files cannot be mapped.
+    fn map(&self, _offset: u64, _capacity: usize) -> Option<Mapping> {
+        None
+    }
+}

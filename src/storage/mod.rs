@@ -1,0 +1,161 @@
+//! All I/O of the database, behind one seam that real, in-memory and simulated disks implement.
+
+mod disk;
+mod file;
+mod memory;
+mod os;
+mod raw;
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use disk::Disk;
+pub(crate) use disk::{Access, Lock, LockMode, PathKind};
+pub(crate) use file::File;
+pub(crate) use raw::{Bytes, Mapping, with_popcount};
+
+use crate::error::{Error, Result};
+
+#[derive(Default)]
+pub(crate) struct Counters {
+    pub(crate) syncs: AtomicU64,
+    pub(crate) bytes_written: AtomicU64,
+}
+
+/// A disk, with errors that name their path.
+#[derive(Clone)]
+pub(crate) struct Storage {
+    disk: Arc<dyn Disk>,
+    mapped: bool,
+    is_memory: bool,
+    pub(crate) counters: Arc<Counters>,
+}
+
+impl Storage {
+    pub(crate) fn os(mapped: bool) -> Self {
+        Self { disk: Arc::new(os::OsDisk), mapped, is_memory: false, counters: Arc::default() }
+    }
+
+    pub(crate) fn memory() -> Self {
+        Self {
+            disk: Arc::new(memory::MemoryDisk::default()),
+            mapped: false,
+            is_memory: true,
+            counters: Arc::default(),
+        }
+    }
+
+    pub(crate) fn is_mapped(&self) -> bool {
+        self.mapped
+    }
+
+    pub(crate) fn is_memory(&self) -> bool {
+        self.is_memory
+    }
+
+    pub(crate) fn random(&self) -> u64 {
+        self.disk.random()
+    }
+
+    pub(crate) fn open(&self, path: &Path, access: Access) -> Result<File> {
+        let action = if access == Access::Create { "create" } else { "open" };
+        let file = self.disk.open(path, access).map_err(|error| Error::io(path, action, error))?;
+        Ok(File::new(path, file, self.mapped, self.counters.clone()))
+    }
+
+    /// `None` if nothing is there.
+    pub(crate) fn kind(&self, path: &Path) -> Result<Option<PathKind>> {
+        found(self.disk.kind(path)).map_err(|error| Error::io(path, "open", error))
+    }
+
+    pub(crate) fn resolve(&self, path: &Path) -> Result<PathBuf> {
+        self.disk.resolve(path).map_err(|error| Error::io(path, "resolve", error))
+    }
+
+    pub(crate) fn list(&self, folder: &Path) -> Result<Vec<String>> {
+        self.disk.list(folder).map_err(|error| Error::io(folder, "list", error))
+    }
+
+    /// Creates the folder and those above it, durably.
+    pub(crate) fn create_folders(&self, path: &Path) -> Result<()> {
+        if self.kind(path)?.is_some() {
+            return Ok(());
+        }
+        if parent(path) != path {
+            self.create_folders(parent(path))?;
+        }
+        match self.disk.create_folder(path) {
+            Err(error) if error.kind() != io::ErrorKind::AlreadyExists => {
+                Err(Error::io(path, "create", error))
+            }
+            _ => self.sync_folder(parent(path)),
+        }
+    }
+
+    pub(crate) fn rename(&self, from: &Path, to: &Path) -> Result<()> {
+        self.disk.rename(from, to).map_err(|error| Error::io(to, "move into place", error))
+    }
+
+    /// Removes the file if it is there.
+    pub(crate) fn remove(&self, path: &Path) -> Result<()> {
+        found(self.disk.remove(path)).map(drop).map_err(|error| Error::io(path, "delete", error))
+    }
+
+    pub(crate) fn sync_folder(&self, path: &Path) -> Result<()> {
+        self.counters.syncs.fetch_add(1, Relaxed);
+        self.disk.sync_folder(path).map_err(|error| Error::io(path, "sync", error))
+    }
+
+    pub(crate) fn try_lock(&self, path: &Path, mode: LockMode) -> Result<Option<Lock>> {
+        self.disk.try_lock(path, mode).map_err(|error| Error::io(path, "lock", error))
+    }
+}
+
+fn found<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        result => result.map(Some),
+    }
+}
+
+/// The folder that holds `path`.
+pub(crate) fn parent(path: &Path) -> &Path {
+    match path.parent() {
+        Some(parent) if parent.as_os_str().is_empty() => Path::new("."),
+        parent => parent.unwrap_or(path),
+    }
+}
+
+/// A file that is deleted unless it is kept, so that failed work leaves nothing behind.
+pub(crate) struct Provisional {
+    storage: Storage,
+    path: Option<PathBuf>,
+}
+
+impl Provisional {
+    pub(crate) fn create(storage: &Storage, path: &Path) -> Result<(Self, Arc<File>)> {
+        let file = storage.open(path, Access::Create)?;
+        Ok((Self { storage: storage.clone(), path: Some(path.into()) }, Arc::new(file)))
+    }
+
+    pub(crate) fn keep(mut self) {
+        self.path = None;
+    }
+
+    /// Gives the file its real name. The folder is yet to be synced.
+    pub(crate) fn publish(self, to: &Path) -> Result<()> {
+        self.path.iter().try_for_each(|from| self.storage.rename(from, to))?;
+        self.keep();
+        Ok(())
+    }
+}
+
+impl Drop for Provisional {
+    fn drop(&mut self) {
+        if let Some(Err(error)) = self.path.as_ref().map(|path| self.storage.remove(path)) {
+            log::warn!("{error}");
+        }
+    }
+}

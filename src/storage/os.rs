@@ -1,0 +1,162 @@
+//! The operating system's files.
+
+use std::fs::{self, File, OpenOptions, TryLockError};
+use std::hash::{BuildHasher, RandomState};
+use std::io;
+use std::path::{Path, PathBuf};
+
+use super::Mapping;
+use super::disk::{Access, Disk, DiskFile, Lock, LockMode, PathKind};
+
+pub(super) struct OsDisk;
+
+/// Unlocks outright: a child between fork and exec holds a copy of the descriptor, and with it
+/// would keep the lock past our closing the file.
+struct HeldLock(File);
+
+impl Drop for HeldLock {
+    fn drop(&mut self) {
+        let _ = self.0.unlock();
+    }
+}
+
+impl Disk for OsDisk {
+    fn open(&self, path: &Path, access: Access) -> io::Result<Box<dyn DiskFile>> {
+        let mut options = OpenOptions::new();
+        options.read(true).write(access != Access::Read).create_new(access == Access::Create);
+        Ok(Box::new(options.open(path)?))
+    }
+
+    fn kind(&self, path: &Path) -> io::Result<PathKind> {
+        match fs::metadata(path)?.file_type() {
+            kind if kind.is_dir() => Ok(PathKind::Folder),
+            kind if kind.is_file() => Ok(PathKind::File),
+            _ => Err(io::Error::new(
+                io::ErrorKind::InvalidInput,
+                "it is neither a file nor a folder",
+            )),
+        }
+    }
+
+    fn resolve(&self, path: &Path) -> io::Result<PathBuf> {
+        fs::canonicalize(path)
+    }
+
+    fn list(&self, folder: &Path) -> io::Result<Vec<String>> {
+        fs::read_dir(folder)?
+            .map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned()))
+            .collect()
+    }
+
+    fn create_folder(&self, path: &Path) -> io::Result<()> {
+        fs::create_dir(path)
+    }
+
+    fn rename(&self, from: &Path, to: &Path) -> io::Result<()> {
+        fs::rename(from, to)
+    }
+
+    fn remove(&self, path: &Path) -> io::Result<()> {
+        fs::remove_file(path)
+    }
+
+    fn sync_folder(&self, path: &Path) -> io::Result<()> {
+        let mut options = OpenOptions::new();
+        options.read(true);
+        #[cfg(windows)]
+        {
+            // Windows opens a folder only with this flag, and flushes only what may be written.
+            const FILE_FLAG_BACKUP_SEMANTICS: u32 = 0x0200_0000;
+            std::os::windows::fs::OpenOptionsExt::custom_flags(
+                &mut options,
+                FILE_FLAG_BACKUP_SEMANTICS,
+            )
+            .write(true);
+        }
+        match options.open(path)?.sync_all() {
+            // Some network and FUSE file systems have no such call, and nothing in its place.
+            Err(error)
+                if matches!(
+                    error.kind(),
+                    io::ErrorKind::InvalidInput | io::ErrorKind::Unsupported
+                ) =>
+            {
+                Ok(())
+            }
+            result => result,
+        }
+    }
+
+    fn try_lock(&self, path: &Path, mode: LockMode) -> io::Result<Option<Lock>> {
+        let exclusive = mode == LockMode::Exclusive;
+        let file = OpenOptions::new().read(true).write(exclusive).create(exclusive).open(path)?;
+        match if exclusive { file.try_lock() } else { file.try_lock_shared() } {
+            Ok(()) => Ok(Some(Box::new(HeldLock(file)))),
+            Err(TryLockError::WouldBlock) => Ok(None),
+            Err(TryLockError::Error(error)) => Err(error),
+        }
+    }
+
+    fn random(&self) -> u64 {
+        // The keys come from the operating system; the rest tells forked processes apart.
+        RandomState::new().hash_one((std::process::id(), std::time::SystemTime::now()))
+    }
+}
+
+#[cfg(unix)]
+use std::os::unix::fs::FileExt;
+#[cfg(windows)]
+use std::os::windows::fs::FileExt;
+
+/// Repeats a call that may move fewer bytes than asked, until `len` are moved or it moves none.
+fn transfer(len: usize, mut step: impl FnMut(usize) -> io::Result<usize>) -> io::Result<usize> {
+    let mut done = 0;
+    while done < len {
+        match step(done) {
+            Ok(0) => break,
+            Ok(moved) => done += moved,
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+            Err(error) => return Err(error),
+        }
+    }
+    Ok(done)
+}
+
+impl DiskFile for File {
+    fn len(&self) -> io::Result<u64> {
+        Ok(self.metadata()?.len())
+    }
+
+    fn read_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<usize> {
+        #[cfg(unix)]
+        let read = FileExt::read_at;
+        #[cfg(windows)]
+        let read = FileExt::seek_read;
+        transfer(buffer.len(), |done| read(self, &mut buffer[done..], offset + done as u64))
+    }
+
+    fn write_at(&self, offset: u64, bytes: &[u8]) -> io::Result<()> {
+        #[cfg(unix)]
+        let write = FileExt::write_at;
+        #[cfg(windows)]
+        let write = FileExt::seek_write;
+        let written =
+            transfer(bytes.len(), |done| write(self, &bytes[done..], offset + done as u64))?;
+        if written == bytes.len() { Ok(()) } else { Err(io::ErrorKind::WriteZero.into()) }
+    }
+
+    fn set_len(&self, len: u64) -> io::Result<()> {
+        File::set_len(self, len)
+    }
+
+    fn sync(&self) -> io::Result<()> {
+        // This covers the length too. On macOS it is F_FULLFSYNC, which empties the drive's cache.
+        self.sync_data()
+    }
+
+    fn map(&self, offset: u64, capacity: usize) -> Option<Mapping> {
+        Mapping::new(self, offset, capacity)
+            .inspect_err(|error| log::debug!("using plain reads: {error}"))
+            .ok()
+    }
+}

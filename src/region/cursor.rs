@@ -1,0 +1,142 @@
+//! Walks a tree in key order, and two trees side by side.
+//!
+//! A node must start with the digits that led to it, so no walk meets a node twice, whatever the
+//! file says.
+
+use std::cmp::Ordering;
+
+use super::reader::Reader;
+use crate::error::Result;
+use crate::format::Flaw;
+use crate::format::key::Key;
+use crate::format::node::{self, IndexEntry, Node, NodeRef};
+use crate::format::span::Span;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Item {
+    Node(NodeRef),
+    Entry(IndexEntry),
+}
+
+/// The entries of a tree within a span. After an error it goes on past the damaged subtree.
+pub(crate) struct Cursor {
+    reader: Reader,
+    span: Span,
+    /// What is left, the next on top.
+    stack: Vec<(Key, Item)>,
+    last_node: u64,
+}
+
+impl Cursor {
+    pub(crate) fn new(reader: &Reader, root: Option<NodeRef>, span: Span) -> Self {
+        let stack = root.map(|root| (Key::default(), Item::Node(root))).into_iter().collect();
+        Self { reader: reader.clone(), span, stack, last_node: 0 }
+    }
+
+    /// The offset of the node that was read last: after an error, the damaged one.
+    pub(crate) fn last_node(&self) -> u64 {
+        self.last_node
+    }
+
+    /// The next entry, or an error, with its key or with the digits that the lost keys start with.
+    pub(crate) fn next_or_gap(&mut self) -> Option<(Key, Result<IndexEntry>)> {
+        loop {
+            match self.stack.pop()? {
+                (key, Item::Entry(entry)) => return Some((key, Ok(entry))),
+                (path, Item::Node(at)) => {
+                    if let Err(error) = self.expand(&path, at) {
+                        return Some((path, Err(error)));
+                    }
+                }
+            }
+        }
+    }
+
+    fn expand(&mut self, path: &[u8], at: NodeRef) -> Result<()> {
+        self.last_node = at.offset();
+        let bytes = self.reader.node(at)?;
+        let mut push_items = || {
+            let node = Node::parse(&bytes)?;
+            if !node.prefix().starts_with(path) {
+                return Err(Flaw("an index node is out of place"));
+            }
+            for digit in
+                node::digits_descending(node.bitmap() & self.span.digits_after(node.prefix()))
+            {
+                let item = if node.is_leaf() {
+                    Item::Entry(node.entry(digit)?)
+                } else {
+                    Item::Node(node.child(digit)?)
+                };
+                self.stack.push((Key::child(node.prefix(), digit), item));
+            }
+            Ok(())
+        };
+        push_items().map_err(|flaw| self.reader.damaged(flaw, at.offset()))
+    }
+
+    /// Replaces a node on top by its items, or takes an entry off.
+    fn step(&mut self) -> Result<Option<(Key, IndexEntry)>> {
+        match self.stack.pop() {
+            Some((key, Item::Entry(entry))) => Ok(Some((key, entry))),
+            Some((path, Item::Node(at))) => self.expand(&path, at).map(|()| None),
+            None => Ok(None),
+        }
+    }
+}
+
+impl Iterator for Cursor {
+    type Item = Result<(Key, IndexEntry)>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        self.next_or_gap().map(|(key, entry)| Ok((key, entry?)))
+    }
+}
+
+/// The keys whose entries differ between two trees, each with what the second has. Trees of one
+/// file skip the subtrees that they share. It must not be used past an error.
+pub(crate) struct Differences {
+    old: Cursor,
+    new: Cursor,
+    same_file: bool,
+}
+
+impl Differences {
+    pub(crate) fn new(old: Cursor, new: Cursor, same_file: bool) -> Self {
+        Self { old, new, same_file }
+    }
+
+    fn advance(&mut self) -> Result<Option<(Key, Option<IndexEntry>)>> {
+        loop {
+            let order = match (self.old.stack.last(), self.new.stack.last()) {
+                (None, None) => return Ok(None),
+                (Some(_), None) => Ordering::Less,
+                (None, Some(_)) => Ordering::Greater,
+                (Some(old), Some(new)) => {
+                    let is_node = |item: Item| matches!(item, Item::Node(_));
+                    if self.same_file && old.1 == new.1 && (is_node(old.1) || old.0 == new.0) {
+                        self.old.stack.pop();
+                        self.new.stack.pop();
+                        continue;
+                    }
+                    old.0.cmp(&new.0).then(is_node(new.1).cmp(&is_node(old.1)))
+                }
+            };
+            let old = if order.is_le() { self.old.step()? } else { None };
+            let new = if order.is_ge() { self.new.step()? } else { None };
+            match (old, new) {
+                (_, Some((key, entry))) => return Ok(Some((key, Some(entry)))),
+                (Some((key, _)), None) => return Ok(Some((key, None))),
+                (None, None) => {}
+            }
+        }
+    }
+}
+
+impl Iterator for Differences {
+    type Item = Result<(Key, Option<IndexEntry>)>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        self.advance().transpose()
+    }
+}

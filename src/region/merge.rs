@@ -1,0 +1,112 @@
+//! Copy on write: makes a new tree from an old one and sorted changes, writing only changed paths.
+
+use super::append::Appender;
+use super::reader::Reader;
+use crate::error::Result;
+use crate::format::Flaw;
+use crate::format::key::Key;
+use crate::format::node::{self, IndexEntry, Node, NodeRef};
+
+/// A key and its new entry; `None` deletes it.
+pub(super) type Edit = (Key, Option<IndexEntry>);
+
+pub(super) struct Merge<'a> {
+    pub(super) reader: &'a Reader,
+    pub(super) out: &'a mut Appender,
+    /// Chunks gained less chunks lost.
+    pub(super) gained: i64,
+}
+
+impl Merge<'_> {
+    pub(super) fn tree(
+        &mut self,
+        root: Option<NodeRef>,
+        edits: &[Edit],
+    ) -> Result<Option<NodeRef>> {
+        self.subtree(root, edits, 0)
+    }
+
+    /// All of `edits`, and the node if it is sound, share their first `known` digits.
+    fn subtree(
+        &mut self,
+        at: Option<NodeRef>,
+        edits: &[Edit],
+        known: usize,
+    ) -> Result<Option<NodeRef>> {
+        let (Some((first, _)), Some((last, _))) = (edits.first(), edits.last()) else {
+            return Ok(at);
+        };
+        let reader = self.reader;
+        let damaged = |flaw: Flaw| reader.damaged(flaw, at.map_or(0, NodeRef::offset));
+        let bytes = at.map(|at| reader.node(at)).transpose()?;
+        let old = bytes.as_deref().map(Node::parse).transpose().map_err(damaged)?;
+
+        let depth = shared_len(first, last).min(first.len() - 1);
+        let depth = old.map_or(depth, |old| depth.min(shared_len(first, old.prefix())));
+        let (prefix, is_leaf) = (&first[..depth], depth == first.len() - 1);
+        let same_node = old.filter(|old| old.depth() == depth);
+        let kind_fits = same_node.map_or(old.is_none() || !is_leaf, |old| old.is_leaf() == is_leaf);
+        if depth < known || !kind_fits {
+            return Err(damaged(Flaw("an index node is out of place")));
+        }
+        let digits = || {
+            node::digits_descending(same_node.map_or(0, Node::bitmap))
+                .zip(same_node.into_iter().cycle())
+        };
+
+        if is_leaf {
+            let mut entries = [None; 64];
+            for (digit, old) in digits() {
+                entries[usize::from(digit)] = Some(old.entry(digit).map_err(damaged)?);
+            }
+            return self.leaf(at, prefix, entries, edits);
+        }
+        let mut children = [None; 64];
+        for (digit, old) in digits() {
+            children[usize::from(digit)] = Some(old.child(digit).map_err(damaged)?);
+        }
+        if let Some(&digit) = old.and_then(|old| old.prefix().get(depth)) {
+            children[usize::from(digit & 63)] = at;
+        }
+        let mut changed = false;
+        for run in edits.chunk_by(|a, b| a.0.get(depth) == b.0.get(depth)) {
+            let child = &mut children[usize::from(run[0].0[depth])];
+            let new = self.subtree(*child, run, depth + 1)?;
+            changed |= std::mem::replace(child, new) != new;
+        }
+        let mut left = children.iter().flatten();
+        match (left.next(), left.next()) {
+            _ if !changed => Ok(at),
+            (only, None) => Ok(only.copied()),
+            _ => self.out.node(|out| node::encode_branch(out, prefix, &children)).map(Some),
+        }
+    }
+
+    fn leaf(
+        &mut self,
+        at: Option<NodeRef>,
+        prefix: &[u8],
+        mut entries: [Option<IndexEntry>; 64],
+        edits: &[Edit],
+    ) -> Result<Option<NodeRef>> {
+        let is_chunk =
+            |entry: Option<IndexEntry>| i64::from(entry.and_then(IndexEntry::stored).is_some());
+        let mut changed = false;
+        for (key, new) in edits {
+            let old = std::mem::replace(&mut entries[usize::from(key[prefix.len()])], *new);
+            self.gained += is_chunk(*new) - is_chunk(old);
+            changed |= old != *new;
+        }
+        if !changed {
+            Ok(at)
+        } else if entries.iter().all(Option::is_none) {
+            Ok(None)
+        } else {
+            self.out.node(|out| node::encode_leaf(out, prefix, &entries)).map(Some)
+        }
+    }
+}
+
+fn shared_len(a: &[u8], b: &[u8]) -> usize {
+    a.iter().zip(b).take_while(|(a, b)| a == b).count()
+}

@@ -1,0 +1,102 @@
+//! One region file: reading it, committing to it, building it.
+
+mod append;
+mod checked;
+pub(crate) mod cursor;
+pub(crate) mod draft;
+pub(crate) mod heal;
+mod merge;
+pub(crate) mod open;
+pub(crate) mod pack;
+pub(crate) mod reader;
+pub(crate) mod scan;
+mod staging;
+pub(crate) mod writer;
+
+use std::sync::Arc;
+
+use crate::codec;
+use crate::error::{Error, ErrorKind, Result};
+use crate::format::LayerId;
+use crate::format::catalog::{Catalog, CommitRef, NoCatalog};
+use crate::format::header::HEADER_LEN;
+use crate::format::node::Stored;
+use crate::format::record::Encoding;
+use reader::{Reader, Record};
+
+/// A region file as of one commit. Nothing that it can reach ever changes.
+pub(crate) struct Region {
+    pub(crate) reader: Reader,
+    pub(crate) catalog: Catalog,
+    pub(crate) commit: CommitRef,
+    /// Parity is known to protect the bytes before this offset.
+    pub(crate) covered: u64,
+}
+
+impl Region {
+    /// `reader` reaches at least to the commit's end.
+    pub(crate) fn at(reader: Reader, commit: CommitRef) -> Result<Self> {
+        let catalog = match Catalog::parse(reader.record(commit.catalog)?.payload().bytes) {
+            Ok(catalog) => catalog,
+            Err(NoCatalog::Flawed(flaw)) => return Err(reader.damaged(flaw, commit.catalog.offset)),
+            Err(NoCatalog::NeedsFeature(name)) => {
+                return Err(Error::at(
+                    ErrorKind::Newer,
+                    reader.path(),
+                    format!("it needs the feature {name:?}"),
+                ));
+            }
+        };
+        Ok(Self { reader, catalog, commit, covered: HEADER_LEN })
+    }
+
+    /// Bytes that the file was started with, rather than had appended.
+    pub(crate) fn carried(&self) -> u64 {
+        self.catalog
+            .first
+            .unwrap_or(self.commit)
+            .end
+            .clamp(HEADER_LEN, self.commit.end.max(HEADER_LEN))
+    }
+
+    /// Appends the raw bytes of one of `layer`'s records to `out`.
+    pub(crate) fn decode(
+        &self,
+        layer: LayerId,
+        record: &Record<'_>,
+        out: &mut Vec<u8>,
+    ) -> Result<()> {
+        let dictionary = match record.header.encoding {
+            Encoding::ZstdWithDictionary => self.dictionary(layer)?,
+            _ => None,
+        };
+        codec::decode(record.payload(), dictionary.as_deref(), out)
+            .map_err(|flaw| self.reader.damaged(flaw, record.offset))
+    }
+
+    pub(crate) fn dictionary(&self, layer: LayerId) -> Result<Option<Arc<codec::Dictionary>>> {
+        let at = self.catalog.layer(layer).and_then(|layer| layer.dictionary);
+        at.map(|at| self.reader.dictionary(at)).transpose()
+    }
+}
+
+/// A chunk in some region, with all that it takes to read it.
+#[derive(Clone)]
+pub(crate) struct Located {
+    pub(crate) region: Arc<Region>,
+    pub(crate) layer: LayerId,
+    pub(crate) stored: Stored,
+}
+
+impl Located {
+    pub(crate) fn record(&self) -> Result<Record<'_>> {
+        self.region.reader.record(self.stored.record)
+    }
+
+    /// Decodes it, leaving the cache alone.
+    pub(crate) fn read(&self) -> Result<Vec<u8>> {
+        let mut raw = Vec::new();
+        self.region.decode(self.layer, &self.record()?, &mut raw)?;
+        Ok(raw)
+    }
+}

@@ -1,0 +1,310 @@
+//! Checked reads of nodes and records, from a mapping where there is one.
+//!
+//! Nothing leaves this module unchecked, save where a name says so.
+
+use std::borrow::Cow;
+use std::ops::Deref;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use super::checked::Checked;
+use crate::codec::{Dictionary, MAX_DICTIONARY_LEN};
+use crate::error::{Error, ErrorKind, Result};
+use crate::format::header::{HEADER_LEN, Identity};
+use crate::format::node::{IndexEntry, Node, NodeRef};
+use crate::format::record::{MAX_FIXED_LEN, Payload, RecordHeader, RecordRef};
+use crate::format::{FileId, Flaw, checksum};
+use crate::storage::{self, Bytes, File, Lock, Mapping};
+
+const OUTSIDE: Flaw = Flaw("a reference points outside the file");
+const SMALLEST_MAPPING: u64 = 1 << 20;
+
+/// What all commits of an open file share.
+struct Common {
+    identity: Identity,
+    path: PathBuf,
+    dictionaries: Mutex<Vec<(RecordRef, Arc<Dictionary>)>>,
+    /// Keeps a head and the sealed regions that it lists from being deleted.
+    _pin: Option<Lock>,
+}
+
+#[derive(Clone)]
+struct Mapped {
+    /// From the end of the header to the end of the commit.
+    body: Bytes,
+    checked: Arc<Checked>,
+    mapping: Option<Mapping>,
+}
+
+#[derive(Clone)]
+pub(crate) struct Reader {
+    mapped: Option<Mapped>,
+    id: FileId,
+    end: u64,
+    /// For what is not mapped.
+    file: Option<Arc<File>>,
+    common: Arc<Common>,
+}
+
+/// A record that has passed its checksum.
+pub(crate) struct Record<'a> {
+    pub(crate) header: RecordHeader,
+    pub(crate) offset: u64,
+    bytes: Cow<'a, [u8]>,
+}
+
+impl Record<'_> {
+    #[inline]
+    pub(crate) fn payload(&self) -> Payload<'_> {
+        let header = &self.header;
+        Payload {
+            encoding: header.encoding,
+            raw_len: header.raw_len,
+            bytes: &self.bytes[header.payload_start..],
+        }
+    }
+}
+
+impl Reader {
+    /// A reader that makes plain reads up to `end`.
+    pub(crate) fn plain(
+        file: Arc<File>,
+        identity: Identity,
+        end: u64,
+        path: &Path,
+        pin: Option<Lock>,
+    ) -> Self {
+        let common =
+            Common { identity, path: path.into(), dictionaries: Mutex::default(), _pin: pin };
+        Self { mapped: None, id: identity.file, end, file: Some(file), common: Arc::new(common) }
+    }
+
+    /// A reader up to the `end` of a published commit, mapped if the file allows. A file that may
+    /// grow gets room for it, except on Windows, which cannot map past the end.
+    pub(crate) fn published(&self, end: u64, may_grow: bool) -> Self {
+        let body = usize::try_from(end).ok().map(|end| HEADER_LEN as usize..end);
+        let within = |mapped: &Mapped| {
+            Some(Mapped {
+                body: mapped.mapping.as_ref()?.published(body.clone()?)?,
+                ..mapped.clone()
+            })
+        };
+        let afresh = || {
+            let (file, body) = (self.file.as_ref()?, body.clone()?);
+            if let Some(bytes) = file.bytes().filter(|bytes| bytes.get(body.clone()).is_some()) {
+                let checked = Arc::new(Checked::new(body.end));
+                return Some(Mapped { body: bytes.clone().narrowed(body), checked, mapping: None });
+            }
+            let roomy = may_grow && cfg!(all(unix, target_pointer_width = "64"));
+            let mapping = file.map(if roomy { (2 * end).max(SMALLEST_MAPPING) } else { end })?;
+            let checked = Arc::new(Checked::new(mapping.capacity()));
+            Some(Mapped { body: mapping.published(body)?, checked, mapping: Some(mapping) })
+        };
+        let mapped = self.mapped.as_ref().and_then(within).or_else(afresh);
+        Self { mapped, id: self.id, end, file: self.file.clone(), common: self.common.clone() }
+    }
+
+    /// A reader of the same commit that remembers no check. Without a descriptor there is no
+    /// other than this one.
+    pub(crate) fn afresh(&self) -> Self {
+        let Some(file) = self.file.clone() else { return self.clone() };
+        Self::plain(file, self.identity(), self.end, self.path(), None).published(self.end, false)
+    }
+
+    /// Reaches on to `end` by plain reads, which leave no trace of bytes that may be taken back.
+    pub(super) fn with_unpublished(&self, end: u64) -> Self {
+        Self { end, ..self.clone() }
+    }
+
+    /// Gives up the descriptor if the mapping makes it needless.
+    pub(crate) fn without_descriptor(self) -> Self {
+        Self { file: self.file.filter(|_| self.mapped.is_none()), ..self }
+    }
+
+    #[inline]
+    pub(crate) fn id(&self) -> FileId {
+        self.id
+    }
+
+    pub(crate) fn end(&self) -> u64 {
+        self.end
+    }
+
+    pub(crate) fn identity(&self) -> Identity {
+        self.common.identity
+    }
+
+    pub(crate) fn path(&self) -> &Path {
+        &self.common.path
+    }
+
+    pub(crate) fn file(&self) -> Option<&Arc<File>> {
+        self.file.as_ref()
+    }
+
+    #[inline]
+    pub(crate) fn is_mapped(&self) -> bool {
+        self.mapped.is_some()
+    }
+
+    #[cold]
+    pub(crate) fn damaged(&self, flaw: Flaw, offset: u64) -> Error {
+        Error::at(ErrorKind::Damaged, self.path(), format!("{} (at byte {offset})", flaw.0))
+    }
+
+    /// The mapped bytes from `offset` to the end of the commit.
+    #[inline(always)]
+    fn mapped_from(&self, offset: u64) -> Option<&[u8]> {
+        self.mapped.as_ref()?.body.get(usize::try_from(offset.wrapping_sub(HEADER_LEN)).ok()?..)
+    }
+
+    #[inline]
+    pub(crate) fn unchecked_bytes(&self, offset: u64, len: usize) -> Result<Cow<'_, [u8]>> {
+        match self.mapped_from(offset).and_then(|rest| rest.get(..len)) {
+            Some(bytes) => Ok(Cow::Borrowed(bytes)),
+            None => self.read_plain(offset, len).map(Cow::Owned),
+        }
+    }
+
+    fn read_plain(&self, offset: u64, len: usize) -> Result<Vec<u8>> {
+        let inside = offset >= HEADER_LEN && offset.saturating_add(len as u64) <= self.end;
+        let bytes =
+            self.file.as_ref().filter(|_| inside).map(|file| file.read(offset, len)).transpose()?;
+        bytes.filter(|bytes| bytes.len() == len).ok_or_else(|| self.damaged(OUTSIDE, offset))
+    }
+
+    /// Passes the bytes from `start` to `end` to `take`, in pieces of whole blocks.
+    pub(crate) fn unchecked_pieces(
+        &self,
+        start: u64,
+        end: u64,
+        mut take: impl FnMut(u64, &[u8]) -> Result<()>,
+    ) -> Result<()> {
+        const PIECE_LEN: u64 = 256 << 10;
+        (start..end).step_by(PIECE_LEN as usize).try_for_each(|offset| {
+            take(offset, &self.unchecked_bytes(offset, (end - offset).min(PIECE_LEN) as usize)?)
+        })
+    }
+
+    #[inline(always)]
+    fn remembered_node(&self, at: NodeRef) -> Option<&[u8]> {
+        let bytes = self.mapped_from(at.offset())?.get(..at.len())?;
+        self.mapped.as_ref()?.checked.contains(at.offset() as usize).then_some(bytes)
+    }
+
+    /// A node's bytes. One in the mapping is checked on first use, any other on every use.
+    pub(crate) fn node(&self, at: NodeRef) -> Result<Cow<'_, [u8]>> {
+        if let Some(bytes) = self.remembered_node(at) {
+            return Ok(Cow::Borrowed(bytes));
+        }
+        let bytes = self.unchecked_bytes(at.offset(), at.len())?;
+        if !checksum::matches(at.checksum(), checksum::placed(&bytes, self.id, at.offset())) {
+            return Err(self.damaged(Flaw("an index node fails its checksum"), at.offset()));
+        }
+        Node::parse(&bytes)
+            .and_then(Node::validate)
+            .map_err(|flaw| self.damaged(flaw, at.offset()))?;
+        if let (Cow::Borrowed(_), Some(mapped)) = (&bytes, &self.mapped) {
+            mapped.checked.insert(at.offset() as usize);
+        }
+        Ok(bytes)
+    }
+
+    /// What the tree at `root` has under `key`.
+    #[inline(always)]
+    pub(crate) fn find(&self, root: NodeRef, key: &[u8]) -> Result<Option<IndexEntry>> {
+        // Once the path has been checked, a look-up is a few loads and cannot fail.
+        let quick = storage::with_popcount(
+            #[inline(always)]
+            || descend(root, key, |at| self.remembered_node(at).ok_or(()), |_, _| ()),
+        );
+        quick.or_else(|()| self.find_checking(root, key))
+    }
+
+    #[inline(never)]
+    fn find_checking(&self, root: NodeRef, key: &[u8]) -> Result<Option<IndexEntry>> {
+        descend(root, key, |at| self.node(at), |flaw, at| self.damaged(flaw, at.offset()))
+    }
+
+    /// A record's header, good for estimates only.
+    #[inline(always)]
+    pub(crate) fn unchecked_header(&self, offset: u64) -> Result<RecordHeader> {
+        let parsed = match self.mapped_from(offset).filter(|rest| !rest.is_empty()) {
+            Some(rest) => RecordHeader::parse(rest),
+            None => {
+                let len = self.end.saturating_sub(offset).min(MAX_FIXED_LEN as u64);
+                RecordHeader::parse(&self.read_plain(offset, len as usize)?)
+            }
+        };
+        parsed.map_err(|flaw| self.damaged(flaw, offset))
+    }
+
+    #[inline(always)]
+    pub(crate) fn record(&self, at: RecordRef) -> Result<Record<'_>> {
+        let header = self.unchecked_header(at.offset)?;
+        let bytes = self.unchecked_bytes(at.offset, header.len)?;
+        header.check(&bytes, self.id, at).map_err(|flaw| self.damaged(flaw, at.offset))?;
+        Ok(Record { header, offset: at.offset, bytes })
+    }
+
+    /// A handle on the record's payload where it lies, if that is in the mapping.
+    #[inline]
+    pub(crate) fn share(&self, record: &Record<'_>) -> Option<Bytes> {
+        let mapped = self.mapped.as_ref().filter(|_| matches!(record.bytes, Cow::Borrowed(_)))?;
+        let start = (record.offset - HEADER_LEN) as usize;
+        Some(
+            mapped
+                .body
+                .clone()
+                .narrowed(start + record.header.payload_start..start + record.header.len),
+        )
+    }
+
+    pub(super) fn dictionary(&self, at: RecordRef) -> Result<Arc<Dictionary>> {
+        let mut known = self.common.dictionaries.lock();
+        if let Some((_, dictionary)) = known.iter().find(|known| known.0 == at) {
+            return Ok(dictionary.clone());
+        }
+        let record = self.record(at)?;
+        if record.payload().bytes.len() > MAX_DICTIONARY_LEN {
+            return Err(self.damaged(Flaw("a dictionary is too long"), at.offset));
+        }
+        let bytes =
+            self.share(&record).unwrap_or_else(|| Bytes::new(record.payload().bytes.to_vec()));
+        let dictionary = Arc::new(Dictionary::new(bytes));
+        known.push((at, dictionary.clone()));
+        Ok(dictionary)
+    }
+}
+
+/// Follows `key` down. Only the leaf's prefix is compared: a key that strays from a branch's
+/// prefix strays from that of every leaf below it.
+#[inline(always)]
+fn descend<B: Deref<Target = [u8]>, E>(
+    root: NodeRef,
+    key: &[u8],
+    load: impl Fn(NodeRef) -> Result<B, E>,
+    fail: impl Fn(Flaw, NodeRef) -> E,
+) -> Result<Option<IndexEntry>, E> {
+    let (mut at, mut least_depth) = (root, 0);
+    loop {
+        let bytes = load(at)?;
+        let node = Node::parse(&bytes).map_err(|flaw| fail(flaw, at))?;
+        if node.depth() < least_depth {
+            return Err(fail(Flaw("the index has a cycle"), at));
+        }
+        let Some(&digit) = key.get(node.depth()).filter(|&&digit| node.has(digit)) else {
+            return Ok(None);
+        };
+        if node.is_leaf() {
+            if node.prefix() != &key[..key.len() - 1] {
+                return Ok(None);
+            }
+            return node.entry(digit).map(Some).map_err(|flaw| fail(flaw, at));
+        }
+        least_depth = node.depth() + 1;
+        at = node.child(digit).map_err(|flaw| fail(flaw, at))?;
+    }
+}

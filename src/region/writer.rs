@@ -1,0 +1,270 @@
+//! Commits: append, then patch a slot.
+//!
+//! The invariant: the `safe` slot and all that it points to are on disk, and it is never the one
+//! patched. The other slot carries a hash of what was appended since, so whatever part of that
+//! survives a power cut, opening takes all of it or none.
+
+use std::sync::Arc;
+
+use super::Region;
+use super::append::Tail;
+use super::draft::Draft;
+use super::open::{self, Header};
+use crate::error::{Error, ErrorKind, Result};
+use crate::format::BLOCK_LEN;
+use crate::format::catalog::CommitRef;
+use crate::format::header::{self, Slot};
+use crate::parallel::Threads;
+use crate::stamp;
+use crate::storage::{self, File, Storage};
+
+/// A sync that also has to record a longer file costs about twice as much. A writer that keeps
+/// making small durable commits therefore writes zeros this far ahead of them.
+const RESERVE_LEN: usize = 512 << 10;
+const SMALL_COMMIT_LEN: u64 = 32 << 10;
+const SMALL_COMMITS_BEFORE_RESERVING: u32 = 8;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Durability {
+    Durable,
+    Buffered,
+}
+
+pub(crate) struct Writer {
+    pub(crate) draft: Draft,
+    storage: Storage,
+    region: Arc<Region>,
+    slot: Slot,
+    sequence: u64,
+    safe: usize,
+    /// Whether `slot` is in the other place and not yet synced.
+    unsynced: bool,
+    /// Whether a failed patch may have left something else in that place.
+    mispatched: bool,
+    /// Where an abandoned draft goes back to.
+    tail: Tail,
+    stage: Stage,
+    small_commits: u32,
+}
+
+enum Stage {
+    /// Not a byte has been changed.
+    Untouched {
+        clean: bool,
+    },
+    Writing,
+    /// Once a sync has failed, nothing says what is on disk.
+    Stopped(Error),
+}
+
+impl Writer {
+    pub(crate) fn new(
+        storage: &Storage,
+        file: Arc<File>,
+        region: Arc<Region>,
+        header: &Header,
+        threads: Threads,
+    ) -> Self {
+        Self {
+            draft: Draft::after(
+                file,
+                region.reader.clone(),
+                region.catalog.clone(),
+                header.slot.covered,
+                threads,
+            ),
+            storage: storage.clone(),
+            region,
+            slot: header.slot,
+            sequence: header.sequence,
+            safe: header.index,
+            unsynced: false,
+            mispatched: false,
+            tail: Tail::empty(header.slot.commit.end),
+            stage: Stage::Untouched { clean: header.clean },
+            small_commits: 0,
+        }
+    }
+
+    /// The last commit.
+    pub(crate) fn region(&self) -> &Arc<Region> {
+        &self.region
+    }
+
+    pub(crate) fn has_written(&self) -> bool {
+        matches!(self.stage, Stage::Writing)
+    }
+
+    /// Fails if the writer has stopped.
+    pub(crate) fn check(&self) -> Result<()> {
+        let Stage::Stopped(error) = &self.stage else { return Ok(()) };
+        let cause = format!("writes are refused since a sync failed ({})", error.cause());
+        Err(Error::at(ErrorKind::Closed, self.region.reader.path(), cause))
+    }
+
+    /// Passes on the result of a sync, and refuses all later writes if it failed.
+    pub(crate) fn stop_unless<T>(&mut self, synced: Result<T>) -> Result<T> {
+        synced.inspect_err(|error| self.stage = Stage::Stopped(error.clone()))
+    }
+
+    fn sync(&mut self) -> Result<()> {
+        self.stop_unless(self.draft.out.file.sync())
+    }
+
+    /// Must come before the draft is changed. The first time, it makes the invariant hold.
+    pub(crate) fn prepare(&mut self) -> Result<()> {
+        self.check()?;
+        let Stage::Untouched { clean } = self.stage else { return Ok(()) };
+        let file = self.draft.out.file.clone();
+        if !clean {
+            // After a failed sync the system may show bytes that it will never write. Writing
+            // them again makes this sync mean them.
+            file.write_at(self.slot.tail_start, &open::read_tail(&file, &self.slot)?)?;
+            self.write_slot(self.safe, &self.slot)?;
+            self.sync()?;
+            self.stop_unless(self.storage.sync_folder(storage::parent(self.region.reader.path())))?;
+        }
+        self.draft.out.touched = file.len()?;
+        self.draft.out.trim();
+        self.stage = Stage::Writing;
+        Ok(())
+    }
+
+    /// Whether the draft differs from the last commit.
+    pub(crate) fn has_changes(&self) -> bool {
+        self.draft.has_changes() || self.draft.catalog != self.region.catalog
+    }
+
+    /// Commits the draft. After an error the caller abandons it.
+    pub(crate) fn commit(&mut self, durability: Durability) -> Result<()> {
+        if !self.has_changes() {
+            return if durability == Durability::Durable { self.flush() } else { self.check() };
+        }
+        self.prepare()?;
+        let catalog = &mut self.draft.catalog;
+        catalog.commit += 1;
+        catalog.time = stamp::now();
+        catalog.first.get_or_insert(self.region.commit);
+        let commit = self.draft.finish()?;
+        if durability == Durability::Durable {
+            self.reserve(commit.end - self.slot.commit.end);
+        }
+        self.patch(commit, durability)
+    }
+
+    fn reserve(&mut self, commit_len: u64) {
+        let out = &mut self.draft.out;
+        self.small_commits =
+            if commit_len < SMALL_COMMIT_LEN { self.small_commits.saturating_add(1) } else { 0 };
+        if self.small_commits >= SMALL_COMMITS_BEFORE_RESERVING && out.touched == out.tail.end {
+            out.touched += RESERVE_LEN as u64;
+            // Written a block at a time, or the system may hold it in large pages and write a
+            // whole one for each small commit. It is only for speed, so a full disk is no error.
+            let mut blocks = (out.tail.end..out.touched).step_by(BLOCK_LEN as usize);
+            if blocks.any(|offset| out.file.write_at(offset, &[0; BLOCK_LEN as usize]).is_err()) {
+                out.trim();
+            }
+        }
+    }
+
+    fn patch(&mut self, commit: CommitRef, durability: Durability) -> Result<()> {
+        self.sequence += 1;
+        let mut slot = Slot::synced(self.sequence, commit, self.draft.covered);
+        if let Some(hash) = self.draft.out.tail.hash() {
+            (slot.tail_start, slot.tail_hash) = (self.draft.out.tail.start, hash);
+        } else {
+            self.sync_commits()?;
+        }
+        // From here on a reader may see these bytes, so they are never taken back.
+        self.tail = self.draft.out.tail.clone();
+        if let Err(error) = self.write_slot(1 - self.safe, &slot) {
+            // Whatever part of the write landed, put the last commit back in its place.
+            self.mispatched = self.write_slot(1 - self.safe, &self.slot).is_err();
+            self.unsynced = true;
+            return Err(error);
+        }
+        (self.unsynced, self.mispatched) = (true, false);
+        if durability == Durability::Durable {
+            self.flush()?;
+        }
+        self.slot = slot;
+        let reader = self.region.reader.published(commit.end, true);
+        self.draft.published = reader.clone();
+        self.region = Arc::new(Region {
+            reader,
+            catalog: self.draft.catalog.clone(),
+            commit,
+            covered: slot.covered,
+        });
+        Ok(())
+    }
+
+    fn write_slot(&self, index: usize, slot: &Slot) -> Result<()> {
+        self.draft
+            .out
+            .file
+            .write_at(header::slot_offset(index), &slot.encode(self.region.reader.id()))
+    }
+
+    fn sync_commits(&mut self) -> Result<()> {
+        if self.mispatched {
+            self.write_slot(1 - self.safe, &self.slot)?;
+            self.mispatched = false;
+        }
+        self.sync()?;
+        if std::mem::take(&mut self.unsynced) {
+            self.safe = 1 - self.safe;
+        }
+        self.draft.out.tail = Tail::empty(self.draft.out.tail.end);
+        self.tail = Tail::empty(self.tail.end);
+        Ok(())
+    }
+
+    /// Makes the buffered commits durable.
+    pub(crate) fn flush(&mut self) -> Result<()> {
+        self.check()?;
+        if self.unsynced { self.sync_commits() } else { Ok(()) }
+    }
+
+    /// Drops the draft, and leaves nothing of it in the file.
+    pub(crate) fn abandon(&mut self) {
+        if self.has_changes() || self.draft.out.position() != self.tail.end {
+            self.draft.abandon();
+            self.draft.out.rewind(&self.tail);
+            self.draft.catalog = self.region.catalog.clone();
+            self.draft.covered = self.slot.covered;
+        }
+    }
+
+    /// Leaves the last commit under parity and in both slots, so that later rot in it cannot
+    /// pass for a torn write. A file that was not written to stays as it is.
+    pub(crate) fn close(&mut self) -> Result<()> {
+        if !self.has_written() {
+            return self.check();
+        }
+        // Before the parity, which a full disk may refuse.
+        self.flush()?;
+        if self.slot.commit.catalog.offset >= self.slot.covered
+            && !self.region.catalog.layers.is_empty()
+        {
+            let protected = self.draft.protect().and_then(|()| {
+                self.patch(
+                    CommitRef { end: self.draft.out.tail.end, ..self.slot.commit },
+                    Durability::Durable,
+                )
+            });
+            if let Err(error) = protected {
+                self.abandon();
+                self.flush().map_err(|_| error.clone())?;
+                log::warn!("the last commits are left without parity: {error}");
+            }
+        }
+        self.draft.out.trim();
+        let copy = Slot {
+            closed: true,
+            ..Slot::synced(self.slot.sequence, self.slot.commit, self.slot.covered)
+        };
+        self.write_slot(1 - self.safe, &copy)?;
+        self.sync()
+    }
+}

@@ -1,7 +1,63 @@
-//! An embedded database for chunked worlds.
+//! An embedded database for chunked worlds: millions of small records under grid positions that
+//! open at once, read inside a frame, stay small on disk and survive a power cut.
+//!
+//! ```
+//! use regionstore::Database;
+//! # let folder = tempfile::tempdir()?;
+//! # let path = folder.path().join("world");
+//!
+//! let db = Database::open(path)?;
+//! let terrain = db.layer("terrain")?;
+//!
+//! let mut tx = db.write()?;
+//! tx.put(&terrain, [3, 0, -7], b"stone, stone, grass")?;
+//! tx.put_value("players/ada", b"3 apples")?;
+//! tx.commit()?; // on disk, whole or not at all
+//!
+//! let chunk = terrain.get([3, 0, -7])?; // None is absent; damage is an error
+//! assert_eq!(chunk.as_deref(), Some(&b"stone, stone, grass"[..]));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! | To | Use |
+//! |---|---|
+//! | Open | [`Database::open`], [`Options`] |
+//! | Read | [`Layer`], [`Values`], [`Layer::decoded`] |
+//! | Write | [`Transaction`]; without waiting, [`Batch`] and [`Database::submit`] |
+//! | Cache what can be built again | [`LayerOptions::cache`], [`Layer::get_or_build`] |
+//! | Look back | [`Snapshot`], [`Database::checkpoint`], [`Snapshot::diff`], [`Database::restore`] |
+//! | Copy | [`Database::backup`], [`Snapshot::save_as`] |
+//! | Shrink | [`Database::prune`], [`Database::compact`] |
+//! | Deal with damage | [`Database::verify`], [`repair`] |
+//!
+//! No feature is on by default.
+//!
+//! | Feature | Adds |
+//! |---|---|
+//! | `typed` | Layers and values of your own types, with migration |
+//! | `stream` | Loading and saving the chunks around moving viewers |
+//! | `voxel` | An endless voxel world that stores its edits |
+//! | `sync-record` | SYNC records |
+//! | `steps`, `swb` | Baked pathfinding steps, and `.swb` files |
+//! | `anvil`, `luanti`, `map` | Minecraft and Luanti worlds in and out, and pictures of a layer |
+//! | `cli` | The `regionstore` command |
 
+mod cache;
+mod chunk;
+mod codec;
+mod database;
+mod error;
+mod format;
+#[cfg(fuzzing)]
+#[doc(hidden)]
+pub mod fuzzing;
 pub mod limits;
+mod parallel;
 mod position;
+mod progress;
+mod region;
+mod stamp;
+mod storage;
 
 #[cfg(any(
     feature = "anvil",
@@ -22,4 +78,15 @@ pub mod typed;
 #[cfg(feature = "voxel")]
 pub mod voxel;
 
+pub use chunk::{Address, Cached, Chunk, Meta};
+pub use database::{
+    BackupReport, Batch, Change, ChangeKind, Changes, Checkpoint, Damage, Database, Decoded,
+    Decoder, DiskUsage, Entries, Entry, Fate, Layer, LayerOptions, Options, Prune, RepairReport,
+    Selection, Snapshot, Stats, SubmitError, Ticket, Transaction, Usage, Values, VerifyReport,
+    fingerprint_files, repair, repair_with,
+};
+pub use error::{Error, ErrorKind, Result};
 pub use position::{Bounds, Position};
+pub use progress::Progress;
+pub use region::open::Recovery;
+pub use stamp::Stamp;

@@ -1,0 +1,106 @@
+//! The names of a database's files. They are made from numbers alone, so no file's content can
+//! steer a path.
+
+use std::path::{Path, PathBuf};
+
+use crate::format::key::Area;
+use crate::format::{FileId, LayerId};
+
+pub(super) const WRITER_LOCK: &str = "writer.lock";
+
+/// Of a folder's heads, the one with the highest number is the database.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct HeadName {
+    pub(super) number: u64,
+    pub(super) file: FileId,
+}
+
+impl HeadName {
+    /// In a backup, a head that only checkpoints need. Number 0 is never the database.
+    pub(super) fn of_checkpoint(file: FileId) -> Self {
+        Self { number: 0, file }
+    }
+
+    fn with_extension(self, folder: &Path, extension: &str) -> PathBuf {
+        folder.join(format!("head-{:08}-{:016x}.{extension}", self.number, self.file.0))
+    }
+
+    pub(super) fn path(self, folder: &Path) -> PathBuf {
+        self.with_extension(folder, "rgn")
+    }
+
+    /// Readers lock this rather than the head, where on Windows a lock would stop the writer.
+    pub(super) fn pin(self, folder: &Path) -> PathBuf {
+        self.with_extension(folder, "pin")
+    }
+}
+
+pub(super) fn sealed(folder: &Path, layer: LayerId, area: Area, file: FileId) -> PathBuf {
+    let [x, y, z] = area.corner();
+    folder.join(format!("sealed-{}.{x}.{y}.{z}-{:016x}.rgn", layer.0, file.0))
+}
+
+pub(super) fn unfinished(folder: &Path, file: FileId) -> PathBuf {
+    folder.join(format!("unfinished-{:016x}.tmp", file.0))
+}
+
+/// A file beside a single region file.
+fn beside(file: &Path, suffix: &str) -> PathBuf {
+    let mut path = file.as_os_str().to_owned();
+    path.push(suffix);
+    path.into()
+}
+
+pub(super) fn single_lock(file: &Path) -> PathBuf {
+    beside(file, ".lock")
+}
+
+pub(super) fn single_unfinished(file: &Path) -> PathBuf {
+    beside(file, ".regionstore-tmp")
+}
+
+/// What a name in a database's folder stands for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Name {
+    Head(HeadName),
+    Pin(HeadName),
+    Sealed(FileId),
+    Unfinished,
+    /// The writer's lock, or litter that systems leave in any folder.
+    Harmless,
+    Foreign,
+}
+
+impl Name {
+    pub(super) fn parse(name: &str) -> Self {
+        let litter = [
+            WRITER_LOCK,
+            "lost+found",
+            "Thumbs.db",
+            "desktop.ini",
+            ".DS_Store",
+            ".gitkeep",
+            ".gitignore",
+        ];
+        if litter.contains(&name) {
+            Self::Harmless
+        } else {
+            Self::parse_ours(name).unwrap_or(Self::Foreign)
+        }
+    }
+
+    fn parse_ours(name: &str) -> Option<Self> {
+        let (stem, extension) = name.rsplit_once('.')?;
+        let (start, id) = stem.rsplit_once('-').filter(|(_, id)| id.len() == 16)?;
+        let file = FileId(u64::from_str_radix(id, 16).ok()?);
+        let number =
+            || start.strip_prefix("head-")?.parse().ok().filter(|&number| number < u64::MAX);
+        match extension {
+            "rgn" if start.starts_with("sealed-") => Some(Self::Sealed(file)),
+            "rgn" => Some(Self::Head(HeadName { number: number()?, file })),
+            "pin" => Some(Self::Pin(HeadName { number: number()?, file })),
+            "tmp" if start == "unfinished" => Some(Self::Unfinished),
+            _ => None,
+        }
+    }
+}

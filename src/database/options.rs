@@ -1,0 +1,143 @@
+//! How to open a database or a layer.
+
+use crate::parallel::Threads;
+
+/// How to open a database. The defaults are safe and fast.
+///
+/// ```
+/// # let folder = tempfile::tempdir()?;
+/// # let path = folder.path().join("world");
+/// let db = regionstore::Options::new().cache_bytes(256 << 20).threads(2).open(path)?;
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Options {
+    pub(super) read_only: bool,
+    pub(super) create: bool,
+    pub(super) single_file: bool,
+    pub(super) mapped: bool,
+    pub(super) cache_bytes: usize,
+    pub(super) threads: Threads,
+    pub(super) auto_seal: bool,
+    pub(super) seal_after: u64,
+    pub(super) queue_bytes: usize,
+    pub(super) open_regions: Option<usize>,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            read_only: false,
+            create: true,
+            single_file: false,
+            mapped: true,
+            cache_bytes: 128 << 20,
+            threads: Threads::default(),
+            auto_seal: true,
+            seal_after: 16 << 20,
+            queue_bytes: 32 << 20,
+            open_regions: None,
+        }
+    }
+}
+
+impl Options {
+    /// The defaults.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Opens without writing, creating or waiting for anything, also beside a running writer.
+    /// Off by default.
+    pub fn read_only(self, read_only: bool) -> Self {
+        Self { read_only, ..self }
+    }
+
+    /// Creates the database if there is none. On by default.
+    pub fn create(self, create: bool) -> Self {
+        Self { create, ..self }
+    }
+
+    /// Creates a single region file rather than a folder. What is there already opens as what it
+    /// is. Off by default.
+    pub fn single_file(self, single_file: bool) -> Self {
+        Self { single_file, ..self }
+    }
+
+    /// Maps files into memory. On by default. Turn it off for network and removable drives: when
+    /// a mapped file vanishes the process dies, while a plain read returns an error.
+    pub fn mapped(self, mapped: bool) -> Self {
+        Self { mapped, ..self }
+    }
+
+    /// The most that decoded chunks may take in memory. 128 MiB by default.
+    pub fn cache_bytes(self, cache_bytes: usize) -> Self {
+        Self { cache_bytes, ..self }
+    }
+
+    /// Threads that one call may work on, the caller's included. One for each core by default.
+    ///
+    /// Besides these, one thread is started for sealing when that is first due, and one for
+    /// batches when the first is submitted.
+    pub fn threads(self, threads: usize) -> Self {
+        Self { threads: Threads(Some(threads)), ..self }
+    }
+
+    /// Seals a folder in the background. On by default; when off, the head grows until
+    /// [`Database::seal`](crate::Database::seal) is called.
+    pub fn auto_seal(self, auto_seal: bool) -> Self {
+        Self { auto_seal, ..self }
+    }
+
+    /// The least that is appended to a head before it is sealed. 16 MiB by default.
+    pub fn seal_after(self, bytes: u64) -> Self {
+        Self { seal_after: bytes, ..self }
+    }
+
+    /// Bytes of submitted batches that may wait at a time. 32 MiB by default.
+    pub fn queue_bytes(self, queue_bytes: usize) -> Self {
+        Self { queue_bytes, ..self }
+    }
+
+    /// Sealed regions to keep open. By default 256, which take no descriptors once mapped, or 64
+    /// with plain reads, which take one each.
+    pub fn open_regions(self, regions: usize) -> Self {
+        Self { open_regions: Some(regions), ..self }
+    }
+}
+
+/// How a layer keeps its chunks.
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct LayerOptions {
+    pub(super) uncompressed: bool,
+    pub(super) fingerprint: Option<u64>,
+    pub(super) disk_cap: Option<u64>,
+}
+
+impl LayerOptions {
+    /// Compressed, and no cache.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Stores chunks as they are, so that reads hand them out straight from the mapping.
+    pub fn uncompressed(self) -> Self {
+        Self { uncompressed: true, ..self }
+    }
+
+    /// Marks the layer as a cache of what can be built again from sources with this fingerprint.
+    ///
+    /// Opening it under another fingerprint empties it, and damage in it reads as a counted miss.
+    /// See [`fingerprint_files`](crate::fingerprint_files).
+    pub fn cache(self, fingerprint: u64) -> Self {
+        Self { fingerprint: Some(fingerprint), ..self }
+    }
+
+    /// For a cache layer: whenever the database is sealed or compacted, its oldest chunks are
+    /// dropped until the rest take less than this on disk.
+    pub fn disk_cap(self, bytes: u64) -> Self {
+        Self { disk_cap: Some(bytes), ..self }
+    }
+}

@@ -1,0 +1,166 @@
+//! Sealing in the background: when it is due, the thread that does it, and slowing down writers
+//! that outrun it.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::thread::JoinHandle;
+use std::time::{Duration, Instant};
+
+use parking_lot::{Condvar, Mutex};
+
+use super::seal::Scope;
+use super::shared::{Form, Shared};
+use crate::error::{Error, ErrorKind};
+use crate::parallel::Threads;
+use crate::progress::Progress;
+use crate::region::Region;
+
+/// What a removal counts for towards sealing, as a guess at what it frees.
+const REMOVAL_BYTES: u64 = 1 << 10;
+/// A small cap on a cache layer brings sealing forward, but no further than this.
+const LEAST_THRESHOLD: u64 = 64 << 10;
+/// How often files that readers held are tried again.
+const COLLECT_EVERY: Duration = Duration::from_millis(250);
+const RETRY_AFTER: Duration = Duration::from_secs(5);
+
+#[derive(Default)]
+pub(super) struct Sealer {
+    inner: Mutex<Inner>,
+    changed: Condvar,
+}
+
+#[derive(Default)]
+struct Inner {
+    requested: Option<Scope>,
+    running: bool,
+    thread: Option<JoinHandle<()>>,
+    failure: Option<Error>,
+    failed_at: Option<Instant>,
+    /// When files were last found that could not be deleted yet.
+    garbage_since: Option<Instant>,
+    has_collected: bool,
+}
+
+impl Sealer {
+    pub(super) fn take_failure(&self) -> Option<Error> {
+        self.inner.lock().failure.take()
+    }
+
+    pub(super) fn stop(&self) -> Option<JoinHandle<()>> {
+        let mut inner = self.inner.lock();
+        self.changed.notify_all();
+        inner.thread.take()
+    }
+}
+
+impl Shared {
+    fn seals_itself(&self) -> bool {
+        self.form == Form::Folder && self.options.auto_seal
+    }
+
+    /// How much has been appended to the head, and how much makes sealing due. What was carried
+    /// into a head is copied again only after as much has been appended.
+    fn debt(&self, head: &Region) -> (u64, u64) {
+        let appended = head.commit.end.saturating_sub(head.carried());
+        let caps = head.catalog.layers.iter().filter_map(|layer| layer.spec.disk_cap);
+        let least =
+            caps.map(|cap| (cap / 4).max(LEAST_THRESHOLD)).fold(self.options.seal_after, u64::min);
+        (
+            appended.saturating_add(head.catalog.removals.saturating_mul(REMOVAL_BYTES)),
+            least.max(head.carried()),
+        )
+    }
+
+    pub(super) fn after_commit(self: &Arc<Self>, head: &Region) {
+        if self.form != Form::Folder {
+            return;
+        }
+        let (debt, threshold) = self.debt(head);
+        let inner = self.sealer.inner.lock();
+        let due = debt >= threshold
+            && !inner.running
+            && inner.failed_at.is_none_or(|at| at.elapsed() >= RETRY_AFTER);
+        let retry = inner.thread.is_none()
+            && inner.garbage_since.is_some_and(|at| at.elapsed() >= COLLECT_EVERY);
+        let collect = retry || !inner.has_collected;
+        drop(inner);
+        if collect && let Some(_rewriting) = self.rewriting.try_lock() {
+            self.collect();
+        }
+        if due {
+            self.request_sealing(Scope::Due);
+        }
+    }
+
+    /// Deletes what nobody needs any more, and remembers to try again if something is held. The
+    /// caller holds `rewriting`, and the head is known to be on disk.
+    pub(super) fn collect(&self) {
+        let complete =
+            self.collect_garbage().inspect_err(|error| log::warn!("old files are kept: {error}"));
+        let mut inner = self.sealer.inner.lock();
+        (inner.has_collected, inner.garbage_since) =
+            (true, matches!(complete, Ok(false)).then(Instant::now));
+        self.sealer.changed.notify_all();
+    }
+
+    pub(super) fn request_sealing(self: &Arc<Self>, scope: Scope) {
+        let mut inner = self.sealer.inner.lock();
+        if !self.seals_itself() || self.closing.load(Relaxed) {
+            return;
+        }
+        if inner.thread.is_none() {
+            match self.spawn("regionstore-seal", Self::run_sealer) {
+                Ok(thread) => inner.thread = Some(thread),
+                Err(error) => return inner.failure = Some(error),
+            }
+        }
+        inner.requested = inner.requested.max(Some(scope));
+        self.sealer.changed.notify_all();
+    }
+
+    /// Holds a writer back while the head is far past due and sealing is on its way.
+    pub(super) fn wait_for_sealing(&self) {
+        let mut inner = self.sealer.inner.lock();
+        self.sealer.changed.wait_while(&mut inner, |inner| {
+            (inner.running || inner.requested.is_some()) && !self.closing.load(Relaxed) && {
+                let head = self.head();
+                let (_, threshold) = self.debt(&head);
+                let slack = self.options.seal_after.saturating_mul(2).max(threshold / 4);
+                head.commit.end.saturating_sub(head.carried()) > threshold.saturating_add(slack)
+            }
+        });
+    }
+
+    fn run_sealer(self: &Arc<Self>) {
+        let mut inner = self.sealer.inner.lock();
+        while !self.closing.load(Relaxed) {
+            if let Some(scope) = inner.requested.take() {
+                inner.running = true;
+                drop(inner);
+                // One thread, to leave the others to the game.
+                let result = self.rewrite(scope, Threads::ONE, &Progress::new());
+                inner = self.sealer.inner.lock();
+                (inner.running, inner.failed_at) = (false, None);
+                match result {
+                    Err(error)
+                        if matches!(error.kind(), ErrorKind::Closed)
+                            && self.closing.load(Relaxed) => {}
+                    Err(error) => {
+                        log::error!("sealing failed: {error}");
+                        (inner.failure, inner.failed_at) = (Some(error), Some(Instant::now()));
+                    }
+                    Ok(()) => {}
+                }
+                self.sealer.changed.notify_all();
+            } else if inner.garbage_since.is_none() {
+                self.sealer.changed.wait(&mut inner);
+            } else if self.sealer.changed.wait_for(&mut inner, COLLECT_EVERY).timed_out() {
+                drop(inner);
+                if let Some(_rewriting) = self.rewriting.try_lock() {
+                    self.collect();
+                }
+                inner = self.sealer.inner.lock();
+            }
+        }
+    }
+}

@@ -1,0 +1,91 @@
+//! Which part of a database to compare, restore or save.
+
+use std::collections::BTreeSet;
+
+use super::Snapshot;
+use super::table::Table;
+use crate::error::Result;
+use crate::format::span::Span;
+use crate::position::Bounds;
+
+/// Some layers, perhaps only a box of them, and some values.
+///
+/// ```
+/// use regionstore::{Bounds, Selection};
+/// let spawn = Selection::layers(["terrain", "entities"]).within(Bounds::around([0, 0, 0], 8));
+/// let one_player = Selection::values("players/ada");
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[must_use]
+pub struct Selection {
+    /// `None` is all.
+    layers: Option<BTreeSet<String>>,
+    bounds: Bounds,
+    value_prefix: Option<String>,
+}
+
+/// One layer of a selection, or its values, in each of some snapshots that has it.
+pub(super) struct Part<const N: usize> {
+    pub(super) tables: [Option<Table>; N],
+    pub(super) span: Span,
+}
+
+impl Selection {
+    /// All layers and all values.
+    pub fn everything() -> Self {
+        Self::all_layers().with_values("")
+    }
+
+    /// All layers, and no values.
+    pub fn all_layers() -> Self {
+        Self { layers: None, bounds: Bounds::ALL, value_prefix: None }
+    }
+
+    /// These layers, and no values. Using it fails with [`NotFound`](crate::ErrorKind::NotFound)
+    /// if one of them exists nowhere.
+    pub fn layers<S: Into<String>>(names: impl IntoIterator<Item = S>) -> Self {
+        Self { layers: Some(names.into_iter().map(Into::into).collect()), ..Self::all_layers() }
+    }
+
+    /// The values whose names start with `prefix`, and no layers.
+    pub fn values(prefix: &str) -> Self {
+        Self::layers::<String>([]).with_values(prefix)
+    }
+
+    /// Of the layers, only this box.
+    pub fn within(self, bounds: Bounds) -> Self {
+        Self { bounds, ..self }
+    }
+
+    /// Of the values, those whose names start with `prefix`.
+    pub fn with_values(self, prefix: &str) -> Self {
+        Self { value_prefix: Some(prefix.into()), ..self }
+    }
+
+    /// The values first, then the layers by name.
+    pub(super) fn parts<const N: usize>(&self, snapshots: [&Snapshot; N]) -> Result<Vec<Part<N>>> {
+        let all = || {
+            snapshots
+                .iter()
+                .flat_map(|snapshot| snapshot.layers())
+                .map(|layer| layer.name().to_owned())
+                .collect()
+        };
+        let mut parts = Vec::new();
+        if let Some(prefix) = &self.value_prefix {
+            parts.push(Part {
+                tables: snapshots.map(|snapshot| Some(snapshot.values().table)),
+                span: Span::of_name_prefix(prefix),
+            });
+        }
+        for name in self.layers.clone().unwrap_or_else(all) {
+            let tables =
+                snapshots.map(|snapshot| snapshot.find_layer(&name).map(|layer| layer.table));
+            if tables.iter().all(Option::is_none) {
+                return Err(snapshots[0].shared.no_layer(&name));
+            }
+            parts.push(Part { tables, span: Span::of_bounds(self.bounds) });
+        }
+        Ok(parts)
+    }
+}

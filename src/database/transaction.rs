@@ -1,0 +1,275 @@
+//! Transactions: the one way that anything gets written.
+
+use std::fmt;
+use std::sync::Arc;
+
+use super::shared::{Shared, State, WriterGuard};
+use super::table::{Found, Hit, Table};
+use super::{Layer, values};
+use crate::chunk::Chunk;
+use crate::error::{Error, ErrorKind, Result};
+use crate::format::LayerId;
+use crate::format::catalog::LayerSpec;
+use crate::format::key::Key;
+use crate::format::record::Payload;
+use crate::limits::MAX_CHUNK_LEN;
+use crate::position::Position;
+use crate::region::draft::{Draft, Drafted};
+use crate::region::writer::Durability;
+use crate::stamp::Stamp;
+
+/// Changes to any layers and values that are committed together or not at all.
+///
+/// It holds the database's one writer, so others wait until it is committed or dropped. Dropped,
+/// it leaves nothing. It writes to disk as it grows, and so may be larger than memory. After an
+/// I/O error or damage it refuses to commit.
+#[must_use = "a transaction that is not committed changes nothing"]
+pub struct Transaction<'db> {
+    guard: WriterGuard<'db>,
+    shared: &'db Arc<Shared>,
+    stamp: Stamp,
+    failure: Option<Error>,
+}
+
+impl<'db> Transaction<'db> {
+    /// Waits for the writer, and first commits the batches that were submitted before.
+    pub(super) fn begin(shared: &'db Arc<Shared>) -> Result<Self> {
+        let mut tx =
+            Self { guard: shared.lock_writer()?, shared, stamp: Stamp::new(), failure: None };
+        shared.queue.commit_waiting(shared, &mut tx);
+        tx.guard.writer.check().map(|()| tx)
+    }
+
+    /// Stores `bytes` at `position`, with version 0, no flags and the transaction's time.
+    ///
+    /// Fails with [`ErrorKind::OverLimit`] past [`MAX_CHUNK_LEN`], which leaves the transaction
+    /// usable. Compression is put off until enough has gathered to share among threads.
+    pub fn put(
+        &mut self,
+        layer: &Layer,
+        position: Position,
+        bytes: impl AsRef<[u8]>,
+    ) -> Result<()> {
+        self.put_stamped(layer, position, bytes, self.stamp)
+    }
+
+    /// Like [`put`](Self::put), with your own version, flags and time.
+    pub fn put_stamped(
+        &mut self,
+        layer: &Layer,
+        position: Position,
+        bytes: impl AsRef<[u8]>,
+        stamp: Stamp,
+    ) -> Result<()> {
+        let id = self.own(&layer.table)?;
+        self.set(id, Key::of_position(position), Some((bytes.as_ref(), stamp)))
+    }
+
+    /// Removes the chunk at `position`, if there is one.
+    pub fn remove(&mut self, layer: &Layer, position: Position) -> Result<()> {
+        let id = self.own(&layer.table)?;
+        self.set(id, Key::of_position(position), None)
+    }
+
+    /// The chunk at `position`, this transaction's own changes included.
+    pub fn get(&mut self, layer: &Layer, position: Position) -> Result<Option<Chunk>> {
+        self.own(&layer.table)?;
+        self.read(&layer.table, &Key::of_position(position))
+    }
+
+    /// Whether there is a chunk at `position`, this transaction's own changes included.
+    pub fn contains(&mut self, layer: &Layer, position: Position) -> Result<bool> {
+        self.own(&layer.table)?;
+        let found = self.find(layer.table.spec.id, &Key::of_position(position));
+        Ok(found.or_else(|error| layer.table.forgive(error))?.is_some())
+    }
+
+    /// Stores a value, as [`put`](Self::put) does a chunk.
+    pub fn put_value(&mut self, name: &str, bytes: impl AsRef<[u8]>) -> Result<()> {
+        self.put_value_stamped(name, bytes, self.stamp)
+    }
+
+    /// Like [`put_value`](Self::put_value), with your own version, flags and time.
+    pub fn put_value_stamped(
+        &mut self,
+        name: &str,
+        bytes: impl AsRef<[u8]>,
+        stamp: Stamp,
+    ) -> Result<()> {
+        self.set(LayerId::VALUES, values::key(name)?, Some((bytes.as_ref(), stamp)))
+    }
+
+    /// Removes the value called `name`, if there is one.
+    pub fn remove_value(&mut self, name: &str) -> Result<()> {
+        self.set(LayerId::VALUES, values::key(name)?, None)
+    }
+
+    /// The value called `name`, this transaction's own changes included.
+    pub fn get_value(&mut self, name: &str) -> Result<Option<Chunk>> {
+        self.read(&self.shared.values_handle(None).table, &values::key(name)?)
+    }
+
+    /// Commits, and returns once it and all before it are on disk. A small commit syncs once.
+    ///
+    /// After an error readers still see the old data. If it was a sync that failed, writes are
+    /// refused until the database is opened again, and it then has this commit whole or not at all.
+    pub fn commit(mut self) -> Result<()> {
+        self.finish(Durability::Durable, 0)
+    }
+
+    /// Commits without waiting for the disk. It survives the process being killed. A power cut
+    /// may take it and those after it, until the next durable commit or
+    /// [`flush`](crate::Database::flush), but damages nothing.
+    pub fn commit_buffered(mut self) -> Result<()> {
+        self.finish(Durability::Buffered, 0)
+    }
+
+    fn own(&self, table: &Table) -> Result<LayerId> {
+        check_same_database(self.shared.serial, table).map(|()| table.spec.id)
+    }
+
+    /// Runs `change` on the draft. If that fails, the draft's state is unknown.
+    pub(super) fn draft<T>(&mut self, change: impl FnOnce(&mut Draft) -> Result<T>) -> Result<T> {
+        self.failure.clone().map_or(Ok(()), Err)?;
+        let writer = &mut *self.guard.writer;
+        writer
+            .prepare()
+            .and_then(|()| change(&mut writer.draft))
+            .inspect_err(|error| self.failure = Some(error.clone()))
+    }
+
+    pub(super) fn guard(&mut self) -> &mut WriterGuard<'db> {
+        &mut self.guard
+    }
+
+    /// Makes sure that the draft has the layer; fails if it is gone.
+    pub(super) fn declare(&mut self, layer: LayerId) -> Result<()> {
+        if self.guard.writer.draft.catalog.layer(layer).is_none() {
+            let declared =
+                self.shared.declared.lock().specs.iter().find(|spec| spec.id == layer).cloned();
+            let values = || (layer == LayerId::VALUES).then(|| Arc::new(LayerSpec::values()));
+            let gone = "the layer was dropped, or emptied for another fingerprint; open it again";
+            let spec = declared
+                .or_else(values)
+                .ok_or_else(|| self.shared.error(ErrorKind::NotFound, gone))?;
+            self.guard.writer.draft.declare(&spec);
+        }
+        Ok(())
+    }
+
+    /// Puts, or with `None` removes.
+    pub(super) fn set(
+        &mut self,
+        layer: LayerId,
+        key: Key,
+        content: Option<(&[u8], Stamp)>,
+    ) -> Result<()> {
+        content.map_or(Ok(()), |(bytes, _)| check_len(bytes))?;
+        self.declare(layer)?;
+        self.draft(|draft| match content {
+            Some((bytes, stamp)) => draft.put(layer, key, stamp, Payload::raw(bytes), false),
+            None => draft.remove(layer, key),
+        })
+    }
+
+    pub(super) fn replace_layer(
+        &mut self,
+        old: LayerId,
+        new: Option<Arc<LayerSpec>>,
+    ) -> Result<()> {
+        self.draft(|draft| {
+            draft.drop_layer(old);
+            new.iter().for_each(|spec| draft.declare(spec));
+            Ok(())
+        })
+    }
+
+    /// Where the chunk is. What this transaction wrote comes as a copy, which no cache sees.
+    pub(super) fn find(&mut self, layer: LayerId, key: &Key) -> Result<Option<Found>> {
+        self.failure.clone().map_or(Ok(()), Err)?;
+        let head = self.guard.writer.region().clone();
+        Ok(match self.guard.writer.draft.find(layer, key)? {
+            Drafted::Removed => None,
+            Drafted::Staged(bytes, stamp) => Some(Found::Waiting(Chunk::copy_of(&bytes, stamp))),
+            Drafted::Unpublished(own) => {
+                Some(Found::Waiting(Hit::Stored(&own.region, own.stored).read(layer)?))
+            }
+            Drafted::Published(stored) => Some(Hit::Stored(&head, stored).keep(layer)),
+            Drafted::Nothing
+                if self
+                    .guard
+                    .writer
+                    .draft
+                    .catalog
+                    .layer(layer)
+                    .is_none_or(|layer| layer.regions.is_none()) =>
+            {
+                None
+            }
+            Drafted::Nothing => self
+                .shared
+                .locate(&State::of_commit(head), layer, key, |hit| Ok(hit.keep(layer)))?,
+        })
+    }
+
+    fn read(&mut self, table: &Table, key: &Key) -> Result<Option<Chunk>> {
+        let found = self.find(table.spec.id, key);
+        found
+            .and_then(|found| found.map(|found| table.load(key, found.hit())).transpose())
+            .or_else(|error| table.forgive(error))
+    }
+
+    /// Commits, and in the same step for readers takes the oldest `batches` off the waiting ones.
+    /// Either way the transaction starts afresh.
+    pub(super) fn finish(&mut self, durability: Durability, batches: usize) -> Result<()> {
+        let shared = self.shared;
+        let declared = shared.declared.lock().specs.clone();
+        let writer = &mut *self.guard.writer;
+        let result = self.failure.take().map_or(Ok(()), Err).and_then(|()| {
+            declared.iter().for_each(|spec| writer.draft.declare(spec));
+            writer.commit(durability)
+        });
+        writer.abandon();
+        shared.publish(|state| {
+            state.head = writer.region().clone();
+            state.waiting.drain(..batches);
+        });
+        if result.is_ok() {
+            shared
+                .declared
+                .lock()
+                .specs
+                .retain(|spec| !declared.iter().any(|stored| Arc::ptr_eq(spec, stored)));
+            if writer.has_written() {
+                shared.after_commit(writer.region());
+            }
+        }
+        self.stamp = Stamp::new();
+        result
+    }
+}
+
+impl fmt::Debug for Transaction<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Transaction").field(&self.shared.path).finish()
+    }
+}
+
+pub(super) fn check_len(bytes: &[u8]) -> Result<()> {
+    if bytes.len() > MAX_CHUNK_LEN {
+        Err(Error::over_limit("a chunk's length in bytes", bytes.len(), MAX_CHUNK_LEN))
+    } else {
+        Ok(())
+    }
+}
+
+pub(super) fn check_same_database(serial: u64, table: &Table) -> Result<()> {
+    if table.shared.serial == serial {
+        return Ok(());
+    }
+    let cause = format!(
+        "the layer {:?} belongs to another database, or to an earlier opening",
+        table.spec.name
+    );
+    Err(Error::new(ErrorKind::InvalidUse, cause))
+}

@@ -1,0 +1,54 @@
+//! What fuzz targets need that users must not have. Only cargo-fuzz builds this.
+
+use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use crate::storage::{Access, Storage};
+use crate::{Database, Options, Progress, RepairReport, Result};
+
+static IGNORE_CHECKSUMS: AtomicBool = AtomicBool::new(false);
+
+/// Makes every checksum pass, as if the input's had been fixed up.
+pub fn ignore_checksums(ignore: bool) {
+    IGNORE_CHECKSUMS.store(ignore, Relaxed);
+}
+
+pub(crate) fn checksums_ignored() -> bool {
+    IGNORE_CHECKSUMS.load(Relaxed)
+}
+
+/// A disk in memory.
+pub struct Disk(Storage);
+
+impl Disk {
+    /// An empty one.
+    pub fn empty() -> Self {
+        Self(Storage::memory())
+    }
+
+    /// Adds a file, or replaces it.
+    pub fn write(&self, path: &str, bytes: &[u8]) -> Result<()> {
+        self.0.remove(Path::new(path))?;
+        self.0.create_folders(crate::storage::parent(Path::new(path)))?;
+        self.0.open(Path::new(path), Access::Create)?.write_at(0, bytes)
+    }
+
+    /// The paths and contents of a folder's files.
+    pub fn files(&self, folder: &str) -> Result<Vec<(String, Vec<u8>)>> {
+        let read = |name: String| {
+            let file = self.0.open(&Path::new(folder).join(&name), Access::Read)?;
+            Ok((file.path().display().to_string(), file.read(0, file.len()? as usize)?))
+        };
+        self.0.list(Path::new(folder))?.into_iter().map(read).collect()
+    }
+
+    /// As [`Options::open`].
+    pub fn open(&self, options: &Options, path: &str) -> Result<Database> {
+        options.open_on(self.0.clone(), Path::new(path))
+    }
+
+    /// As [`crate::repair`].
+    pub fn repair(&self, from: &str, to: &str) -> Result<RepairReport> {
+        crate::database::repair_on(&self.0, Path::new(from), Path::new(to), &Progress::new())
+    }
+}

@@ -1,0 +1,6 @@
+//! The database, through its public API.
+
+#[path = "../kit/mod.rs"]
+mod kit;
+
+mod model;

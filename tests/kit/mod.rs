@@ -1,0 +1,146 @@
+//! What all tests share.
+
+// Each test binary uses its own part of this.
+#![allow(dead_code)]
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use regionstore::{Address, Database, Layer, Position, Snapshot, Stamp};
+
+/// The folder of real worlds, if this machine has it.
+pub fn corpus() -> Option<PathBuf> {
+    let corpus = std::env::var_os("REGIONSTORE_CORPUS").map(PathBuf::from);
+    if corpus.is_none() {
+        println!("skipped: REGIONSTORE_CORPUS is not set");
+    }
+    corpus
+}
+
+/// How many rounds a seeded test makes: `quick`, unless the variable asks for a long run.
+pub fn rounds(variable: &str, quick: u64) -> u64 {
+    std::env::var(variable).map_or(quick, |rounds| rounds.parse().unwrap())
+}
+
+/// Bytes that compress to about a third, and differ from seed to seed.
+pub fn terrain(seed: u64, len: usize) -> Vec<u8> {
+    let mut rng = fastrand::Rng::with_seed(seed);
+    let mut bytes = seed.to_le_bytes().to_vec();
+    while bytes.len() < len {
+        let word = [&b"stone"[..], b"dirt", b"air air air", b"water", b"granite", b"oak_leaves"]
+            [rng.usize(..6)];
+        bytes.extend_from_slice(word);
+        bytes.push(rng.u8(..16));
+    }
+    bytes.truncate(len);
+    bytes
+}
+
+/// Bytes that do not compress.
+pub fn noise(seed: u64, len: usize) -> Vec<u8> {
+    let mut bytes = vec![0; len];
+    fastrand::Rng::with_seed(seed).fill(&mut bytes);
+    bytes
+}
+
+/// Commits `chunks` to `layer`.
+pub fn put_all<B: AsRef<[u8]>>(
+    db: &Database,
+    layer: &Layer,
+    chunks: impl IntoIterator<Item = (Position, B)>,
+) {
+    let mut tx = db.write().unwrap();
+    for (position, bytes) in chunks {
+        tx.put(layer, position, bytes).unwrap();
+    }
+    tx.commit().unwrap();
+}
+
+/// The positions of a flat square, `side` chunks from the origin on.
+pub fn square(side: i32) -> impl Iterator<Item = Position> {
+    (0..side).flat_map(move |x| (0..side).map(move |z| [x, 0, z]))
+}
+
+pub type Content = BTreeMap<Address, (Vec<u8>, Stamp)>;
+
+pub fn chunk_at(layer: &str, position: Position) -> Address {
+    Address::Chunk { layer: layer.into(), position }
+}
+
+/// All that a snapshot holds.
+pub fn content(snapshot: &Snapshot) -> regionstore::Result<Content> {
+    let mut content = Content::new();
+    for layer in snapshot.layers() {
+        for entry in layer.iter() {
+            let entry = entry?;
+            content.insert(
+                chunk_at(layer.name(), entry.position()),
+                (entry.read()?.to_vec(), entry.stamp()),
+            );
+        }
+    }
+    for entry in snapshot.values().list("") {
+        let entry = entry?;
+        content.insert(Address::Value(entry.name()), (entry.read()?.to_vec(), entry.stamp()));
+    }
+    Ok(content)
+}
+
+/// The bytes of each file in a folder, by name.
+pub fn files(folder: &Path) -> BTreeMap<String, Vec<u8>> {
+    let read = |entry: std::fs::DirEntry| {
+        (entry.file_name().into_string().unwrap(), std::fs::read(entry.path()).unwrap())
+    };
+    std::fs::read_dir(folder).unwrap().map(Result::unwrap).map(read).collect()
+}
+
+/// The paths of a folder's region files whose names start with `prefix`.
+pub fn region_files(folder: &Path, prefix: &str) -> Vec<PathBuf> {
+    let names = std::fs::read_dir(folder)
+        .unwrap()
+        .map(|entry| entry.unwrap().file_name().into_string().unwrap());
+    let mut paths: Vec<_> = names
+        .filter(|name| name.starts_with(prefix) && name.ends_with(".rgn"))
+        .map(|name| folder.join(name))
+        .collect();
+    paths.sort();
+    paths
+}
+
+/// The total length of a folder's files.
+pub fn disk_bytes(folder: &Path) -> u64 {
+    std::fs::read_dir(folder)
+        .unwrap()
+        .filter_map(|entry| entry.ok()?.metadata().ok())
+        .map(|file| file.len())
+        .sum()
+}
+
+/// Changes a file's bytes in place, as rot would.
+pub fn edit(path: &Path, change: impl FnOnce(&mut Vec<u8>)) {
+    let mut bytes = std::fs::read(path).unwrap();
+    change(&mut bytes);
+    let mut file = std::fs::OpenOptions::new().write(true).open(path).unwrap();
+    std::io::Write::write_all(&mut file, &bytes).unwrap();
+    file.set_len(bytes.len() as u64).unwrap();
+}
+
+/// Flips a bit in the first place where `needle` lies in the file.
+pub fn spoil(path: &Path, needle: &[u8]) {
+    edit(path, |bytes| {
+        let at = bytes
+            .windows(needle.len())
+            .position(|window| window == needle)
+            .expect("the bytes are in the file");
+        bytes[at] ^= 1;
+    });
+}
+
+/// Waits for something that a background thread brings about. The deadline only ends a hang.
+pub fn eventually(what: &str, mut is_so: impl FnMut() -> bool) {
+    let deadline = std::time::Instant::now() + std::time::Duration::from_secs(120);
+    while !is_so() {
+        assert!(std::time::Instant::now() < deadline, "never happened: {what}");
+        std::thread::sleep(std::time::Duration::from_millis(2));
+    }
+}

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Header, SyncError};
 use crate::limits::MAX_CHUNK_LEN;
+use crate::{Chunk, Stamp};
 
 const ZSTD_LEVEL: i32 = 3;
 
@@ -95,6 +96,12 @@ impl SyncRecord {
         self.time
     }
 
+    /// Version, flags and time together, to store the payload with
+    /// [`put_stamped`](crate::Transaction::put_stamped). `SyncRecord::from(&chunk)` is the way back.
+    pub fn stamp(&self) -> Stamp {
+        Stamp::new().with_version(self.version).with_flags(self.flags).with_time(self.time)
+    }
+
     /// Sets the schema version.
     #[must_use]
     pub fn with_version(self, version: u16) -> Self {
@@ -111,6 +118,19 @@ impl SyncRecord {
     #[must_use]
     pub fn with_time(self, time: u64) -> Self {
         Self { time, ..self }
+    }
+}
+
+impl From<&Chunk> for SyncRecord {
+    /// A copy of the chunk's bytes, with its version, flags and time.
+    fn from(chunk: &Chunk) -> Self {
+        let stamp = chunk.stamp();
+        Self {
+            version: stamp.version(),
+            flags: stamp.flags(),
+            time: stamp.time(),
+            payload: chunk.to_vec(),
+        }
     }
 }
 

@@ -2,8 +2,27 @@
 //!
 //! A [`Streamer`] is told each frame where the viewers are. It asks a [`Source`] for the nearest
 //! missing chunks on threads of its own, and answers with [`Event`]s.
+//!
+//! ```
+//! use regionstore::Database;
+//! use regionstore::stream::{LayerSource, StreamOptions, Streamer};
+//!
+//! let db = Database::in_memory()?;
+//! let terrain = db.layer("terrain")?;
+//! let source = LayerSource::new(&db, &terrain, |_position| vec![0; 4096]);
+//! let mut streamer = Streamer::new(source, StreamOptions::new(2));
+//!
+//! let events = streamer.fill(&[[0, 0, 0]]); // from then on, `update` each frame
+//! assert_eq!(events.len(), 25);
+//!
+//! streamer.get_mut([1, 0, 1]).unwrap()[7] = 42;
+//! streamer.fill(&[[500, 0, 0]]); // the changed chunk is saved, then let go
+//! assert_eq!(terrain.get([1, 0, 1])?.unwrap()[7], 42);
+//! # Ok::<(), regionstore::Error>(())
+//! ```
 
 mod hash;
+mod layer_source;
 mod options;
 mod plan;
 mod resident;
@@ -13,6 +32,9 @@ mod tile;
 mod unsaved;
 mod workers;
 
+pub use layer_source::LayerSource;
+#[cfg(feature = "typed")]
+pub(crate) use layer_source::restamp;
 pub use options::StreamOptions;
 pub use source::{Detail, Event, Source};
 pub use streamer::Streamer;

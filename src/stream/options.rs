@@ -40,6 +40,12 @@ impl StreamOptions {
         }
     }
 
+    /// Replaces the view radius, and raises the coarse radius to it if that is less.
+    pub fn view_radius(self, radius: u32) -> Self {
+        let coarse_radius = self.coarse_radius;
+        Self { view_radius: radius.min(MAX_RADIUS), ..self }.coarse_radius(coarse_radius)
+    }
+
     /// Coarse detail from the view radius out to this one (at most 256). Default: none.
     pub fn coarse_radius(self, radius: u32) -> Self {
         Self { coarse_radius: radius.clamp(self.view_radius, MAX_RADIUS), ..self }

@@ -1,1 +1,43 @@
-//! Layers and values of your own types.
+//! Layers and values of your own types, with migration from older versions of them.
+//!
+//! ```
+//! use regionstore::Database;
+//! use regionstore::typed::{Schema, TypedLayer};
+//! use serde::{Deserialize, Serialize};
+//!
+//! let db = Database::in_memory()?;
+//!
+//! // The first release stored a list of heights.
+//! let old = TypedLayer::new(&db.layer("land")?, Schema::<Vec<u8>>::postcard(1));
+//! let mut tx = db.write()?;
+//! old.put(&mut tx, [3, 0, -7], &vec![4, 5, 6])?;
+//! tx.commit()?;
+//!
+//! // The second adds an owner.
+//! #[derive(Serialize, Deserialize)]
+//! struct Plot { heights: Vec<u8>, owner: Option<String> }
+//!
+//! let schema = Schema::<Plot>::postcard(2)
+//!     .migrate(1, |_address, heights: Vec<u8>| Ok(Plot { heights, owner: None }));
+//! let land = TypedLayer::new(&db.layer("land")?, schema);
+//! assert_eq!(land.get([3, 0, -7])?.unwrap().heights, [4, 5, 6]);
+//! # Ok::<(), regionstore::typed::TypedError>(())
+//! ```
+
+mod encoding;
+mod error;
+mod heap_size;
+mod layer;
+mod schema;
+#[cfg(feature = "stream")]
+mod source;
+mod upgrade;
+mod values;
+
+pub use encoding::{Cast, CastSlice, Encoding, Postcard};
+pub use error::{BoxError, TypedError};
+pub use layer::TypedLayer;
+pub use schema::Schema;
+#[cfg(feature = "stream")]
+pub use source::TypedSource;
+pub use values::TypedValues;

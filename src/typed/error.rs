@@ -1,0 +1,70 @@
+//! Why a typed chunk or value could not be read or written.
+
+use crate::Address;
+
+/// Any error from your own encoding or migration. `?` and `"text".into()` both make one.
+pub type BoxError = Box<dyn std::error::Error + Send + Sync>;
+
+/// A failed typed read or write. The chunk or value that it names is left as it was.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum TypedError {
+    /// The database failed.
+    #[error(transparent)]
+    Database(#[from] crate::Error),
+
+    /// A later version of the program wrote it.
+    #[error(
+        "{address} has schema version {found}, and this program knows up to {known}; update the program"
+    )]
+    Newer {
+        /// The chunk or value.
+        address: Address,
+        /// Its version.
+        found: u16,
+        /// The schema's.
+        known: u16,
+    },
+
+    /// The schema lacks a step on the way from the stored version to its own.
+    #[error("{address} needs a migration from schema version {from}, and there is none")]
+    NoMigration {
+        /// The chunk or value.
+        address: Address,
+        /// The version that no step starts from.
+        from: u16,
+    },
+
+    /// A migration step failed.
+    #[error("{address} could not be migrated from schema version {from}: {cause}")]
+    Migration {
+        /// The chunk or value.
+        address: Address,
+        /// The version that the step starts from.
+        from: u16,
+        /// The step's error.
+        cause: BoxError,
+    },
+
+    /// The bytes have the schema's version, but are not its type.
+    #[error(
+        "{address} does not decode as {type_name}: {cause}; if the type changed, raise its version"
+    )]
+    Decode {
+        /// The chunk or value.
+        address: Address,
+        /// The schema's type.
+        type_name: &'static str,
+        /// The encoding's error.
+        cause: BoxError,
+    },
+
+    /// The encoding refused what was to be stored.
+    #[error("{address} could not be encoded: {cause}")]
+    Encode {
+        /// The chunk or value.
+        address: Address,
+        /// The encoding's error.
+        cause: BoxError,
+    },
+}

@@ -50,6 +50,10 @@ impl Palette {
         Self { names, blocks, surface, under }
     }
 
+    pub(super) fn with_ground(self, surface: Block, under: Block) -> Self {
+        Self { surface, under, ..self }
+    }
+
     /// The block of this name. One hash look-up.
     pub fn block(&self, name: &str) -> Option<Block> {
         self.blocks.get(name).copied()
@@ -65,12 +69,12 @@ impl Palette {
         &self.names
     }
 
-    /// The second entry, which covers the terrain. It is `ground` if the settings name none.
+    /// What covers the terrain: the second entry when the world was made, or else `ground`.
     pub fn surface(&self) -> Block {
         self.surface
     }
 
-    /// The third entry, which lies under the surface, or else the surface.
+    /// What lies under the surface: the third entry when the world was made, or else the surface.
     pub fn under(&self) -> Block {
         self.under
     }

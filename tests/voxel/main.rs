@@ -1,9 +1,15 @@
 //! Typed layers, SYNC records, the streamer and the voxel world, through the public API.
 
 mod counters;
+mod impostors;
 mod mutate;
+mod probe;
 mod settings;
 mod stream_loading;
 mod stream_saving;
 mod sync_records;
 mod terrain;
+mod typed_layers;
+mod typed_migration;
+mod world_edits;
+mod world_opening;

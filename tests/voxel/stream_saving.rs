@@ -2,8 +2,9 @@
 
 use std::time::Duration;
 
-use regionstore::Position;
-use regionstore::stream::{Event, StreamOptions, Streamer};
+use regionstore::stream::{Event, LayerSource, StreamOptions, Streamer};
+use regionstore::typed::{Schema, TypedError, TypedLayer, TypedSource};
+use regionstore::{Database, Position, Stamp};
 
 use crate::counters::Counters;
 
@@ -99,4 +100,47 @@ fn dropping_saves() {
     let source = Counters::default();
     drop(changed(&source, options()));
     assert_eq!(source.state().stored[&HOME], 1);
+}
+
+/// A layer with the byte 7 at `HOME`, in version 1 with flags 9.
+fn stored() -> (Database, regionstore::Layer) {
+    let db = Database::in_memory().unwrap();
+    let layer = db.layer("terrain").unwrap();
+    let mut tx = db.write().unwrap();
+    tx.put_stamped(&layer, HOME, [7], Stamp::new().with_version(1).with_flags(9).with_time(5))
+        .unwrap();
+    tx.commit().unwrap();
+    (db, layer)
+}
+
+#[test]
+fn layer_source_stores_only_changes_and_keeps_version_and_flags() {
+    let (db, layer) = stored();
+    let source = LayerSource::new(&db, &layer, |[x, ..]| vec![x as u8]);
+    let mut streamer = Streamer::new(source, StreamOptions::new(2));
+    streamer.fill(&[HOME]);
+    assert_eq!(streamer.get([2, 0, 1]), Some(&vec![2]));
+    streamer.get_mut(HOME).unwrap().push(8);
+    streamer.fill(&[AWAY]);
+
+    let chunk = layer.get(HOME).unwrap().unwrap();
+    assert_eq!((&chunk[..], chunk.stamp().version(), chunk.stamp().flags()), (&[7, 8][..], 1, 9));
+    assert!(chunk.stamp().time() > 5);
+    assert_eq!(layer.count().unwrap(), 1);
+}
+
+#[test]
+fn typed_source_migrates_old_chunks_and_does_not_generate_over_newer_ones() {
+    let (db, layer) = stored();
+    let streamer = |schema| {
+        let source = TypedSource::new(&db, &TypedLayer::new(&layer, schema), |_| 0u32);
+        Streamer::new(source, options())
+    };
+    let mut new = streamer(Schema::postcard(2).migrate(1, |_, old: u8| Ok(u32::from(old) * 100)));
+    new.fill(&[HOME]);
+    *new.get_mut(HOME).unwrap() += 1;
+    drop(new);
+    assert_eq!(streamer(Schema::postcard(2)).load_now(HOME).unwrap(), &701);
+    let events = streamer(Schema::postcard(1)).fill(&[HOME]);
+    assert!(matches!(events[..], [Event::LoadFailed(HOME, TypedError::Newer { .. })]));
 }

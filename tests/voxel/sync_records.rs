@@ -1,7 +1,9 @@
 //! SYNC records against bytes put together here, with neither our encoder nor zstd's.
 
+use regionstore::Database;
 use regionstore::limits::MAX_CHUNK_LEN;
 use regionstore::sync_record::{Header, SyncError, SyncRecord};
+use regionstore::typed::{Schema, TypedLayer};
 use serde::{Deserialize, Serialize};
 
 use crate::mutate::mutations;
@@ -55,6 +57,23 @@ fn encoding_gives_the_documented_layout() {
     let bytes = value.with_version(0x107).with_flags(0x8002).with_time(TIME).encode().unwrap();
     assert_eq!(bytes, record(PAYLOAD.len(), &bytes[24..]));
     assert_eq!(zstd::decode_all(&bytes[24..]).unwrap(), PAYLOAD);
+}
+
+#[test]
+fn record_goes_through_a_layer_with_its_version_flags_and_time() {
+    let folder = tempfile::tempdir().unwrap();
+    let open = || Database::open(folder.path().join("world")).unwrap();
+    let (db, record) = (open(), SyncRecord::decode(&valid()).unwrap());
+    let layer = db.layer("edits").unwrap();
+    let mut tx = db.write().unwrap();
+    tx.put_stamped(&layer, [3, 0, -7], record.payload(), record.stamp()).unwrap();
+    tx.commit().unwrap();
+    db.close().unwrap();
+
+    let layer = open().layer("edits").unwrap();
+    assert_eq!(SyncRecord::from(&layer.get([3, 0, -7]).unwrap().unwrap()), record);
+    let typed = TypedLayer::new(&layer, Schema::<EditedChunk>::postcard(0x107));
+    assert_eq!(*typed.get([3, 0, -7]).unwrap().unwrap(), edited_chunk());
 }
 
 #[test]

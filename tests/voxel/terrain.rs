@@ -1,6 +1,6 @@
 //! The built-in generator.
 
-use regionstore::voxel::{Block, Hills, Settings, Terrain};
+use regionstore::voxel::{Block, Generator, Hills, Settings, Terrain};
 
 pub const PALETTE: [&str; 7] = ["air", "grass", "stone", "water", "sand", "snow", "brick"];
 
@@ -55,4 +55,26 @@ fn palette_decides_the_blocks() {
 #[test]
 fn world_one_block_tall_is_all_surface() {
     assert_eq!(terrain(0, [1, 1, 1], &PALETTE[..3]).chunk([9, 0, 9]).as_slice(), [Block::new(1)]);
+}
+
+/// Stored worlds depend on these blocks. If this fails, the generator needs a new version.
+#[test]
+fn version_1_is_pinned() {
+    let digest = |seed, shape, palette| {
+        let terrain = terrain(seed, shape, palette);
+        let near = (-20..20).map(|i| [i * 7, 0, i * i - 150]);
+        let chunks = near.chain([[i32::MAX, 0, i32::MIN], [-123_456_789, 0, 987_654_321]]);
+        let blocks = chunks.flat_map(|position| terrain.chunk(position).as_slice().to_vec());
+        let bytes: Vec<u8> = blocks.flat_map(|block| block.index().to_le_bytes()).collect();
+        xxhash_rust::xxh3::xxh3_64(&bytes)
+    };
+    let digests = [
+        digest(0, [16, 24, 16], &[]),
+        digest(7, [16, 64, 16], &PALETTE),
+        digest(u64::MAX, [5, 700, 3], &PALETTE),
+        digest(1, [16, 6, 16], &PALETTE[..3]),
+    ];
+    let pinned =
+        [3396712941101246635, 365936309952144905, 13334857813909175794, 7468861257882653561];
+    assert_eq!((Hills.version(), digests), (1, pinned));
 }

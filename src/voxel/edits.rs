@@ -1,0 +1,53 @@
+//! The stored form of one chunk's edits: pairs of varints, a gap and a block id, by rising index.
+
+use super::shape::Shape;
+use crate::{Layer, Position, Stamp, Transaction};
+
+/// The schema version of an edits chunk.
+const VERSION: u16 = 1;
+
+/// Encodes `(index, block id)` pairs, whose indices must rise.
+fn encode(edits: impl IntoIterator<Item = (u32, u16)>) -> Vec<u8> {
+    let mut next = 0;
+    edits.into_iter().fold(Vec::new(), |bytes, (index, id)| {
+        let gap = index - std::mem::replace(&mut next, index + 1);
+        postcard::to_extend(&(gap, id), bytes).expect("numbers always encode")
+    })
+}
+
+/// The `(index, block id)` pairs, each index inside a chunk of this shape.
+pub(super) fn decode(
+    version: u16,
+    mut bytes: &[u8],
+    shape: Shape,
+) -> Result<Vec<(u32, u16)>, String> {
+    if version != VERSION {
+        return Err(format!("they have version {version}, and this release reads {VERSION}"));
+    }
+    let (mut edits, mut next) = (Vec::new(), 0u32);
+    while !bytes.is_empty() {
+        let (gap, id);
+        ((gap, id), bytes) = postcard::take_from_bytes::<(u32, u16)>(bytes)
+            .map_err(|error| format!("edit {} is malformed: {error}", edits.len()))?;
+        let index = next.saturating_add(gap);
+        if index as usize >= shape.volume() {
+            return Err(format!("edit {} lies outside the chunk", edits.len()));
+        }
+        edits.push((index, id));
+        next = index + 1;
+    }
+    Ok(edits)
+}
+
+/// Puts the edits, or removes the chunk if it has none.
+pub(super) fn store(
+    tx: &mut Transaction,
+    layer: &Layer,
+    position: Position,
+    edits: impl IntoIterator<Item = (u32, u16)>,
+) -> crate::Result<()> {
+    match &encode(edits)[..] {
+        [] => tx.remove(layer, position),
+        bytes => tx.put_stamped(layer, position, bytes, Stamp::new().with_version(VERSION)),
+    }
+}

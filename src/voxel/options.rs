@@ -1,0 +1,133 @@
+//! Opening a world: checks the stored description against the caller's, and updates it.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::impostor::Impostors;
+use super::manifest::Manifest;
+use super::reshape::reshape;
+use super::shape::Shape;
+use super::source::VoxelSource;
+use super::{Generator, Settings, VoxelError, World, WorldReader};
+use crate::Database;
+use crate::stream::{StreamOptions, Streamer};
+use crate::typed::TypedValues;
+
+/// What [`World::open`] leaves at its defaults.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct WorldOptions {
+    name: String,
+    adopt_generator: bool,
+    impostor_disk_cap: u64,
+    stream: StreamOptions,
+}
+
+impl Default for WorldOptions {
+    fn default() -> Self {
+        Self {
+            name: "voxel".to_owned(),
+            adopt_generator: false,
+            impostor_disk_cap: 256 << 20,
+            stream: StreamOptions::new(0),
+        }
+    }
+}
+
+impl WorldOptions {
+    /// The defaults.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Keeps several worlds in one database apart. The world uses the value `NAME/world` and the
+    /// layers `NAME/edits` and `NAME/impostors`. Default `voxel`.
+    pub fn name(self, name: impl Into<String>) -> Self {
+        Self { name: name.into(), ..self }
+    }
+
+    /// Accepts another seed, chunk shape or generator. The terrain is then made anew from the
+    /// given settings, and every edit keeps its place and its block. Default off.
+    pub fn adopt_generator(self, adopt_generator: bool) -> Self {
+        Self { adopt_generator, ..self }
+    }
+
+    /// The most bytes of cached impostors, past which the oldest go. Default 256 MiB.
+    pub fn impostor_disk_cap(self, bytes: u64) -> Self {
+        Self { impostor_disk_cap: bytes, ..self }
+    }
+
+    /// As [`StreamOptions::threads`].
+    pub fn threads(self, threads: usize) -> Self {
+        Self { stream: self.stream.threads(threads), ..self }
+    }
+
+    /// As [`StreamOptions::autosave`].
+    pub fn autosave(self, after: Option<Duration>) -> Self {
+        Self { stream: self.stream.autosave(after), ..self }
+    }
+
+    /// The settings that the world was last opened with, or `None` if there is no such world.
+    pub fn stored_settings(&self, db: &Database) -> Result<Option<Settings>, VoxelError> {
+        let manifest =
+            TypedValues::new(&db.values(), Manifest::schema()).get(&self.part("world"))?;
+        Ok(manifest.map(|manifest| manifest.settings.clone()))
+    }
+
+    /// As [`World::open`].
+    pub fn open(
+        &self,
+        db: &Database,
+        settings: &Settings,
+        generator: impl Generator,
+    ) -> Result<World, VoxelError> {
+        let reader = self.open_reader(db, settings, Arc::new(generator))?;
+        let cache = self.part("impostors");
+        let open_impostors =
+            || Impostors::open(db, &cache, self.impostor_disk_cap, &reader, settings);
+        let impostors = settings.impostors_on().then(open_impostors).transpose()?;
+        let stream = (self.stream.clone().view_radius(settings.view_radius()))
+            .coarse_radius(settings.impostor_radius())
+            .load_budget(settings.load_budget());
+        let source = VoxelSource { db: db.clone(), reader, impostors };
+        Ok(World::new(settings.clone(), Streamer::new(source, stream)))
+    }
+
+    fn open_reader(
+        &self,
+        db: &Database,
+        settings: &Settings,
+        generator: Arc<dyn Generator>,
+    ) -> Result<WorldReader, VoxelError> {
+        settings.check()?;
+        let (manifests, key) =
+            (TypedValues::new(&db.values(), Manifest::schema()), self.part("world"));
+        let edits = db.layer(&self.part("edits"))?;
+        let stored = manifests.get(&key)?;
+        let manifest = match &stored {
+            Some(stored) => stored.reopened(settings, &*generator, self.adopt_generator)?,
+            None if edits.count()? > 0 => return Err(VoxelError::MissingManifest(key)),
+            None => Manifest::new(settings, &*generator, &[])?,
+        };
+        let reader = WorldReader::new(&manifest, generator, edits)?;
+
+        let old_shape = stored.as_ref().map(|stored| Shape(stored.settings.chunk_blocks()));
+        let reshaped = stored.as_ref().zip(old_shape).filter(|&(_, shape)| shape != reader.shape());
+        // A reader can do without storing new names or radii, but not without moving the edits.
+        let must_write = reshaped.is_some() || !db.is_read_only();
+        if must_write && stored.as_deref() != Some(&manifest) {
+            let mut tx = db.write()?;
+            if let Some((stored, old_shape)) = reshaped {
+                stored.settings.check()?;
+                reshape(&mut tx, &reader.edits, old_shape, reader.shape())?;
+            }
+            manifests.put(&mut tx, &key, &manifest)?;
+            tx.commit()?;
+        }
+        Ok(reader)
+    }
+
+    fn part(&self, part: &str) -> String {
+        format!("{}/{part}", self.name)
+    }
+}

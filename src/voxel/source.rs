@@ -1,0 +1,47 @@
+//! The voxel world as the streamer's source.
+
+use super::edited_chunk::EditedChunk;
+use super::impostor::{Impostor, Impostors};
+use super::{VoxelError, WorldReader, edits};
+use crate::stream::{Detail, Source};
+use crate::{Database, Position};
+
+#[derive(Clone)]
+pub(super) enum VoxelChunk {
+    Full(EditedChunk),
+    Impostor(Impostor),
+}
+
+pub(super) struct VoxelSource {
+    pub db: Database,
+    pub reader: WorldReader,
+    /// `None` when impostors are off.
+    pub impostors: Option<Impostors>,
+}
+
+impl Source for VoxelSource {
+    type Chunk = VoxelChunk;
+    type Error = VoxelError;
+
+    fn load(&self, position: Position, detail: Detail) -> Result<VoxelChunk, VoxelError> {
+        match (detail, &self.impostors) {
+            (Detail::Coarse, Some(impostors)) => {
+                impostors.get(&self.reader, position).map(VoxelChunk::Impostor)
+            }
+            _ => self.reader.edited_chunk(position).map(VoxelChunk::Full),
+        }
+    }
+
+    fn save(&self, chunks: &[(Position, &VoxelChunk)]) -> Result<(), VoxelError> {
+        let WorldReader { edits: layer, map, .. } = &self.reader;
+        let mut tx = self.db.write()?;
+        for &(position, chunk) in chunks {
+            if let VoxelChunk::Full(chunk) = chunk {
+                let stored = chunk.edits().map(|(index, block)| (index, map.id(block)));
+                edits::store(&mut tx, layer, position, stored)?;
+            }
+        }
+        tx.commit()?;
+        Ok(())
+    }
+}

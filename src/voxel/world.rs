@@ -1,0 +1,180 @@
+//! The world as a game uses it: cameras and edits in, chunks and impostors out.
+
+use std::fmt;
+
+use smallvec::SmallVec;
+
+use super::source::{VoxelChunk, VoxelSource};
+use super::{Block, BlockPosition, Blocks, Generator, Impostor, Palette, Settings};
+use super::{VoxelError, WorldOptions, WorldReader};
+use crate::stream::{Event, Streamer};
+use crate::{Database, Position};
+
+/// An endless world that is generated around its cameras, and stores only what was edited.
+///
+/// Edits are saved in the background within five seconds, before their chunk is let go, and when
+/// the world is dropped. Open a world once at a time: two would overwrite each other's chunks.
+pub struct World {
+    settings: Settings,
+    streamer: Streamer<VoxelSource>,
+}
+
+impl World {
+    /// Opens the world in `db`, or makes it, and stores the settings if they are new.
+    ///
+    /// Fails with [`VoxelError::Mismatch`] if it was made with another seed, chunk shape or
+    /// generator; see [`WorldOptions::adopt_generator`]. All other settings may change.
+    pub fn open(
+        db: &Database,
+        settings: &Settings,
+        generator: impl Generator,
+    ) -> Result<Self, VoxelError> {
+        WorldOptions::new().open(db, settings, generator)
+    }
+
+    pub(super) fn new(settings: Settings, streamer: Streamer<VoxelSource>) -> Self {
+        Self { settings, streamer }
+    }
+
+    /// One frame's streaming for cameras at these points, in world units. It never waits; see
+    /// [`Streamer::update`]. [`Detail::Coarse`](crate::stream::Detail) means an impostor.
+    pub fn update(&mut self, cameras: &[[f64; 3]]) -> Vec<Event<VoxelError>> {
+        self.streamer.update(&self.viewers(cameras))
+    }
+
+    /// Like [`update`](Self::update), but ignores the budget and blocks until all in range is in.
+    pub fn fill(&mut self, cameras: &[[f64; 3]]) -> Vec<Event<VoxelError>> {
+        self.streamer.fill(&self.viewers(cameras))
+    }
+
+    fn viewers(&self, cameras: &[[f64; 3]]) -> SmallVec<[Position; 16]> {
+        cameras.iter().map(|&camera| self.chunk_at(camera)).collect()
+    }
+
+    /// Whether the last update left nothing to load and no save running.
+    pub fn is_settled(&self) -> bool {
+        self.streamer.is_settled()
+    }
+
+    /// The block that holds a point in world units.
+    pub fn block_at(&self, point: [f64; 3]) -> BlockPosition {
+        point.map(|units| (units / f64::from(self.settings.block_size())).floor() as i64)
+    }
+
+    /// The chunk above or below a point in world units, or the last one before the grid ends.
+    pub fn chunk_at(&self, point: [f64; 3]) -> Position {
+        let (at, size) = (self.block_at(point), self.settings.chunk_blocks());
+        let chunk = |axis: usize| {
+            at[axis].div_euclid(size[axis].into()).clamp(i32::MIN.into(), i32::MAX.into()) as i32
+        };
+        [chunk(0), 0, chunk(2)]
+    }
+
+    /// A chunk's lowest corner in world units, which its impostor's positions count from.
+    pub fn chunk_origin(&self, position: Position) -> [f64; 3] {
+        let origin = self.reader().shape().origin(position);
+        origin.map(|blocks| blocks as f64 * f64::from(self.settings.block_size()))
+    }
+
+    /// The chunk's blocks with every edit so far, if it is loaded in full detail.
+    pub fn chunk(&self, position: Position) -> Option<&Blocks> {
+        match self.streamer.get(position)? {
+            VoxelChunk::Full(chunk) => Some(chunk.blocks()),
+            VoxelChunk::Impostor(_) => None,
+        }
+    }
+
+    /// The chunk's impostor, if that is how it is loaded.
+    pub fn impostor(&self, position: Position) -> Option<&Impostor> {
+        match self.streamer.get(position)? {
+            VoxelChunk::Full(_) => None,
+            VoxelChunk::Impostor(impostor) => Some(impostor),
+        }
+    }
+
+    /// The position of every loaded chunk and impostor, in no order.
+    pub fn loaded(&self) -> impl ExactSizeIterator<Item = Position> {
+        self.streamer.iter().map(|(position, ..)| position)
+    }
+
+    /// Any block, with every edit so far. Outside the world it is air.
+    ///
+    /// In a loaded chunk it is one hash look-up and cannot fail. Elsewhere it is
+    /// [`WorldReader::block`].
+    pub fn block(&self, at: BlockPosition) -> Result<Block, VoxelError> {
+        let located = self.reader().shape().locate(at);
+        match located.and_then(|(position, local)| self.chunk(position)?.get(local)) {
+            Some(block) => Ok(block),
+            None => self.reader().block(at),
+        }
+    }
+
+    /// Changes any block, and returns the one it replaces. Putting back what was generated
+    /// removes the edit.
+    ///
+    /// A chunk that is not loaded in full is first generated on this thread, and stays until it is
+    /// saved. Fails outside the world, for a block that the palette lacks, or if the chunk's
+    /// stored edits cannot be read.
+    pub fn set_block(&mut self, at: BlockPosition, block: Block) -> Result<Block, VoxelError> {
+        let (palette, shape) = (self.palette(), self.reader().shape());
+        let first_of_name = palette.name(block).and_then(|name| palette.block(name));
+        let block = first_of_name.ok_or(VoxelError::UnknownBlock(block))?;
+        let (position, local) =
+            shape.locate(at).ok_or(VoxelError::OutsideWorld { at, chunk_blocks: shape.0 })?;
+        self.streamer.load_now(position)?;
+        let before = self.block(at)?;
+        if before != block
+            && let Some(VoxelChunk::Full(chunk)) = self.streamer.get_mut(position)
+        {
+            chunk.set(shape.index(local), block);
+        }
+        Ok(before)
+    }
+
+    /// Saves every edit in one durable commit, and blocks until that is done. If it fails, the
+    /// edits stay in memory and can be saved again.
+    pub fn save(&mut self) -> Result<(), VoxelError> {
+        self.streamer.save()?;
+        self.streamer.source().impostors.iter().for_each(|impostors| impostors.write());
+        Ok(())
+    }
+
+    /// Starts that commit in the background; see [`Streamer::start_save`].
+    pub fn start_save(&mut self) {
+        self.streamer.start_save();
+    }
+
+    /// Chunks whose edits are not known to be saved.
+    pub fn unsaved(&self) -> usize {
+        self.streamer.unsaved()
+    }
+
+    /// Loads a chunk again, after a failed load or a restore; see [`Streamer::reload`].
+    pub fn reload(&mut self, position: Position) {
+        self.streamer.reload(position);
+    }
+
+    /// The settings that it was opened with.
+    pub fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
+    /// The settings' palette, followed by any names that the world had before.
+    pub fn palette(&self) -> &Palette {
+        self.reader().palette()
+    }
+
+    /// The saved state of the whole world. Clone it to read on other threads.
+    pub fn reader(&self) -> &WorldReader {
+        &self.streamer.source().reader
+    }
+}
+
+impl fmt::Debug for World {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_struct("World")
+            .field("settings", &self.settings)
+            .field("streamer", &self.streamer)
+            .finish()
+    }
+}

@@ -82,3 +82,15 @@ pub(super) fn chunk_of(x: i32, y: i32) -> Position {
 pub(super) fn index_of(x: i32, y: i32) -> u8 {
     ((y & 15) << 4 | x & 15) as u8
 }
+
+/// The positions in flat bounds, row by row.
+pub(super) fn positions(bounds: Bounds) -> impl Iterator<Item = Position> {
+    let (min, max) = (bounds.min(), bounds.max());
+    (min[2]..=max[2]).flat_map(move |y| (min[0]..=max[0]).map(move |x| [x, 0, y]))
+}
+
+/// How many [`positions`] there are.
+pub(super) fn count(bounds: Bounds) -> u64 {
+    let side = |axis: usize| u64::from(bounds.max()[axis].abs_diff(bounds.min()[axis])) + 1;
+    side(0).saturating_mul(side(2))
+}

@@ -1,24 +1,58 @@
-//! Baked pathfinding steps.
-
-#![allow(dead_code)]
+//! Baked pathfinding steps, warm from the first search.
+//!
+//! For every cell of a map, a [`StepCache`] keeps which of the eight steps out of it a walker or
+//! a swimmer can take, and at what height each lands. A pathfinder reads those instead of probing
+//! terrain. The cache is never wrong: where it does not know, the query falls through, and the
+//! game probes as it did before.
+//!
+//! The steps come from the game's own rule, as a [`StepSource`], or from a [`StepRule`] over its
+//! [`Terrain`].
+//!
+//! ```
+//! use regionstore::steps::{Area, Column, Direction, Matter, SourceError, StepCache, StepRule, Terrain};
+//! use regionstore::{Database, Progress};
+//!
+//! struct Stairs;
+//!
+//! impl Terrain for Stairs {
+//!     fn column(&self, x: i32, _y: i32) -> Result<Column, SourceError> {
+//!         Ok(Column::default().with(-128..x, Matter::Solid))
+//!     }
+//! }
+//!
+//! let db = Database::in_memory()?;
+//! let rule = StepRule::new();
+//! let mut cache = StepCache::open(&db, "stairs", Area::new([0, 0], [63, 63]), rule.fingerprint(1))?;
+//! cache.bake(Area::ALL, &rule.over(Stairs), &Progress::new())?; // nothing to do next time
+//!
+//! let steps = cache.query(20, 9, 20).steps().unwrap();
+//! assert_eq!(steps.walk(Direction::East), Some(21));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 mod answer;
 mod area;
+mod cache;
 mod cell;
 mod chunk;
 mod compact;
+mod error;
 mod malformed;
+mod parallel;
 mod planar;
 mod rule;
 mod source;
+mod stored;
 #[cfg(feature = "swb")]
 pub mod swb;
 mod terrain;
 
 pub use self::answer::{Answer, Reason};
 pub use self::area::Area;
+pub use self::cache::{Cover, Stats, StepCache};
 pub use self::cell::{Cell, Direction, Steps};
 pub use self::chunk::StepChunk;
+pub use self::error::BakeError;
 pub use self::malformed::Malformed;
 pub use self::rule::StepRule;
 pub use self::source::{SourceError, StepSource};

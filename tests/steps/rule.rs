@@ -119,10 +119,6 @@ pub struct ByBlocks<F> {
 }
 
 impl<F: Fn(i32, i32, i32) -> Matter> ByBlocks<F> {
-    pub fn default_rule(world: F) -> Self {
-        Self { world, up: 1, down: 1, headroom: 2, wading: 1, cut: false }
-    }
-
     fn clear(&self, x: i32, y: i32, from: i32, to: i32) -> bool {
         (from..to).all(|z| matches!((self.world)(x, y, z), Air | Water))
     }

@@ -1,14 +1,16 @@
 //! Chunks, terrain and corpus tables that the tests share.
 
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicI8, AtomicU64, Ordering::SeqCst};
 
 use fastrand::Rng;
 use regionstore::steps::{
-    Answer, Cell, Column, Direction, Matter, Reason, SourceError, StepChunk, Steps, Terrain,
+    Answer, Area, Cell, Column, Direction, Matter, Reason, SourceError, StepChunk, StepSource,
+    Steps, Terrain,
 };
 
 pub fn corpus(name: &str) -> Option<PathBuf> {
-    Some(PathBuf::from(std::env::var_os("REGIONSTORE_CORPUS")?).join("swb").join(name))
+    Some(crate::kit::corpus()?.join("swb").join(name))
 }
 
 fn rows(name: &str) -> Vec<Vec<String>> {
@@ -126,3 +128,51 @@ pub fn jumble(x: i32, y: i32, z: i32) -> Matter {
         _ => Matter::Air,
     }
 }
+
+/// A source of level ground whose height can change. It counts the chunks that it bakes.
+pub struct Level {
+    pub height: AtomicI8,
+    pub baked: AtomicU64,
+}
+
+impl Level {
+    pub fn new(height: i8) -> Self {
+        Self { height: height.into(), baked: 0.into() }
+    }
+}
+
+impl StepSource for Level {
+    fn cell(&self, x: i32, y: i32) -> Result<Cell, SourceError> {
+        Ok(flat(self.height.load(SeqCst)).cell(x, y))
+    }
+
+    fn chunk(&self, _: i32, _: i32) -> Result<StepChunk, SourceError> {
+        self.baked.fetch_add(1, SeqCst);
+        Ok(flat(self.height.load(SeqCst)))
+    }
+}
+
+/// A source made of a function from a chunk's x and y.
+pub struct Chunks<F>(pub F);
+
+impl<F: Fn(i32, i32) -> Result<StepChunk, SourceError>> StepSource for Chunks<F> {
+    fn cell(&self, x: i32, y: i32) -> Result<Cell, SourceError> {
+        Ok(self.chunk(x >> 4, y >> 4)?.cell(x, y))
+    }
+
+    fn chunk(&self, x: i32, y: i32) -> Result<StepChunk, SourceError> {
+        self.0(x, y)
+    }
+}
+
+/// The cells of so many chunks each way from the origin.
+pub fn chunks(width: i32, height: i32) -> Area {
+    Area::new([0, 0], [width * 16 - 1, height * 16 - 1])
+}
+
+/// What [`flat`] ground answers from its own height.
+pub fn on_flat(height: i8) -> Answer {
+    Answer::Main(Steps::new(0xFF, 0, [height; 8], [0; 8]))
+}
+
+pub const NO_CHUNK: Answer = Answer::FallThrough(Reason::NoChunk);

@@ -66,6 +66,29 @@ pub enum Error {
         /// Why not.
         cause: String,
     },
+    /// The layer holds one map, and the file another.
+    #[error(
+        "the layer {layer:?} holds map {held}, and the file has map {given}; import it into another layer"
+    )]
+    #[non_exhaustive]
+    OtherMap {
+        /// The layer's name.
+        layer: String,
+        /// The id of the map in the layer.
+        held: u32,
+        /// The id of the map in the file.
+        given: u32,
+    },
+    /// The layer's index is damaged, so some of its chunks could not be listed.
+    #[error("damage in the layer {layer:?} hides some of its chunks; bake it again")]
+    #[non_exhaustive]
+    DamagedLayer {
+        /// The layer's name.
+        layer: String,
+    },
+    /// The database failed, or the work was cancelled.
+    #[error(transparent)]
+    Database(#[from] crate::Error),
 }
 
 impl Error {

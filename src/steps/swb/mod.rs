@@ -4,11 +4,13 @@ mod error;
 mod header;
 mod reader;
 mod record;
+mod transfer;
 mod writer;
 
 pub use self::error::Error;
 pub use self::header::Header;
 pub use self::reader::{Reader, peek_fingerprint};
+pub use self::transfer::{export, import, set_map_id};
 pub use self::writer::Writer;
 use super::Area;
 

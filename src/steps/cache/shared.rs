@@ -1,0 +1,237 @@
+//! What the handles of one cache share: the layer, the edits, the covers and unsaved bakes.
+//!
+//! Nothing that was baked before an invalidation is stored after it. To keep that, every write
+//! is decided under the state's lock, and in the database's own order: while holding its writer,
+//! or by joining its queue. The writer is taken first, and nothing waits under the state's lock.
+
+use std::collections::HashMap;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use arc_swap::ArcSwap;
+use parking_lot::Mutex;
+
+use super::changes::{Edited, Log};
+use super::resident::{CellSet, cells_within};
+use crate::steps::area::{Area, count, positions};
+use crate::steps::stored;
+use crate::{Batch, Bounds, Database, Layer, Position, Result, Stamp, Transaction};
+
+/// Past this, a bake that cannot be stored yet lasts only as long as it is resident.
+const MAX_UNSAVED_BYTES: usize = 8 << 20;
+const UNSAVED_OVERHEAD: usize = 128;
+/// In an area of more chunks, the stored ones are listed rather than looked up one by one.
+const MAX_LOOK_UPS: u64 = 4096;
+
+pub(super) struct Shared {
+    pub db: Database,
+    /// Replaced only when damage has made it start again.
+    pub layer: ArcSwap<Layer>,
+    /// Counts the changes of both logs, so that a query need not lock to see that there are none.
+    pub changes: AtomicU64,
+    pub state: Mutex<State>,
+}
+
+#[derive(Default)]
+pub(super) struct State {
+    pub invalidations: Log,
+    pub cover_changes: Log,
+    /// The layer is neither read nor written for these: the game may not have saved their terrain.
+    pub edited: Edited,
+    /// With their borders, and as often as each was added.
+    covers: Vec<Area>,
+    /// Bakes of edited chunks, and those that the database has not taken.
+    pub unsaved: HashMap<Position, Vec<u8>>,
+    unsaved_bytes: usize,
+    /// The unsaved chunks that only wait for room in the database's queue.
+    backlog: Vec<Position>,
+}
+
+impl State {
+    pub fn covered(&self, position: Position) -> Option<Box<CellSet>> {
+        cells_within(position, self.covers.iter().copied())
+    }
+
+    fn hold(&mut self, position: Position, bytes: Vec<u8>) -> bool {
+        let cost = UNSAVED_OVERHEAD + bytes.capacity();
+        let fits =
+            self.unsaved_bytes + cost <= MAX_UNSAVED_BYTES && !self.unsaved.contains_key(&position);
+        if fits {
+            self.unsaved_bytes += cost;
+            self.unsaved.insert(position, bytes);
+        }
+        fits
+    }
+
+    fn release(&mut self, position: Position) {
+        self.unsaved_bytes -=
+            self.unsaved.remove(&position).map_or(0, |bytes| UNSAVED_OVERHEAD + bytes.capacity());
+    }
+}
+
+impl Shared {
+    pub fn new(db: &Database, layer: Layer) -> Self {
+        Self {
+            db: db.clone(),
+            layer: ArcSwap::from_pointee(layer),
+            changes: AtomicU64::new(0),
+            state: Mutex::default(),
+        }
+    }
+
+    pub fn cover(&self, area: Area) {
+        let mut state = self.state.lock();
+        state.covers.push(area);
+        state.cover_changes.push(area.chunks());
+        self.changes.fetch_add(1, Ordering::Release);
+    }
+
+    pub fn uncover(&self, area: Area) {
+        let mut state = self.state.lock();
+        if let Some(index) = state.covers.iter().rposition(|&cover| cover == area) {
+            state.covers.swap_remove(index);
+        }
+        state.cover_changes.push(area.chunks());
+        self.changes.fetch_add(1, Ordering::Release);
+    }
+
+    pub fn invalidate(&self, bounds: Bounds) -> Result<()> {
+        let mut state = self.state.lock();
+        let number = state.invalidations.next();
+        state.invalidations.push(bounds);
+        state.edited.add(bounds, number);
+        let stale: Vec<_> =
+            state.unsaved.keys().copied().filter(|&position| bounds.contains(position)).collect();
+        stale.into_iter().for_each(|position| state.release(position));
+        state.backlog.retain(|&position| !bounds.contains(position));
+        self.changes.fetch_add(1, Ordering::Release);
+        drop(state);
+
+        if self.db.is_read_only() {
+            return Ok(());
+        }
+        let mut tx = self.db.write()?;
+        match self.remove(&mut tx, &[bounds])? {
+            Some(0) => Ok(()),
+            Some(_) => tx.commit(),
+            None => self.start_again(tx),
+        }
+    }
+
+    /// Says how many chunks there were, or `None` if damage has cut a listing short. What lies
+    /// behind the damage can still be looked up, and would be stale.
+    fn remove(&self, tx: &mut Transaction<'_>, all: &[Bounds]) -> Result<Option<u64>> {
+        let (layer, mut removed) = (self.layer.load(), 0);
+        let mut remove = |position| tx.remove(&layer, position).map(|()| removed += 1);
+        for &bounds in all {
+            if count(bounds) <= MAX_LOOK_UPS {
+                for position in positions(bounds) {
+                    if layer.contains(position)? {
+                        remove(position)?;
+                    }
+                }
+            } else {
+                let damage = stored::DamageWatch::new(&self.db);
+                layer.iter_box(bounds).try_for_each(|entry| remove(entry?.position()))?;
+                if damage.was_met() {
+                    return Ok(None);
+                }
+            }
+        }
+        Ok(Some(removed))
+    }
+
+    /// Drops the whole bake, unless another fingerprint has done so.
+    fn start_again(&self, abandoned: Transaction<'_>) -> Result<()> {
+        drop(abandoned);
+        let old = self.layer.load();
+        let stored = self.db.find_layer(old.name()).and_then(|layer| layer.fingerprint());
+        if let Some(fingerprint) = stored.filter(|_| stored == old.fingerprint()) {
+            self.db.drop_layer(old.name())?;
+            self.layer.store(stored::open_layer(&self.db, old.name(), fingerprint)?.into());
+        }
+        Ok(())
+    }
+
+    /// Keeps a chunk whose bake began before invalidation number `first`. It never waits.
+    pub fn keep(&self, position: Position, bytes: Vec<u8>, first: u64) {
+        let mut state = self.state.lock();
+        let is_stale =
+            state.invalidations.since(first).iter().any(|bounds| bounds.contains(position));
+        if !is_stale
+            && state.hold(position, bytes)
+            && !state.edited.contains(position)
+            && !self.db.is_read_only()
+        {
+            state.backlog.push(position);
+        }
+        // What the queue does not take is left for the next bake, or for a flush, which says why.
+        if !state.backlog.is_empty()
+            && self.backlog_batch(&state).is_ok_and(|batch| self.db.try_submit(batch).is_ok())
+        {
+            std::mem::take(&mut state.backlog)
+                .into_iter()
+                .for_each(|position| state.release(position));
+        }
+    }
+
+    fn backlog_batch(&self, state: &State) -> Result<Batch> {
+        let (mut batch, layer, stamp) = (Batch::new(), self.layer.load(), stored::stamp());
+        for position in &state.backlog {
+            batch.put_stamped(&layer, *position, &state.unsaved[position], stamp)?;
+        }
+        Ok(batch)
+    }
+
+    /// Commits chunks whose bakes began before invalidation number `first`, and says how many.
+    pub fn store(&self, chunks: &[(Position, Vec<u8>)], first: u64, stamp: Stamp) -> Result<u64> {
+        let mut tx = self.db.write()?;
+        let state = self.state.lock();
+        let changed = state.invalidations.since(first);
+        let is_good = |position| {
+            !state.edited.contains(position)
+                && !changed.iter().any(|bounds| bounds.contains(position))
+        };
+        let good: Vec<_> = chunks.iter().filter(|chunk| is_good(chunk.0)).collect();
+        drop(state);
+        good.iter().try_for_each(|(position, bytes)| {
+            tx.put_stamped(&self.layer.load(), *position, bytes, stamp)
+        })?;
+        tx.commit_buffered().map(|()| good.len() as u64)
+    }
+
+    pub fn flush(&self) -> Result<()> {
+        if self.db.is_read_only() {
+            return Ok(());
+        }
+        let mut tx = self.db.write()?;
+        let mut state = self.state.lock();
+        let (end, edited, unsaved) =
+            (state.invalidations.next(), state.edited.all(), std::mem::take(&mut state.unsaved));
+        (state.unsaved_bytes, state.backlog) = (0, Vec::new());
+        drop(state);
+
+        // An invalidation may have failed, or may still be waiting for the writer.
+        if self.remove(&mut tx, &edited)?.is_some() {
+            let (layer, stamp) = (self.layer.load(), stored::stamp());
+            unsaved
+                .into_iter()
+                .try_for_each(|(position, bytes)| tx.put_stamped(&layer, position, bytes, stamp))?;
+            tx.commit()?;
+        } else {
+            self.start_again(tx)?;
+        }
+        self.state.lock().edited.forget_before(end);
+        Ok(())
+    }
+}
+
+impl Drop for Shared {
+    fn drop(&mut self) {
+        let state = self.state.lock();
+        if !state.backlog.is_empty()
+            && let Err(error) = self.backlog_batch(&state).and_then(|batch| self.db.submit(batch))
+        {
+            log::warn!("{} baked step chunks were not saved: {error}", state.backlog.len());
+        }
+    }
+}

@@ -375,7 +375,7 @@ impl Checker<'_> {
                 sound.remove(record);
                 for (key, _) in round.iter().filter(|(_, stored)| stored.record == *record) {
                     let newer = |head: &Region| {
-                        Some(head.reader.find(head.catalog.layer(layer.id)?.root?, key).ok()??)
+                        head.reader.find(head.catalog.layer(layer.id)?.root?, key).ok()?
                     };
                     let is_replaced = under.is_some_and(|(head, _)| newer(head).is_some());
                     self.note::<()>(Err(error.clone()), |error| {

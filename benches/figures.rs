@@ -1,0 +1,125 @@
+//! A single file's figures, as ratios within one run: `cargo bench --bench figures [-- PATH...]`.
+
+mod support;
+
+use std::alloc::System;
+use std::hint::black_box;
+use std::path::Path;
+
+use regionstore::{Database, Options};
+use stats_alloc::{INSTRUMENTED_SYSTEM, Region, StatsAlloc};
+use support::frames::Frames;
+use support::world::{Result, World};
+use support::{medians, seconds};
+
+#[global_allocator]
+static ALLOCATOR: &StatsAlloc<System> = &INSTRUMENTED_SYSTEM;
+
+fn main() -> Result<()> {
+    let paths = support::arguments();
+    if paths.is_empty() {
+        world("generated", &World::Generated)?;
+        return growth();
+    }
+    paths.iter().try_for_each(|path| world(path, &World::open(Some(Path::new(path)))?))
+}
+
+fn world(name: &str, world: &World) -> Result<()> {
+    let folder = tempfile::tempdir()?;
+    let path = folder.path().join("world.rgn");
+    let db = Database::open_file(&path)?;
+    let (layer, mut tx) = (db.layer("terrain")?, db.write()?);
+    world.for_each(|_, position, stamp, bytes| {
+        Ok(tx.put_stamped(&layer, position, bytes, stamp)?)
+    })?;
+    tx.commit()?;
+    let fresh = path.metadata()?.len();
+    let compacting = seconds(|| db.compact().expect("compaction"));
+    db.close()?;
+    let file = std::fs::read(&path)?;
+    let mut frames = Frames::of_file(&file);
+    println!("{name}: {} chunks in {} compressed records", layer.count()?, frames.frames.len());
+    println!("  size: {fresh} bytes fresh, {} after {compacting:.1} s of compaction", file.len());
+    println!("  dictionary: {} bytes", frames.dictionary.as_ref().map_or(0, Vec::len));
+    let framing = file.len() - frames.frames.iter().map(|frame| frame.bytes.len()).sum::<usize>();
+    println!("  all but frames: {framing} bytes");
+
+    fastrand::Rng::with_seed(1).shuffle(&mut frames.frames);
+    frames.frames.truncate(4000);
+    let (mut decode, mut buffer) = (frames.decoder(), Vec::new());
+    // Too small a cache for any chunk to be there when it is next read.
+    let db = Options::new().cache_bytes(256 << 10).open(&path)?;
+    let layer = db.layer("terrain")?;
+    let times: [f64; 3] = medians(21, |contestant| {
+        seconds(|| {
+            for frame in &frames.frames {
+                match contestant {
+                    0 => decode(frame, &mut buffer),
+                    1 => assert!(
+                        layer
+                            .read_into(frame.position, &mut buffer)
+                            .is_ok_and(|stamp| stamp.is_some())
+                    ),
+                    _ => assert!(layer.get(frame.position).is_ok_and(|chunk| chunk.is_some())),
+                }
+            }
+        }) / frames.frames.len() as f64
+    });
+    let [zstd, read_into, get] = times.map(|time| time * 1e6);
+    println!(
+        "  uncached: zstd alone {zstd:.2} µs, read_into {:.3}x, get {:.3}x",
+        read_into / zstd,
+        get / zstd
+    );
+
+    let position = frames.frames[0].position;
+    layer.get(position)?;
+    let allocations = Region::new(ALLOCATOR);
+    (0..10_000).for_each(|_| drop(black_box(layer.get(position))));
+    let allocations = allocations.change().allocations;
+    println!("  allocations in 10,000 cached reads: {allocations}");
+    Ok(())
+}
+
+/// Opening and a one-chunk commit, in a small file and a large one.
+fn growth() -> Result<()> {
+    const SIZES: [u64; 2] = [10_000, 1_000_000];
+    let folder = tempfile::tempdir()?;
+    let paths = SIZES.map(|chunks| folder.path().join(format!("{chunks}.rgn")));
+    for (path, chunks) in paths.iter().zip(SIZES) {
+        support::load(&Database::open_file(path)?, chunks, 200)?;
+    }
+    let [small, large] = medians(301, |size| {
+        let mut opened = None;
+        seconds(|| opened = Some(Database::open(&paths[size]).expect("opening")))
+    });
+    println!(
+        "open: {:.1} µs with 10,000 chunks, {:.2}x with a million",
+        small * 1e6,
+        large / small
+    );
+
+    let dbs = [Database::open(&paths[0])?, Database::open(&paths[1])?];
+    let (mut rng, mut chunk) = (fastrand::Rng::with_seed(2), [0; 200]);
+    let [small, large] = medians(1001, |size| {
+        let (db, position) = (
+            &dbs[size],
+            support::nth_position(rng.u64(..SIZES[size]), support::side_for(SIZES[size])),
+        );
+        support::fill(&mut chunk, rng.u64(..));
+        seconds(|| {
+            let mut tx = db.write().expect("a transaction");
+            db.layer("terrain")
+                .and_then(|layer| tx.put(&layer, position, chunk))
+                .and_then(|()| tx.commit())
+                .expect("a commit");
+        })
+    });
+    println!(
+        "one-chunk commit: {:.1} µs with 10,000 chunks, {:.2}x with a million",
+        small * 1e6,
+        large / small
+    );
+    println!("syncs in 1,001 durable commits: {}", dbs[1].stats().syncs());
+    Ok(())
+}

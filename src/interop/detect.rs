@@ -19,19 +19,25 @@ const FOLDER_FORMATS: &[OpenFolder] = &[
     super::luanti::open_folder,
     #[cfg(feature = "anvil")]
     super::minecraft::open_folder,
+    #[cfg(feature = "sync-record")]
+    super::sync::open_folder,
 ];
 
 /// Formats with a signature come before Anvil, which has none.
 const FILE_FORMATS: &[OpenFile] = &[
     #[cfg(feature = "luanti")]
     super::luanti::open_file,
+    #[cfg(feature = "swb")]
+    super::swb::open_file,
+    #[cfg(feature = "sync-record")]
+    super::sync::open_file,
     #[cfg(feature = "anvil")]
     super::minecraft::open_file,
 ];
 
 pub(super) fn open(path: &Path) -> Result<Found> {
     let found = if fs::metadata(path).map_err(Error::io(path))?.is_dir() {
-        FOLDER_FORMATS.iter().find_map(|open| open(path).transpose())
+        open_folder(path)
     } else {
         let start = read_start(path, START_LEN)?;
         FILE_FORMATS.iter().find_map(|open| open(path, &start).transpose())
@@ -39,6 +45,19 @@ pub(super) fn open(path: &Path) -> Result<Found> {
     let mut found = found.ok_or_else(|| Error::UnknownFormat { path: path.to_owned() })??;
     found.left_alone.sort();
     Ok(found)
+}
+
+fn open_folder(path: &Path) -> Option<Result<Found>> {
+    // A stray `spawn.mca` must not hide the records of another format.
+    let mut misnamed = None;
+    for open in FOLDER_FORMATS {
+        match open(path).transpose() {
+            Some(Err(error @ Error::NoCoordinates { .. })) => misnamed = Some(Err(error)),
+            Some(outcome) => return Some(outcome),
+            None => {}
+        }
+    }
+    misnamed
 }
 
 /// Opens a regular file and gives its length. Opening a named pipe could wait for ever.

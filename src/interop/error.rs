@@ -3,6 +3,7 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
+use super::source::Format;
 use crate::Position;
 
 pub(super) type Result<T, E = Error> = std::result::Result<T, E>;
@@ -62,6 +63,47 @@ pub enum Error {
         /// What is wrong with it.
         cause: String,
     },
+    /// An export stopped at a chunk that its format cannot hold.
+    #[error(
+        "{format} cannot hold {} of layer {layer:?}: {cause}; remove the chunk, or choose another \
+         format",
+        part(Some(*position))
+    )]
+    #[non_exhaustive]
+    CannotHold {
+        /// The format asked for.
+        format: Format,
+        /// The chunk's layer.
+        layer: String,
+        /// The chunk.
+        position: Position,
+        /// Why not.
+        cause: String,
+    },
+    /// An export would have replaced this file, and was not asked to.
+    #[error("{}: it exists already, and an export does not overwrite unasked", path.display())]
+    #[non_exhaustive]
+    Exists {
+        /// The file.
+        path: PathBuf,
+    },
+    /// A layer's name cannot serve as a folder of its own within an export's destination.
+    #[error("the layer {layer:?} has no name for a folder of its own; export it alone")]
+    #[non_exhaustive]
+    UnusableName {
+        /// The layer.
+        layer: String,
+    },
+    /// One layer has to be named, and none of these was.
+    #[error("name one of these layers: {layers:?}")]
+    #[non_exhaustive]
+    WhichLayer {
+        /// The layers that there are.
+        layers: Vec<String>,
+    },
+    /// The database failed, or the work was cancelled.
+    #[error(transparent)]
+    Database(#[from] crate::Error),
 }
 
 impl Error {

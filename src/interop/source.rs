@@ -1,7 +1,7 @@
 //! A world in another program's format, read where it lies.
 //!
-//! Each format has a [`Reader`]. It hands out chunks still [`Packed`], so that one thread can
-//! read while several decompress.
+//! Each format has a [`Reader`]. It hands out chunks still [`Packed`], so that decompression
+//! holds none of its locks.
 
 use std::fmt;
 use std::path::{Path, PathBuf};
@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use super::detect;
 use super::error::{Error, Result};
-use crate::Position;
+use crate::{Position, Stamp};
 
 /// A way of storing a world that is not ours.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -24,6 +24,12 @@ pub enum Format {
     /// A Luanti (Minetest) `map.sqlite`.
     #[cfg(feature = "luanti")]
     Luanti,
+    /// A `.swb` step cache.
+    #[cfg(feature = "swb")]
+    Swb,
+    /// SYNC records in files named `x.y.z.sync`.
+    #[cfg(feature = "sync-record")]
+    Sync,
 }
 
 impl fmt::Display for Format {
@@ -35,6 +41,10 @@ impl fmt::Display for Format {
             Self::Linear => "Linear",
             #[cfg(feature = "luanti")]
             Self::Luanti => "Luanti",
+            #[cfg(feature = "swb")]
+            Self::Swb => ".swb",
+            #[cfg(feature = "sync-record")]
+            Self::Sync => "SYNC",
         })
     }
 }
@@ -55,8 +65,8 @@ impl fmt::Display for Format {
 /// # Ok::<(), regionstore::interop::Error>(())
 /// ```
 pub struct Source {
-    path: PathBuf,
-    found: Found,
+    pub(super) path: PathBuf,
+    pub(super) found: Found,
 }
 
 impl Source {
@@ -84,6 +94,7 @@ impl Source {
     }
 
     /// The files and folders in the source that hold no chunks, or whose chunks are not read.
+    /// Past 10,000 of either kind, no more are listed.
     pub fn left_alone(&self) -> &[LeftAlone] {
         &self.found.left_alone
     }
@@ -101,7 +112,7 @@ impl Source {
     /// An error names a chunk or a file that could not be read, and iteration goes on after
     /// it. No more than one region is in memory at a time.
     pub fn chunks(&self) -> impl Iterator<Item = Result<SourceChunk>> + Send {
-        self.packed().map(|packed| self.unpack(packed?))
+        (0..self.found.layers.len()).flat_map(|layer| self.chunks_of(layer))
     }
 
     /// Reads and decompresses one chunk as its game would, keeping recently used files open.
@@ -115,18 +126,18 @@ impl Source {
         let Some(layer) = self.layers().position(|name| name == layer) else {
             return Ok(None);
         };
-        self.found.reader.get(layer, position)?.map(|packed| self.unpack(packed)).transpose()
+        self.found.reader.get(layer, position)?.map(|packed| self.unpack(layer, packed)).transpose()
     }
 
-    pub(super) fn packed(&self) -> PackedChunks<'_> {
-        self.found.reader.chunks()
+    pub(super) fn chunks_of(&self, layer: usize) -> impl Iterator<Item = Result<SourceChunk>> {
+        self.found.reader.chunks(layer).map(move |packed| self.unpack(layer, packed?))
     }
 
-    pub(super) fn unpack(&self, packed: Packed) -> Result<SourceChunk> {
-        let Packed { file, layer, position, time, bytes, unpack } = packed;
+    fn unpack(&self, layer: usize, packed: Packed) -> Result<SourceChunk> {
+        let Packed { file, position, stamp, bytes, unpack } = packed;
         let payload =
             unpack(bytes).map_err(|cause| Error::damaged(&file, Some(position), cause))?;
-        Ok(SourceChunk { layer: self.found.layers[layer].clone(), position, time, payload })
+        Ok(SourceChunk { layer: self.found.layers[layer].clone(), position, stamp, payload })
     }
 }
 
@@ -144,7 +155,7 @@ impl fmt::Debug for Source {
 pub struct SourceChunk {
     layer: Arc<str>,
     position: Position,
-    time: u64,
+    stamp: Stamp,
     payload: Vec<u8>,
 }
 
@@ -159,12 +170,12 @@ impl SourceChunk {
         self.position
     }
 
-    /// Its time of change in Unix milliseconds; 0 if the format keeps none.
-    pub fn time(&self) -> u64 {
-        self.time
+    /// Its version, flags and time of change, each 0 where the format keeps none.
+    pub fn stamp(&self) -> Stamp {
+        self.stamp
     }
 
-    /// Minecraft's uncompressed NBT, or a Luanti block's version byte and decompressed body.
+    /// Minecraft's NBT, a Luanti block's version byte and body, a `.swb` body or a SYNC payload.
     pub fn payload(&self) -> &[u8] {
         &self.payload
     }
@@ -194,6 +205,14 @@ impl LeftAlone {
     }
 }
 
+/// Adds to a list of what is left alone, which a folder of any size must not swell.
+pub(super) fn leave(list: &mut Vec<LeftAlone>, path: PathBuf, reason: Option<&'static str>) {
+    const MAX_LISTED: usize = 10_000;
+    if list.len() < MAX_LISTED * (1 + usize::from(reason.is_some())) {
+        list.push(LeftAlone { path, reason });
+    }
+}
+
 /// What opening a source turned up.
 pub(super) struct Found {
     pub reader: Box<dyn Reader>,
@@ -207,7 +226,9 @@ pub(super) type PackedChunks<'a> = Box<dyn Iterator<Item = Result<Packed>> + Sen
 pub(super) trait Reader: Send + Sync {
     fn format(&self) -> Format;
     fn size_on_disk(&self) -> Result<u64>;
-    fn chunks(&self) -> PackedChunks<'_>;
+    /// For progress; 0 if counting would take long.
+    fn estimate_count(&self, layer: usize) -> u64;
+    fn chunks(&self, layer: usize) -> PackedChunks<'_>;
     fn get(&self, layer: usize, position: Position) -> Result<Option<Packed>>;
 }
 
@@ -217,9 +238,8 @@ pub(super) type Unpack = fn(Vec<u8>) -> Result<Vec<u8>, String>;
 /// A chunk as its file holds it.
 pub(super) struct Packed {
     pub file: Arc<Path>,
-    pub layer: usize,
     pub position: Position,
-    pub time: u64,
+    pub stamp: Stamp,
     pub bytes: Vec<u8>,
     pub unpack: Unpack,
 }

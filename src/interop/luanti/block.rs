@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 
+use zstd::bulk::Compressor;
 use zstd::zstd_safe::{self, DCtx};
 
 use crate::Position;
@@ -25,6 +26,16 @@ pub(super) fn key(position: Position) -> Option<i64> {
 pub(super) fn position(key: i64) -> Option<Position> {
     let biased = key.checked_add(KEY_BIAS).filter(|biased| (0..1 << 36).contains(biased))?;
     Some([0, 12, 24].map(|shift| ((biased >> shift) & 0xFFF) as i32 - 0x800))
+}
+
+/// The reverse of [`unpack`], for a payload that is not empty.
+pub(super) fn pack(payload: &[u8], compressor: &mut Compressor) -> std::io::Result<Vec<u8>> {
+    match payload {
+        [version @ FIRST_ZSTD_VERSION..=u8::MAX, body @ ..] => {
+            Ok([&[*version], &compressor.compress(body)?[..]].concat())
+        }
+        _ => Ok(payload.to_vec()),
+    }
 }
 
 /// The version byte, then the block's body with its outer compression taken off.

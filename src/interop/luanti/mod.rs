@@ -2,8 +2,10 @@
 
 mod block;
 mod connect;
+mod export;
 mod rows;
 mod schema;
 mod world;
 
+pub(super) use export::export;
 pub(super) use world::{open_file, open_folder};

@@ -13,10 +13,10 @@ use super::block;
 use super::connect::{SIDE_FILES, connect, describe, is_damage, side_file};
 use super::rows::Rows;
 use super::schema::Schema;
-use crate::Position;
 use crate::interop::detect::{file_len, read_start};
 use crate::interop::error::{Error, Result};
-use crate::interop::source::{Format, Found, LeftAlone, Packed, PackedChunks, Reader};
+use crate::interop::source::{Format, Found, Packed, PackedChunks, Reader, leave};
+use crate::{Position, Stamp};
 
 pub(super) const MAP_FILE: &str = "map.sqlite";
 pub(super) const SETTINGS_FILE: &str = "world.mt";
@@ -34,7 +34,7 @@ pub(in crate::interop) fn open_folder(root: &Path) -> Result<Option<Found>> {
     for entry in fs::read_dir(root).map_err(Error::io(root))? {
         let entry = entry.map_err(Error::io(root))?;
         if entry.path() != map && !ours.contains(&entry.path()) {
-            found.left_alone.push(LeftAlone { path: entry.file_name().into(), reason: None });
+            leave(&mut found.left_alone, entry.file_name().into(), None);
         }
     }
     Ok(Some(found))
@@ -96,7 +96,13 @@ impl Map {
             return Err(Error::damaged(&self.path, Some(position), cause));
         };
         let (file, bytes) = (self.path.clone(), bytes.to_vec());
-        Ok(Packed { file, layer: 0, position, time: 0, bytes, unpack: block::unpack })
+        Ok(Packed {
+            file,
+            position,
+            stamp: Stamp::new().with_time(0),
+            bytes,
+            unpack: block::unpack,
+        })
     }
 }
 
@@ -109,7 +115,12 @@ impl Reader for Map {
         Ok(file_len(&self.path)? + file_len(&side_file(&self.path, "-wal")).unwrap_or(0))
     }
 
-    fn chunks(&self) -> PackedChunks<'_> {
+    /// Counting reads the whole index, and a running server could not save meanwhile.
+    fn estimate_count(&self, _: usize) -> u64 {
+        0
+    }
+
+    fn chunks(&self, _: usize) -> PackedChunks<'_> {
         Box::new(Rows::new(self))
     }
 

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::names::{Area, external_name};
-use super::{SLOTS, codec, nbt, u32_at};
+use super::{SLOTS, codec, nbt, stamp, u32_at};
 use crate::Position;
 use crate::interop::detect::{open_regular, read_start};
 use crate::interop::error::{Error, Result};
@@ -31,6 +31,11 @@ pub(super) fn looks_like(start: &[u8], file_len: u64) -> bool {
     file_len >= HEADER_LEN as u64
         && start.len() >= SECTOR
         && (0..SLOTS).filter_map(|slot| location(start, slot)).all(within)
+}
+
+/// How many chunks a file that starts so lists.
+pub(super) fn count(start: &[u8]) -> u64 {
+    start.chunks_exact(4).take(SLOTS).filter(|location| *location != [0; 4]).count() as u64
 }
 
 /// The offset and the length of a chunk's sectors.
@@ -87,9 +92,8 @@ impl AnvilRegion {
         }
         Ok(Some(Packed {
             file: self.path.clone(),
-            layer: 0,
             position,
-            time: u64::from(u32_at(&self.header, SECTOR + 4 * slot)) * 1000,
+            stamp: stamp(u32_at(&self.header, SECTOR + 4 * slot)),
             unpack: codec::unpacker(codec & !EXTERNAL).map_err(damaged)?,
             bytes,
         }))

@@ -9,7 +9,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::names::Area;
-use super::{SLOTS, u32_at};
+use super::{SLOTS, stamp, u32_at};
 use crate::Position;
 use crate::interop::detect::open_regular;
 use crate::interop::error::{Error, Result};
@@ -21,6 +21,7 @@ pub(super) const HEADER_LEN: usize = 32;
 /// The header and the closing signature.
 const FRAMING_LEN: u64 = 40;
 const VERSION_AT: usize = 8;
+const COUNT_AT: usize = 18;
 const FRAME_LEN_AT: usize = 20;
 /// A length and a time for each slot.
 const TABLE_LEN: usize = 8 * SLOTS;
@@ -40,6 +41,12 @@ pub(super) fn refuse_other_layouts(path: &Path, start: &[u8], file_len: u64) -> 
     };
     let advice = "convert the world to Anvil or Linear version 1";
     Err(Error::Unsupported { path: path.to_owned(), what, advice })
+}
+
+/// How many chunks a file that starts so claims, if it is a Linear one.
+pub(super) fn count(start: &[u8]) -> Option<u64> {
+    let count = start.get(COUNT_AT..)?.first_chunk().filter(|_| start.starts_with(&SIGNATURE))?;
+    Some(u16::from_be_bytes(*count).into())
 }
 
 fn stated_len(header: &[u8]) -> u64 {
@@ -121,9 +128,8 @@ impl LinearRegion {
         let bytes = self.payload(self.offsets[slot], len);
         Ok(Some(Packed {
             file: self.path.clone(),
-            layer: 0,
             position,
-            time: u64::from(u32_at(&self.table, 8 * slot + 4)) * 1000,
+            stamp: stamp(u32_at(&self.table, 8 * slot + 4)),
             bytes: bytes.map_err(|cause| Error::damaged(&self.path, Some(position), cause))?,
             unpack: Ok,
         }))

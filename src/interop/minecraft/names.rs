@@ -25,6 +25,10 @@ impl Area {
         [self.x * 32 + (slot % 32) as i32, 0, self.z * 32 + (slot / 32) as i32]
     }
 
+    pub fn file_name(self, extension: &str) -> String {
+        format!("r.{}.{}.{extension}", self.x, self.z)
+    }
+
     /// Splits `r.X.Z.rest`, in either case, into the region and the rest.
     pub fn from_name(name: &OsStr) -> Option<(Self, &str)> {
         let (x, z, rest) = split_name(name, "r")?;

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use super::names::{self, Area, FileName, REGION_FOLDERS};
 use crate::Position;
 use crate::interop::error::{Error, Result};
-use crate::interop::source::LeftAlone;
+use crate::interop::source::{LeftAlone, leave};
 
 /// How far below the source regions are looked for. A data pack's dimensions lie 4 deep or so.
 const MAX_DEPTH: usize = 12;
@@ -122,6 +122,6 @@ impl Scan {
     }
 
     fn leave(&mut self, path: PathBuf, reason: Option<&'static str>) {
-        self.left_alone.push(LeftAlone { path, reason });
+        leave(&mut self.left_alone, path, reason);
     }
 }

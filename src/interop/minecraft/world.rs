@@ -100,11 +100,10 @@ impl World {
     }
 
     fn read(&self, layer: usize, region: &mut Region, at: Position) -> Result<Option<Packed>> {
-        let packed = match region {
+        match region {
             Region::Anvil(region) => region.read(at, &self.folders[layer].external),
             Region::Linear(region) => region.read(at),
-        };
-        Ok(packed?.map(|packed| Packed { layer, ..packed }))
+        }
     }
 
     fn chunks_of(&self, layer: usize, area: Area, path: &Arc<Path>) -> PackedChunks<'_> {
@@ -116,16 +115,14 @@ impl World {
         }
     }
 
-    fn regions(&self) -> impl Iterator<Item = (usize, Area, &Arc<Path>)> {
-        self.folders.iter().enumerate().flat_map(|(layer, folder)| {
-            folder.regions.iter().map(move |(area, path)| (layer, *area, path))
-        })
+    fn regions(&self) -> impl Iterator<Item = &Arc<Path>> {
+        self.folders.iter().flat_map(|folder| folder.regions.values())
     }
 }
 
 impl Reader for World {
     fn format(&self) -> Format {
-        let mut starts = self.regions().filter_map(|(.., path)| read_start(path, 8).ok());
+        let mut starts = self.regions().filter_map(|path| read_start(path, 8).ok());
         match starts.find(|start| !start.is_empty()) {
             Some(start) if start == linear::SIGNATURE => Format::Linear,
             _ => Format::Anvil,
@@ -133,13 +130,20 @@ impl Reader for World {
     }
 
     fn size_on_disk(&self) -> Result<u64> {
-        let regions = self.regions().map(|(.., path)| file_len(path));
+        let regions = self.regions().map(|path| file_len(path));
         let external = self.folders.iter().flat_map(|folder| folder.external.values());
         regions.chain(external.map(|path| file_len(path))).sum()
     }
 
-    fn chunks(&self) -> PackedChunks<'_> {
-        Box::new(self.regions().flat_map(|(layer, area, path)| self.chunks_of(layer, area, path)))
+    fn estimate_count(&self, layer: usize) -> u64 {
+        let paths = self.folders[layer].regions.values();
+        let starts = paths.filter_map(|path| read_start(path, anvil::SECTOR as u64).ok());
+        starts.map(|start| linear::count(&start).unwrap_or_else(|| anvil::count(&start))).sum()
+    }
+
+    fn chunks(&self, layer: usize) -> PackedChunks<'_> {
+        let regions = self.folders[layer].regions.iter();
+        Box::new(regions.flat_map(move |(area, path)| self.chunks_of(layer, *area, path)))
     }
 
     fn get(&self, layer: usize, position: Position) -> Result<Option<Packed>> {

@@ -1,0 +1,151 @@
+//! Writes a database's chunks in another program's format.
+
+pub(super) mod staging;
+
+use std::path::Path;
+
+use super::error::{Error, Result};
+use super::source::Format;
+use crate::{Database, Layer, Position, Progress};
+
+/// How to [`export`].
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct ExportOptions {
+    layer: Option<String>,
+    overwrite: bool,
+    progress: Progress,
+}
+
+impl ExportOptions {
+    /// Every layer, and nothing is overwritten.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Only this layer. Formats other than Anvil and Linear hold one, so they need it named if
+    /// the database has several.
+    pub fn layer(self, name: impl Into<String>) -> Self {
+        Self { layer: Some(name.into()), ..self }
+    }
+
+    /// Replaces all chunks that the destination has for the exported layers, also those that the
+    /// database lacks. Its other files stay.
+    pub fn overwrite(self, overwrite: bool) -> Self {
+        Self { overwrite, ..self }
+    }
+
+    /// Counts chunks on `progress`, and stops if it is cancelled.
+    pub fn progress(self, progress: &Progress) -> Self {
+        Self { progress: progress.clone(), ..self }
+    }
+}
+
+/// What an [`export`] wrote.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ExportReport {
+    layers: Vec<(String, u64)>,
+    replaced_files: u64,
+}
+
+impl ExportReport {
+    /// Each layer that was exported, and its number of chunks.
+    pub fn layers(&self) -> impl ExactSizeIterator<Item = (&str, u64)> {
+        self.layers.iter().map(|(name, chunks)| (name.as_str(), *chunks))
+    }
+
+    /// The chunks of all layers.
+    pub fn chunks(&self) -> u64 {
+        self.layers().map(|(_, chunks)| chunks).sum()
+    }
+
+    /// How many files of the destination were overwritten or removed.
+    pub fn replaced_files(&self) -> u64 {
+        self.replaced_files
+    }
+}
+
+/// Writes the chunks of `db`, as of one commit, to a folder laid out as the format's program
+/// expects; for `.swb`, to a file.
+///
+/// Files are moved into place only once all are written and synced, so a refused, failed or
+/// cancelled export leaves `destination` as it was. Values are not exported. Anvil and Linear
+/// keep times to the second and Luanti keeps none; only SYNC keeps versions and flags.
+///
+/// ```
+/// # #[cfg(feature = "anvil")] {
+/// use regionstore::interop::{ExportOptions, Format, export};
+///
+/// # let folder = tempfile::tempdir()?;
+/// # let world = folder.path().join("world");
+/// let db = regionstore::Database::in_memory()?;
+/// let mut tx = db.write()?;
+/// tx.put(&db.layer("region")?, [40, 0, -1], b"\x0a\0\0\0")?;
+/// tx.commit()?;
+///
+/// export(&db, &world, Format::Anvil, ExportOptions::new())?;
+/// assert!(world.join("region/r.1.-1.mca").exists());
+/// # }
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+///
+/// # Errors
+/// [`Error::CannotHold`] names the first chunk that does not fit the format. Also
+/// [`Error::Exists`], [`Error::WhichLayer`], [`Error::UnusableName`], [`Error::Io`], and
+/// [`Error::Database`], which a damaged chunk is.
+pub fn export(
+    db: &Database,
+    destination: impl AsRef<Path>,
+    format: Format,
+    options: ExportOptions,
+) -> Result<ExportReport> {
+    let snapshot = db.snapshot();
+    let layers = match &options.layer {
+        Some(name) => vec![snapshot.layer(name)?],
+        None => snapshot.layers(),
+    };
+    let count = |layer: &Layer| Ok((layer.name().to_owned(), layer.count()?));
+    let counts = layers.iter().map(count).collect::<Result<Vec<_>>>()?;
+    options.progress.start(counts.iter().map(|(_, chunks)| chunks).sum());
+
+    let ExportOptions { overwrite, progress, .. } = options;
+    let job = Job { db, layers, destination: destination.as_ref(), format, overwrite, progress };
+    let replaced_files = match format {
+        #[cfg(feature = "anvil")]
+        Format::Anvil => super::minecraft::export_anvil(&job)?,
+        #[cfg(feature = "anvil")]
+        Format::Linear => super::minecraft::export_linear(&job)?,
+        #[cfg(feature = "luanti")]
+        Format::Luanti => super::luanti::export(&job)?,
+        #[cfg(feature = "swb")]
+        Format::Swb => super::swb::export(&job)?,
+        #[cfg(feature = "sync-record")]
+        Format::Sync => super::sync::export(&job)?,
+    };
+    Ok(ExportReport { layers: counts, replaced_files })
+}
+
+/// What each format's export is given. It returns the number of files that it replaced.
+pub(super) struct Job<'a> {
+    pub db: &'a Database,
+    /// All of one snapshot.
+    pub layers: Vec<Layer>,
+    pub destination: &'a Path,
+    pub format: Format,
+    pub overwrite: bool,
+    pub progress: Progress,
+}
+
+impl Job<'_> {
+    pub fn sole_layer(&self) -> Result<&Layer> {
+        match &self.layers[..] {
+            [layer] => Ok(layer),
+            all => Err(Error::WhichLayer { layers: all.iter().map(|l| l.name().into()).collect() }),
+        }
+    }
+
+    pub fn refuse(&self, layer: &Layer, position: Position, cause: impl ToString) -> Error {
+        let (layer, cause) = (layer.name().into(), cause.to_string());
+        Error::CannotHold { format: self.format, layer, position, cause }
+    }
+}

@@ -1,0 +1,193 @@
+//! Copies a source into a database, in one transaction.
+
+use std::fmt;
+use std::sync::mpsc;
+use std::thread;
+
+use super::error::{Error, Result};
+use super::source::{Source, SourceChunk};
+use crate::{Database, Progress};
+
+/// The reading thread hands chunks over in batches that end at either of these.
+const BATCH_BYTES: usize = 1 << 20;
+const BATCH_CHUNKS: usize = 256;
+/// Batches that may wait, so that reading goes on while the database compresses.
+const BATCHES_AHEAD: usize = 8;
+
+/// How to [`import`].
+#[derive(Default)]
+#[must_use]
+pub struct ImportOptions<'a> {
+    layer: Option<String>,
+    progress: Progress,
+    on_skip: Option<Box<dyn FnMut(Error) + 'a>>,
+}
+
+impl<'a> ImportOptions<'a> {
+    /// Every layer under its own name, and any damage fails the import.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// For a source of one layer, the name that it gets. For one of several, the one to take.
+    pub fn layer(self, name: impl Into<String>) -> Self {
+        Self { layer: Some(name.into()), ..self }
+    }
+
+    /// Counts chunks on `progress`, and stops if it is cancelled.
+    pub fn progress(self, progress: &Progress) -> Self {
+        Self { progress: progress.clone(), ..self }
+    }
+
+    /// Goes on past chunks and files that cannot be read, and tells `on_skip` of each.
+    pub fn skip_unreadable(self, on_skip: impl FnMut(Error) + 'a) -> Self {
+        Self { on_skip: Some(Box::new(on_skip)), ..self }
+    }
+
+    fn skip(&mut self, error: Error, report: &mut ImportReport) -> Result<()> {
+        let Some(on_skip) = &mut self.on_skip else { return Err(error) };
+        on_skip(error);
+        report.skipped += 1;
+        Ok(())
+    }
+}
+
+impl fmt::Debug for ImportOptions<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ImportOptions").field("layer", &self.layer).finish_non_exhaustive()
+    }
+}
+
+/// What an [`import`] brought in.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct ImportReport {
+    layers: Vec<(String, u64)>,
+    skipped: u64,
+}
+
+impl ImportReport {
+    /// Each layer of the database that was imported into, and how many chunks it got.
+    pub fn layers(&self) -> impl ExactSizeIterator<Item = (&str, u64)> {
+        self.layers.iter().map(|(name, chunks)| (name.as_str(), *chunks))
+    }
+
+    /// The chunks of all layers.
+    pub fn chunks(&self) -> u64 {
+        self.layers().map(|(_, chunks)| chunks).sum()
+    }
+
+    /// How many chunks and files could not be read.
+    pub fn skipped(&self) -> u64 {
+        self.skipped
+    }
+}
+
+/// Adds the chunks of `source` to `db`, in place of any at the same positions.
+///
+/// It is one durable commit of any size in bounded memory: other writers wait, and a failed or
+/// cancelled import changes nothing. One thread reads while the database's threads compress.
+/// Call [`Database::compact`] afterwards for the smallest form.
+///
+/// ```no_run
+/// use regionstore::Database;
+/// use regionstore::interop::{ImportOptions, Source, import};
+///
+/// let source = Source::open("saves/New World")?;
+/// let db = Database::open("world.db")?;
+/// let options = ImportOptions::new().skip_unreadable(|damage| eprintln!("{damage}"));
+/// println!("{} chunks", import(&db, &source, options)?.chunks());
+/// # Ok::<(), regionstore::interop::Error>(())
+/// ```
+///
+/// # Errors
+/// [`Error::WhichLayer`], [`Error::Database`], and those of [`Source::chunks`] unless they are
+/// [skipped](ImportOptions::skip_unreadable).
+pub fn import(
+    db: &Database,
+    source: &Source,
+    mut options: ImportOptions<'_>,
+) -> Result<ImportReport> {
+    let layers = chosen_layers(source, options.layer.as_deref())?;
+    let mut report = ImportReport::default();
+    let progress = options.progress.clone();
+
+    #[cfg(feature = "swb")]
+    if let (super::Format::Swb, [(_, name)]) = (source.format(), &layers[..]) {
+        if options.on_skip.is_none() {
+            source.chunks().try_for_each(|chunk| chunk.map(drop))?;
+        }
+        let on_damage = |error| drop(options.skip(error, &mut report));
+        let chunks = super::swb::import(&source.path, db, name, &progress, on_damage)?;
+        report.layers.push((name.clone(), chunks));
+        return Ok(report);
+    }
+
+    progress
+        .start(layers.iter().map(|(index, _)| source.found.reader.estimate_count(*index)).sum());
+    let mut tx = db.write()?;
+    for (index, name) in layers {
+        let (layer, mut chunks) = (db.layer(&name)?, 0);
+        read_ahead(source.chunks_of(index).fuse(), db.threads() > 1, |chunk| {
+            match chunk {
+                Ok(chunk) => {
+                    tx.put_stamped(&layer, chunk.position(), chunk.payload(), chunk.stamp())?;
+                    chunks += 1;
+                }
+                Err(error) => options.skip(error, &mut report)?,
+            }
+            Ok(progress.advance(1)?)
+        })?;
+        report.layers.push((name, chunks));
+    }
+    tx.commit()?;
+    Ok(report)
+}
+
+/// Indexes of the source's layers, each with its name in the database.
+fn chosen_layers(source: &Source, wanted: Option<&str>) -> Result<Vec<(usize, String)>> {
+    let mut layers = source.layers().map(String::from).enumerate();
+    match wanted {
+        None => Ok(layers.collect()),
+        Some(name) if layers.len() == 1 => Ok(vec![(0, name.into())]),
+        Some(name) => match layers.find(|(_, layer)| layer == name) {
+            Some(layer) => Ok(vec![layer]),
+            None => Err(Error::WhichLayer { layers: source.layers().map(String::from).collect() }),
+        },
+    }
+}
+
+/// Gives `take` each of `chunks` in order, reading them on another thread if `in_parallel`.
+fn read_ahead(
+    mut chunks: impl Iterator<Item = Result<SourceChunk>> + Send,
+    in_parallel: bool,
+    mut take: impl FnMut(Result<SourceChunk>) -> Result<()>,
+) -> Result<()> {
+    if in_parallel {
+        let chunks = &mut chunks;
+        thread::scope(|scope| {
+            let (sender, batches) = mpsc::sync_channel(BATCHES_AHEAD);
+            let read = move || {
+                std::iter::from_fn(|| next_batch(chunks)).try_for_each(|batch| sender.send(batch))
+            };
+            // If no thread can start, nothing arrives and this one reads.
+            let _ =
+                thread::Builder::new().name("regionstore-import".into()).spawn_scoped(scope, read);
+            batches.into_iter().flatten().try_for_each(&mut take)
+        })?;
+    }
+    chunks.try_for_each(take)
+}
+
+fn next_batch(
+    chunks: &mut impl Iterator<Item = Result<SourceChunk>>,
+) -> Option<Vec<Result<SourceChunk>>> {
+    let (mut batch, mut bytes) = (Vec::new(), 0);
+    for chunk in chunks.take(BATCH_CHUNKS) {
+        bytes += chunk.as_ref().map_or(0, |chunk| chunk.payload().len());
+        batch.push(chunk);
+        if bytes >= BATCH_BYTES {
+            break;
+        }
+    }
+    (!batch.is_empty()).then_some(batch)
+}

@@ -1,0 +1,155 @@
+//! SYNC records, one to a file named `x.y.z.sync`. The folder is listed anew for each pass, so
+//! that memory does not grow with it.
+
+use std::ffi::OsStr;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use super::detect::{file_len, read_start};
+use super::error::{Error, Result};
+use super::export::Job;
+use super::export::staging::Staging;
+use super::source::{Format, Found, LeftAlone, Packed, PackedChunks, Reader, leave};
+use crate::limits::MAX_CHUNK_LEN;
+use crate::sync_record::{Header, SyncRecord};
+use crate::{Position, Stamp};
+
+/// The largest chunk, with room for the framing of a payload that did not shrink.
+const MAX_FILE_LEN: u64 = (MAX_CHUNK_LEN + MAX_CHUNK_LEN / 64) as u64;
+
+enum Records {
+    Folder { path: PathBuf, count: u64 },
+    File(Position, PathBuf),
+}
+
+pub(super) fn open_folder(root: &Path) -> Result<Option<Found>> {
+    let (mut count, mut left_alone, mut misnamed) = (0, Vec::new(), None);
+    for entry in fs::read_dir(root).map_err(Error::io(root))? {
+        let name = entry.map_err(Error::io(root))?.file_name();
+        if position_of_record(&name).is_some() {
+            count += 1;
+        } else if has_extension(Path::new(&name)) {
+            misnamed = Some(root.join(&name));
+            leave(&mut left_alone, name.into(), Some("its name has no coordinates (x.y.z.sync)"));
+        } else {
+            leave(&mut left_alone, name.into(), None);
+        }
+    }
+    match misnamed {
+        _ if count > 0 => Ok(Some(found(Records::Folder { path: root.into(), count }, left_alone))),
+        Some(path) => Err(no_coordinates(path)),
+        None => Ok(None),
+    }
+}
+
+pub(super) fn open_file(path: &Path, start: &[u8]) -> Result<Option<Found>> {
+    if !start.starts_with(b"SYNC") && !has_extension(path) {
+        return Ok(None);
+    }
+    let (position, _) =
+        path.file_name().and_then(split_name).ok_or_else(|| no_coordinates(path.into()))?;
+    Ok(Some(found(Records::File(position, path.into()), Vec::new())))
+}
+
+pub(super) fn export(job: &Job) -> Result<u64> {
+    let layer = job.sole_layer()?;
+    let mut staging = Staging::begin(job.destination, job.overwrite)?;
+    let folder = staging.folder(&[], |name| position_of_record(name).is_some())?;
+    for entry in layer.iter() {
+        let entry = entry?;
+        let (stamp, [x, y, z]) = (entry.stamp(), entry.position());
+        let record = SyncRecord::new(&*entry.read()?)
+            .with_version(stamp.version())
+            .with_flags(stamp.flags())
+            .with_time(stamp.time());
+        let bytes = record.encode().map_err(|cause| job.refuse(layer, [x, y, z], cause))?;
+        let path = folder.join(format!("{x}.{y}.{z}.sync"));
+        fs::write(&path, bytes).map_err(Error::io(&path))?;
+        job.progress.advance(1)?;
+    }
+    staging.publish()
+}
+
+fn found(records: Records, left_alone: Vec<LeftAlone>) -> Found {
+    Found { reader: Box::new(records), layers: vec!["sync".into()], left_alone }
+}
+
+fn no_coordinates(path: PathBuf) -> Error {
+    Error::NoCoordinates { path, pattern: "x.y.z.sync" }
+}
+
+fn has_extension(path: &Path) -> bool {
+    path.extension().is_some_and(|end| end.eq_ignore_ascii_case("sync"))
+}
+
+fn split_name(name: &OsStr) -> Option<(Position, &str)> {
+    let mut parts = name.to_str()?.splitn(4, '.');
+    let mut axis = || parts.next()?.parse().ok();
+    Some(([axis()?, axis()?, axis()?], parts.next().unwrap_or("")))
+}
+
+fn position_of_record(name: &OsStr) -> Option<Position> {
+    split_name(name).filter(|(_, rest)| rest.eq_ignore_ascii_case("sync")).map(|(at, _)| at)
+}
+
+fn read(position: Position, path: &Path) -> Result<Packed> {
+    let bytes = read_start(path, MAX_FILE_LEN)?;
+    let header =
+        Header::read(&bytes).map_err(|cause| Error::damaged(path, Some(position), cause))?;
+    let stamp = Stamp::new()
+        .with_version(header.version())
+        .with_flags(header.flags())
+        .with_time(header.time());
+    let unpack = |bytes: Vec<u8>| {
+        SyncRecord::decode(&bytes).map(SyncRecord::into_payload).map_err(|cause| cause.to_string())
+    };
+    Ok(Packed { file: path.into(), position, stamp, bytes, unpack })
+}
+
+impl Records {
+    fn files(&self) -> Box<dyn Iterator<Item = Result<(Position, PathBuf)>> + Send + '_> {
+        let (path, entries) = match self {
+            Self::File(at, path) => return Box::new(std::iter::once(Ok((*at, path.clone())))),
+            Self::Folder { path, .. } => (path, fs::read_dir(path)),
+        };
+        match entries {
+            Ok(entries) => Box::new(entries.filter_map(|entry| match entry {
+                Ok(entry) => Some(Ok((position_of_record(&entry.file_name())?, entry.path()))),
+                Err(error) => Some(Err(Error::io(path)(error))),
+            })),
+            Err(error) => Box::new(std::iter::once(Err(Error::io(path)(error)))),
+        }
+    }
+}
+
+impl Reader for Records {
+    fn format(&self) -> Format {
+        Format::Sync
+    }
+
+    fn size_on_disk(&self) -> Result<u64> {
+        self.files().map(|file| file_len(&file?.1)).sum()
+    }
+
+    fn estimate_count(&self, _: usize) -> u64 {
+        match self {
+            Self::Folder { count, .. } => *count,
+            Self::File(..) => 1,
+        }
+    }
+
+    fn chunks(&self, _: usize) -> PackedChunks<'_> {
+        Box::new(self.files().map(|file| file.and_then(|(position, path)| read(position, &path))))
+    }
+
+    fn get(&self, _: usize, position @ [x, y, z]: Position) -> Result<Option<Packed>> {
+        let path = match self {
+            Self::File(at, path) => (*at == position).then(|| path.clone()),
+            Self::Folder { path, .. } => {
+                let names = ["sync", "SYNC"].map(|end| path.join(format!("{x}.{y}.{z}.{end}")));
+                names.into_iter().find(|path| !matches!(path.try_exists(), Ok(false)))
+            }
+        };
+        path.map(|path| read(position, &path)).transpose()
+    }
+}

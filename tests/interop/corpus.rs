@@ -1,13 +1,17 @@
 //! Real files against their lists of right answers.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use regionstore::interop::Source;
 use xxhash_rust::xxh3::xxh3_64;
 
+use crate::kit;
+use crate::shell::Shell;
+
 /// Every file of the corpus that has a `.tsv`, with the lines that `ls` should print for it.
-fn files_with_answers(folder: &Path, found: &mut Vec<(PathBuf, Vec<String>)>) {
+fn files_with_answers(folder: &Path, found: &mut Vec<(PathBuf, String)>) {
     for entry in fs::read_dir(folder).unwrap() {
         let path = entry.unwrap().path();
         if path.is_dir() {
@@ -25,31 +29,67 @@ fn files_with_answers(folder: &Path, found: &mut Vec<(PathBuf, Vec<String>)>) {
                 }
                 _ => panic!("{line}"),
             };
-            let mut lines: Vec<_> = text.lines().map(line).collect();
-            lines.sort();
-            found.push((path.with_extension(""), lines));
+            found.push((path.with_extension(""), text.lines().map(|l| line(l) + "\n").collect()));
         }
     }
 }
 
 #[test]
-fn every_corpus_file_streams_and_answers_by_position() {
-    let Some(corpus) = std::env::var_os("REGIONSTORE_CORPUS") else { return };
+fn every_corpus_file_lists_as_its_tsv_after_import_and_after_each_export() {
+    let Some(corpus) = kit::corpus() else { return };
     let mut files = Vec::new();
-    files_with_answers(Path::new(&corpus), &mut files);
+    files_with_answers(&corpus, &mut files);
     assert!(!files.is_empty());
     for (path, expected) in files {
-        let source = Source::open(&path).unwrap();
-        let mut lines = Vec::new();
-        for (i, chunk) in source.chunks().enumerate() {
-            let chunk = chunk.unwrap();
-            let ([x, y, z], bytes, time) = (chunk.position(), chunk.payload(), chunk.time());
-            lines.push(format!("{x}\t{y}\t{z}\t{}\t{:016x}\t{time}", bytes.len(), xxh3_64(bytes)));
-            if i % 16 == 0 {
-                assert_eq!(source.get(chunk.layer(), [x, y, z]).unwrap(), Some(chunk));
-            }
+        let shell = Shell::new();
+        let imported = shell.command("import").arg(&path).arg("db").output().unwrap();
+        assert!(imported.status.success(), "{imported:?}");
+        assert!(shell.ok("ls db") == expected, "{path:?}");
+        let luanti = path.ends_with("map.sqlite");
+        for format in if luanti { &["luanti"][..] } else { &["anvil", "linear"] } {
+            shell.ok(&format!("export db {format} --format {format}"));
+            shell.ok(&format!("import {format} {format}.db"));
+            assert!(shell.ok(&format!("ls {format}.db")) == expected, "{path:?} as {format}");
         }
-        lines.sort();
-        assert!(lines == expected, "{path:?}");
+    }
+}
+
+#[test]
+fn reading_by_position_agrees_with_streaming() {
+    let Some(corpus) = kit::corpus() else { return };
+    for path in ["anvil/overworld", "anvil/codecs", "anvil/linear", "luanti/xyz-columns"] {
+        let source = Source::open(corpus.join(path)).unwrap();
+        for chunk in source.chunks().map(Result::unwrap) {
+            assert!(source.get(chunk.layer(), chunk.position()).unwrap() == Some(chunk), "{path}");
+        }
+    }
+}
+
+#[test]
+fn step_caches_come_back_with_the_same_header_and_bodies() {
+    let Some(corpus) = kit::corpus() else { return };
+    let digests = fs::read_to_string(corpus.join("swb/edge-cases.digests.tsv")).unwrap();
+    for (name, digests) in [("swb/edge-cases.swb", &*digests), ("swb/empty.swb", "")] {
+        let (shell, original) = (Shell::new(), fs::read(corpus.join(name)).unwrap());
+        fs::write(shell.path("STEPS.BIN"), &original).unwrap();
+        shell.ok("import STEPS.BIN db");
+        shell.ok("export db out/0.swb --format swb");
+        shell.ends(1, "export db out/0.swb --format swb");
+        shell.ok("export db out/0.swb --format swb --force");
+        shell.ok("import out/0.swb again");
+        assert_eq!(shell.ok("ls db --layer steps"), shell.ok("ls again"));
+        assert_eq!(fs::read(shell.path("out/0.swb")).unwrap()[..32], original[..32]);
+
+        let exported = Source::open(shell.path("out/0.swb")).unwrap();
+        let digest = |chunk: regionstore::interop::SourceChunk| {
+            let ([x, _, y], body) = (chunk.position(), chunk.payload());
+            format!("{x}\t{y}\t{}\t{:016x}", body.len(), xxh3_64(body))
+        };
+        let found: BTreeSet<_> = exported.chunks().map(Result::unwrap).map(digest).collect();
+        assert_eq!(found, digests.lines().skip(1).map(String::from).collect());
+
+        shell.put("put db -1 0 0", &shell.feed("get db 3 0 6", b"").stdout);
+        assert!(shell.ends(1, "export db 1.swb --format swb").1.contains("(-1, 0, 0)"));
+        assert!(!shell.path("1.swb").exists());
     }
 }

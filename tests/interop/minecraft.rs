@@ -72,7 +72,10 @@ fn a_world_has_a_layer_for_each_folder_and_names_what_it_leaves() {
     assert_eq!(left, expected.map(|(path, explained)| (path.as_ref(), explained)));
     for layer in layers {
         let chunk = source.get(layer, [0, 0, 0]).unwrap().unwrap();
-        assert_eq!((chunk.payload(), chunk.time()), (layer.as_bytes(), u64::from(SECONDS) * 1000));
+        assert_eq!(
+            (chunk.payload(), chunk.stamp().time()),
+            (layer.as_bytes(), u64::from(SECONDS) * 1000)
+        );
         assert_eq!(source.get(layer, [0, 1, 0]).unwrap(), None);
         assert_eq!(source.get(layer, [1, 0, 0]).unwrap(), None);
         assert_eq!(Source::open(world.join(layer)).unwrap().layers().collect::<Vec<_>>(), [layer]);

@@ -1,3 +1,45 @@
-//! Not built yet.
+//! The `regionstore` command: a thin layer over the library.
 
-fn main() {}
+mod commands;
+mod console;
+mod failure;
+mod open;
+mod text;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::commands::Command;
+use crate::console::Console;
+
+const AFTER_HELP: &str = "\
+Examples:
+  regionstore import ~/.minecraft/saves/World world.db
+  regionstore compact world.db
+  regionstore map world.db world.png --layer region
+  regionstore export world.db World --format anvil
+
+Exit status: 0 done, 1 error, 2 usage, 3 absent, 4 damage found, 130 interrupted.";
+
+/// Bring a chunked world into a regionstore database, look at it, and take it out again
+#[derive(Parser)]
+#[command(name = "regionstore", version, after_help = AFTER_HELP)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+    /// Print reports and lists as JSON
+    #[arg(long, global = true, display_order = 100)]
+    json: bool,
+    /// Threads to work on [default: one for each core]
+    #[arg(long, global = true, display_order = 101, value_name = "N")]
+    #[arg(value_parser = clap::value_parser!(u16).range(1..=1024))]
+    threads: Option<u16>,
+}
+
+fn main() -> ExitCode {
+    let Arguments { command, json, threads } = Arguments::parse();
+    let mut console = Console::new(json);
+    let outcome = command.run(&open::Opener::new(threads), &mut console);
+    ExitCode::from(console.finish(outcome) as u8)
+}

@@ -1,0 +1,185 @@
+//! `checkpoint`, `diff` and `restore`.
+
+use std::path::PathBuf;
+
+use regionstore::{Address, Bounds, Change, ChangeKind, Selection};
+use serde_json::json;
+
+use crate::console::Console;
+use crate::failure::{Result, Status};
+use crate::open::Opener;
+use crate::text::{count, parse_box};
+
+/// Make, list and drop named snapshots
+#[derive(clap::Subcommand)]
+#[command(after_help = "\
+Examples:
+  regionstore checkpoint make world.db before-update
+  regionstore checkpoint drop world.db before-update")]
+pub enum Checkpoint {
+    /// Keep the database as it is now under a name; this copies nothing
+    #[command(alias = "create")]
+    Make { db: PathBuf, name: String },
+    /// List checkpoints, oldest first: name, time in Unix ms
+    #[command(alias = "ls")]
+    List { db: PathBuf },
+    /// Drop a checkpoint, and free what only it needed
+    #[command(alias = "rm")]
+    Drop { db: PathBuf, name: String },
+}
+
+impl Checkpoint {
+    pub fn run(self, open: &Opener, console: &mut Console) -> Result {
+        match self {
+            Self::Make { db, name } => {
+                let db = open.write(&db)?;
+                db.checkpoint(&name)?;
+                db.close()?;
+            }
+            Self::List { db } => {
+                let checkpoints = open.read(&db)?.checkpoints();
+                console.begin_list();
+                for checkpoint in checkpoints {
+                    let (name, time) = (checkpoint.name(), checkpoint.time());
+                    console.row(&[&name, &time], || json!({ "name": name, "time": time }));
+                }
+            }
+            Self::Drop { db, name } => {
+                let db = open.write(&db)?;
+                if !db.drop_checkpoint(&name)? {
+                    return Err(
+                        Status::Absent.because(format!("there is no checkpoint \"{name}\""))
+                    );
+                }
+                db.close()?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// A part of a database; without any of these, all of it.
+#[derive(clap::Args)]
+struct Part {
+    /// Only this layer; may be given several times
+    #[arg(long, value_name = "L")]
+    layer: Vec<String>,
+    /// Only chunks in this box
+    #[arg(long = "box", value_name = "X,Y,Z:X,Y,Z", value_parser = parse_box, allow_hyphen_values = true)]
+    bounds: Option<Bounds>,
+    /// The values whose names start so; no chunks, unless --layer or --box is given too
+    #[arg(long, value_name = "PREFIX")]
+    values: Option<String>,
+}
+
+impl Part {
+    fn selection(&self) -> Selection {
+        let layers = match (self.layer.is_empty(), self.bounds, &self.values) {
+            (true, None, None) => return Selection::everything(),
+            (true, Some(_), _) => Selection::all_layers(),
+            _ => Selection::layers(&self.layer),
+        };
+        let chunks = layers.within(self.bounds.unwrap_or(Bounds::ALL));
+        self.values.iter().fold(chunks, |chunks, prefix| chunks.with_values(prefix))
+    }
+}
+
+fn show_change(change: &Change, console: &mut Console) {
+    let kind = match change.kind() {
+        ChangeKind::Added => "added",
+        ChangeKind::Removed => "removed",
+        _ => "modified",
+    };
+    match change.address() {
+        Address::Chunk { layer, position: [x, y, z] } => console.row(
+            &[&kind, layer, x, y, z],
+            || json!({ "change": kind, "layer": layer, "x": x, "y": y, "z": z }),
+        ),
+        Address::Value(name) => {
+            console.row(&[&kind, name], || json!({ "change": kind, "value": name }))
+        }
+        other => console.row(&[&kind, other], || json!({ "change": kind })),
+    }
+}
+
+/// List what has changed since a checkpoint
+#[derive(clap::Args)]
+#[command(after_help = "\
+A line is `added`, `modified` or `removed`, then a chunk's layer, x, y and z, or a value's name.
+
+Example:
+  regionstore diff world.db before-update --layer region")]
+pub struct Diff {
+    /// The database
+    db: PathBuf,
+    /// The checkpoint to start from
+    checkpoint: String,
+    /// The checkpoint to end at [default: now]
+    later: Option<String>,
+    #[command(flatten)]
+    part: Part,
+}
+
+impl Diff {
+    pub fn run(self, open: &Opener, console: &mut Console) -> Result {
+        let db = open.read(&self.db)?;
+        let later = self.later.map_or(Ok(db.snapshot()), |name| db.open_checkpoint(&name))?;
+        let changes = db.open_checkpoint(&self.checkpoint)?.diff(&later, &self.part.selection())?;
+        console.begin_list();
+        for change in changes {
+            show_change(&change?, console);
+            if console.is_closed() {
+                break;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Make a part of a database what it is in a backup; only says what would change without --yes
+#[derive(clap::Args)]
+#[command(after_help = "\
+Chunks made since the backup are removed. Changes are listed as by `diff`.
+
+Examples:
+  regionstore restore backup.db world.db --box -8,0,-8:7,0,7
+  regionstore restore world.db world.db --checkpoint before-update --layer region --yes")]
+pub struct Restore {
+    /// The database to copy from
+    backup: PathBuf,
+    /// The database to change
+    db: PathBuf,
+    #[command(flatten)]
+    part: Part,
+    /// Copy from this checkpoint of BACKUP
+    #[arg(long, value_name = "NAME")]
+    checkpoint: Option<String>,
+    /// Make the changes
+    #[arg(long)]
+    yes: bool,
+}
+
+impl Restore {
+    pub fn run(self, open: &Opener, console: &mut Console) -> Result {
+        let backup = open.read(&self.backup)?;
+        let from =
+            self.checkpoint.map_or(Ok(backup.snapshot()), |name| backup.open_checkpoint(&name))?;
+        let (db, selection) = (open.write_if(self.yes, &self.db)?, self.part.selection());
+        let changes = db.snapshot().diff(&from, &selection)?;
+        console.begin_list_in_report("changes");
+        let mut changed = 0;
+        for change in changes {
+            show_change(&change?, console);
+            changed += 1;
+        }
+        let line = if self.yes {
+            changed = db.restore(&from, &selection)?;
+            format!("Made {}", count(changed, "change"))
+        } else {
+            format!("Would make {}; add --yes to do it", count(changed, "change"))
+        };
+        db.close()?;
+        console.report([line], json!({ "count": changed, "applied": self.yes }));
+        Ok(())
+    }
+}

@@ -1,0 +1,77 @@
+//! The subcommands. Each is a struct of its arguments and help, with a `run`.
+
+mod chunks;
+mod history;
+mod list;
+mod map;
+mod prune;
+mod stat;
+mod transfer;
+mod upkeep;
+mod values;
+
+use clap::CommandFactory;
+use clap_complete::Shell;
+
+use crate::console::Console;
+use crate::failure::Result;
+use crate::open::Opener;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    Import(transfer::Import),
+    Export(transfer::Export),
+    Ls(list::Ls),
+    Get(chunks::Get),
+    Put(chunks::Put),
+    Rm(chunks::Rm),
+    Stat(stat::Stat),
+    Map(map::Map),
+    Verify(upkeep::Verify),
+    Repair(upkeep::Repair),
+    Compact(upkeep::Compact),
+    Backup(upkeep::Backup),
+    #[command(subcommand)]
+    Checkpoint(history::Checkpoint),
+    Diff(history::Diff),
+    Restore(history::Restore),
+    Prune(prune::Prune),
+    #[command(subcommand)]
+    Value(values::Value),
+    /// Print a script that completes these commands in a shell
+    #[command(after_help = "Example:\n  source <(regionstore completions bash)")]
+    Completions {
+        shell: Shell,
+    },
+}
+
+impl Command {
+    pub fn run(self, open: &Opener, console: &mut Console) -> Result {
+        match self {
+            Self::Import(command) => command.run(open, console),
+            Self::Export(command) => command.run(open, console),
+            Self::Ls(command) => command.run(open, console),
+            Self::Get(command) => command.run(open, console),
+            Self::Put(command) => command.run(open),
+            Self::Rm(command) => command.run(open),
+            Self::Stat(command) => command.run(open, console),
+            Self::Map(command) => command.run(open, console),
+            Self::Verify(command) => command.run(open, console),
+            Self::Repair(command) => command.run(console),
+            Self::Compact(command) => command.run(open, console),
+            Self::Backup(command) => command.run(open, console),
+            Self::Checkpoint(command) => command.run(open, console),
+            Self::Diff(command) => command.run(open, console),
+            Self::Restore(command) => command.run(open, console),
+            Self::Prune(command) => command.run(open, console),
+            Self::Value(command) => command.run(open, console),
+            Self::Completions { shell } => {
+                // Written straight to a closed pipe, it would panic.
+                let (mut command, mut script) = (crate::Arguments::command(), Vec::new());
+                clap_complete::generate(shell, &mut command, "regionstore", &mut script);
+                console.bytes(&script);
+                Ok(())
+            }
+        }
+    }
+}

@@ -1,0 +1,95 @@
+//! `stat`.
+
+use std::path::PathBuf;
+
+use regionstore::Usage;
+use serde_json::{Value, json};
+
+use crate::console::Console;
+use crate::failure::Result;
+use crate::open::Opener;
+use crate::text::{box_json, count, escape, show_box, show_bytes, show_time};
+
+/// Show layers, counts, bounds, sizes, and what compaction would free
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  regionstore stat world.db --json")]
+pub struct Stat {
+    /// The database
+    db: PathBuf,
+}
+
+impl Stat {
+    pub fn run(self, open: &Opener, console: &mut Console) -> Result {
+        let db = open.read(&self.db)?;
+        let snapshot = db.snapshot();
+        let mut table = vec![["layer", "chunks", "size", "stored", "bounds"].map(String::from)];
+        let mut layers = Vec::new();
+        for layer in snapshot.layers() {
+            let usage = console.past_damage(layer.usage())?;
+            let bounds = usage.map(|_| layer.bounds()).transpose()?.flatten();
+            let cache = if layer.fingerprint().is_some() { " (cache)" } else { "" };
+            table.push(row(&(escape(layer.name()) + cache), usage, bounds.map(show_box)));
+            layers.push(json!({
+                "name": layer.name(),
+                "chunks": usage.map(|usage| usage.count()),
+                "bytes": usage.map(|usage| usage.size()),
+                "stored_bytes": usage.map(|usage| usage.stored_size()),
+                "bounds": bounds.map(box_json),
+                "compressed": layer.is_compressed(),
+                "fingerprint": layer.fingerprint().map(|fingerprint| format!("{fingerprint:016x}")),
+            }));
+        }
+        let values = console.past_damage(snapshot.values().usage())?;
+        if values.is_none_or(|values| values.count() > 0) {
+            table.push(row("(values)", values, None));
+        }
+        let disk = console.past_damage(db.disk_usage())?;
+        let checkpoints = db.checkpoints().len() as u64;
+
+        let mut lines = align(&table);
+        lines.push(String::new());
+        lines.extend(disk.map(|disk| {
+            format!(
+                "{} in {}. Compaction would free about {} of old versions, and compress the rest harder.",
+                show_bytes(disk.bytes()),
+                count(disk.files(), "file"),
+                show_bytes(disk.reclaimable()),
+            )
+        }));
+        let (commit, time) = (snapshot.commit(), snapshot.time());
+        lines.push(format!(
+            "Commit {commit} of {}; {}.",
+            show_time(time),
+            count(checkpoints, "checkpoint")
+        ));
+        let json = json!({
+            "layers": Value::Array(layers),
+            "values": values.map(|values| values.count()),
+            "checkpoints": checkpoints,
+            "commit": commit,
+            "time": time,
+            "files": disk.map(|disk| disk.files()),
+            "disk_bytes": disk.map(|disk| disk.bytes()),
+            "reclaimable_bytes": disk.map(|disk| disk.reclaimable()),
+        });
+        console.report(lines, json);
+        Ok(())
+    }
+}
+
+fn row(name: &str, usage: Option<Usage>, bounds: Option<String>) -> [String; 5] {
+    let [chunks, size, stored] = usage.map_or(["damaged", "", ""].map(String::from), |usage| {
+        [usage.count().to_string(), show_bytes(usage.size()), show_bytes(usage.stored_size())]
+    });
+    [name.into(), chunks, size, stored, bounds.unwrap_or_default()]
+}
+
+fn align(table: &[[String; 5]]) -> Vec<String> {
+    let width =
+        |column: usize| table.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
+    let [a, b, c, d] = [0, 1, 2, 3].map(width);
+    let line = |[name, chunks, size, stored, bounds]: &[String; 5]| {
+        format!("{name:a$}  {chunks:>b$}  {size:>c$}  {stored:>d$}  {bounds}").trim_end().to_owned()
+    };
+    table.iter().map(line).collect()
+}

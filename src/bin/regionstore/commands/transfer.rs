@@ -1,0 +1,170 @@
+//! `import` and `export`.
+
+use std::path::PathBuf;
+
+use regionstore::interop::{self, ExportOptions, Format, ImportOptions, LeftAlone, Source};
+use serde_json::{Value, json};
+
+use crate::console::{Console, LongWork, warn};
+use crate::failure::{Result, which_layer};
+use crate::open::Opener;
+use crate::text::count;
+
+/// How many of the files left alone are named in a report for people.
+const MAX_NAMED: usize = 20;
+
+/// Bring the chunks of another program's world into a database
+#[derive(clap::Args)]
+#[command(after_help = "\
+A damaged chunk or region is named and skipped, and the exit status is 4. SRC is never changed.
+
+Examples:
+  regionstore import ~/.minecraft/saves/World world.db
+  regionstore import r.0.0.mca world.db --layer spawn")]
+pub struct Import {
+    /// A Minecraft world, folder of regions or region; a Luanti world or map.sqlite; a .swb file;
+    /// or x.y.z.sync records
+    src: PathBuf,
+    /// The database to create or add to
+    db: PathBuf,
+    /// If SRC has one layer, the name to give it; if several, the one to take
+    #[arg(long, value_name = "L")]
+    layer: Option<String>,
+}
+
+impl Import {
+    pub fn run(self, open: &Opener, console: &mut Console) -> Result {
+        let source = Source::open(&self.src)?;
+        if let Some(name) = &self.layer
+            && source.layers().len() > 1
+            && source.layers().all(|layer| layer != name)
+        {
+            // Before a database is created for nothing.
+            return Err(which_layer(source.layers()));
+        }
+        let db = open.create(&self.db)?;
+        let report = {
+            let work = LongWork::start("importing");
+            let mut options = ImportOptions::new()
+                .progress(&work.progress)
+                .skip_unreadable(|error| work.warn(format!("skipped {error}")));
+            if let Some(name) = self.layer {
+                options = options.layer(name);
+            }
+            interop::import(&db, &source, options)?
+        };
+        db.close()?;
+
+        let mut lines =
+            vec![format!("Imported {} from {}", count(report.chunks(), "chunk"), source.format())];
+        lines.extend(layer_lines(report.layers()));
+        lines.extend(left_alone_lines(source.left_alone()));
+        if report.skipped() > 0 {
+            console.found_damage();
+            lines.push(format!(
+                "Skipped {} of the source",
+                count(report.skipped(), "unreadable part")
+            ));
+        }
+        let left = |file: &LeftAlone| json!({ "path": file.path().to_string_lossy(), "reason": file.reason() });
+        let json = json!({
+            "chunks": report.chunks(),
+            "layers": layers_json(report.layers()),
+            "skipped": report.skipped(),
+            "left_alone": source.left_alone().iter().map(left).collect::<Value>(),
+        });
+        console.report(lines, json);
+        Ok(())
+    }
+}
+
+/// Warns of the files that look as though they held chunks, and gives a line for the rest.
+fn left_alone_lines(files: &[LeftAlone]) -> Option<String> {
+    let mut plain = Vec::new();
+    for file in files {
+        match file.reason() {
+            Some(reason) => warn(format!("left {} alone: {reason}", file.path().display())),
+            None => plain.push(file.path().to_string_lossy()),
+        }
+    }
+    if plain.len() > MAX_NAMED {
+        plain.truncate(MAX_NAMED);
+        plain.push("and more, which --json lists".into());
+    }
+    (!plain.is_empty()).then(|| format!("Left alone, as they hold no chunks: {}", plain.join(", ")))
+}
+
+fn layer_lines<'a>(layers: impl Iterator<Item = (&'a str, u64)>) -> impl Iterator<Item = String> {
+    layers.map(|(name, chunks)| format!("  {name}: {}", count(chunks, "chunk")))
+}
+
+fn layers_json<'a>(layers: impl Iterator<Item = (&'a str, u64)>) -> Value {
+    layers.map(|(name, chunks)| json!({ "name": name, "chunks": chunks })).collect()
+}
+
+/// Write a database's chunks in another program's format
+#[derive(clap::Args)]
+#[command(after_help = "\
+A chunk that the format cannot hold is named, and nothing is written.
+
+Examples:
+  regionstore export world.db World --format anvil
+  regionstore export world.db 0.swb --format swb --layer steps --force")]
+pub struct Export {
+    /// The database
+    db: PathBuf,
+    /// The folder to write; for swb, the file
+    dest: PathBuf,
+    /// The format to write
+    #[arg(long)]
+    format: FormatName,
+    /// Only this layer; needed if there are several, except for anvil and linear
+    #[arg(long, value_name = "L")]
+    layer: Option<String>,
+    /// Replace all chunks that DEST has for these layers; its other files stay
+    #[arg(long)]
+    force: bool,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum FormatName {
+    Anvil,
+    Linear,
+    Luanti,
+    Swb,
+    Sync,
+}
+
+impl Export {
+    pub fn run(self, open: &Opener, console: &mut Console) -> Result {
+        let format = match self.format {
+            FormatName::Anvil => Format::Anvil,
+            FormatName::Linear => Format::Linear,
+            FormatName::Luanti => Format::Luanti,
+            FormatName::Swb => Format::Swb,
+            FormatName::Sync => Format::Sync,
+        };
+        let db = open.read(&self.db)?;
+        let report = {
+            let work = LongWork::start("exporting");
+            let mut options = ExportOptions::new().overwrite(self.force).progress(&work.progress);
+            if let Some(name) = self.layer {
+                options = options.layer(name);
+            }
+            interop::export(&db, &self.dest, format, options)?
+        };
+
+        let mut lines = vec![format!("Exported {} as {format}", count(report.chunks(), "chunk"))];
+        lines.extend(layer_lines(report.layers()));
+        if report.replaced_files() > 0 {
+            lines.push(format!("Replaced {}", count(report.replaced_files(), "file")));
+        }
+        let json = json!({
+            "chunks": report.chunks(),
+            "layers": layers_json(report.layers()),
+            "replaced_files": report.replaced_files(),
+        });
+        console.report(lines, json);
+        Ok(())
+    }
+}

@@ -1,0 +1,67 @@
+//! Exit statuses, and which one each error gets.
+
+use std::io;
+use std::path::Path;
+
+use regionstore::{ErrorKind, interop};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Status {
+    Done = 0,
+    Error = 1,
+    Usage = 2,
+    Absent = 3,
+    Damage = 4,
+    /// What a shell reports for Ctrl-C.
+    Interrupted = 130,
+}
+
+pub type Result<T = ()> = std::result::Result<T, Failure>;
+
+#[derive(Debug)]
+pub struct Failure {
+    pub status: Status,
+    pub message: String,
+}
+
+impl Status {
+    pub fn because(self, message: impl ToString) -> Failure {
+        Failure { status: self, message: message.to_string() }
+    }
+}
+
+pub fn io_failure(path: &Path) -> impl Fn(io::Error) -> Failure {
+    move |error| Status::Error.because(format!("{}: {error}", path.display()))
+}
+
+pub fn which_layer<'a>(names: impl Iterator<Item = &'a str>) -> Failure {
+    let names: Vec<_> = names.map(|name| format!("\"{name}\"")).collect();
+    match names.is_empty() {
+        true => Status::Absent.because("the database has no layers"),
+        false => Status::Usage.because(format!("give --layer one of {}", names.join(", "))),
+    }
+}
+
+impl From<regionstore::Error> for Failure {
+    fn from(error: regionstore::Error) -> Self {
+        match error.kind() {
+            ErrorKind::NotFound => Status::Absent.because(error),
+            ErrorKind::Damaged => Status::Damage.because(error),
+            ErrorKind::Cancelled => Status::Interrupted.because("interrupted; everything is whole"),
+            _ => Status::Error.because(error),
+        }
+    }
+}
+
+impl From<interop::Error> for Failure {
+    fn from(error: interop::Error) -> Self {
+        use interop::Error;
+        match error {
+            Error::Database(error) => error.into(),
+            Error::Damaged { .. } => Status::Damage.because(error),
+            Error::Exists { .. } => Status::Error.because(format!("{error}; --force replaces it")),
+            Error::WhichLayer { layers, .. } => which_layer(layers.iter().map(String::as_str)),
+            _ => Status::Error.because(error),
+        }
+    }
+}

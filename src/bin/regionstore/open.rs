@@ -1,0 +1,69 @@
+//! Opens databases as each command needs them, and finds the layer that it means.
+
+use std::path::{Path, PathBuf};
+
+use regionstore::{Database, ErrorKind, Layer, Options, Snapshot};
+
+use crate::console::warn;
+use crate::failure::{Result, Status, which_layer};
+
+pub struct Opener(Options);
+
+impl Opener {
+    pub fn new(threads: Option<u16>) -> Self {
+        // The process would end before sealing in the background did.
+        let options = Options::new().auto_seal(false);
+        Self(threads.map_or(options.clone(), |threads| options.threads(threads.into())))
+    }
+
+    /// Works beside a running server.
+    pub fn read(&self, path: &Path) -> Result<Database> {
+        open(self.0.clone().read_only(true), path)
+    }
+
+    pub fn write(&self, path: &Path) -> Result<Database> {
+        open(self.0.clone().create(false), path)
+    }
+
+    pub fn create(&self, path: &Path) -> Result<Database> {
+        open(self.0.clone(), path)
+    }
+
+    /// For commands that only say what they would do unless told `--yes`.
+    pub fn write_if(&self, yes: bool, path: &Path) -> Result<Database> {
+        if yes { self.write(path) } else { self.read(path) }
+    }
+}
+
+fn open(options: Options, path: &Path) -> Result<Database> {
+    let db = options.open(path).map_err(no_database)?;
+    if let Some(recovery) = db.recovery() {
+        warn(format!("{}: {recovery}", path.display()));
+    }
+    Ok(db)
+}
+
+/// A script must not take a mistyped path for an absent chunk.
+pub fn no_database(error: regionstore::Error) -> crate::failure::Failure {
+    if error.kind() == ErrorKind::NotFound { Status::Error.because(error) } else { error.into() }
+}
+
+/// A database, and a layer of it.
+#[derive(clap::Args)]
+pub struct LayerArguments {
+    /// The database: a folder or a single region file
+    pub db: PathBuf,
+    /// The layer; may be left out when there is one
+    #[arg(long, value_name = "L")]
+    pub layer: Option<String>,
+}
+
+impl LayerArguments {
+    pub fn find(&self, snapshot: &Snapshot) -> Result<Layer> {
+        match (&self.layer, &snapshot.layers()[..]) {
+            (Some(name), _) => Ok(snapshot.layer(name)?),
+            (None, [only]) => Ok(only.clone()),
+            (None, all) => Err(which_layer(all.iter().map(Layer::name))),
+        }
+    }
+}

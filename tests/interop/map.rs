@@ -1,0 +1,76 @@
+//! Pictures of a layer.
+
+use std::fs;
+
+use regionstore::interop::{Colouring, MapOptions, draw_map};
+use regionstore::{Bounds, Database, Position, Stamp};
+
+use crate::fixtures::noise;
+use crate::shell::Shell;
+
+const EMPTY: [u8; 3] = [16, 16, 20];
+const BLUE: [u8; 3] = [58, 62, 140];
+const YELLOW: [u8; 3] = [250, 230, 60];
+const RED: [u8; 3] = [255, 32, 32];
+
+fn pixels(png: &[u8]) -> Vec<Vec<[u8; 3]>> {
+    let mut reader = png::Decoder::new(std::io::Cursor::new(png)).read_info().unwrap();
+    let mut bytes = vec![0; reader.output_buffer_size().unwrap()];
+    let line = reader.next_frame(&mut bytes).unwrap().line_size;
+    bytes.chunks(line).map(|row| row.as_chunks().0.to_vec()).collect()
+}
+
+/// Draws chunks of (position, length, time).
+fn draw(chunks: &[(Position, usize, u64)], options: MapOptions) -> Vec<Vec<[u8; 3]>> {
+    let db = Database::in_memory().unwrap();
+    let (layer, mut tx) = (db.layer("l").unwrap(), db.write().unwrap());
+    for &(position, len, time) in chunks {
+        tx.put_stamped(&layer, position, noise(time, len), Stamp::new().with_time(time)).unwrap();
+    }
+    tx.commit().unwrap();
+    let mut png = Vec::new();
+    draw_map(&layer, options).unwrap().write_png(&mut png).unwrap();
+    pixels(&png)
+}
+
+#[test]
+fn columns_are_coloured_by_their_total_size_or_their_latest_change() {
+    let chunks = [([-1, 0, 5], 600, 1), ([-1, 1, 5], 600, 2), ([0, 0, 6], 900, 9)];
+    let options = MapOptions::new().max_side(2);
+    assert_eq!(draw(&chunks, options.clone()), [[YELLOW, EMPTY], [EMPTY, BLUE]]);
+    assert_eq!(
+        draw(&chunks, options.clone().colouring(Colouring::Age)),
+        [[BLUE, EMPTY], [EMPTY, YELLOW]]
+    );
+    let lower_row = options.within(Bounds::new([-1, 0, 5], [-1, 0, 6]));
+    assert_eq!(
+        draw(&chunks, lower_row).concat().iter().filter(|pixel| **pixel != EMPTY).count(),
+        1
+    );
+}
+
+#[test]
+fn any_extent_fits_the_picture() {
+    let corners = [([i32::MIN; 3], 10, 1), ([i32::MAX; 3], 99, 2)];
+    let picture = draw(&corners, MapOptions::new().max_side(100));
+    assert_eq!((picture.len(), picture[0][0], picture[99][99]), (100, BLUE, YELLOW));
+    let line = draw(&[([i32::MIN, 0, 0], 1, 1), ([i32::MAX, 0, 0], 1, 1)], MapOptions::new());
+    assert_eq!((line.len(), line[0].len()), (1, 2048));
+    assert!(draw(&[], MapOptions::new()).concat().iter().all(|pixel| *pixel == EMPTY));
+}
+
+#[test]
+fn the_command_draws_damage_red_and_replaces_only_pictures() {
+    let shell = Shell::new();
+    shell.put("put db 0 0 0", &noise(1, 500));
+    shell.put("put db 1 0 0", &noise(2, 500));
+    shell.ok("map db out.png");
+    shell.damage("db", &noise(2, 500));
+    assert_eq!(shell.json(4, "map db out.png --by damage --max-side 2")["damaged"], 1);
+    let row = pixels(&fs::read(shell.path("out.png")).unwrap()).concat();
+    assert!(row[0] != RED && row[1] == RED);
+
+    fs::write(shell.path("level.dat"), "mine").unwrap();
+    shell.ends(1, "map db level.dat");
+    assert_eq!(fs::read(shell.path("level.dat")).unwrap(), b"mine");
+}

@@ -32,7 +32,7 @@ pub(super) struct Plan {
 impl Plan {
     pub fn new(options: StreamOptions) -> Self {
         Self {
-            tiling: if options.vertical_radius.is_some() { Tiling::CUBIC } else { Tiling::FLAT },
+            tiling: Tiling::of(&options),
             options,
             viewers: Vec::new(),
             tiles: PositionMap::default(),
@@ -65,8 +65,8 @@ impl Plan {
         Bounds::new(corner(across.min(), up.min()), corner(across.max(), up.max()))
     }
 
-    /// Plans again if anything calls for it, and hands `evict` each chunk to let go.
-    pub fn refresh(&mut self, mut evict: impl FnMut(Position)) {
+    /// Plans again if anything calls for it, and hands `evict` each tile with the bits to let go.
+    pub fn refresh(&mut self, mut evict: impl FnMut(Position, u64)) {
         if !std::mem::take(&mut self.outdated) {
             return;
         }
@@ -75,7 +75,10 @@ impl Plan {
         queue.clear();
         self.held_out_of_range = false;
         self.tiles.retain(|&key, tile| {
-            self.tiling.positions(key, tile.evict()).for_each(&mut evict);
+            let evicted = tile.evict();
+            if evicted != 0 {
+                evict(key, evicted);
+            }
             self.held_out_of_range |= tile.held & !tile.demand.keep_full != 0;
             if tile.needs_any() != 0 {
                 queue.push(Reverse((tile.distance, Pending::Tile(key))));

@@ -6,6 +6,7 @@
 use std::sync::Arc;
 
 use super::hash::PositionMap;
+use super::tile::Tiling;
 use super::{Detail, Event};
 use crate::Position;
 
@@ -18,8 +19,12 @@ pub(super) struct Slot<C> {
     unreported: bool,
 }
 
+type Page<C> = Box<[Option<Slot<C>>; 64]>;
+
 pub(super) struct Resident<C, E> {
-    slots: PositionMap<Slot<C>>,
+    tiling: Tiling,
+    /// A page for each tile. A map of single chunks would stall a frame whenever it rehashed.
+    pages: PositionMap<Page<C>>,
     arrivals: Vec<Position>,
     events: Vec<Event<E>>,
     /// Chunks to be dropped on another thread.
@@ -27,9 +32,10 @@ pub(super) struct Resident<C, E> {
 }
 
 impl<C, E> Resident<C, E> {
-    pub fn new() -> Self {
+    pub fn new(tiling: Tiling) -> Self {
         Self {
-            slots: PositionMap::default(),
+            tiling,
+            pages: PositionMap::default(),
             arrivals: Vec::new(),
             events: Vec::new(),
             discarded: Vec::new(),
@@ -37,31 +43,45 @@ impl<C, E> Resident<C, E> {
     }
 
     pub fn get(&self, position: Position) -> Option<&Slot<C>> {
-        self.slots.get(&position)
+        let (tile, bit) = self.tiling.locate(position);
+        self.pages.get(&tile)?[bit.trailing_zeros() as usize].as_ref()
     }
 
     pub fn get_mut(&mut self, position: Position) -> Option<&mut Slot<C>> {
-        self.slots.get_mut(&position)
+        let (tile, bit) = self.tiling.locate(position);
+        self.pages.get_mut(&tile)?[bit.trailing_zeros() as usize].as_mut()
     }
 
-    pub fn iter(&self) -> impl ExactSizeIterator<Item = (&Position, &Slot<C>)> {
-        self.slots.iter()
+    pub fn iter(&self) -> impl Iterator<Item = (Position, &Slot<C>)> {
+        self.pages.iter().flat_map(|(&tile, page)| {
+            let slots = self.tiling.positions(tile, u64::MAX).zip(page.iter());
+            slots.filter_map(|(position, slot)| Some((position, slot.as_ref()?)))
+        })
     }
 
     pub fn insert(&mut self, position: Position, detail: Detail, chunk: Arc<C>) {
-        if let Some(slot) = self.slots.get_mut(&position) {
-            self.discarded.push(std::mem::replace(&mut slot.chunk, chunk));
-            (slot.detail, slot.unreported) = (detail, true);
-        } else {
-            self.slots.insert(position, Slot { chunk, detail, reported: None, unreported: true });
-        }
+        let (tile, bit) = self.tiling.locate(position);
+        let page = self.pages.entry(tile).or_insert_with(|| Box::new([const { None }; 64]));
+        let slot = &mut page[bit.trailing_zeros() as usize];
+        let reported = slot.as_ref().and_then(|old| old.reported);
+        let old = slot.replace(Slot { chunk, detail, reported, unreported: true });
+        self.discarded.extend(old.map(|old| old.chunk));
         self.arrivals.push(position);
     }
 
-    pub fn remove(&mut self, position: Position) {
-        let Some(slot) = self.slots.remove(&position) else { return };
-        self.events.extend(slot.reported.map(|_| Event::Unloaded(position)));
-        self.discarded.push(slot.chunk);
+    /// Removes the tile's chunks whose bits are set.
+    pub fn remove(&mut self, tile: Position, mask: u64) {
+        let Some(page) = self.pages.get_mut(&tile) else { return };
+        for position in self.tiling.positions(tile, mask) {
+            let index = self.tiling.locate(position).1.trailing_zeros() as usize;
+            if let Some(slot) = page[index].take() {
+                self.events.extend(slot.reported.map(|_| Event::Unloaded(position)));
+                self.discarded.push(slot.chunk);
+            }
+        }
+        if page.iter().all(Option::is_none) {
+            self.pages.remove(&tile);
+        }
     }
 
     pub fn report(&mut self, event: Event<E>) {
@@ -70,18 +90,22 @@ impl<C, E> Resident<C, E> {
 
     /// Keeps the list of arrivals bounded for a caller who edits and saves but never updates.
     pub fn forget_departed(&mut self) {
-        self.arrivals.retain(|position| self.slots.contains_key(position));
+        let mut arrivals = std::mem::take(&mut self.arrivals);
+        arrivals.retain(|&position| self.get(position).is_some());
+        self.arrivals = arrivals;
     }
 
     pub fn take_events(&mut self) -> Vec<Event<E>> {
-        for position in self.arrivals.drain(..) {
-            let Some(slot) = self.slots.get_mut(&position) else { continue };
+        self.events.reserve(self.arrivals.len());
+        for position in std::mem::take(&mut self.arrivals) {
+            let Some(slot) = self.get_mut(position) else { continue };
             if std::mem::take(&mut slot.unreported) {
-                self.events.push(match slot.reported.replace(slot.detail) {
+                let event = match slot.reported.replace(slot.detail) {
                     None => Event::Loaded(position, slot.detail),
                     Some(before) if before == slot.detail => Event::Reloaded(position, before),
                     Some(_) => Event::DetailChanged(position, slot.detail),
-                });
+                };
+                self.events.push(event);
             }
         }
         std::mem::take(&mut self.events)

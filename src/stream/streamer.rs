@@ -3,17 +3,17 @@
 use std::fmt;
 use std::sync::Arc;
 
-use smallvec::SmallVec;
-
 use super::plan::Plan;
 use super::resident::Resident;
+use super::tile::Tiling;
 use super::unsaved::Unsaved;
 use super::workers::{self, Chunks, Load, Workers};
 use super::{Detail, Event, Source, StreamOptions};
 use crate::Position;
 
-/// Loads handed over at once, so that the threads begin while a long list is still being made.
-const HANDOVER: usize = 64;
+/// Loads handed over at once. Waking a thread costs as much as planning hundreds, so most frames
+/// do it once; but the threads should begin while a very long list is still being made.
+const HANDOVER: usize = 1024;
 
 /// Keeps the chunks around one or many viewers loaded.
 ///
@@ -35,7 +35,7 @@ impl<S: Source> Streamer<S> {
     pub fn new(source: S, options: StreamOptions) -> Self {
         Self {
             plan: Plan::new(options.clone()),
-            resident: Resident::new(),
+            resident: Resident::new(Tiling::of(&options)),
             unsaved: Unsaved::default(),
             workers: Workers::start(source, options.threads),
             in_flight: 0,
@@ -82,11 +82,10 @@ impl<S: Source> Streamer<S> {
         if let Some(Err(error)) = self.workers.take_saved().map(|outcome| self.end_save(outcome)) {
             self.resident.report(Event::SaveFailed(error));
         }
-        self.plan.refresh(|position| self.resident.remove(position));
+        self.plan.refresh(|tile, mask| self.resident.remove(tile, mask));
         self.take_in(budget);
         // Two frames' worth keeps the threads busy, and is little to lose when a viewer turns.
-        self.start_loads(budget.min(budget.saturating_mul(2).saturating_sub(self.in_flight)));
-        self.workers.discard(&mut self.resident.discarded);
+        self.hand_over(budget.min(budget.saturating_mul(2).saturating_sub(self.in_flight)));
     }
 
     fn take_in(&mut self, most: usize) {
@@ -100,15 +99,16 @@ impl<S: Source> Streamer<S> {
         }
     }
 
-    fn start_loads(&mut self, most: usize) {
+    /// Gives the threads the nearest loads, and the chunks to be dropped.
+    fn hand_over(&mut self, most: usize) {
         let mut nearest = std::iter::from_fn(|| self.plan.start_next()).take(most);
         loop {
-            let loads: SmallVec<[Load; HANDOVER]> = nearest.by_ref().take(HANDOVER).collect();
-            if loads.is_empty() {
+            let loads: Vec<Load> = nearest.by_ref().take(HANDOVER).collect();
+            if loads.is_empty() && self.resident.discarded.is_empty() {
                 return;
             }
             self.in_flight += loads.len();
-            self.workers.load(&loads);
+            self.workers.load(&loads, &mut self.resident.discarded);
         }
     }
 
@@ -128,8 +128,8 @@ impl<S: Source> Streamer<S> {
     }
 
     /// Every loaded chunk, in no order.
-    pub fn iter(&self) -> impl ExactSizeIterator<Item = (Position, Detail, &S::Chunk)> {
-        self.resident.iter().map(|(&position, slot)| (position, slot.detail, &*slot.chunk))
+    pub fn iter(&self) -> impl Iterator<Item = (Position, Detail, &S::Chunk)> {
+        self.resident.iter().map(|(position, slot)| (position, slot.detail, &*slot.chunk))
     }
 
     /// The chunk, if it is loaded in full detail. From now on it counts as changed.
@@ -173,6 +173,9 @@ impl<S: Source> Streamer<S> {
     }
 
     /// Saves every changed chunk and blocks until that is done. If it fails, they stay loaded.
+    ///
+    /// Like dropping, it waits for the streamer's threads, so this thread must not hold what they
+    /// need, such as an open transaction.
     pub fn save(&mut self) -> Result<(), S::Error> {
         if self.unsaved.is_saving() {
             self.workers.wait_for_save();
@@ -186,7 +189,7 @@ impl<S: Source> Streamer<S> {
             let chunks = self.begin_save();
             self.end_save(workers::save(self.workers.source(), chunks))?;
         }
-        self.plan.refresh(|position| self.resident.remove(position));
+        self.plan.refresh(|tile, mask| self.resident.remove(tile, mask));
         self.resident.forget_departed();
         self.resident.discarded.clear();
         Ok(())
@@ -226,7 +229,7 @@ impl<S: Source> Drop for Streamer<S> {
 impl<S: Source> fmt::Debug for Streamer<S> {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.debug_struct("Streamer")
-            .field("loaded", &self.iter().len())
+            .field("loaded", &self.iter().count())
             .field("unsaved", &self.unsaved())
             .finish_non_exhaustive()
     }

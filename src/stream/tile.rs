@@ -1,6 +1,6 @@
 //! The state of 64 neighbouring positions, a bit each, so that a plan is made a word at a time.
 
-use super::Detail;
+use super::{Detail, StreamOptions};
 use crate::{Bounds, Position};
 
 /// How positions are grouped: the base-2 logarithm of a tile's side along each axis.
@@ -8,8 +8,9 @@ use crate::{Bounds, Position};
 pub(super) struct Tiling([u32; 3]);
 
 impl Tiling {
-    pub const FLAT: Self = Self([3, 0, 3]);
-    pub const CUBIC: Self = Self([2, 2, 2]);
+    pub fn of(options: &StreamOptions) -> Self {
+        Self(if options.vertical_radius.is_some() { [2, 2, 2] } else { [3, 0, 3] })
+    }
 
     /// The position's tile, and its bit there. X counts fastest, then y.
     pub fn locate(self, position: Position) -> (Position, u64) {

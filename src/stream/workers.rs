@@ -31,6 +31,8 @@ struct Work<S: Source> {
     loaded: VecDeque<Loaded<S>>,
     /// What the source panicked with, until the caller raises it.
     panic: Option<Box<dyn Any + Send>>,
+    /// A job was lost to a panic, so waiting for every load would never end.
+    poisoned: bool,
     stopped: bool,
 }
 
@@ -41,6 +43,7 @@ impl<S: Source> Work<S> {
 
     fn raise_panic(&mut self) {
         if let Some(panic) = self.panic.take() {
+            self.poisoned = true;
             panic::resume_unwind(panic);
         }
     }
@@ -106,6 +109,7 @@ impl<S: Source> Workers<S> {
             saved: None,
             loaded: VecDeque::new(),
             panic: None,
+            poisoned: false,
             stopped: false,
         });
         let shared =
@@ -134,19 +138,16 @@ impl<S: Source> Workers<S> {
         }
     }
 
-    pub fn load(&self, loads: &[Load]) {
-        self.queue(|work| work.loads.extend(loads));
+    pub fn load(&self, loads: &[Load], discards: &mut Vec<Arc<S::Chunk>>) {
+        self.queue(|work| {
+            work.loads.extend(loads);
+            work.discards.append(discards);
+        });
     }
 
     /// The outcome of the last save must have been taken.
     pub fn save(&self, chunks: Chunks<S>) {
         self.queue(|work| work.save = Some(chunks));
-    }
-
-    pub fn discard(&self, chunks: &mut Vec<Arc<S::Chunk>>) {
-        if !chunks.is_empty() {
-            self.queue(|work| work.discards.append(chunks));
-        }
     }
 
     /// Takes back the loads that no thread has begun.
@@ -157,6 +158,7 @@ impl<S: Source> Workers<S> {
     pub fn take_loaded(&self, most: usize) -> Vec<Loaded<S>> {
         let mut work = self.shared.work.lock();
         work.raise_panic();
+        assert!(!work.poisoned, "the streamer's source has panicked before");
         let count = most.min(work.loaded.len());
         work.loaded.drain(..count).collect()
     }

@@ -93,7 +93,7 @@ impl World {
     }
 
     /// The position of every loaded chunk and impostor, in no order.
-    pub fn loaded(&self) -> impl ExactSizeIterator<Item = Position> {
+    pub fn loaded(&self) -> impl Iterator<Item = Position> {
         self.streamer.iter().map(|(position, ..)| position)
     }
 
@@ -132,7 +132,7 @@ impl World {
     }
 
     /// Saves every edit in one durable commit, and blocks until that is done. If it fails, the
-    /// edits stay in memory and can be saved again.
+    /// edits stay in memory and can be saved again. This thread must have no transaction open.
     pub fn save(&mut self) -> Result<(), VoxelError> {
         self.streamer.save()?;
         self.streamer.source().impostors.iter().for_each(|impostors| impostors.write());

@@ -105,7 +105,7 @@ fn area_is_cut_off_where_the_grid_ends() {
     let mut streamer = Counters::default().streamer(StreamOptions::new(2).vertical_radius(1));
     assert_eq!(streamer.fill(&[[i32::MAX; 3], [i32::MIN; 3]]).len(), 2 * 3 * 2 * 3);
     assert_eq!(streamer.fill(&[]).len(), 36);
-    assert_eq!(streamer.iter().len(), 0);
+    assert_eq!(streamer.iter().count(), 0);
 }
 
 #[test]
@@ -171,7 +171,7 @@ fn events_and_chunks_match_a_model() {
                     other => assert!(matches!(other, Event::SaveFailed(_))),
                 }
             }
-            assert_eq!(told.len(), streamer.iter().len(), "seed {seed}");
+            assert_eq!(told.len(), streamer.iter().count(), "seed {seed}");
             for (at, detail, count) in streamer.iter() {
                 assert_eq!(
                     (told[&at], count),

@@ -149,7 +149,7 @@ fn read_only_world_streams_and_keeps_edits_it_cannot_save() {
     let mut world =
         open(&Database::open_read_only(&path).unwrap(), &settings().with_impostor_radius(2));
     world.fill(&HOME);
-    assert_eq!((world.loaded().len(), world.block([0, 23, 0]).unwrap()), (25, BRICK));
+    assert_eq!((world.loaded().count(), world.block([0, 23, 0]).unwrap()), (25, BRICK));
     world.set_block([1, 23, 0], BRICK).unwrap();
     assert!(matches!(world.save(), Err(VoxelError::Database(_))));
     world.fill(&[]);

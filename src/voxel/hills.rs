@@ -30,7 +30,7 @@ impl Generator for Hills {
     fn column(&self, terrain: &Terrain, x: i64, z: i64, column: &mut [Block]) {
         let Some(highest) = column.len().checked_sub(1) else { return };
         let blocks = |share: i64| mul(share, column.len() as i64).clamp(0, highest as i64) as usize;
-        let scale = column.len().ilog2().clamp(4, 8) + 2;
+        let scale = column.len().ilog2().clamp(4, 8) + 1;
         let (elevation, roughness) = elevation(Noise::new(terrain.seed()), x, z, scale);
         let (top, water_line) = (blocks(elevation), blocks(WATER_LINE));
 

@@ -53,7 +53,7 @@ fn recompress(world: &Path) -> Result<u64> {
     for chunk in Source::open(world)?.chunks() {
         let payload = chunk?.into_payload();
         frame.clear();
-        frame.reserve(zstd::compress_bound(payload.len()));
+        frame.reserve(zstd::zstd_safe::compress_bound(payload.len()));
         black_box(compressor.compress_to_buffer(&payload, &mut frame)?);
         chunks += 1;
     }

@@ -48,9 +48,9 @@ impl Map {
     pub fn run(self, open: &Opener, console: &mut Console) -> Result {
         let layer = self.layer.find(&open.read(&self.layer.db)?.snapshot())?;
         refuse_other_files(&self.out)?;
-        let (colouring, show): (_, Option<fn(u64) -> String>) = match self.by {
-            By::Size => (Colouring::Size, Some(show_bytes)),
-            By::Age => (Colouring::Age, Some(show_time)),
+        let (colouring, show) = match self.by {
+            By::Size => (Colouring::Size, Some(show_bytes as fn(u64) -> String)),
+            By::Age => (Colouring::Age, Some(show_time as _)),
             By::Damage => (Colouring::Damage, None),
         };
         let picture = {

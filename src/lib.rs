@@ -42,6 +42,10 @@
 //! | `anvil`, `luanti`, `map` | Minecraft and Luanti worlds in and out, and pictures of a layer |
 //! | `cli` | The `regionstore` command |
 
+// Lets the test kit name this crate from inside it.
+#[cfg(test)]
+extern crate self as regionstore;
+
 mod cache;
 mod chunk;
 mod codec;
@@ -56,6 +60,8 @@ mod parallel;
 mod position;
 mod progress;
 mod region;
+#[cfg(test)]
+mod simulation;
 mod stamp;
 mod storage;
 

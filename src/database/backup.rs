@@ -72,9 +72,7 @@ impl Database {
         check_target(shared, target, &head)?;
         // An interrupted run may have left names that are not durable yet.
         storage.sync_folder(target.path)?;
-        storage
-            .sync_folder(crate::storage::parent(target.path))
-            .unwrap_or_else(|error| log::debug!("{error}"));
+        storage.sync_way_to(target.path)?;
 
         let report = BackupReport { commit: head.catalog.commit, ..BackupReport::default() };
         let mut backup = Backup { shared, target, listing: target.list()?, progress, report };

@@ -93,6 +93,7 @@ impl Options {
         let lock = lock(folder.storage, &lock_path, folder.path)?;
         let mut opened = folder.open_newest(Access::Write)?;
         if opened.is_none() && self.create {
+            folder.storage.sync_way_to(folder.path)?;
             let identity = new_identity(folder.storage, Role::Head);
             let name = HeadName { number: 1, file: identity.file };
             folder.publish(
@@ -100,11 +101,7 @@ impl Options {
                 name,
             )?;
             folder.confirm(name)?;
-            // Whoever made the folder may not have synced its name.
-            folder
-                .storage
-                .sync_folder(storage::parent(folder.path))
-                .unwrap_or_else(|error| log::debug!("{error}"));
+
             opened = folder.open_head(name, Access::Write)?.map(Opened::just_synced);
         }
         Ok((folder.path.into(), opened.ok_or_else(|| no_database(folder.path))?, Some(lock)))
@@ -172,6 +169,7 @@ pub(super) fn claim_single(storage: &Storage, path: &Path) -> Result<(PathBuf, L
     } else {
         let name = path.file_name().ok_or_else(|| no_database(path))?;
         storage.create_folders(storage::parent(path))?;
+        storage.sync_way_to(path)?;
         storage.resolve(storage::parent(path))?.join(name)
     };
     let lock = lock(storage, &names::single_lock(&path), &path)?;

@@ -5,6 +5,8 @@ mod file;
 mod memory;
 mod os;
 mod raw;
+#[cfg(test)]
+pub(crate) mod simulated;
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -78,7 +80,7 @@ impl Storage {
         self.disk.list(folder).map_err(|error| Error::io(folder, "list", error))
     }
 
-    /// Creates the folder and those above it, durably.
+    /// Creates the folder and those above it. Their names are yet to be synced.
     pub(crate) fn create_folders(&self, path: &Path) -> Result<()> {
         if self.kind(path)?.is_some() {
             return Ok(());
@@ -90,8 +92,26 @@ impl Storage {
             Err(error) if error.kind() != io::ErrorKind::AlreadyExists => {
                 Err(Error::io(path, "create", error))
             }
-            _ => self.sync_folder(parent(path)),
+            _ => Ok(()),
         }
+    }
+
+    /// Makes the way to `path` durable. Any folder on it may be new, made by a process that was
+    /// killed or by the caller; one that we may not sync is neither.
+    pub(crate) fn sync_way_to(&self, path: &Path) -> Result<()> {
+        let is_not_ours = |error: &Error| {
+            let kind = error.io_error().map(io::Error::kind);
+            matches!(
+                kind,
+                Some(io::ErrorKind::PermissionDenied | io::ErrorKind::ReadOnlyFilesystem)
+            )
+        };
+        let synced = self.resolve(parent(path))?;
+        synced
+            .ancestors()
+            .filter_map(|folder| self.sync_folder(folder).err())
+            .find(|error| !is_not_ours(error))
+            .map_or(Ok(()), Err)
     }
 
     pub(crate) fn rename(&self, from: &Path, to: &Path) -> Result<()> {

@@ -1,0 +1,88 @@
+//! A failed step, or a full disk, at every step of a workload.
+
+use fastrand::Rng;
+
+use super::kit;
+use super::workload::{self, WORLD, Workload};
+use crate::ErrorKind;
+use crate::storage::simulated::{Fault, Simulated};
+
+/// Says whether the fault came about before the workload ended.
+fn survives(seed: u64, nth: usize, fault: Fault) -> bool {
+    let label = format!("seed {seed}, {fault:?} at {nth}");
+    let mut run = Workload::new(Simulated::new(seed), seed % 3 != 0, seed);
+    run.disk.fail(nth, fault);
+    let error = (0..10).find_map(|_| run.step().err());
+    let (has_failed, sync_has_failed) = run.disk.heal();
+    if let Some(error) = &error {
+        assert!(matches!(error.kind(), ErrorKind::Io | ErrorKind::Closed), "{label}: {error}");
+    }
+    if fault == Fault::DiskFull {
+        let is_leftover = |path: &&std::path::PathBuf| path.to_string_lossy().ends_with("tmp");
+        assert_eq!(run.disk.files().keys().find(is_leftover), None, "{label}");
+    }
+    if let Some(db) = run.db.clone() {
+        assert_eq!(kit::content(&db.snapshot()).unwrap(), run.model, "{label}");
+        match run.commit(true) {
+            Ok(()) => {}
+            Err(error) => {
+                assert!(
+                    fault == Fault::Once && error.kind() == ErrorKind::Closed,
+                    "{label}: {error}"
+                );
+                assert!(sync_has_failed || error.cause().contains("sync"), "{label}: {error}");
+            }
+        }
+    }
+    drop(run.close());
+    let mut rng = Rng::with_seed(seed ^ nth as u64);
+    run.check(&run.disk.after_power_cut(run.disk.steps(), &mut rng), run.disk.steps(), &label);
+
+    // Opened again, it takes commits, and those hold.
+    run.commit(true).unwrap_or_else(|error| panic!("{label}: {error}"));
+    for _ in 0..3 {
+        let after = workload::read(&run.disk.after_power_cut(run.disk.steps(), &mut rng), WORLD);
+        assert!(
+            after.unwrap_or_else(|error| panic!("{label}: {error}")).as_ref() == Some(&run.model),
+            "{label}"
+        );
+    }
+    has_failed
+}
+
+fn at_every_step(fault: Fault) {
+    for seed in 0..kit::rounds("REGIONSTORE_FAULT_RUNS", 6) {
+        let steps = (0..).take_while(|&nth| survives(seed, nth, fault)).count();
+        assert!(steps > 20);
+    }
+}
+
+#[test]
+fn a_failed_step_is_an_error_and_loses_nothing() {
+    at_every_step(Fault::Once);
+}
+
+#[test]
+fn writing_resumes_after_a_full_disk() {
+    at_every_step(Fault::DiskFull);
+}
+
+#[test]
+fn after_a_failed_sync_writes_are_refused_until_reopening() {
+    let mut run = Workload::new(Simulated::new(1), true, 1);
+    run.commit(false).unwrap();
+    run.disk.fail(0, Fault::Once);
+    let db = run.db.clone().unwrap();
+    assert_eq!(db.flush().unwrap_err().kind(), ErrorKind::Io);
+    assert_eq!(run.disk.heal(), (true, true));
+    for refused in [
+        db.flush(),
+        db.write().map(drop),
+        db.seal(),
+        db.submit(crate::Batch::new()).unwrap().wait(),
+        run.close(),
+    ] {
+        assert_eq!(refused.unwrap_err().kind(), ErrorKind::Closed);
+    }
+    run.commit(true).unwrap();
+}

@@ -1,0 +1,217 @@
+//! Files whose checksums are all right and whose content is made to hurt.
+
+use std::ops::Range;
+use std::path::Path;
+use std::sync::Arc;
+
+use super::kit;
+use crate::database::repair_on;
+use crate::format::catalog::{Catalog, CommitRef, LayerSpec, LayerState};
+use crate::format::header::{HEADER_LEN, Identity, Role, Slot};
+use crate::format::key::Key;
+use crate::format::node::{self, IndexEntry, NodeRef, Stored};
+use crate::format::record::{self, Encoding, Owner, Payload, RecordHeader, RecordRef};
+use crate::format::{DatabaseId, FileId, LayerId, checksum};
+use crate::storage::{Access, Storage};
+use crate::{Database, ErrorKind, Progress, Result, Stamp};
+
+const ID: FileId = FileId(77);
+const LAYER: LayerId = LayerId(1);
+
+/// Where a sound file's records lie.
+pub fn record_ranges(file: &[u8]) -> Vec<Range<usize>> {
+    let id = Identity::parse(file).unwrap().file;
+    let record_at = |offset: usize| {
+        let header = RecordHeader::parse(&file[offset..]).ok()?;
+        let at = RecordRef { offset: offset as u64, tag: header.tag() };
+        header
+            .check(file.get(offset..offset + header.len)?, id, at)
+            .ok()
+            .map(|()| offset..offset + header.len)
+    };
+    (0..file.len()).filter_map(record_at).collect()
+}
+
+struct Forgery {
+    bytes: Vec<u8>,
+    layer: LayerState,
+}
+
+impl Forgery {
+    fn new() -> Self {
+        Self {
+            bytes: vec![0; HEADER_LEN as usize],
+            layer: LayerState::empty(Arc::new(LayerSpec::plain(LAYER, "terrain"))),
+        }
+    }
+
+    fn record(&mut self, owner: &Owner, payload: Payload<'_>) -> RecordRef {
+        record::encode(&mut self.bytes, (ID, 0), owner, payload, false)
+    }
+
+    fn node(&mut self, encode: impl FnOnce(&mut Vec<u8>)) -> NodeRef {
+        let start = self.bytes.len();
+        encode(&mut self.bytes);
+        NodeRef::new(
+            start as u64,
+            self.bytes.len() - start,
+            checksum::placed(&self.bytes[start..], ID, start as u64),
+        )
+    }
+
+    /// A leaf in which every chunk around the origin has `record`.
+    fn leaf(&mut self, record: RecordRef) -> NodeRef {
+        let entry = IndexEntry::Stored(Stored { record, stamp: Stamp::new() });
+        self.node(|out| node::encode_leaf(out, &Key::of_position([0; 3])[..15], &[Some(entry); 64]))
+    }
+
+    fn with_chunk(mut self, encoding: Encoding, raw_len: usize, bytes: &[u8]) -> Self {
+        let owner = Owner::Chunk { layer: LAYER, key: Key::of_position([0; 3]), schema: 0 };
+        let record = self.record(&owner, Payload { encoding, raw_len, bytes });
+        (self.layer.root, self.layer.chunks) = (Some(self.leaf(record)), 64);
+        self
+    }
+
+    fn catalog(&self) -> Vec<u8> {
+        Catalog { last_layer: 1, layers: vec![self.layer.clone()], ..Catalog::default() }.encode()
+    }
+
+    fn finish(self) -> Vec<u8> {
+        let catalog = self.catalog();
+        self.finish_with(&catalog, |_| {})
+    }
+
+    fn finish_with(mut self, catalog: &[u8], change: impl FnOnce(&mut Slot)) -> Vec<u8> {
+        let catalog = self.record(&Owner::Catalog, Payload::raw(catalog));
+        let mut slot =
+            Slot::synced(0, CommitRef { end: self.bytes.len() as u64, catalog }, HEADER_LEN);
+        change(&mut slot);
+        self.bytes[..HEADER_LEN as usize].copy_from_slice(
+            &Identity { role: Role::Single, database: DatabaseId(1), file: ID }.header(&slot),
+        );
+        self.bytes
+    }
+}
+
+fn read_all(file: &[u8]) -> Result<()> {
+    let db = Database::from_bytes(file.to_vec())?;
+    db.layer("terrain")?.get([0; 3])?;
+    kit::content(&db.snapshot()).map(drop)
+}
+
+/// Reading is damage; and verifying, writing to it and repairing it all come to an end.
+fn assert_refused(file: Vec<u8>) {
+    assert_eq!(read_all(&file).unwrap_err().kind(), ErrorKind::Damaged);
+    let (storage, path) = (Storage::memory(), Path::new("/hostile"));
+    storage.open(path, Access::Create).unwrap().write_at(0, &file).unwrap();
+    repair_on(&storage, path, Path::new("/repaired"), &Progress::new()).unwrap();
+    let Ok(db) = crate::Options::new().open_on(storage, path) else { return };
+    assert!(!db.verify().unwrap().is_sound());
+    assert_eq!(db.compact().unwrap_err().kind(), ErrorKind::Damaged);
+    let mut tx = db.write().unwrap();
+    drop(tx.put(&db.layer("terrain").unwrap(), [0; 3], b"new").and_then(|()| tx.commit()));
+}
+
+fn frame(raw: &[u8]) -> Vec<u8> {
+    crate::codec::Encoder::new(3).compress(raw).unwrap()
+}
+
+#[test]
+fn a_forgery_without_harm_in_it_reads() {
+    read_all(&Forgery::new().with_chunk(Encoding::Zstd, 500, &frame(&[7; 500])).finish()).unwrap();
+}
+
+#[test]
+fn decompression_stops_at_the_stated_length() {
+    let bomb = frame(&vec![0; 64 << 20]);
+    for stated in [100, 1 << 20, crate::limits::MAX_CHUNK_LEN + 1, usize::MAX] {
+        assert_refused(Forgery::new().with_chunk(Encoding::Zstd, stated, &bomb).finish());
+    }
+    assert_refused(Forgery::new().with_chunk(Encoding::Zstd, 501, &frame(&[7; 500])).finish());
+}
+
+#[test]
+fn a_bad_dictionary_is_damage() {
+    let mut malformed = kit::noise(1, 4000);
+    malformed[..4].copy_from_slice(&0xEC30_A437_u32.to_le_bytes());
+    for dictionary in [malformed, vec![0; 2 << 20]] {
+        let mut forgery =
+            Forgery::new().with_chunk(Encoding::ZstdWithDictionary, 500, &frame(&[7; 500]));
+        forgery.layer.dictionary =
+            Some(forgery.record(&Owner::Dictionary(LAYER), Payload::raw(&dictionary)));
+        assert_refused(forgery.finish());
+    }
+}
+
+#[test]
+fn an_index_that_goes_in_circles_or_shares_subtrees_is_damage() {
+    // The second would be 64^15 leaves to a walk that believed it.
+    for depths in [vec![3; 40], (0..15).rev().collect()] {
+        let mut forgery = Forgery::new().with_chunk(Encoding::Raw, 1, b"x");
+        for depth in depths {
+            let children = [forgery.layer.root; 64];
+            forgery.layer.root = Some(forgery.node(|out| {
+                node::encode_branch(out, &Key::of_position([0; 3])[..depth], &children)
+            }));
+        }
+        assert_refused(forgery.finish());
+    }
+}
+
+#[test]
+fn references_into_the_header_past_the_end_or_into_other_records_are_damage() {
+    for offset in [0, 512, HEADER_LEN + 1, 1 << 40, u64::MAX] {
+        let mut forgery = Forgery::new().with_chunk(Encoding::Raw, 40, &[0xD0; 40]);
+        forgery.layer.root = Some(forgery.leaf(RecordRef { offset, tag: 0 }));
+        assert_refused(forgery.finish());
+        let mut forgery = Forgery::new();
+        forgery.layer.root = Some(NodeRef::new(offset & 0xFFFF_FFFF_FFFF, 60_000, 0));
+        assert_refused(forgery.finish());
+    }
+}
+
+#[test]
+fn huge_counts_are_damage() {
+    let sound = Forgery::new().catalog();
+    // The features, and the layers after five other numbers and the first commit.
+    for at in [0, 6] {
+        let catalog = [&sound[..at], &[0xFF; 8], &[0x7F], &sound[at + 1..]].concat();
+        assert_refused(Forgery::new().finish_with(&catalog, |_| {}));
+    }
+    for end in [1 << 43, u64::MAX] {
+        let file = Forgery::new().finish_with(&sound, |slot| slot.commit.end = end);
+        assert_eq!(read_all(&file).unwrap_err().kind(), ErrorKind::Damaged);
+    }
+}
+
+#[test]
+fn a_name_in_a_file_never_becomes_a_path() {
+    let disk = crate::storage::simulated::Simulated::new(1);
+    let db =
+        super::workload::options(true).open_on(disk.storage(), Path::new("/saves/world")).unwrap();
+    kit::put_all(&db, &db.layer("../../escape").unwrap(), [([0; 3], b"x")]);
+    db.checkpoint("../up")
+        .and_then(|_| db.seal())
+        .and_then(|()| db.backup("/saves/backup"))
+        .unwrap();
+    for path in disk.files().keys() {
+        assert!(
+            matches!(path.parent().and_then(Path::to_str), Some("/saves/world" | "/saves/backup")),
+            "{path:?}"
+        );
+    }
+}
+
+#[test]
+fn an_unknown_feature_is_refused_by_name_only_if_it_is_required() {
+    for required in [0, 1] {
+        let forgery = Forgery::new().with_chunk(Encoding::Raw, 1, b"x");
+        let catalog =
+            [b"\x01\x08teleport", &[required, 2, 9, 9][..], &forgery.catalog()[1..]].concat();
+        let refusal = read_all(&forgery.finish_with(&catalog, |_| {})).err();
+        assert_eq!(
+            refusal.map(|error| (error.kind(), error.to_string().contains("teleport"))),
+            (required == 1).then_some((ErrorKind::Newer, true))
+        );
+    }
+}

@@ -1,0 +1,10 @@
+//! The real code on a simulated disk: power cuts, failing I/O, rot, and files made to hurt.
+//! `docs/durability.md` has the commands for long runs.
+
+mod cuts;
+mod faults;
+mod hostile;
+#[path = "../../tests/kit/mod.rs"]
+mod kit;
+mod rot;
+mod workload;

@@ -50,7 +50,9 @@ fn world(name: &str, world: &World) -> Result<()> {
     // Too small a cache for any chunk to be there when it is next read.
     let db = Options::new().cache_bytes(256 << 10).open(&path)?;
     let layer = db.layer("terrain")?;
-    let times: [f64; 3] = medians(21, |contestant| {
+    let mut kept =
+        std::collections::VecDeque::from(vec![Vec::new(); (256 << 10) / frames.frames[0].raw_len]);
+    let times: [f64; 4] = medians(21, |contestant| {
         seconds(|| {
             for frame in &frames.frames {
                 match contestant {
@@ -60,16 +62,24 @@ fn world(name: &str, world: &World) -> Result<()> {
                             .read_into(frame.position, &mut buffer)
                             .is_ok_and(|stamp| stamp.is_some())
                     ),
+                    2 => {
+                        kept.push_back(Vec::new());
+                        kept.back_mut().into_iter().for_each(|new| decode(frame, new));
+                        kept.pop_front();
+                    }
                     _ => assert!(layer.get(frame.position).is_ok_and(|chunk| chunk.is_some())),
                 }
             }
         }) / frames.frames.len() as f64
     });
-    let [zstd, read_into, get] = times.map(|time| time * 1e6);
+    let [zstd, read_into, zstd_kept, get] = times.map(|time| time * 1e6);
     println!(
-        "  uncached: zstd alone {zstd:.2} µs, read_into {:.3}x, get {:.3}x",
-        read_into / zstd,
-        get / zstd
+        "  uncached, into one buffer: zstd alone {zstd:.2} µs, read_into {:.3}x",
+        read_into / zstd
+    );
+    println!(
+        "  uncached, into new buffers that are kept a while: zstd alone {zstd_kept:.2} µs, get {:.3}x",
+        get / zstd_kept
     );
 
     let position = frames.frames[0].position;

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::fmt;
+use std::sync::Arc;
 
 use super::entries::Entries;
 use super::table::{Found, Table};
@@ -10,11 +11,14 @@ use crate::error::Result;
 use crate::format::key::Key;
 use crate::format::span::Span;
 use crate::position::{Bounds, Position};
+use crate::region::Region;
 use crate::stamp::Stamp;
 
 /// Fewer chunks are decoded sooner than a thread starts.
 const PARALLEL_CHUNKS: usize = 24;
-const PRELOAD_ROUND: usize = 2048;
+/// Chunks that are decoded together, and the files that are held open for them.
+const ROUND_CHUNKS: usize = 16 << 10;
+const ROUND_FILES: usize = 32;
 
 /// A named grid of chunks.
 ///
@@ -79,21 +83,21 @@ impl Layer {
     /// several threads. It fails as a whole if one read fails.
     pub fn get_many(&self, positions: &[Position]) -> Result<Vec<Option<Chunk>>> {
         let table = Table { pinned: Some(self.table.state()), ..self.table.clone() };
-        let mut chunks = Vec::with_capacity(positions.len());
-        for round in positions.chunks(PRELOAD_ROUND) {
-            let mut wanted = Wanted::default();
-            for &position in round {
-                let key = Key::of_position(position);
-                let at_hand = table.locate(&key, |hit| {
-                    let at_hand = table.at_hand(hit)?;
-                    if at_hand.is_none() {
-                        wanted.add(chunks.len(), &key, hit.keep(table.spec.id));
-                    }
-                    Ok(at_hand)
-                });
-                chunks.push(at_hand?.flatten());
+        let (mut chunks, mut wanted) = (Vec::with_capacity(positions.len()), Wanted::default());
+        for (index, &position) in positions.iter().enumerate() {
+            let key = Key::of_position(position);
+            let at_hand = table.locate(&key, |hit| {
+                let at_hand = table.at_hand(hit)?;
+                if at_hand.is_none() {
+                    wanted.add(index, &key, hit.keep(table.spec.id));
+                }
+                Ok(at_hand)
+            });
+            chunks.push(at_hand?.flatten());
+            if wanted.is_full() || chunks.len() == positions.len() {
+                std::mem::take(&mut wanted)
+                    .decode(&table, |index, chunk| chunks[index] = Some(chunk))?;
             }
-            wanted.decode(&table, |index, chunk| chunks[index] = Some(chunk))?;
         }
         Ok(chunks)
     }
@@ -118,7 +122,7 @@ impl Layer {
                     Ok(Some(size)) => room -= if wanted.add(0, &key, found) { size } else { 0 },
                     Err(error) => drop(table.forgive::<()>(error)?),
                 }
-                more = wanted.users.len() == PRELOAD_ROUND;
+                more = wanted.is_full();
                 if more {
                     break;
                 }
@@ -167,6 +171,8 @@ struct Wanted {
     by_id: HashMap<Option<crate::cache::RecordId>, usize>,
     /// The caller's index, the record's, and the chunk's own stamp.
     users: Vec<(usize, usize, Stamp)>,
+    /// A file that the pool has closed and opened again counts twice.
+    files: Vec<*const Region>,
 }
 
 impl Wanted {
@@ -176,9 +182,18 @@ impl Wanted {
         self.users.push((index, record, found.hit().stamp()));
         let is_new = record == self.records.len();
         if is_new {
+            if let Found::Stored(located) = &found
+                && !self.files.contains(&Arc::as_ptr(&located.region))
+            {
+                self.files.push(Arc::as_ptr(&located.region));
+            }
             self.records.push((key.clone(), found));
         }
         is_new
+    }
+
+    fn is_full(&self) -> bool {
+        self.users.len() >= ROUND_CHUNKS || self.files.len() >= ROUND_FILES
     }
 
     fn decode(self, table: &Table, mut deliver: impl FnMut(usize, Chunk)) -> Result<()> {

@@ -181,7 +181,7 @@ impl Database {
 
     /// Like [`seal`](Self::seal), with progress and cancellation.
     pub fn seal_with(&self, progress: &Progress) -> Result<()> {
-        self.shared().rewrite(Scope::Changed, self.shared().options.threads, progress)
+        self.shared().rewrite(Scope::Changed, self.shared().options.threads, progress).map(drop)
     }
 
     /// Rewrites everything in its smallest form: shared records, spatial order, a dictionary
@@ -195,7 +195,7 @@ impl Database {
 
     /// Like [`compact`](Self::compact), with progress and cancellation.
     pub fn compact_with(&self, progress: &Progress) -> Result<()> {
-        self.shared().rewrite(Scope::Everything, self.shared().options.threads, progress)
+        self.shared().rewrite(Scope::Everything, self.shared().options.threads, progress).map(drop)
     }
 
     /// Moves a read-only database and its layers on to the writer's newest commit, and says

@@ -39,12 +39,13 @@ struct Next {
 }
 
 impl Shared {
+    /// Says how many bytes were committed meanwhile, and so carried over without being sealed.
     pub(super) fn rewrite(
         self: &Arc<Self>,
         scope: Scope,
         threads: Threads,
         progress: &Progress,
-    ) -> Result<()> {
+    ) -> Result<u64> {
         self.check_writable()?;
         self.check_no_transaction()?;
         let _rewriting = self.rewriting.lock();
@@ -56,6 +57,7 @@ impl Shared {
             tx.draft(|_| Ok(()))?;
             self.head()
         };
+        let started_at = base.commit.end;
         let effort = if scope == Scope::Everything { Effort::SMALLEST } else { Effort::STEADY };
         let packer = Packer { effort, threads, advance: &advance };
 
@@ -84,12 +86,13 @@ impl Shared {
         }
         advance(0)?;
         let (old, new) = self.hand_over(next)?;
+        let meanwhile = old.commit.end - started_at;
         self.rewrites.fetch_add(1, Relaxed);
         self.follow_with_cache(&State::of_commit(old), &State::of_commit(new));
         if self.form == Form::Folder {
             self.collect();
         }
-        damage.map_or(Ok(()), Err)
+        damage.map_or(Ok(meanwhile), Err)
     }
 
     fn unfinished_path(&self, file: FileId) -> PathBuf {

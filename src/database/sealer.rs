@@ -59,15 +59,17 @@ impl Shared {
     }
 
     /// How much has been appended to the head, and how much makes sealing due. What was carried
-    /// into a head is copied again only after as much has been appended.
-    fn debt(&self, head: &Region) -> (u64, u64) {
-        let appended = head.commit.end.saturating_sub(head.carried());
+    /// into a head is copied again only after as much has been appended; `caught_up` bytes of it
+    /// came during the last sealing, and count as appended.
+    fn debt(&self, head: &Region, caught_up: u64) -> (u64, u64) {
+        let carried = head.carried().saturating_sub(caught_up);
+        let appended = head.commit.end.saturating_sub(carried);
         let caps = head.catalog.layers.iter().filter_map(|layer| layer.spec.disk_cap);
         let least =
             caps.map(|cap| (cap / 4).max(LEAST_THRESHOLD)).fold(self.options.seal_after, u64::min);
         (
             appended.saturating_add(head.catalog.removals.saturating_mul(REMOVAL_BYTES)),
-            least.max(head.carried()),
+            least.max(carried),
         )
     }
 
@@ -75,7 +77,7 @@ impl Shared {
         if self.form != Form::Folder {
             return;
         }
-        let (debt, threshold) = self.debt(head);
+        let (debt, threshold) = self.debt(head, 0);
         let inner = self.sealer.inner.lock();
         let due = debt >= threshold
             && !inner.running
@@ -124,7 +126,7 @@ impl Shared {
         self.sealer.changed.wait_while(&mut inner, |inner| {
             (inner.running || inner.requested.is_some()) && !self.closing.load(Relaxed) && {
                 let head = self.head();
-                let (_, threshold) = self.debt(&head);
+                let (_, threshold) = self.debt(&head, 0);
                 let slack = self.options.seal_after.saturating_mul(2).max(threshold / 4);
                 head.commit.end.saturating_sub(head.carried()) > threshold.saturating_add(slack)
             }
@@ -149,7 +151,13 @@ impl Shared {
                         log::error!("sealing failed: {error}");
                         (inner.failure, inner.failed_at) = (Some(error), Some(Instant::now()));
                     }
-                    Ok(()) => {}
+                    // No later commit may come to notice.
+                    Ok(caught_up) => {
+                        let (debt, threshold) = self.debt(&self.head(), caught_up);
+                        if caught_up > 0 && debt >= threshold {
+                            inner.requested = inner.requested.max(Some(Scope::Due));
+                        }
+                    }
                 }
                 self.sealer.changed.notify_all();
             } else if inner.garbage_since.is_none() {

@@ -1,6 +1,6 @@
 //! Copies a layer's chunks into a new file, in key order, as small as the effort allows.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 
 use super::draft::Draft;
 use super::{Located, Region};
@@ -41,7 +41,7 @@ impl Packer<'_> {
             Some(region) => {
                 region.dictionary(spec.id)?.map(|dictionary| dictionary.bytes().to_vec())
             }
-            None if spec.compressed => self.train(chunks())?,
+            None if spec.compressed => self.train(&chunks)?,
             None => None,
         };
         draft.note_layers()?;
@@ -62,49 +62,50 @@ impl Packer<'_> {
         (self.advance)(unreported)
     }
 
-    fn train(
+    fn train<I: Iterator<Item = Result<(Key, Located)>>>(
         &self,
-        chunks: impl Iterator<Item = Result<(Key, Located)>>,
+        chunks: impl Fn() -> I,
     ) -> Result<Option<Vec<u8>>> {
         // The records whose offsets hash lowest are a fair draw in which a shared one counts once,
         // and how low they hash says how many records there are.
-        let mut drawn: BTreeMap<u64, Located> = BTreeMap::new();
-        for (index, chunk) in chunks.enumerate() {
-            let (_, located) = chunk?;
-            let lot = checksum::hash(&located.stored.record.offset.to_le_bytes());
-            if drawn.len() < MAX_SAMPLES
-                || drawn.last_key_value().is_some_and(|(&last, _)| lot < last)
+        let lot = |located: &Located| checksum::hash(&located.stored.record.offset.to_le_bytes());
+        let (mut drawn, mut drawn_len, mut cutoff) = (BTreeMap::<u64, usize>::new(), 0, u64::MAX);
+        self.visit(chunks(), |located| {
+            if lot(located) < cutoff && !drawn.contains_key(&lot(located)) {
+                let header = located.region.reader.unchecked_header(located.stored.record.offset);
+                drawn_len +=
+                    *drawn.entry(lot(located)).or_insert(header.map_or(0, |header| header.raw_len));
+            }
+            while drawn.len() > MAX_SAMPLES || drawn_len > self.effort.sample_bytes {
+                let (last, len) = drawn.pop_last().unwrap_or_default();
+                (cutoff, drawn_len) = (last, drawn_len - len);
+            }
+        })?;
+        let records = (drawn.len() as f64 * (u64::MAX as f64 / cutoff as f64)) as u64;
+        // By content, which leaves out repeats and mixes the rest.
+        let mut samples = BTreeMap::new();
+        self.visit(chunks(), |located| {
+            // Copying will report any damage.
+            if let Some(Ok(raw)) = (lot(located) < cutoff)
+                .then(|| drawn.remove(&lot(located)).map(|_| located.read()))
+                .flatten()
             {
-                drawn.insert(lot, located);
+                samples.insert(checksum::hash(&raw), raw[..raw.len().min(MAX_SAMPLE_LEN)].to_vec());
             }
-            if drawn.len() > MAX_SAMPLES {
-                drawn.pop_last();
-            }
-            if index % MAX_SAMPLES == 0 {
-                (self.advance)(0)?;
-            }
-        }
-        let records = match drawn.last_key_value() {
-            Some((&last, _)) if drawn.len() == MAX_SAMPLES => {
-                (u64::MAX / last.max(1)).saturating_mul(MAX_SAMPLES as u64)
-            }
-            _ => drawn.len() as u64,
-        };
-        let (mut samples, mut seen, mut total) = (Vec::new(), HashSet::new(), 0);
-        for located in drawn.values() {
-            // Copying will report the damage.
-            let Ok(mut sample) = located.read() else { continue };
-            total += sample.len();
-            sample.truncate(MAX_SAMPLE_LEN);
-            sample.shrink_to_fit();
-            if seen.insert(checksum::hash(&sample)) {
-                samples.push(sample);
-            }
-            if total >= self.effort.sample_bytes {
-                break;
-            }
-        }
+        })?;
+        let samples: Vec<Vec<u8>> = samples.into_values().collect();
         training::choose(&samples, records, self.effort, self.threads, &|| (self.advance)(0))
+    }
+
+    fn visit(
+        &self,
+        chunks: impl Iterator<Item = Result<(Key, Located)>>,
+        mut visit: impl FnMut(&Located),
+    ) -> Result<()> {
+        chunks.enumerate().try_for_each(|(index, chunk)| {
+            visit(&chunk?.1);
+            if (index as u64).is_multiple_of(REPORT_CHUNKS) { (self.advance)(0) } else { Ok(()) }
+        })
     }
 }
 

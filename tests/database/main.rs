@@ -3,4 +3,13 @@
 #[path = "../kit/mod.rs"]
 mod kit;
 
+mod backup;
+mod batches;
+mod cache_layers;
+mod corpus;
 mod model;
+mod opening;
+mod processes;
+mod reading;
+mod sealing;
+mod writing;

@@ -138,7 +138,7 @@ pub fn spoil(path: &Path, needle: &[u8]) {
 
 /// Waits for something that a background thread brings about. The deadline only ends a hang.
 pub fn eventually(what: &str, mut is_so: impl FnMut() -> bool) {
-    let deadline = std::time::Instant::now() + std::time::Duration::from_secs(120);
+    let deadline = std::time::Instant::now() + std::time::Duration::from_secs(60);
     while !is_so() {
         assert!(std::time::Instant::now() < deadline, "never happened: {what}");
         std::thread::sleep(std::time::Duration::from_millis(2));

@@ -1,0 +1,138 @@
+//! Backing up, restoring and saving as one file.
+
+use regionstore::{Bounds, Database, ErrorKind, Selection};
+
+use crate::kit;
+
+fn world(path: &std::path::Path) -> (Database, regionstore::Layer) {
+    let db = Database::open(path).unwrap();
+    let layer = db.layer("terrain").unwrap();
+    kit::put_all(&db, &layer, (0..100).map(|x| ([x * 4, 0, 0], kit::noise(x as u64, 3000))));
+    (db, layer)
+}
+
+fn content_at(path: &std::path::Path) -> kit::Content {
+    kit::content(&Database::open_read_only(path).unwrap().snapshot()).unwrap()
+}
+
+#[test]
+fn a_second_backup_copies_only_what_is_new() {
+    let folder = tempfile::tempdir().unwrap();
+    let ((db, layer), target) =
+        (world(&folder.path().join("world")), folder.path().join("deep/backup"));
+    for seals in [false, true] {
+        if seals {
+            db.seal().unwrap();
+        }
+        assert!(db.backup(&target).unwrap().bytes_copied() > 300_000);
+        assert_eq!(db.backup(&target).unwrap().bytes_copied(), 0);
+        kit::put_all(&db, &layer, [([0, 1, 0], [u8::from(seals)])]);
+        assert!(db.backup(&target).unwrap().bytes_copied() < 2000);
+        assert_eq!(content_at(&target), kit::content(&db.snapshot()).unwrap());
+    }
+    assert_eq!(kit::region_files(&target, "").len(), kit::region_files(db.path(), "").len());
+}
+
+#[test]
+fn a_backup_that_went_its_own_way_is_replaced() {
+    let folder = tempfile::tempdir().unwrap();
+    let ((db, layer), target) = (world(&folder.path().join("world")), folder.path().join("backup"));
+    db.backup(&target).unwrap();
+    let copy = Database::open(&target).unwrap();
+    kit::put_all(&copy, &copy.layer("terrain").unwrap(), [([1; 3], b"theirs")]);
+    assert_eq!(db.backup(&target).unwrap_err().kind(), ErrorKind::Locked);
+    drop(copy);
+    kit::put_all(&db, &layer, [([2; 3], b"ours")]);
+    let kept = kit::content(&db.checkpoint("kept").unwrap()).unwrap();
+    db.seal().and_then(|()| db.backup(&target)).unwrap();
+    assert_eq!(content_at(&target), kept);
+    assert_eq!(
+        kit::content(&Database::open(&target).unwrap().open_checkpoint("kept").unwrap()).unwrap(),
+        kept
+    );
+}
+
+#[test]
+fn a_target_that_holds_something_else_is_refused() {
+    let folder = tempfile::tempdir().unwrap();
+    let ((db, _), (other, _)) =
+        (world(&folder.path().join("world")), world(&folder.path().join("other")));
+    let before = kit::files(other.path());
+    for target in [other.path(), folder.path()] {
+        assert_eq!(db.backup(target).unwrap_err().kind(), ErrorKind::NotOurs);
+    }
+    assert!(kit::files(other.path()) == before);
+    assert_eq!(db.backup(db.path()).unwrap_err().kind(), ErrorKind::InvalidUse);
+}
+
+#[test]
+fn damage_never_replaces_a_good_backup() {
+    let folder = tempfile::tempdir().unwrap();
+    let ((db, _), target) = (world(&folder.path().join("world")), folder.path().join("backup"));
+    let good = db.backup(&target).map(|_| content_at(&target)).unwrap();
+    db.seal().unwrap();
+    kit::spoil(&kit::region_files(db.path(), "sealed")[0], &kit::noise(0, 3000));
+    assert_eq!(db.backup(&target).unwrap_err().kind(), ErrorKind::Damaged);
+    assert_eq!(content_at(&target), good);
+}
+
+#[test]
+fn restoring_a_box_from_a_backup_undoes_vandalism_in_one_commit() {
+    let folder = tempfile::tempdir().unwrap();
+    let ((db, layer), target) = (world(&folder.path().join("world")), folder.path().join("backup"));
+    let mut expected = db.backup(&target).map(|_| content_at(&target)).unwrap();
+    let (mut tx, signs) = (db.write().unwrap(), db.layer("signs").unwrap());
+    tx.remove(&layer, [4, 0, 0]).unwrap();
+    for (layer, position) in
+        [(&layer, [0, 0, 0]), (&layer, [1, 0, 0]), (&layer, [40, 0, 0]), (&signs, [0, 0, 0])]
+    {
+        tx.put(layer, position, b"lava").unwrap();
+    }
+    tx.commit().unwrap();
+    let (backup, now) = (Database::open_read_only(&target).unwrap().snapshot(), db.snapshot());
+    assert_eq!(
+        db.restore(&backup, &Selection::layers(["terain"])).unwrap_err().kind(),
+        ErrorKind::NotFound
+    );
+    assert_eq!(
+        db.restore(&backup, &Selection::layers(["terrain"]).within(Bounds::around([0; 3], 8)))
+            .unwrap(),
+        3
+    );
+    let untouched = [kit::chunk_at("terrain", [40, 0, 0]), kit::chunk_at("signs", [0; 3])];
+    expected.extend(
+        kit::content(&now).unwrap().into_iter().filter(|chunk| untouched.contains(&chunk.0)),
+    );
+    assert_eq!(
+        (kit::content(&db.snapshot()).unwrap(), db.snapshot().commit()),
+        (expected, now.commit() + 1)
+    );
+}
+
+#[test]
+fn saving_as_one_file_takes_the_chosen_parts_and_overwrites_only_our_own() {
+    let folder = tempfile::tempdir().unwrap();
+    let ((db, _), path) = (world(&folder.path().join("world")), folder.path().join("cloud.rgn"));
+    let mut tx = db.write().unwrap();
+    ["players/ada", "secret"]
+        .iter()
+        .try_for_each(|name| tx.put_value(name, b"v"))
+        .and_then(|()| tx.commit())
+        .unwrap();
+    db.snapshot().save_as(&path, &Selection::everything()).unwrap();
+    assert_eq!(content_at(&path), kit::content(&db.snapshot()).unwrap());
+    db.snapshot()
+        .save_as(
+            &path,
+            &Selection::all_layers().within(Bounds::around([0; 3], 4)).with_values("players/"),
+        )
+        .unwrap();
+    assert_eq!(content_at(&path).len(), 3);
+
+    std::fs::write(&path, "my thesis").unwrap();
+    assert_eq!(
+        db.snapshot().save_as(&path, &Selection::everything()).unwrap_err().kind(),
+        ErrorKind::NotOurs
+    );
+    assert_eq!(std::fs::read(&path).unwrap(), b"my thesis");
+}

@@ -1,0 +1,169 @@
+//! Real second processes: this test binary, started again to run one of the ignored tests.
+
+use std::io::{BufRead, BufReader};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+
+use regionstore::{Database, ErrorKind, Options, Snapshot};
+
+use crate::kit;
+
+const WORLD: &str = "REGIONSTORE_TEST_WORLD";
+const SLOTS: u64 = 24;
+
+fn world_of_parent() -> Option<PathBuf> {
+    std::env::var_os(WORLD).map(PathBuf::from)
+}
+
+fn child_arguments(test: &str) -> [String; 4] {
+    [&format!("processes::{test}"), "--exact", "--ignored", "--nocapture"].map(String::from)
+}
+
+/// Kills the child if a failed assertion would otherwise leave it running.
+struct Running(Child);
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        self.0.kill().and_then(|()| self.0.wait()).unwrap();
+    }
+}
+
+/// Each round writes three chunks, removes one, and notes its number.
+fn changes(round: u64) -> impl Iterator<Item = ([i32; 3], Option<Vec<u8>>)> {
+    (0..4).map(move |step| {
+        let slot = ((round * 5 + step * 7) % SLOTS) as i32;
+        ([slot * 16, 0, 0], (step > 0).then(|| kit::noise(round * 4 + step, 30_000)))
+    })
+}
+
+/// The round that a snapshot holds, having checked that it holds exactly that.
+fn round_of(snapshot: &Snapshot) -> u64 {
+    let Some(round) = snapshot.values().get("round").unwrap() else { return 0 };
+    let (round, layer) = (round.cast::<u64>().unwrap()[0], snapshot.layer("terrain").unwrap());
+    let expected: std::collections::BTreeMap<_, _> =
+        (round.saturating_sub(SLOTS) + 1..=round).flat_map(changes).collect();
+    for (position, bytes) in expected {
+        assert!(
+            layer.get(position).unwrap().as_deref() == bytes.as_deref(),
+            "round {round} is not whole"
+        );
+    }
+    round
+}
+
+#[test]
+#[ignore = "run by its parent"]
+fn writing_child() {
+    let Some(path) = world_of_parent() else { return };
+    let db = Options::new().seal_after(300_000).open(path).unwrap();
+    let layer = db.layer("terrain").unwrap();
+    for round in round_of(&db.snapshot()) + 1.. {
+        let mut tx = db.write().unwrap();
+        for (position, bytes) in changes(round) {
+            match bytes {
+                Some(bytes) => tx.put(&layer, position, bytes).unwrap(),
+                None => tx.remove(&layer, position).unwrap(),
+            }
+        }
+        tx.put_value("round", round.to_ne_bytes()).unwrap();
+        // A kill takes no buffered commit either.
+        if round % 3 == 0 { tx.commit() } else { tx.commit_buffered() }.unwrap();
+        println!("\ncommitted {round}");
+        if round % 8 == 0 && db.path().is_file() {
+            db.seal().unwrap();
+        }
+    }
+}
+
+fn kill_writers(path: &Path, kills: u64) {
+    let (reader, mut rng, mut seen) =
+        (Database::open_read_only(path).unwrap(), fastrand::Rng::with_seed(1), 0);
+    for kill in 0..kills {
+        let mut command = Command::new(std::env::current_exe().unwrap());
+        let mut child = Running(
+            command
+                .args(child_arguments("writing_child"))
+                .env(WORLD, path)
+                .stdout(Stdio::piped())
+                .spawn()
+                .unwrap(),
+        );
+        let lines = BufReader::new(child.0.stdout.take().unwrap()).lines().map_while(Result::ok);
+        let mut committed =
+            lines.filter_map(|line| line.strip_prefix("committed ")?.parse::<u64>().ok());
+        let (held, mut promised) = (reader.snapshot(), 0);
+        // Some are killed while they open and recover.
+        for _ in 0..rng.u8(..8) {
+            promised = committed.next().expect("the writer is running");
+            assert_eq!(Database::open(path).unwrap_err().kind(), ErrorKind::Locked);
+            reader.refresh().unwrap();
+            let now = round_of(&reader.snapshot());
+            assert!(now >= promised.max(seen), "kill {kill}: the reader went back");
+            seen = now;
+        }
+        std::thread::sleep(std::time::Duration::from_micros(rng.u64(..6000)));
+        drop(child);
+        promised = committed.last().unwrap_or(promised);
+        round_of(&held);
+
+        let db = Options::new().mapped(kill % 2 == 0).open(path).unwrap();
+        assert!(round_of(&db.snapshot()) >= promised.max(seen), "kill {kill}: a commit was lost");
+        assert_eq!((db.recovery(), db.verify().unwrap().damage()), (None, &[][..]), "kill {kill}");
+    }
+    println!("{kills} kills over {seen} commits");
+}
+
+#[test]
+fn a_killed_writer_loses_no_commit_and_breaks_no_reader() {
+    let (folder, kills) = (tempfile::tempdir().unwrap(), kit::rounds("REGIONSTORE_KILLS", 40));
+    for (single_file, kills) in [(false, kills - kills / 4), (true, kills / 4)] {
+        let path = folder.path().join(single_file.to_string());
+        drop(Options::new().single_file(single_file).open(&path).unwrap());
+        kill_writers(&path, kills);
+    }
+}
+
+#[test]
+#[ignore = "run by its parent"]
+fn many_regions_child() {
+    let Some(path) = world_of_parent() else { return };
+    let positions = || (0..5000).map(|region| [region % 71 * 128, 0, region / 71 * 128]);
+    let db = Database::open(&path).unwrap();
+    kit::put_all(
+        &db,
+        &db.layer("terrain").unwrap(),
+        positions().map(|position| (position, format!("{position:?}"))),
+    );
+    db.seal().and_then(|()| db.close()).unwrap();
+    assert_eq!(kit::region_files(&path, "sealed").len(), 5000);
+    for mapped in [true, false] {
+        let db = Options::new().mapped(mapped).open(&path).unwrap();
+        let (layer, all) = (db.layer("terrain").unwrap(), positions().collect::<Vec<_>>());
+        for (position, chunk) in all.iter().zip(layer.get_many(&all).unwrap()) {
+            assert_eq!(*chunk.unwrap(), *format!("{position:?}").as_bytes());
+        }
+        let db = db.close().and_then(|()| Options::new().mapped(mapped).open(&path)).unwrap();
+        assert_eq!(db.layer("terrain").unwrap().preload(regionstore::Bounds::ALL).unwrap(), 5000);
+        assert!(db.stats().open_regions() <= 256 && db.verify().unwrap().is_sound());
+    }
+}
+
+#[test]
+#[cfg(unix)]
+fn five_thousand_regions_work_with_few_descriptors() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut command = Command::new("sh");
+    command
+        .args(["-c", r#"ulimit -n 256 && exec "$0" "$@""#])
+        .arg(std::env::current_exe().unwrap());
+    let output = command
+        .args(child_arguments("many_regions_child"))
+        .env(WORLD, folder.path())
+        .output()
+        .unwrap();
+    assert!(
+        String::from_utf8_lossy(&output.stdout).contains("1 passed"),
+        "{}",
+        String::from_utf8_lossy(&output.stderr)
+    );
+}

@@ -1,0 +1,186 @@
+//! Sealing, and the files that a folder keeps.
+
+use std::sync::mpsc;
+
+use regionstore::{Bounds, Database, ErrorKind, Layer, Options, Progress, Prune, Selection};
+
+use crate::kit;
+
+fn fill(db: &Database, layer: &Layer, round: u64) {
+    kit::put_all(
+        db,
+        layer,
+        kit::square(20)
+            .map(|[x, y, z]| ([x + 54, y, z], kit::noise(round << 16 | (x * 20 + z) as u64, 1500))),
+    );
+}
+
+#[test]
+fn endless_rewriting_keeps_the_folder_bounded() {
+    let folder = tempfile::tempdir().unwrap();
+    let db = Options::new().seal_after(200_000).open(folder.path()).unwrap();
+    let layer = db.layer("terrain").unwrap();
+    (0..40).for_each(|round| fill(&db, &layer, round));
+    db.close().unwrap();
+    assert!(kit::disk_bytes(folder.path()) < 4 * 600_000, "{}", kit::disk_bytes(folder.path()));
+}
+
+#[test]
+fn sealing_rewrites_only_what_has_changed_and_keeps_the_cache_warm() {
+    let folder = tempfile::tempdir().unwrap();
+    let db = Options::new().auto_seal(false).open(folder.path()).unwrap();
+    let layer = db.layer("terrain").unwrap();
+    fill(&db, &layer, 0);
+    layer.preload(Bounds::ALL).unwrap();
+    db.seal().unwrap();
+    let before = kit::region_files(folder.path(), "sealed");
+    kit::put_all(&db, &layer, [([54, 0, 0], b"changed")]);
+    db.seal().unwrap();
+    let after = kit::region_files(folder.path(), "sealed");
+    assert_eq!((after.len(), after.iter().filter(|path| before.contains(path)).count()), (2, 1));
+    layer.preload(Bounds::ALL).unwrap();
+    assert_eq!((db.stats().cache_misses(), db.stats().cache_entries()), (401, 400));
+}
+
+#[test]
+fn snapshots_and_checkpoints_hold_their_files_until_they_are_let_go() {
+    let folder = tempfile::tempdir().unwrap();
+    let db = Database::open(folder.path()).unwrap();
+    let layer = db.layer("terrain").unwrap();
+    let sealed_after = |round| {
+        fill(&db, &layer, round);
+        db.seal().map(|()| kit::region_files(folder.path(), "sealed").len()).unwrap()
+    };
+    assert_eq!(sealed_after(0), 2);
+    let snapshot = db.snapshot();
+    assert_eq!(sealed_after(1), 4);
+    drop(db.checkpoint("kept").unwrap());
+    assert_eq!(db.checkpoint("kept").unwrap_err().kind(), ErrorKind::AlreadyExists);
+    assert_eq!(sealed_after(2), 6);
+    assert_eq!(
+        *snapshot.layer("terrain").unwrap().get([54, 0, 0]).unwrap().unwrap(),
+        kit::noise(0, 1500)
+    );
+    drop(snapshot);
+    kit::eventually("the snapshot's files go", || {
+        kit::put_all(&db, &layer, [([0; 3], b"")]);
+        kit::region_files(folder.path(), "sealed").len() == 4
+    });
+    assert_eq!(
+        *db.open_checkpoint("kept")
+            .unwrap()
+            .layer("terrain")
+            .unwrap()
+            .get([54, 0, 0])
+            .unwrap()
+            .unwrap(),
+        kit::noise(1 << 16, 1500)
+    );
+    db.drop_checkpoint("kept").unwrap();
+    assert_eq!(kit::region_files(folder.path(), "").len(), 3);
+}
+
+#[test]
+fn a_diff_opens_no_region_that_both_sides_share() {
+    let folder = tempfile::tempdir().unwrap();
+    let db = Database::open(folder.path()).unwrap();
+    let layer = db.layer("terrain").unwrap();
+    kit::put_all(&db, &layer, (0..20).map(|region| ([region * 128, 0, 0], b"x")));
+    db.seal().and_then(|()| db.checkpoint("drawn")).unwrap();
+    kit::put_all(&db, &layer, [([1, 0, 0], b"y")]);
+    db.seal().unwrap();
+    let reader = Database::open_read_only(folder.path()).unwrap();
+    assert_eq!(
+        reader
+            .open_checkpoint("drawn")
+            .unwrap()
+            .diff(&reader.snapshot(), &Selection::everything())
+            .unwrap()
+            .count(),
+        1
+    );
+    assert_eq!(reader.stats().open_regions(), 2);
+}
+
+#[test]
+fn pruning_and_dropping_give_the_space_back() {
+    let folder = tempfile::tempdir().unwrap();
+    let db = Database::open(folder.path()).unwrap();
+    let layers = ["terrain", "entities"].map(|name| db.layer(name).unwrap());
+    layers.iter().for_each(|layer| fill(&db, layer, 0));
+    db.seal().and_then(|()| db.drop_layer("entities")).unwrap();
+    kit::eventually("the layer's space", || kit::disk_bytes(folder.path()) < 700_000);
+    let prune = Prune::new()
+        .outside(Bounds::new([54, 0, 0], [58, 0, 19]))
+        .matching(|entry| entry.position()[2] > 0);
+    assert_eq!(db.prune(&layers[0], &prune).unwrap(), 15 * 19);
+    kit::eventually("the pruned space", || kit::disk_bytes(folder.path()) < 250_000);
+}
+
+#[test]
+fn cancelling_or_closing_stops_a_rewrite_and_leaves_nothing() {
+    for closes in [false, true] {
+        let folder = tempfile::tempdir().unwrap();
+        let db = Options::new().auto_seal(false).open(folder.path()).unwrap();
+        fill(&db, &db.layer("terrain").unwrap(), 0);
+        let (before, (sender, started)) =
+            (kit::files(folder.path()).into_keys().collect::<Vec<_>>(), mpsc::channel());
+        let (stopping, watched) = (Progress::new(), db.clone());
+        let progress = stopping.clone().on_update(move |done, total| {
+            sender.send((done, total)).unwrap();
+            // A write goes through while the rewrite stands still here, until closing begins.
+            if closes {
+                kit::eventually("closing", || watched.write().is_err())
+            } else {
+                stopping.cancel()
+            }
+        });
+        std::thread::scope(|scope| {
+            let sealing = scope.spawn(|| db.seal_with(&progress));
+            assert_eq!(started.recv().unwrap(), (200, 400));
+            if closes {
+                db.clone().close().unwrap();
+            }
+            assert_eq!(
+                sealing.join().unwrap().unwrap_err().kind(),
+                if closes { ErrorKind::Closed } else { ErrorKind::Cancelled }
+            );
+        });
+        assert_eq!(kit::files(folder.path()).into_keys().collect::<Vec<_>>(), before);
+    }
+}
+
+#[test]
+fn a_missing_or_swapped_region_is_named_damage_in_its_area_only() {
+    for swapped in [false, true] {
+        let folder = tempfile::tempdir().unwrap();
+        let db = Database::open(folder.path()).unwrap();
+        fill(&db, &db.layer("terrain").unwrap(), 0);
+        db.seal().and_then(|()| db.close()).unwrap();
+        let [west, east] = kit::region_files(folder.path(), "sealed").try_into().unwrap();
+        if swapped { std::fs::copy(&west, &east).map(drop) } else { std::fs::remove_file(&east) }
+            .unwrap();
+
+        let db = Options::new().seal_after(1000).open(folder.path()).unwrap();
+        let layer = db.layer("terrain").unwrap();
+        assert!(layer.contains([63, 0, 0]).unwrap());
+        let error = layer.get([100, 0, 0]).unwrap_err();
+        assert_eq!((error.kind(), error.path()), (ErrorKind::Damaged, Some(&*east)));
+        assert_eq!(
+            db.verify().unwrap().damage()[0].bounds(),
+            Some(Bounds::new([64, -64, -64], [191, 63, 63]))
+        );
+
+        // Sealing goes on around it, and says so.
+        fill(&db, &layer, 1);
+        let mut failure = None;
+        kit::eventually("the failure", || {
+            db.flush().map_err(|error| failure = Some(error)).is_err()
+        });
+        assert_eq!(failure.unwrap().path(), Some(&*east));
+        assert_eq!(
+            (db.stats().rewrites(), layer.get([64, 0, 0]).unwrap().unwrap().len()),
+            (1, 1500)
+        );
+    }
+}

@@ -9,6 +9,8 @@ use crate::Result;
 use crate::frames::Frames;
 
 const LAYER: &str = "terrain";
+/// A file that is no longer, such as the lock, has no records.
+const HEADER_LEN: usize = 8192;
 
 pub struct Ours {
     db: Database,
@@ -27,7 +29,7 @@ pub fn frames(setup: &Setup) -> Result<Vec<Frames>> {
     let mut regions = Vec::new();
     for path in crate::os::files(&setup.folder)? {
         let file = fs::read(path)?;
-        regions.extend((!file.is_empty()).then(|| Frames::of_file(&file)));
+        regions.extend((file.len() > HEADER_LEN).then(|| Frames::of_file(&file)));
     }
     Ok(regions)
 }

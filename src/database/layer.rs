@@ -27,7 +27,8 @@ const ROUND_FILES: usize = 32;
 /// the database has been closed. No read waits for a commit or for sealing.
 ///
 /// Every read fails with [`Damaged`](crate::ErrorKind::Damaged) rather than give wrong bytes or
-/// call a chunk absent. Only in a cache layer is damage a miss.
+/// call a chunk absent. Only in a cache layer is damage a miss, and there
+/// iterating still reports it.
 #[derive(Clone)]
 pub struct Layer {
     pub(super) table: Table,
@@ -107,7 +108,7 @@ impl Layer {
     pub fn preload(&self, bounds: Bounds) -> Result<u64> {
         let table = &self.table;
         let (mut walk, mut count, mut room) =
-            (table.walk(Span::of_bounds(bounds)), 0, table.shared.cache.budget());
+            (table.walk_readable(Span::of_bounds(bounds)), 0, table.shared.cache.budget());
         loop {
             let (mut wanted, mut more) = (Wanted::default(), false);
             for found in walk.by_ref() {
@@ -151,7 +152,7 @@ impl Layer {
 
     /// The smallest box around all chunks, or `None` without any. This walks the layer's index.
     pub fn bounds(&self) -> Result<Option<Bounds>> {
-        self.table.walk(Span::All).try_fold(None, |bounds: Option<Bounds>, found| {
+        self.table.walk_readable(Span::All).try_fold(None, |bounds: Option<Bounds>, found| {
             let position = found?.0.position();
             Ok(Some(bounds.unwrap_or(Bounds::new(position, position)).including(position)))
         })

@@ -128,7 +128,7 @@ impl Shared {
             let layer = self.layer_handle(state.spec.clone(), Some(State::of_commit(head.clone())));
             let Some((shift, last_age, mut quota)) = oldest_to_go(&layer, cap)? else { continue };
             let removed = remove_all(Transaction::begin(self)?, self, &layer, |layer, remove| {
-                for entry in layer.iter() {
+                for entry in readable(layer) {
                     let entry = entry?;
                     let age = entry.stamp().time() >> shift;
                     if age == last_age && quota > 0 {
@@ -146,6 +146,11 @@ impl Shared {
     }
 }
 
+/// The rewrite that follows drops what is damaged.
+fn readable(cache: &Layer) -> impl Iterator<Item = Result<Entry>> {
+    cache.iter().filter(|entry| !entry.as_ref().is_err_and(crate::Error::is_damage))
+}
+
 fn disk_use(entry: &Entry) -> u64 {
     CHUNK_OVERHEAD + entry.meta().map_or(0, |meta| meta.stored_size as u64)
 }
@@ -154,7 +159,7 @@ fn disk_use(entry: &Entry) -> u64 {
 /// loses chunks, and how many bytes it loses. A quarter of the cap is freed for what comes next.
 fn oldest_to_go(layer: &Layer, cap: u64) -> Result<Option<(u32, u64, u64)>> {
     let (mut by_age, mut shift) = (BTreeMap::<u64, u64>::new(), 0);
-    for entry in layer.iter() {
+    for entry in readable(layer) {
         let entry = entry?;
         *by_age.entry(entry.stamp().time() >> shift).or_default() += disk_use(&entry);
         while by_age.len() > MAX_AGES {

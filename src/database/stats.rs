@@ -132,7 +132,7 @@ impl DiskUsage {
 impl Table {
     fn usage(&self) -> Result<Usage> {
         let (mut usage, mut seen) = (Usage::default(), HashSet::new());
-        for found in self.walk(Span::All) {
+        for found in self.walk_readable(Span::All) {
             let (_, found) = found?;
             let Some(meta) = found.hit().meta().map(Some).or_else(|error| self.forgive(error))?
             else {

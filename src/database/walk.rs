@@ -123,20 +123,22 @@ impl State {
 
 impl Table {
     pub(super) fn walk(&self, span: Span) -> Boxed<(Key, Found)> {
-        let (state, table) = (self.state(), self.clone());
+        let state = self.state();
         let waiting = state.waiting_in(self.spec.id, &span);
+        let committed = committed(&self.shared, &state.head, self.spec.id, span);
         let committed =
-            committed(&self.shared, &state.head, self.spec.id, span).filter_map(move |found| {
-                match found {
-                    Ok((key, located)) => Some(Ok((key, Found::Stored(located)))),
-                    Err(error) => table.forgive(error).transpose(),
-                }
-            });
+            committed.map(|found| found.map(|(key, located)| (key, Found::Stored(located))));
         if waiting.is_empty() {
             Box::new(committed)
         } else {
             Box::new(overlay(waiting.into_iter().map(Ok), committed))
         }
+    }
+
+    /// Like [`walk`](Self::walk), but a cache layer's damaged parts are left out.
+    pub(super) fn walk_readable(&self, span: Span) -> impl Iterator<Item = Result<(Key, Found)>> {
+        self.walk(span)
+            .filter_map(|found| found.map(Some).or_else(|error| self.forgive(error)).transpose())
     }
 
     /// Sealed regions know their counts, so only the entries above them are looked up.

@@ -34,12 +34,7 @@ impl World {
             }
             Self::OnDisk(source) => source.chunks().try_for_each(|chunk| {
                 let chunk = chunk?;
-                visit(
-                    chunk.layer(),
-                    chunk.position(),
-                    Stamp::new().with_time(chunk.time()),
-                    chunk.payload(),
-                )
+                visit(chunk.layer(), chunk.position(), chunk.stamp(), chunk.payload())
             }),
         }
     }

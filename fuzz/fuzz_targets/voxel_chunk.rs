@@ -18,6 +18,7 @@ fuzz_target!(|input: &[u8]| {
     let db = Database::in_memory().unwrap();
     let mut world = options.open(&db, &settings, Hills).unwrap();
     world.set_block([6, 7, 1], Block::new(2)).unwrap();
+    world.save().unwrap();
     world.fill(&[[0.0; 3]]);
     drop(world);
 

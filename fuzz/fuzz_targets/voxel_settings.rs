@@ -5,7 +5,9 @@ use libfuzzer_sys::fuzz_target;
 use regionstore::voxel::{Hills, Settings, Terrain};
 
 fuzz_target!(|bytes: &[u8]| {
-    for settings in [Settings::from_json(bytes), Settings::from_postcard(bytes)].into_iter().flatten() {
+    for settings in
+        [Settings::from_json(bytes), Settings::from_postcard(bytes)].into_iter().flatten()
+    {
         assert!(settings.footprint().iter().all(|side| side.is_finite() && *side > 0.0));
         assert!(settings.view_radius() <= settings.impostor_radius());
         let encoded = settings.to_postcard();

@@ -101,8 +101,11 @@ fn interrupted_upgrade_resumes_after_a_restart_and_keeps_flags_and_time() {
     let (land, progress) =
         (TypedLayer::new(&put(&db, 0..3000, &[1], 1), schema()), Progress::new());
     let canceller = progress.clone();
-    let progress =
-        progress.on_update(move |done, _| (done == 1500).then(|| canceller.cancel()).unwrap_or(()));
+    let progress = progress.on_update(move |done, _| {
+        if done == 1500 {
+            canceller.cancel()
+        }
+    });
     let Err(TypedError::Database(error)) = land.upgrade(&db, &progress) else { panic!() };
     assert_eq!((error.kind(), progress.total()), (ErrorKind::Cancelled, 3000));
     db.close().unwrap();

@@ -45,26 +45,46 @@ impl Answer {
             Self::FallThrough(_) => None,
         }
     }
+}
+
+/// Applies the query rule, and counts each reason for falling through.
+///
+/// Counting here lets an answer be built where the caller wants it. Looking at it afterwards
+/// would copy it, and that copy was a quarter of the time of a hit.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) struct Tally([u64; 5]);
+
+impl Tally {
+    pub fn count(&self, reason: Reason) -> u64 {
+        self.0[reason as usize]
+    }
+
+    #[inline(always)]
+    pub fn fall_through(&mut self, reason: Reason) -> Answer {
+        self.0[reason as usize] += 1;
+        Answer::FallThrough(reason)
+    }
 
     /// The rule for a cell with strata.
-    pub(super) fn from_strata(mut strata: impl Iterator<Item = Level>, height: i32) -> Self {
+    #[inline]
+    pub fn ask_strata(&mut self, mut strata: impl Iterator<Item = Level>, height: i32) -> Answer {
         match strata.find(|level| near(level.height, height)) {
-            Some(level) => Self::Stratum(level.steps),
-            None => Self::FallThrough(Reason::NoStratum),
+            Some(level) => Answer::Stratum(level.steps),
+            None => self.fall_through(Reason::NoStratum),
         }
     }
 
     /// The rule for a cell without. The swim layer is looked up only if it is needed.
     #[inline(always)]
-    pub(super) fn from_main(main: Level, swim: impl FnOnce() -> Level, height: i32) -> Self {
+    pub fn ask_main(&mut self, main: Level, swim: impl FnOnce() -> Level, height: i32) -> Answer {
         if near(main.height, height) {
-            return Self::Main(main.steps);
+            return Answer::Main(main.steps);
         }
         let swim = swim();
         if swim.height != Level::NO_SWIM.height && near(swim.height, height) {
-            Self::Swim(swim.steps)
+            Answer::Swim(swim.steps)
         } else {
-            Self::FallThrough(Reason::HeightMismatch)
+            self.fall_through(Reason::HeightMismatch)
         }
     }
 }
@@ -74,8 +94,8 @@ impl Cell {
     /// else of the source height if that is within 2, else of the swim layer if that is.
     pub fn query(&self, height: i32) -> Answer {
         match &self.strata {
-            Some(strata) => Answer::from_strata(strata.iter().copied(), height),
-            None => Answer::from_main(self.main, || self.swim, height),
+            Some(strata) => Tally::default().ask_strata(strata.iter().copied(), height),
+            None => Tally::default().ask_main(self.main, || self.swim, height),
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::convert::Infallible;
 use std::{array, fmt};
 
-use super::answer::Answer;
+use super::answer::{Answer, Tally};
 use super::area::{CELLS, SIDE, index_of};
 use super::cell::{Cell, Level, SWIM, Steps};
 
@@ -86,7 +86,7 @@ impl StepChunk {
 
     /// What [`Cell::query`] gives for one cell, without copying it.
     pub fn query(&self, x: i32, y: i32, height: i32) -> Answer {
-        self.answer(index_of(x, y), height)
+        self.answer(index_of(x, y), height, &mut Tally::default())
     }
 
     /// Whether all cells are the same, with no swim layer and no strata.
@@ -122,11 +122,11 @@ impl StepChunk {
         Self { main, swim: None, strata: None }
     }
 
-    pub(super) fn answer(&self, index: u8, height: i32) -> Answer {
+    pub(super) fn answer(&self, index: u8, height: i32, tally: &mut Tally) -> Answer {
         let index = usize::from(index);
         match self.strata_at(index) {
-            Some(strata) => Answer::from_strata(strata.iter().copied(), height),
-            None => Answer::from_main(self.main.get(index), || self.swim_at(index), height),
+            Some(strata) => tally.ask_strata(strata.iter().copied(), height),
+            None => tally.ask_main(self.main.get(index), || self.swim_at(index), height),
         }
     }
 

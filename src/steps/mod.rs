@@ -46,6 +46,8 @@ mod stored;
 #[cfg(feature = "swb")]
 pub mod swb;
 mod terrain;
+#[cfg(feature = "voxel")]
+mod voxel;
 
 pub use self::answer::{Answer, Reason};
 pub use self::area::Area;
@@ -57,3 +59,5 @@ pub use self::malformed::Malformed;
 pub use self::rule::StepRule;
 pub use self::source::{SourceError, StepSource};
 pub use self::terrain::{Column, Matter, Terrain};
+#[cfg(feature = "voxel")]
+pub use self::voxel::VoxelTerrain;

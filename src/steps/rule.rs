@@ -203,14 +203,13 @@ impl<T: Terrain> Ruled<T> {
         side: usize,
     ) -> Result<impl Fn(i32, i32) -> Cell, SourceError> {
         let width = side + 2;
-        let mut columns = vec![Column::default(); width * width];
-        self.terrain.columns(x.wrapping_sub(1), y.wrapping_sub(1), width, &mut columns)?;
-        let mut surfaces = Vec::with_capacity(columns.len());
-        for (index, column) in columns.iter().enumerate() {
-            // Where the ring has wrapped round the end of the grid, there is nothing to step on.
-            let exists = |start: i32, offset: usize| start.checked_add(offset as i32 - 1).is_some();
-            let exists = exists(x, index % width) && exists(y, index / width);
-            surfaces.push(self.rule.surfaces(&if exists { *column } else { Column::default() }));
+        let mut surfaces = Vec::with_capacity(width * width);
+        for (dx, dy) in (-1..=side as i32).flat_map(|dy| (-1..=side as i32).map(move |dx| (dx, dy)))
+        {
+            // Past the end of the grid there is nothing to step on.
+            let column =
+                x.checked_add(dx).zip(y.checked_add(dy)).map(|(x, y)| self.terrain.column(x, y));
+            surfaces.push(self.rule.surfaces(&column.transpose()?.unwrap_or_default()));
         }
         Ok(move |x: i32, y: i32| {
             let at = |[dx, dy]: [i32; 2]| {

@@ -26,20 +26,3 @@ pub(super) fn bytes(chunk: &Chunk) -> Result<&[u8], Malformed> {
 pub(super) fn read(chunk: &Chunk) -> Result<Compact, Malformed> {
     Compact::read(bytes(chunk)?)
 }
-
-/// Tells whether a read has met damage, which a cache layer shows as nothing but absence. The
-/// count is the whole database's, so another layer's damage can set it off too.
-pub(super) struct DamageWatch<'a> {
-    db: &'a Database,
-    before: u64,
-}
-
-impl<'a> DamageWatch<'a> {
-    pub fn new(db: &'a Database) -> Self {
-        Self { db, before: db.stats().damage_misses() }
-    }
-
-    pub fn was_met(&self) -> bool {
-        self.db.stats().damage_misses() != self.before
-    }
-}

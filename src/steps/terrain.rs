@@ -9,39 +9,11 @@ pub trait Terrain {
     /// The column at a cell. It is also asked about the ring of cells around what is baked; an
     /// empty column there keeps steps from leaving the map.
     fn column(&self, x: i32, y: i32) -> Result<Column, SourceError>;
-
-    /// Fills `columns`, row by row from north to south, with the square of `side`² cells whose
-    /// north-west corner is (x, y). Override it if the columns can share work.
-    fn columns(
-        &self,
-        x: i32,
-        y: i32,
-        side: usize,
-        columns: &mut [Column],
-    ) -> Result<(), SourceError> {
-        for (index, column) in columns.iter_mut().enumerate() {
-            *column = self.column(
-                x.wrapping_add((index % side) as i32),
-                y.wrapping_add((index / side) as i32),
-            )?;
-        }
-        Ok(())
-    }
 }
 
 impl<T: Terrain + ?Sized> Terrain for &T {
     fn column(&self, x: i32, y: i32) -> Result<Column, SourceError> {
         (**self).column(x, y)
-    }
-
-    fn columns(
-        &self,
-        x: i32,
-        y: i32,
-        side: usize,
-        columns: &mut [Column],
-    ) -> Result<(), SourceError> {
-        (**self).columns(x, y, side, columns)
     }
 }
 

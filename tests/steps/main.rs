@@ -9,3 +9,4 @@ mod kit;
 mod rule;
 mod support;
 mod transfer;
+mod voxel;

@@ -37,9 +37,8 @@ impl StepCache {
             })
         };
         // Writing through a damaged index empties the layer, of the chunks passed over as baked too.
-        let damage = stored::DamageWatch::new(&self.shared.db);
-        let baked =
-            pass(0).and_then(|baked| if damage.was_met() { pass(baked) } else { Ok(baked) });
+        let is_damaged = self.shared.layer.load().iter_box(bounds).any(|entry| entry.is_err());
+        let baked = pass(0).and_then(|baked| if is_damaged { pass(baked) } else { Ok(baked) });
         let synced = self.shared.db.flush();
         baked.and_then(|baked| Ok(synced.map(|()| baked)?))
     }

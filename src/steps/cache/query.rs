@@ -4,10 +4,10 @@ use std::sync::atomic::Ordering;
 
 use super::StepCache;
 use super::resident::{CellSet, Slot, has};
-use crate::Position;
 use crate::steps::area::{Area, chunk_of, index_of};
 use crate::steps::compact::Compact;
 use crate::steps::{Answer, BakeError, Reason, StepSource, stored};
+use crate::{ErrorKind, Position};
 
 impl StepCache {
     /// The steps out of cell (x, y) from `height`, by the rule of [`Cell::query`](crate::steps::Cell::query),
@@ -15,10 +15,16 @@ impl StepCache {
     ///
     /// A hit takes no lock and allocates nothing. A miss reads one record, and never waits for a
     /// commit. What cannot be read is logged, and falls through as [`Reason::NoChunk`].
-    #[inline]
+    #[inline(always)]
     pub fn query(&mut self, x: i32, y: i32, height: i32) -> Answer {
-        let answer = self.look_up(x, y, height);
-        self.count(answer)
+        if !self.begin(x, y) {
+            return self.stats.fall_throughs.fall_through(Reason::OffMap);
+        }
+        let Some(slot) = self.resident.touch(chunk_of(x, y)) else {
+            return self.miss(x, y, height);
+        };
+        self.stats.hits += 1;
+        slot.answer(x, y, height, &mut self.stats.fall_throughs)
     }
 
     /// Like [`query`](Self::query), but bakes a missing chunk on this thread. The chunk is then
@@ -34,11 +40,14 @@ impl StepCache {
         height: i32,
         source: &(impl StepSource + ?Sized),
     ) -> Result<Answer, BakeError> {
-        let answer = match self.look_up(x, y, height) {
-            Answer::FallThrough(Reason::NoChunk) => self.bake_missing(x, y, height, source)?,
-            answer => answer,
+        if !self.begin(x, y) {
+            return Ok(self.stats.fall_throughs.fall_through(Reason::OffMap));
+        }
+        let Some(slot) = self.resident.touch(chunk_of(x, y)) else {
+            return self.miss_or_bake(x, y, height, source);
         };
-        Ok(self.count(answer))
+        self.stats.hits += 1;
+        Ok(slot.answer(x, y, height, &mut self.stats.fall_throughs))
     }
 
     /// Loads the baked chunks of `area` into this handle's memory, and says how many of them are
@@ -51,7 +60,10 @@ impl StepCache {
         let Some(area) = area.intersection(self.map) else { return Ok(0) };
         let mut count = 0;
         for entry in self.shared.layer.load().iter_box(area.chunks()) {
-            let position = entry?.position();
+            let position = match entry {
+                Err(error) if error.kind() == ErrorKind::Damaged => continue,
+                entry => entry?.position(),
+            };
             if !self.resident.contains(position) {
                 let (Some(chunk), covered) = self.load(position) else { continue };
                 let slot = Slot::new(chunk, covered);
@@ -65,29 +77,13 @@ impl StepCache {
         Ok(count)
     }
 
+    /// Brings memory up to date, and says whether the cell is on the map.
     #[inline(always)]
-    fn look_up(&mut self, x: i32, y: i32, height: i32) -> Answer {
-        if !self.map.contains(x, y) {
-            return Answer::FallThrough(Reason::OffMap);
-        }
+    fn begin(&mut self, x: i32, y: i32) -> bool {
         if self.shared.changes.load(Ordering::Acquire) != self.changes_seen {
             self.catch_up();
         }
-        match self.resident.touch(chunk_of(x, y)) {
-            Some(slot) => {
-                self.stats.hits += 1;
-                slot.answer(x, y, height)
-            }
-            None => self.miss(x, y, height),
-        }
-    }
-
-    #[inline(always)]
-    fn count(&mut self, answer: Answer) -> Answer {
-        if let Answer::FallThrough(reason) = answer {
-            self.stats.fall_throughs[reason as usize] += 1;
-        }
-        answer
+        self.map.contains(x, y)
     }
 
     /// Applies the invalidations and covers that have come since this handle last looked.
@@ -104,18 +100,44 @@ impl StepCache {
 
     #[inline(never)]
     fn miss(&mut self, x: i32, y: i32, height: i32) -> Answer {
+        self.answer_if_baked(x, y, height)
+            .unwrap_or_else(|| self.stats.fall_throughs.fall_through(Reason::NoChunk))
+    }
+
+    #[inline(never)]
+    fn miss_or_bake(
+        &mut self,
+        x: i32,
+        y: i32,
+        height: i32,
+        source: &(impl StepSource + ?Sized),
+    ) -> Result<Answer, BakeError> {
+        if let Some(answer) = self.answer_if_baked(x, y, height) {
+            return Ok(answer);
+        }
+        let position = chunk_of(x, y);
+        let bytes = super::bake::bake_one(source, position)?;
+        self.stats.baked += 1;
+        let chunk = Compact::read(&bytes).expect("what was just encoded can be read");
+        self.shared.keep(position, bytes, self.invalidations_seen);
+        let covered = self.shared.state.lock().covered(position);
+        Ok(self.admit(Slot::new(chunk, covered), x, y, height))
+    }
+
+    /// A covered cell has its answer without a bake.
+    fn answer_if_baked(&mut self, x: i32, y: i32, height: i32) -> Option<Answer> {
         self.stats.misses += 1;
         match self.load(chunk_of(x, y)) {
-            (Some(chunk), covered) => self.admit(Slot::new(chunk, covered), x, y, height),
+            (Some(chunk), covered) => Some(self.admit(Slot::new(chunk, covered), x, y, height)),
             (None, Some(covered)) if has(&covered, index_of(x, y)) => {
-                Answer::FallThrough(Reason::Covered)
+                Some(self.stats.fall_throughs.fall_through(Reason::Covered))
             }
-            (None, _) => Answer::FallThrough(Reason::NoChunk),
+            (None, _) => None,
         }
     }
 
     fn admit(&mut self, slot: Slot, x: i32, y: i32, height: i32) -> Answer {
-        let answer = slot.answer(x, y, height);
+        let answer = slot.answer(x, y, height, &mut self.stats.fall_throughs);
         self.resident.insert(chunk_of(x, y), slot);
         answer
     }
@@ -145,22 +167,5 @@ impl StepCache {
         );
         self.stats.unusable += 1;
         (None, covered)
-    }
-
-    #[cold]
-    fn bake_missing(
-        &mut self,
-        x: i32,
-        y: i32,
-        height: i32,
-        source: &(impl StepSource + ?Sized),
-    ) -> Result<Answer, BakeError> {
-        let position = chunk_of(x, y);
-        let bytes = super::bake::bake_one(source, position)?;
-        self.stats.baked += 1;
-        let chunk = Compact::read(&bytes).expect("what was just encoded can be read");
-        self.shared.keep(position, bytes, self.invalidations_seen);
-        let covered = self.shared.state.lock().covered(position);
-        Ok(self.admit(Slot::new(chunk, covered), x, y, height))
     }
 }

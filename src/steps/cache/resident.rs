@@ -7,7 +7,7 @@ use std::collections::hash_map::Entry;
 use std::collections::{HashMap, VecDeque};
 use std::hash::{BuildHasherDefault, Hasher};
 
-use crate::steps::answer::{Answer, Reason};
+use crate::steps::answer::{Answer, Reason, Tally};
 use crate::steps::area::{Area, CELLS, count, index_of, positions};
 use crate::steps::compact::Compact;
 use crate::{Bounds, Position};
@@ -27,11 +27,11 @@ impl Slot {
     }
 
     #[inline(always)]
-    pub fn answer(&self, x: i32, y: i32, height: i32) -> Answer {
+    pub fn answer(&self, x: i32, y: i32, height: i32, tally: &mut Tally) -> Answer {
         let index = index_of(x, y);
         match &self.covered {
-            Some(covered) if has(covered, index) => Answer::FallThrough(Reason::Covered),
-            _ => self.chunk.answer(index, height),
+            Some(covered) if has(covered, index) => tally.fall_through(Reason::Covered),
+            _ => self.chunk.answer(index, height, tally),
         }
     }
 

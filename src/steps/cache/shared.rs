@@ -12,15 +12,13 @@ use parking_lot::Mutex;
 
 use super::changes::{Edited, Log};
 use super::resident::{CellSet, cells_within};
-use crate::steps::area::{Area, count, positions};
+use crate::steps::area::Area;
 use crate::steps::stored;
-use crate::{Batch, Bounds, Database, Layer, Position, Result, Stamp, Transaction};
+use crate::{Batch, Bounds, Database, ErrorKind, Layer, Position, Result, Stamp, Transaction};
 
 /// Past this, a bake that cannot be stored yet lasts only as long as it is resident.
 const MAX_UNSAVED_BYTES: usize = 8 << 20;
 const UNSAVED_OVERHEAD: usize = 128;
-/// In an area of more chunks, the stored ones are listed rather than looked up one by one.
-const MAX_LOOK_UPS: u64 = 4096;
 
 pub(super) struct Shared {
     pub db: Database,
@@ -121,21 +119,12 @@ impl Shared {
     /// behind the damage can still be looked up, and would be stale.
     fn remove(&self, tx: &mut Transaction<'_>, all: &[Bounds]) -> Result<Option<u64>> {
         let (layer, mut removed) = (self.layer.load(), 0);
-        let mut remove = |position| tx.remove(&layer, position).map(|()| removed += 1);
-        for &bounds in all {
-            if count(bounds) <= MAX_LOOK_UPS {
-                for position in positions(bounds) {
-                    if layer.contains(position)? {
-                        remove(position)?;
-                    }
-                }
-            } else {
-                let damage = stored::DamageWatch::new(&self.db);
-                layer.iter_box(bounds).try_for_each(|entry| remove(entry?.position()))?;
-                if damage.was_met() {
-                    return Ok(None);
-                }
+        for entry in all.iter().flat_map(|&bounds| layer.iter_box(bounds)) {
+            match entry {
+                Err(error) if error.kind() == ErrorKind::Damaged => return Ok(None),
+                entry => tx.remove(&layer, entry?.position())?,
             }
+            removed += 1;
         }
         Ok(Some(removed))
     }

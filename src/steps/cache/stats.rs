@@ -1,6 +1,6 @@
 //! What a handle has counted.
 
-use crate::steps::answer::Reason;
+use crate::steps::answer::{Reason, Tally};
 
 /// What one handle of a [`StepCache`](super::StepCache) has counted since it was opened or cloned.
 ///
@@ -13,7 +13,7 @@ pub struct Stats {
     pub(super) evictions: u64,
     pub(super) baked: u64,
     pub(super) unusable: u64,
-    pub(super) fall_throughs: [u64; 5],
+    pub(super) fall_throughs: Tally,
     pub(super) resident_chunks: usize,
     pub(super) resident_bytes: usize,
 }
@@ -47,7 +47,7 @@ impl Stats {
 
     /// Queries that fell through for this reason.
     pub fn fall_throughs(&self, reason: Reason) -> u64 {
-        self.fall_throughs[reason as usize]
+        self.fall_throughs.count(reason)
     }
 
     /// Chunks in memory now.

@@ -50,8 +50,7 @@ impl Ground {
     pub fn site(&self, index: u8) -> Site {
         let corner = usize::from(index >> 4) * WIDTH + usize::from(index & 15);
         let row = |row: usize| {
-            let at = corner + row * WIDTH;
-            u32::from_le_bytes([self.0[at], self.0[at + 1], self.0[at + 2], self.0[at + 3]])
+            u32::from_le(bytemuck::pod_read_unaligned(&self.0[corner + row * WIDTH..][..4]))
         };
         let (north, middle, south) =
             (u64::from(row(0)), u64::from(row(1)), u64::from(row(2).swap_bytes() >> 8));

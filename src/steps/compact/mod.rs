@@ -13,7 +13,7 @@ use std::cell::RefCell;
 use zstd::zstd_safe::{CCtx, DCtx};
 
 use self::packed::Packed;
-use super::answer::Answer;
+use super::answer::{Answer, Tally};
 use super::cell::Level;
 use super::chunk::StepChunk;
 use super::malformed::Malformed;
@@ -89,11 +89,11 @@ impl Compact {
     }
 
     #[inline(always)]
-    pub fn answer(&self, index: u8, height: i32) -> Answer {
+    pub fn answer(&self, index: u8, height: i32, tally: &mut Tally) -> Answer {
         match self {
-            Self::Uniform(level) => Answer::from_main(*level, || Level::NO_SWIM, height),
-            Self::Packed(packed) => packed.answer(index, height),
-            Self::Planar(chunk) => chunk.answer(index, height),
+            Self::Uniform(level) => tally.ask_main(*level, || Level::NO_SWIM, height),
+            Self::Packed(packed) => packed.answer(index, height, tally),
+            Self::Planar(chunk) => chunk.answer(index, height, tally),
         }
     }
 

@@ -5,7 +5,7 @@
 use super::bits::{BitReader, set_bits, width_of};
 use super::ground::{Ground, Site};
 use super::pattern::Pattern;
-use crate::steps::answer::Answer;
+use crate::steps::answer::{Answer, Tally};
 use crate::steps::area::{CELLS, SIDE};
 use crate::steps::cell::Level;
 use crate::steps::chunk::{StepChunk, Strata, SwimPlanes};
@@ -101,12 +101,18 @@ impl Packed {
     }
 
     #[inline(always)]
-    pub fn answer(&self, index: u8, height: i32) -> Answer {
-        let (shape, site) = (self.shape(index), self.ground.site(index));
-        match shape.strata {
-            Some(_) => Answer::from_strata(self.strata(shape, site), height),
-            None => Answer::from_main(shape.main.at(site), || self.swim(shape, site), height),
+    pub fn answer(&self, index: u8, height: i32, tally: &mut Tally) -> Answer {
+        let shape = self.shape(index);
+        if shape.strata.is_some() {
+            return self.answer_from_strata(index, height, tally);
         }
+        let site = self.ground.site(index);
+        tally.ask_main(shape.main.at(site), || self.swim(shape, site), height)
+    }
+
+    #[inline(never)]
+    fn answer_from_strata(&self, index: u8, height: i32, tally: &mut Tally) -> Answer {
+        tally.ask_strata(self.strata(self.shape(index), self.ground.site(index)), height)
     }
 
     pub(super) fn expand(&self) -> StepChunk {

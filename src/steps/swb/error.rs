@@ -79,13 +79,6 @@ pub enum Error {
         /// The id of the map in the file.
         given: u32,
     },
-    /// The layer's index is damaged, so some of its chunks could not be listed.
-    #[error("damage in the layer {layer:?} hides some of its chunks; bake it again")]
-    #[non_exhaustive]
-    DamagedLayer {
-        /// The layer's name.
-        layer: String,
-    },
     /// The database failed, or the work was cancelled.
     #[error(transparent)]
     Database(#[from] crate::Error),

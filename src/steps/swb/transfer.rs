@@ -105,7 +105,7 @@ pub fn import(
 /// baked here has the present time, and the id from [`set_map_id`] or else 0.
 ///
 /// A chunk that the format cannot hold is left out, and goes to `on_skip` as [`Error::Refused`];
-/// so does damage in the database, as [`Error::Database`] or [`Error::DamagedLayer`].
+/// so does damage in the database, as [`Error::Database`].
 ///
 /// # Errors
 /// [`Error::Io`], or [`Error::Database`], which includes a missing layer and cancelling. `path` is
@@ -121,7 +121,7 @@ pub fn export(
     let mut file = Writer::create(path, header_of(db, &layer)?)?;
     // The total is only for show, and damage is reported where it is met.
     progress.start(layer.count().unwrap_or(0));
-    let (damage, mut count) = (stored::DamageWatch::new(db), 0);
+    let mut count = 0;
     for entry in layer.iter() {
         let added = entry
             .and_then(|entry| Ok((entry.position(), entry.read()?)))
@@ -143,9 +143,6 @@ pub fn export(
             Err(error) => return Err(error),
         }
         progress.advance(1)?;
-    }
-    if damage.was_met() {
-        on_skip(Error::DamagedLayer { layer: layer.name().into() });
     }
     file.finish().map(|()| count)
 }

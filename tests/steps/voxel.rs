@@ -1,0 +1,111 @@
+//! Baking the voxel world.
+
+use std::collections::HashSet;
+
+use regionstore::steps::{
+    Answer, Area, Direction, Matter, StepCache, StepRule, StepSource, VoxelTerrain,
+};
+use regionstore::voxel::{Block, Hills, Settings, World};
+use regionstore::{Database, Progress};
+
+use crate::rule::ByBlocks;
+use crate::support::NO_CHUNK;
+
+const STONE: Block = Block::new(2);
+const WATER: Block = Block::new(3);
+
+fn open(db: &Database, chunk_blocks: [u32; 3]) -> (World, StepCache) {
+    let settings = Settings::default()
+        .with_palette(["air", "grass", "stone", "water"])
+        .with_chunk_blocks(chunk_blocks);
+    let world = World::open(db, &settings, Hills).unwrap();
+    let fingerprint = StepRule::new().fingerprint(VoxelTerrain::new(&world).fingerprint());
+    (world, StepCache::open(db, "steps", Area::ALL, fingerprint).unwrap())
+}
+
+#[test]
+fn cached_answers_equal_a_probe_of_the_blocks_for_every_cell() {
+    let db = Database::in_memory().unwrap();
+    let (mut world, cache) = open(&db, [10, 24, 7]);
+    let mut fill =
+        |[west, east]: [i64; 2], [north, south]: [i64; 2], heights: std::ops::Range<i64>, block| {
+            for (x, z) in (west..=east).flat_map(|x| (north..=south).map(move |z| (x, z))) {
+                heights.clone().for_each(|y| _ = world.set_block([x, y, z], block).unwrap());
+            }
+        };
+    // A canal with a shallow edge, under a bridge that goes on as a floor above the land.
+    fill([-4, 4], [-10, 10], 0..24, Block::AIR);
+    fill([-4, 4], [-10, 10], 0..5, WATER);
+    fill([-4, -4], [-10, 10], 0..4, STONE);
+    fill([-12, 12], [-1, 1], 22..23, STONE);
+    world.save().unwrap();
+    let area = Area::new([-16, -16], [15, 15]);
+    cache.bake(area, &StepRule::new().over(VoxelTerrain::new(&world)), &Progress::new()).unwrap();
+    drop((world, cache));
+
+    let (world, mut cache) = open(&db, [10, 24, 7]);
+    let matter = |x: i32, z: i32, y: i32| match world.block([x, y, z].map(i64::from)).unwrap() {
+        Block::AIR => Matter::Air,
+        WATER => Matter::Water,
+        _ => Matter::Solid,
+    };
+    let reference = ByBlocks { world: matter, up: 1, down: 1, headroom: 2, wading: 1, cut: false };
+    let mut kinds = HashSet::new();
+    for (x, y) in (-16..16).flat_map(|x| (-16..16).map(move |y| (x, y))) {
+        kinds.extend(
+            reference
+                .check(x, y, 0..24, |z| cache.query(x, y, z))
+                .iter()
+                .map(std::mem::discriminant),
+        );
+    }
+    assert_eq!(kinds.len(), 3, "main, swim layer and strata all occur");
+}
+
+#[test]
+fn unsaved_edit_shows_in_the_neighbouring_chunk_and_is_not_stored() {
+    let db = Database::in_memory().unwrap();
+    let (mut world, mut cache) = open(&db, [16, 24, 16]);
+    let east = |world: &World, cache: &mut StepCache| {
+        let answer =
+            cache.query_or_bake(15, 3, 24, &StepRule::new().over(VoxelTerrain::new(world)));
+        answer.unwrap().steps().unwrap().walk(Direction::East)
+    };
+    world.set_block([15, 23, 3], STONE).unwrap();
+    world.save().unwrap();
+    assert_eq!(east(&world, &mut cache), None);
+
+    world.set_block([16, 23, 3], STONE).unwrap();
+    cache.invalidate(Area::cell(16, 3)).unwrap();
+    assert_eq!(east(&world, &mut cache), Some(24));
+    assert_eq!(open(&db, [16, 24, 16]).1.query(15, 3, 24), NO_CHUNK);
+    world.save().unwrap();
+    cache.flush().unwrap();
+    assert!(matches!(open(&db, [16, 24, 16]).1.query(15, 3, 24), Answer::Stratum(_)));
+}
+
+#[test]
+fn tall_world_is_shifted_and_a_taller_one_is_refused() {
+    let (mut world, _) = open(&Database::in_memory().unwrap(), [4, 255, 4]);
+    (0..2).for_each(|x| _ = world.set_block([x, 254, 0], STONE).unwrap());
+    let terrain = VoxelTerrain::new(&world);
+    assert_eq!(terrain.height_of(255), 127);
+    let steps = StepRule::new().over(&terrain).cell(0, 0).unwrap().query(127).steps().unwrap();
+    assert_eq!(steps.walk(Direction::East), Some(127));
+
+    let (world, _) = open(&Database::in_memory().unwrap(), [4, 256, 4]);
+    let error = StepRule::new().over(VoxelTerrain::new(&world)).cell(0, 0).unwrap_err();
+    assert!(error.to_string().contains("256 blocks tall"));
+}
+
+#[test]
+fn matter_of_a_block_changes_the_steps_and_the_fingerprint() {
+    let (mut world, _) = open(&Database::in_memory().unwrap(), [16, 24, 16]);
+    world.set_block([0, 23, 0], STONE).unwrap();
+    let (solid, fence) =
+        (VoxelTerrain::new(&world), VoxelTerrain::new(&world).with_matter(STONE, Matter::Obstacle));
+    assert_ne!(solid.fingerprint(), fence.fingerprint());
+    let stands =
+        |terrain| StepRule::new().over(terrain).cell(0, 0).unwrap().query(24).steps().is_some();
+    assert_eq!([stands(solid), stands(fence)], [true, false]);
+}

@@ -86,7 +86,11 @@ impl ImportReport {
 ///
 /// It is one durable commit of any size in bounded memory: other writers wait, and a failed or
 /// cancelled import changes nothing. One thread reads while the database's threads compress.
-/// Call [`Database::compact`] afterwards for the smallest form.
+/// Afterwards [`Database::seal`] sorts the chunks into regions, and [`Database::compact`] gives the
+/// smallest form.
+///
+/// A `.swb` becomes a cache layer in the step cache's own encoding. If that layer exists under
+/// another fingerprint it is emptied first, whatever comes of the import.
 ///
 /// ```no_run
 /// use regionstore::Database;

@@ -1,8 +1,8 @@
 //! `.swb` step caches, by way of [`crate::steps::swb`].
 
-use std::fs;
 use std::path::Path;
 use std::sync::Arc;
+use std::{fs, io};
 
 use parking_lot::Mutex;
 
@@ -46,6 +46,9 @@ pub(super) fn import(
 
 pub(super) fn export(job: &Job) -> Result<u64> {
     let (layer, path) = (job.sole_layer()?, job.destination);
+    if path.is_dir() {
+        return Err(Error::io(path)(io::Error::other("it is a folder; name the file to write")));
+    }
     let exists = fs::symlink_metadata(path).is_ok();
     if exists && !job.overwrite {
         return Err(Error::Exists { path: path.into() });
@@ -79,7 +82,7 @@ fn convert(path: &Path, error: swb::Error) -> Error {
         swb::Error::DamagedChunk { position, cause, .. } => {
             Error::damaged(path, Some(position), cause)
         }
-        other => Error::io(path)(std::io::Error::other(other)),
+        other => Error::io(path)(io::Error::other(other)),
     }
 }
 

@@ -34,8 +34,11 @@ fn a_cancelled_import_changes_nothing() {
     }
     let (db, progress) = (Database::in_memory().unwrap(), Progress::new());
     let cancel = progress.clone();
-    let progress =
-        progress.on_update(move |done, _| (done == 500).then(|| cancel.cancel()).unwrap_or(()));
+    let progress = progress.on_update(move |done, _| {
+        if done == 500 {
+            cancel.cancel()
+        }
+    });
     let outcome =
         import(&db, &Source::open(dir.path()).unwrap(), ImportOptions::new().progress(&progress));
     assert!(matches!(outcome, Err(Error::Database(e)) if e.kind() == ErrorKind::Cancelled));

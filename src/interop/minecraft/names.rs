@@ -90,6 +90,12 @@ pub(super) fn dimension_prefix(folder: &Path) -> String {
     }
 }
 
+/// Whether the game keeps chunks in or under the folder with this path in the world.
+pub(super) fn is_part_of_world(path: &str) -> bool {
+    let is_dimension = |name| matches!(name, "DIM-1" | "DIM1" | "dimensions");
+    path.split('/').any(|name| REGION_FOLDERS.contains(&name) || is_dimension(name))
+}
+
 /// The layer for a folder that holds regions itself: its path in the world, or else `region`.
 pub(super) fn layer_of_folder(folder: &Path) -> String {
     match (folder.parent(), folder.file_name().and_then(OsStr::to_str)) {

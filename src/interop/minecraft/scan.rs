@@ -6,7 +6,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::names::{self, Area, FileName, REGION_FOLDERS};
+use super::names::{self, Area, FileName};
 use crate::Position;
 use crate::interop::error::{Error, Result};
 use crate::interop::source::{LeftAlone, leave};
@@ -47,25 +47,22 @@ impl Scan {
         {
             return Ok(());
         }
-        let (folder, subfolders) = self.list(path)?;
+        let (folder, subfolders) = match self.list(path) {
+            // The likes of `lost+found` must not stop an import; a folder of chunks must.
+            Err(_) if depth > 0 && !names::is_part_of_world(layer) => {
+                self.leave(path.to_owned(), Some("it cannot be listed"));
+                return Ok(());
+            }
+            listed => listed?,
+        };
+        let is_world = depth == 0 && path.join("region").is_dir();
         for subfolder in subfolders {
             let before = (self.folders.len(), self.left_alone.len());
             let name = subfolder.file_name().unwrap_or_default().to_string_lossy();
-            let usual = REGION_FOLDERS.contains(&&*name);
             // A folder among regions is someone's backup, unless this is a world with strays.
-            let is_world = depth == 0 && path.join("region").is_dir();
             if (folder.regions.is_empty() || is_world) && !name.starts_with('.') {
                 let layer = format!("{prefix}{name}");
-                match self.visit(&subfolder, &format!("{layer}/"), &layer, depth + 1) {
-                    Err(error) if usual || name.starts_with("DIM") || depth > 0 => {
-                        return Err(error);
-                    }
-                    Err(_) => {
-                        self.leave(subfolder, Some("it cannot be listed"));
-                        continue;
-                    }
-                    Ok(()) => {}
-                }
+                self.visit(&subfolder, &format!("{layer}/"), &layer, depth + 1)?;
             }
             if self.folders.len() == before.0 {
                 // Name `playerdata` once, not every file in it.

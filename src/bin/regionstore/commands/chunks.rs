@@ -13,10 +13,13 @@ const FIRST_LAYER: &str = "chunks";
 struct Place {
     #[command(flatten)]
     layer: LayerArguments,
+    /// The chunk's x, in chunks
     #[arg(allow_negative_numbers = true)]
     x: i32,
+    /// Its y; 0 in a flat world
     #[arg(allow_negative_numbers = true)]
     y: i32,
+    /// Its z
     #[arg(allow_negative_numbers = true)]
     z: i32,
 }

@@ -91,7 +91,7 @@ fn left_alone_lines(files: &[LeftAlone]) -> Option<String> {
         plain.truncate(MAX_NAMED);
         plain.push("and more, which --json lists".into());
     }
-    (!plain.is_empty()).then(|| format!("Left alone, as they hold no chunks: {}", plain.join(", ")))
+    (!plain.is_empty()).then(|| format!("Left alone: {}", plain.join(", ")))
 }
 
 fn layer_lines<'a>(layers: impl Iterator<Item = (&'a str, u64)>) -> impl Iterator<Item = String> {

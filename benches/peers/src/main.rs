@@ -11,6 +11,8 @@ mod report;
 mod run;
 mod shelf;
 mod stores;
+#[cfg(test)]
+mod tests;
 mod workloads;
 #[expect(dead_code, reason = "the example reads single chunks too")]
 #[path = "../../../examples/warm_start/world.rs"]

@@ -14,6 +14,8 @@ use crate::stores::Put;
 use crate::world::World;
 
 const VIEW_RADIUS: u32 = 12;
+/// How many chunks are tried as the centre of the fullest view.
+const CENTRES: usize = 512;
 const RAW_LEN: usize = 256;
 const PLAYERS: usize = 4;
 const STEPS: usize = 128;
@@ -82,7 +84,7 @@ impl Plan {
             distinct,
             bounds,
         };
-        let centres = plan.chunks.iter().step_by(plan.chunks.len() / 64 + 1).map(|put| put.0);
+        let centres = plan.chunks.iter().step_by(plan.chunks.len() / CENTRES + 1).map(|put| put.0);
         let centre = centres.max_by_key(|&centre| plan.chunks_around(centre, VIEW_RADIUS).count());
         plan.view = plan.around(centre.unwrap_or(first), VIEW_RADIUS).collect();
         plan.view.sort_by_key(|&position| key(position));

@@ -77,9 +77,12 @@ pub fn run(options: &Options) -> Result<String> {
     let shelf = Shelf::new(&plan, options.work_dir.as_deref().unwrap_or(temporary.path()))?;
     let (workloads, stores) = (options.workloads(), options.stores(plan.game)?);
     stock(&shelf, &workloads, &stores, options.rebuild)?;
+    if options.rounds == 0 {
+        return Ok(String::new());
+    }
 
     let (bench, mut rows) = (Bench::new(&plan, &shelf), Vec::new());
-    for &workload in workloads.iter().filter(|_| options.rounds > 0) {
+    for workload in workloads {
         eprintln!("measuring {}", label(workload));
         let stores = stores.iter().filter(|&&name| workload.applies_to(name));
         let on = |threads| stores.clone().map(move |&name| (threads, name));

@@ -10,6 +10,7 @@ use super::peer::Decoded;
 struct Entries {
     chunks: LruCache<u64, Decoded>,
     bytes: usize,
+    misses: u64,
 }
 
 #[repr(align(128))]
@@ -23,7 +24,8 @@ pub struct Cache {
 impl Cache {
     pub fn new(bytes: usize, threads: usize) -> Self {
         let count = if threads == 1 { 1 } else { (4 * threads).next_power_of_two() };
-        let shard = |_| Shard(Mutex::new(Entries { chunks: LruCache::unbounded(), bytes: 0 }));
+        let shard =
+            |_| Shard(Mutex::new(Entries { chunks: LruCache::unbounded(), bytes: 0, misses: 0 }));
         Self { shards: (0..count).map(shard).collect(), shard_bytes: bytes / count }
     }
 
@@ -40,11 +42,16 @@ impl Cache {
 
     pub fn insert(&self, key: u64, chunk: Decoded) {
         let mut shard = self.shard(key);
+        shard.misses += 1;
         shard.bytes += chunk.len();
         shard.bytes -= shard.chunks.put(key, chunk).map_or(0, |old| old.len());
         while shard.bytes > self.shard_bytes {
             shard.bytes -= shard.chunks.pop_lru().map_or(0, |(_, old)| old.len());
         }
+    }
+
+    pub fn misses(&self) -> u64 {
+        self.shards.iter().map(|shard| shard.0.lock().misses).sum()
     }
 
     pub fn remove(&self, key: u64) {

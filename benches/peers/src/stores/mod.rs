@@ -127,6 +127,9 @@ pub trait Store: Sized + Sync {
     /// Compresses `chunks` on the setup's threads and commits them durably.
     fn commit(&self, chunks: &[Put]) -> Result<()>;
 
+    /// How many reads have missed the cache of decoded chunks.
+    fn misses(&self) -> u64;
+
     /// How often it has synced, if it counts that.
     fn syncs(&self) -> Option<u64> {
         None

@@ -78,6 +78,10 @@ impl Store for Ours {
         Ok(tx.commit()?)
     }
 
+    fn misses(&self) -> u64 {
+        self.db.stats().cache_misses()
+    }
+
     fn syncs(&self) -> Option<u64> {
         Some(self.db.stats().syncs())
     }

@@ -136,6 +136,10 @@ impl<E: Engine> Store for Peer<E> {
         chunks.iter().for_each(|(position, _)| self.tools.cache.remove(key(*position)));
         Ok(())
     }
+
+    fn misses(&self) -> u64 {
+        self.tools.cache.misses()
+    }
 }
 
 pub struct PeerReader<V> {

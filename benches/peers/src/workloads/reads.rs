@@ -182,12 +182,19 @@ pub fn walk<S: Store>(plan: &Plan, setup: &Setup, steps: &[Vec<Query>]) -> Resul
     };
     let (warm_up, timed) = steps.split_at(steps.len() / 4);
     run(warm_up)?;
+    let misses_before = store.misses();
     let start = Instant::now();
     run(timed)?;
-    let elapsed = start.elapsed();
+    let (elapsed, misses) = (start.elapsed(), store.misses() - misses_before);
     let last_seen =
         timed.iter().rev().take(4).flatten().filter_map(|query| plan.index(query.position));
     check_through_cache(&store, last_seen.map(|index| &plan.chunks[index]))?;
     let reads: usize = timed.iter().map(Vec::len).sum();
-    Ok(Figure::main(elapsed.as_nanos() as f64 / reads as f64, "ns"))
+    let mut figures = Figure::main(elapsed.as_nanos() as f64 / reads as f64, "ns");
+    figures.push(Figure {
+        suffix: "_misses",
+        value: 100.0 * misses as f64 / reads as f64,
+        unit: "%",
+    });
+    Ok(figures)
 }

@@ -9,7 +9,7 @@ use clap::builder::RangedU64ValueParser;
 use crate::plan::{Game, Plan};
 use crate::report::{Row, quantile, table};
 use crate::shelf::Shelf;
-use crate::stores::Name;
+use crate::stores::{LEVEL, Name};
 use crate::workloads::{Bench, Workload};
 use crate::{Result, label};
 
@@ -33,6 +33,9 @@ pub struct Options {
     /// Samples of each figure; 0 only builds and checks the stores
     #[arg(long, default_value_t = 5)]
     rounds: usize,
+    /// The zstd level of the peers' timed writes; regionstore commits at 1
+    #[arg(long, default_value_t = LEVEL, value_parser = clap::value_parser!(i32).range(1..=22))]
+    peer_level: i32,
     /// Keep the built stores here, and use those of earlier runs; by default a temporary folder
     #[arg(long, value_name = "DIR")]
     work_dir: Option<PathBuf>,
@@ -81,7 +84,7 @@ pub fn run(options: &Options) -> Result<String> {
         return Ok(String::new());
     }
 
-    let (bench, mut rows) = (Bench::new(&plan, &shelf), Vec::new());
+    let (bench, mut rows) = (Bench::new(&plan, &shelf, options.peer_level), Vec::new());
     for workload in workloads {
         eprintln!("measuring {}", label(workload));
         let stores = stores.iter().filter(|&&name| workload.applies_to(name));

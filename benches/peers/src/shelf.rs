@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use crate::plan::Plan;
-use crate::stores::{Name, Put, Reader, Setup, Store, ours, with_store};
+use crate::stores::{LEVEL, Name, Put, Reader, Setup, Store, ours, with_store};
 use crate::{Result, label};
 
 pub struct Shelf<'a> {
@@ -24,7 +24,8 @@ impl<'a> Shelf<'a> {
     /// For reading a built store: the world, or if not `compressed` its raw chunks.
     pub fn setup(&self, name: Name, compressed: bool, threads: usize) -> Setup {
         let folder = self.folder.join(label(name) + if compressed { "" } else { ".raw" });
-        Setup { name, folder, threads, cache_bytes: self.cache_bytes, compressed, writable: false }
+        let cache_bytes = self.cache_bytes;
+        Setup { name, folder, threads, cache_bytes, compressed, writable: false, level: LEVEL }
     }
 
     /// An empty folder on the same disk.
@@ -76,7 +77,7 @@ pub fn check<S: Store>(setup: &Setup, plan: &Plan, chunks: &[Put]) -> Result<()>
             for &(position, ref expected) in chunks.iter().skip(thread * share).take(share) {
                 let found = reader.read_into(position, &mut buffer)?;
                 confirm(found && buffer == *expected, position)?;
-                let beside = [position[0] ^ 1, position[1], position[2] ^ 4];
+                let beside = [position[0] + 1, position[1], position[2]];
                 if plan.index(beside).is_none() {
                     confirm(!reader.contains(beside)?, beside)?;
                 }

@@ -4,7 +4,7 @@ use clap::ValueEnum;
 
 use crate::plan::{Game, Plan};
 use crate::shelf::Shelf;
-use crate::stores::{Name, Put};
+use crate::stores::{LEVEL, Name, Put};
 use crate::workloads::{Bench, Workload};
 use crate::{label, os};
 
@@ -54,7 +54,7 @@ fn timed_reads_notice_another_worlds_chunks() {
     mix_up(world(1), world(2), |plan, shelf, name| {
         for workload in [OpenFirst, CachedRead, UncachedRead, Walk, ReadDuringSaves] {
             if workload.applies_to(name) {
-                assert_caught(Bench::new(plan, shelf).sample(workload, name, 2), name);
+                assert_caught(Bench::new(plan, shelf, LEVEL).sample(workload, name, 2), name);
             }
         }
     });

@@ -7,6 +7,9 @@ use parking_lot::{Mutex, MutexGuard};
 
 use super::peer::Decoded;
 
+/// Smaller shards lose more in misses than they save in waiting.
+const MIN_SHARD_BYTES: usize = 8 << 20;
+
 struct Entries {
     chunks: LruCache<u64, Decoded>,
     bytes: usize,
@@ -23,7 +26,7 @@ pub struct Cache {
 
 impl Cache {
     pub fn new(bytes: usize, threads: usize) -> Self {
-        let count = if threads == 1 { 1 } else { (4 * threads).next_power_of_two() };
+        let count = if threads == 1 { 1 } else { (bytes / MIN_SHARD_BYTES).clamp(1, 4 * threads) };
         let shard =
             |_| Shard(Mutex::new(Entries { chunks: LruCache::unbounded(), bytes: 0, misses: 0 }));
         Self { shards: (0..count).map(shard).collect(), shard_bytes: bytes / count }

@@ -9,10 +9,9 @@ use std::sync::OnceLock;
 
 use zstd::zstd_safe::{self, CCtx, CDict, CParameter, DCtx, DDict, DParameter, FrameFormat};
 
-use super::{Name, Setup};
+use super::{LEVEL, Name, Setup};
 use crate::Result;
 
-const LEVEL: i32 = 3;
 /// That of regionstore's compaction, `Effort::SMALLEST`.
 const DICTIONARY_LEVEL: i32 = 16;
 
@@ -26,6 +25,7 @@ pub enum Compression {
 
 pub struct Codec {
     compression: Compression,
+    level: i32,
     dictionary: Option<Dictionary>,
 }
 
@@ -66,7 +66,7 @@ impl Codec {
             bytes,
         });
         let compression = if setup.compressed { compression } else { Compression::None };
-        Ok(Self { compression, dictionary })
+        Ok(Self { compression, level: setup.level, dictionary })
     }
 
     pub fn encode(&self, chunk: &[u8]) -> Result<Vec<u8>> {
@@ -93,7 +93,10 @@ impl Codec {
         let mut frame = Cursor::new(&mut record);
         frame.set_position(start);
         match &self.dictionary {
-            None => ENCODER.with_borrow_mut(|context| context.compress2(&mut frame, chunk)),
+            None => ENCODER.with_borrow_mut(|context| {
+                context.set_parameter(CParameter::CompressionLevel(self.level))?;
+                context.compress2(&mut frame, chunk)
+            }),
             // Writing with the dictionary is never timed, so the context need not be kept.
             Some(Dictionary { bytes, encoding, .. }) => {
                 let prepared = encoding.get_or_init(|| CDict::create(bytes, DICTIONARY_LEVEL));

@@ -21,6 +21,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::Result;
 
+/// The zstd level of the peers' built stores.
+pub const LEVEL: i32 = 3;
+
 /// A position and the bytes to store there.
 pub type Put = (Position, Vec<u8>);
 
@@ -91,6 +94,8 @@ pub struct Setup {
     pub cache_bytes: usize,
     pub compressed: bool,
     pub writable: bool,
+    /// The zstd level that a peer writes at.
+    pub level: i32,
 }
 
 impl Setup {

@@ -100,12 +100,13 @@ impl Figure {
 pub struct Bench<'a> {
     plan: &'a Plan,
     shelf: &'a Shelf<'a>,
+    peer_level: i32,
     walk: OnceCell<Vec<Vec<reads::Query>>>,
 }
 
 impl<'a> Bench<'a> {
-    pub fn new(plan: &'a Plan, shelf: &'a Shelf<'a>) -> Self {
-        Self { plan, shelf, walk: OnceCell::new() }
+    pub fn new(plan: &'a Plan, shelf: &'a Shelf<'a>, peer_level: i32) -> Self {
+        Self { plan, shelf, peer_level, walk: OnceCell::new() }
     }
 
     pub fn sample(&self, workload: Workload, name: Name, threads: usize) -> Result<Vec<Figure>> {
@@ -120,13 +121,13 @@ impl<'a> Bench<'a> {
 }
 
 fn sample<S: Store>(bench: &Bench, workload: Workload, setup: &Setup) -> Result<Vec<Figure>> {
-    let Bench { plan, shelf, .. } = *bench;
+    let Bench { plan, shelf, peer_level: level, .. } = *bench;
     if workload != Workload::BulkLoad {
         os::warm(&setup.folder)?;
     }
     // Whatever writes does so in a folder of its own, so every sample starts from the same state.
     let scratch = shelf.scratch()?;
-    let empty = Setup { folder: scratch.path().into(), writable: true, ..setup.clone() };
+    let empty = Setup { folder: scratch.path().into(), writable: true, level, ..setup.clone() };
     let copy = || os::copy(&setup.folder, &empty.folder).map(|()| &empty);
     match workload {
         Workload::OpenFirst => starts::open_first::<S>(plan, setup),

@@ -32,6 +32,9 @@ fn caption(workload: &str) -> &str {
 
 /// Theirs over ours on one thread, and who they are.
 fn ratio(target: &Target, rows: &[Row]) -> Option<(f64, String)> {
+    // The commits' targets leave out fjall and RocksDB, but the chart says "the best peer".
+    let against = if target.against == Against::Trees { Against::Peers } else { target.against };
+    let target = Target { against, ..*target };
     let (ours, theirs) = target.pairs(rows).into_iter().find(|(ours, _)| ours.threads == 1)?;
     Some((theirs.median / ours.median, label(theirs.store)))
 }

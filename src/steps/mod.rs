@@ -9,7 +9,8 @@
 //! [`Terrain`].
 //!
 //! ```
-//! use regionstore::steps::{Area, Column, Direction, Matter, SourceError, StepCache, StepRule, Terrain};
+//! use regionstore::steps::{Area, Column, Direction, Matter};
+//! use regionstore::steps::{SourceError, StepCache, StepRule, Terrain};
 //! use regionstore::{Database, Progress};
 //!
 //! struct Stairs;
@@ -21,8 +22,8 @@
 //! }
 //!
 //! let db = Database::in_memory()?;
-//! let rule = StepRule::new();
-//! let mut cache = StepCache::open(&db, "stairs", Area::new([0, 0], [63, 63]), rule.fingerprint(1))?;
+//! let (rule, map) = (StepRule::new(), Area::new([0, 0], [63, 63]));
+//! let mut cache = StepCache::open(&db, "stairs", map, rule.fingerprint(1))?;
 //! cache.bake(Area::ALL, &rule.over(Stairs), &Progress::new())?; // nothing to do next time
 //!
 //! let steps = cache.query(20, 9, 20).steps().unwrap();

@@ -16,8 +16,8 @@ impl StepCache {
     ///
     /// It works on the database's threads and commits every thousand chunks or so: after a crash,
     /// an error or cancelling, the same call goes on from there. Clones can answer queries
-    /// meanwhile. It begins with a [`flush`](Self::flush), ends with a sync, and leaves out the chunks that
-    /// are invalidated while it runs. `progress` counts chunks, baked or not.
+    /// meanwhile. It begins with a [`flush`](Self::flush), ends with a sync, and leaves out the
+    /// chunks that are invalidated while it runs. `progress` counts chunks, baked or not.
     ///
     /// # Errors
     /// [`BakeError::Source`], or [`BakeError::Database`], which includes cancelling.
@@ -36,7 +36,7 @@ impl StepCache {
                 Ok(baked + self.bake_tile(tile, source, progress, stamp)?)
             })
         };
-        // Writing through a damaged index empties the layer, of the chunks passed over as baked too.
+        // Writing through a damaged index empties the layer, even of chunks already passed over.
         let is_damaged = self.shared.layer.load().iter_box(bounds).any(|entry| entry.is_err());
         let baked = pass(0).and_then(|baked| if is_damaged { pass(baked) } else { Ok(baked) });
         let synced = self.shared.db.flush();

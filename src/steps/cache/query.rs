@@ -10,8 +10,8 @@ use crate::steps::{Answer, BakeError, Reason, StepSource, stored};
 use crate::{ErrorKind, Position};
 
 impl StepCache {
-    /// The steps out of cell (x, y) from `height`, by the rule of [`Cell::query`](crate::steps::Cell::query),
-    /// or the reason that the caller has to probe for them.
+    /// The steps out of cell (x, y) from `height`, by the rule of
+    /// [`Cell::query`](crate::steps::Cell::query), or the reason that the caller has to probe.
     ///
     /// A hit takes no lock and allocates nothing. A miss reads one record, and never waits for a
     /// commit. What cannot be read is logged, and falls through as [`Reason::NoChunk`].

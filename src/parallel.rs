@@ -3,6 +3,38 @@
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+/// Threads are spread over this many lanes, so that what they write to is mostly their own.
+pub(crate) const LANES: usize = 16;
+
+/// The calling thread's lane: the one with the fewest threads when it first asked. A thread that
+/// takes an ended one's place so finds its lane warm.
+#[inline(always)]
+pub(crate) fn lane() -> usize {
+    static THREADS_IN: [AtomicUsize; LANES] = [const { AtomicUsize::new(0) }; LANES];
+    struct Seat(usize);
+    impl Drop for Seat {
+        fn drop(&mut self) {
+            THREADS_IN[self.0].fetch_sub(1, Ordering::Relaxed);
+        }
+    }
+    fn take_seat() -> Seat {
+        loop {
+            let (count, lane) = (0..LANES)
+                .map(|lane| (THREADS_IN[lane].load(Ordering::Relaxed), lane))
+                .min()
+                .unwrap_or_default();
+            if THREADS_IN[lane]
+                .compare_exchange(count, count + 1, Ordering::Relaxed, Ordering::Relaxed)
+                .is_ok()
+            {
+                return Seat(lane);
+            }
+        }
+    }
+    thread_local!(static SEAT: Seat = take_seat());
+    SEAT.try_with(|seat| seat.0 % LANES).unwrap_or(0)
+}
+
 /// How many threads a call may use; `None` is one for each core.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Threads(pub(crate) Option<usize>);

@@ -94,21 +94,24 @@ impl<D: Decoder, K> Decoded<D, K> {
 
     #[inline]
     fn get_by_key(&self, key: &Key) -> Result<Option<Arc<D::Output>>, D::Error> {
-        let found = self.table.locate(key, |hit| {
-            let own = self.decoder.needs_address(hit.stamp());
-            let place = if own { checksum::hash(key) as u32 | 1 } else { 0 };
-            let form = [self.serial, u64::from(place) << 32 | u64::from(hit.stamp().schema())];
-            let cache_key = hit.record_id().map(|record| CacheKey { record, form });
-            let cached = cache_key.and_then(|cache_key| {
-                self.table.shared.cache.get(&cache_key, |entry| match &entry.held {
-                    Held::Decoded(output) if !own || entry.key == *key => {
-                        output.clone().downcast().ok()
-                    }
-                    _ => None,
-                })
-            });
-            Ok(cached.ok_or_else(|| (cache_key, hit.keep(self.table.spec.id))))
-        });
+        let found = self.table.locate(
+            key,
+            #[inline(always)]
+            |hit| {
+                let own = self.decoder.needs_address(hit.stamp());
+                let place = if own { checksum::hash(key) as u32 | 1 } else { 0 };
+                let form = [self.serial, u64::from(place) << 32 | u64::from(hit.stamp().schema())];
+                let cache_key = hit.record_id().map(|record| CacheKey { record, form });
+                let cached = cache_key.and_then(|cache_key| {
+                    self.table.shared.cache.get(&cache_key, |held| match held {
+                        Held::Decoded(output) => output.clone().downcast().ok(),
+                        Held::DecodedFor(own) if own.0 == *key => own.1.clone().downcast().ok(),
+                        _ => None,
+                    })
+                });
+                Ok(cached.ok_or_else(|| (cache_key, hit.keep(self.table.spec.id))))
+            },
+        );
         match found? {
             Some(Ok(cached)) => Ok(Some(cached)),
             Some(Err((cache_key, found))) => self.decode(key, cache_key, &found),
@@ -130,11 +133,14 @@ impl<D: Decoder, K> Decoded<D, K> {
         };
         let output = Arc::new(self.decoder.decode(&table.address(key), &chunk)?);
         if let Some(cache_key) = cache_key {
-            let (len, held) = (self.decoder.size(&output, &chunk), Held::Decoded(output.clone()));
-            table
-                .shared
-                .cache
-                .insert(cache_key, Entry { held, len, layer: table.spec.id, key: key.clone() });
+            let held = match self.decoder.needs_address(chunk.stamp) {
+                true => Held::DecodedFor(Arc::new((key.clone(), output.clone()))),
+                false => Held::Decoded(output.clone()),
+            };
+            table.shared.cache.insert(
+                cache_key,
+                Entry::new(held, self.decoder.size(&output, &chunk), table.spec.id, key),
+            );
         }
         Ok(Some(output))
     }

@@ -6,19 +6,24 @@ use std::sync::Arc;
 
 use super::entries::Entries;
 use super::table::{Found, Table};
-use crate::chunk::{Cached, Chunk, Meta};
+use crate::cache::{CacheKey, KeyHasher};
+use crate::chunk::{AlignedBuffer, Cached, Chunk, Meta};
 use crate::error::Result;
 use crate::format::key::Key;
 use crate::format::span::Span;
 use crate::position::{Bounds, Position};
 use crate::region::Region;
 use crate::stamp::Stamp;
+use crate::storage;
 
 /// Fewer chunks are decoded sooner than a thread starts.
 const PARALLEL_CHUNKS: usize = 24;
 /// Chunks that are decoded together, and the files that are held open for them.
 const ROUND_CHUNKS: usize = 16 << 10;
 const ROUND_FILES: usize = 32;
+/// Chunks whose memory is got ready together: about what a core's own cache holds.
+const RUN_CHUNKS: usize = 16;
+const MAX_PREFAULTED_LEN: usize = 1 << 20;
 
 /// A named grid of chunks.
 ///
@@ -169,7 +174,7 @@ impl fmt::Debug for Layer {
 #[derive(Default)]
 struct Wanted {
     records: Vec<(Key, Found)>,
-    by_id: HashMap<Option<crate::cache::RecordId>, usize>,
+    by_id: HashMap<Option<CacheKey>, usize, KeyHasher>,
     /// The caller's index, the record's, and the chunk's own stamp.
     users: Vec<(usize, usize, Stamp)>,
     /// A file that the pool has closed and opened again counts twice.
@@ -179,7 +184,10 @@ struct Wanted {
 impl Wanted {
     /// Says whether the record is a new one.
     fn add(&mut self, index: usize, key: &Key, found: Found) -> bool {
-        let record = *self.by_id.entry(found.hit().record_id()).or_insert(self.records.len());
+        let record = *self
+            .by_id
+            .entry(found.hit().record_id().map(CacheKey::bytes))
+            .or_insert(self.records.len());
         self.users.push((index, record, found.hit().stamp()));
         let is_new = record == self.records.len();
         if is_new {
@@ -199,13 +207,23 @@ impl Wanted {
 
     fn decode(self, table: &Table, mut deliver: impl FnMut(usize, Chunk)) -> Result<()> {
         let threads = table.shared.options.threads.only_if(self.records.len() >= PARALLEL_CHUNKS);
-        let decoded = threads.map(&self.records, |(key, found)| {
-            table
-                .decode_into_cache(key, found.hit())
-                .map(Some)
-                .or_else(|error| table.forgive(error))
+        let runs: Vec<&[(Key, Found)]> = self.records.chunks(RUN_CHUNKS).collect();
+        let decoded = threads.map(&runs, |run| {
+            // Faulting new memory in page by page takes longer than decoding into it.
+            let buffer = |(_, found): &(Key, Found)| {
+                AlignedBuffer::with_room(found.hit().likely_len().min(MAX_PREFAULTED_LEN))
+            };
+            let buffers: Vec<AlignedBuffer> = run.iter().map(buffer).collect();
+            storage::prefault(buffers.iter().map(|buffer| &buffer.vec));
+            let decode = |((key, found), buffer): (&(Key, Found), _)| {
+                table
+                    .decode_into_cache(key, found.hit(), Some(buffer))
+                    .map(Some)
+                    .or_else(|error| table.forgive(error))
+            };
+            run.iter().zip(buffers).map(decode).collect::<Vec<_>>()
         });
-        let decoded = decoded.into_iter().collect::<Result<Vec<_>>>()?;
+        let decoded = decoded.into_iter().flatten().collect::<Result<Vec<_>>>()?;
         for (index, record, stamp) in self.users {
             if let Some(chunk) = &decoded[record] {
                 deliver(index, Chunk { bytes: chunk.bytes.clone(), stamp });

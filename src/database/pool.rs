@@ -1,13 +1,13 @@
 //! The open sealed regions: a bounded pool, with a lock-free table of the recent ones before it.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use arc_swap::ArcSwapOption;
 use lru::LruCache;
 use parking_lot::Mutex;
 
 use super::names;
-use super::shared::Shared;
+use super::shared::{Shared, State};
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::catalog::{LayerState, SealedRef};
 use crate::format::header::Role;
@@ -21,6 +21,7 @@ use crate::region::open::Header;
 use crate::storage::Access;
 
 const RECENT: usize = 128;
+const RESIDENT: usize = 64;
 
 /// What a head has for an area, which holds for as long as it is the head.
 struct Recent {
@@ -28,6 +29,21 @@ struct Recent {
     layer: LayerId,
     area: Area,
     region: Option<Arc<Region>>,
+}
+
+/// The first mapped regions that were read under a head. They stay as long as it does, so reading
+/// them takes no atomic operation.
+pub(super) struct Resident([OnceLock<(LayerId, Area, Arc<Region>)>; RESIDENT]);
+
+impl Default for Resident {
+    fn default() -> Self {
+        Self([const { OnceLock::new() }; RESIDENT])
+    }
+}
+
+#[inline(always)]
+fn place(layer: LayerId, area: Area) -> usize {
+    area.neighbourhood() ^ (layer.0 as usize).wrapping_mul(37)
 }
 
 pub(super) struct Pool {
@@ -45,7 +61,7 @@ impl Pool {
 
     #[inline]
     fn slot(&self, layer: LayerId, area: Area) -> &ArcSwapOption<Recent> {
-        &self.recent[(area.neighbourhood() ^ (layer.0 as usize).wrapping_mul(37)) % RECENT]
+        &self.recent[place(layer, area) % RECENT]
     }
 
     pub(super) fn len(&self) -> usize {
@@ -78,36 +94,45 @@ impl Pool {
 }
 
 impl Shared {
-    /// Calls `read` with the sealed region that covers `area`, if there is one.
+    /// The sealed region that covers `area`, if there is one. `held` keeps it open if need be.
     #[inline(always)]
-    pub(super) fn with_sealed<T>(
+    pub(super) fn covering<'a>(
         &self,
-        (head, layer, area): (&Region, &LayerState, Area),
-        read: impl FnOnce(Option<&Arc<Region>>) -> Result<T>,
-    ) -> Result<T> {
-        let (guard, opened);
-        let region = if layer.regions.is_none() {
-            None
-        } else {
-            guard = self.pool.slot(layer.id, area).load();
-            match &*guard {
-                Some(recent)
-                    if recent.head == head.reader.id()
-                        && recent.layer == layer.id
-                        && recent.area == area =>
-                {
-                    recent.region.as_ref()
-                }
-                _ => {
-                    opened = self.make_recent(head, layer, area)?;
-                    opened.as_ref()
-                }
-            }
-        };
-        read(region)
+        (state, layer, area): (&'a State, &LayerState, Area),
+        held: &'a mut Option<Arc<Region>>,
+    ) -> Result<Option<&'a Arc<Region>>> {
+        if layer.regions.is_none() {
+            return Ok(None);
+        }
+        let resident = &state.resident.0[place(layer.id, area) % RESIDENT];
+        if let Some((_, _, region)) =
+            resident.get().filter(|known| known.0 == layer.id && known.1 == area)
+        {
+            return Ok(Some(region));
+        }
+        *held = self.recent(&state.head, layer, area)?;
+        if let Some(region) =
+            held.as_ref().filter(|region| resident.get().is_none() && region.reader.is_mapped())
+        {
+            resident.get_or_init(|| (layer.id, area, region.clone()));
+        }
+        Ok(held.as_ref())
     }
 
     #[inline(never)]
+    fn recent(&self, head: &Region, layer: &LayerState, area: Area) -> Result<Option<Arc<Region>>> {
+        match &*self.pool.slot(layer.id, area).load() {
+            Some(recent)
+                if recent.head == head.reader.id()
+                    && recent.layer == layer.id
+                    && recent.area == area =>
+            {
+                Ok(recent.region.clone())
+            }
+            _ => self.make_recent(head, layer, area),
+        }
+    }
+
     fn make_recent(
         &self,
         head: &Region,
@@ -126,7 +151,12 @@ impl Shared {
     }
 
     /// Whether reading in `area` would have to open a file.
-    pub(super) fn must_open(&self, head: &Region, layer: &LayerState, area: Area) -> Result<bool> {
+    pub(super) fn must_open(&self, state: &State, layer: &LayerState, area: Area) -> Result<bool> {
+        let (head, resident) =
+            (&state.head, state.resident.0[place(layer.id, area) % RESIDENT].get());
+        if resident.is_some_and(|known| known.0 == layer.id && known.1 == area) {
+            return Ok(false);
+        }
         Ok(listed(head, layer, area)?
             .is_some_and(|sealed| !self.pool.open.lock().contains(&sealed.file())))
     }

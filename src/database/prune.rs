@@ -104,8 +104,7 @@ fn remove_all(
     layer: &Layer,
     pick: impl FnOnce(&Layer, &mut dyn FnMut(Entry) -> Result<()>) -> Result<()>,
 ) -> Result<u64> {
-    let committed =
-        shared.layer_handle(layer.table.spec.clone(), Some(State::of_commit(shared.head())));
+    let committed = shared.layer_handle(layer.table.spec.clone(), Some(shared.committed()));
     let mut removed = 0;
     pick(&committed, &mut |entry| {
         removed += 1;

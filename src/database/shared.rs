@@ -16,7 +16,7 @@ use super::batch::Changes;
 use super::building::Building;
 use super::folder::{Folder, Opened};
 use super::layers::Declared;
-use super::pool::Pool;
+use super::pool::{Pool, Resident};
 use super::queue::Queue;
 use super::sealer::Sealer;
 use crate::cache::Cache;
@@ -39,11 +39,24 @@ pub(super) struct State {
     pub(super) head: Arc<Region>,
     /// Batches that were handed over and are not yet committed, oldest first.
     pub(super) waiting: Vec<Arc<Changes>>,
+    pub(super) resident: Arc<Resident>,
 }
 
 impl State {
     pub(super) fn of_commit(head: Arc<Region>) -> Arc<Self> {
-        Arc::new(Self { head, waiting: Vec::new() })
+        Arc::new(Self { head, waiting: Vec::new(), resident: Arc::default() })
+    }
+
+    /// The same without the waiting batches.
+    pub(super) fn committed(self: Arc<Self>) -> Arc<Self> {
+        if self.waiting.is_empty() {
+            return self;
+        }
+        Arc::new(Self {
+            head: self.head.clone(),
+            waiting: Vec::new(),
+            resident: self.resident.clone(),
+        })
     }
 }
 
@@ -128,12 +141,24 @@ impl Shared {
         self.state.load().head.clone()
     }
 
+    /// The last commit.
+    pub(super) fn committed(&self) -> Arc<State> {
+        self.state.load_full().committed()
+    }
+
     /// Changes what readers see, in one step.
     pub(super) fn publish(&self, change: impl FnOnce(&mut State)) {
         let _one_at_a_time = self.publishing.lock();
         let old = self.state.load_full();
-        let mut state = State { head: old.head.clone(), waiting: old.waiting.clone() };
+        let mut state = State {
+            head: old.head.clone(),
+            waiting: old.waiting.clone(),
+            resident: old.resident.clone(),
+        };
         change(&mut state);
+        if state.head.reader.id() != old.head.reader.id() {
+            state.resident = Arc::default();
+        }
         self.state.store(Arc::new(state));
     }
 

@@ -8,7 +8,6 @@ use super::{Database, Layer, Values, values};
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::catalog::CheckpointRef;
 use crate::limits::MAX_CHECKPOINTS;
-use crate::region::Region;
 use crate::stamp;
 
 /// The database as of one commit. Taking or cloning one costs a reference count.
@@ -22,8 +21,8 @@ pub struct Snapshot {
 }
 
 impl Snapshot {
-    pub(super) fn new(shared: &Arc<Shared>, head: Arc<Region>) -> Self {
-        Self { shared: shared.clone(), state: State::of_commit(head) }
+    fn new(shared: &Arc<Shared>, state: Arc<State>) -> Self {
+        Self { shared: shared.clone(), state }
     }
 
     /// How many commits the database had had. Sealing and compaction do not count.
@@ -94,7 +93,7 @@ impl Checkpoint {
 impl Database {
     /// The database as of its last commit. Batches that still wait are not in it.
     pub fn snapshot(&self) -> Snapshot {
-        Snapshot::new(self.shared(), self.shared().head())
+        Snapshot::new(self.shared(), self.shared().committed())
     }
 
     /// Keeps the database as it is now under `name`, across restarts, until it is dropped.
@@ -112,7 +111,8 @@ impl Database {
                 "only a folder can keep checkpoints; save a copy of the file instead",
             ));
         }
-        let head = shared.head();
+        let state = shared.committed();
+        let head = &state.head;
         let existing = &head.catalog.checkpoints;
         if existing.iter().any(|checkpoint| checkpoint.name == name) {
             return Err(shared.error(
@@ -137,7 +137,7 @@ impl Database {
             draft.add_checkpoint(checkpoint);
             Ok(())
         })?;
-        tx.commit().map(|()| Snapshot::new(shared, head))
+        tx.commit().map(|()| Snapshot::new(shared, state))
     }
 
     /// All checkpoints, oldest first.
@@ -156,7 +156,10 @@ impl Database {
         let checkpoint = checkpoint.ok_or_else(|| {
             shared.error(ErrorKind::NotFound, format!("there is no checkpoint {name:?}"))
         })?;
-        Ok(Snapshot::new(shared, Arc::new(shared.folder().open_checkpoint(&head, checkpoint)?)))
+        Ok(Snapshot::new(
+            shared,
+            State::of_commit(Arc::new(shared.folder().open_checkpoint(&head, checkpoint)?)),
+        ))
     }
 
     /// Drops a checkpoint and deletes the files that only it needed. Says whether there was one.

@@ -18,7 +18,7 @@ use crate::limits::CHUNK_ALIGN;
 use crate::region::reader::Record;
 use crate::region::{Located, Region};
 use crate::stamp::Stamp;
-use crate::storage::Bytes;
+use crate::storage::{self, Bytes};
 
 /// A chunk that is there, borrowed from where it was found.
 #[derive(Clone, Copy)]
@@ -57,6 +57,17 @@ impl Hit<'_> {
         Some(RecordId::new(region.reader.id(), stored.record))
     }
 
+    /// Its length as far as can be told without checking it.
+    pub(super) fn likely_len(self) -> usize {
+        match self {
+            Self::Waiting(chunk) => chunk.len(),
+            Self::Stored(region, stored) => region
+                .reader
+                .unchecked_header(stored.record.offset)
+                .map_or(0, |header| header.raw_len),
+        }
+    }
+
     pub(super) fn keep(self, layer: LayerId) -> Found {
         match self {
             Self::Waiting(chunk) => Found::Waiting(chunk.clone()),
@@ -83,8 +94,8 @@ impl Hit<'_> {
             Self::Waiting(chunk) => Ok(chunk.clone()),
             Self::Stored(region, stored) => {
                 let record = region.reader.record(stored.record)?;
-                let bytes =
-                    in_place(region, &record).map_or_else(|| decode(region, layer, &record), Ok)?;
+                let bytes = in_place(region, &record)
+                    .map_or_else(|| decode(region, layer, &record, None), Ok)?;
                 Ok(Chunk { bytes, stamp: stored.stamp })
             }
         }
@@ -101,8 +112,16 @@ fn in_place(region: &Region, record: &Record<'_>) -> Option<Bytes> {
     }
 }
 
-fn decode(region: &Region, layer: LayerId, record: &Record<'_>) -> Result<Bytes> {
-    let mut buffer = AlignedBuffer::with_room(record.header.raw_len);
+fn decode(
+    region: &Region,
+    layer: LayerId,
+    record: &Record<'_>,
+    buffer: Option<AlignedBuffer>,
+) -> Result<Bytes> {
+    let len = record.header.raw_len;
+    let mut buffer = buffer
+        .filter(|buffer| buffer.has_room(len))
+        .unwrap_or_else(|| AlignedBuffer::with_room(len));
     region.decode(layer, record, &mut buffer.vec)?;
     Ok(buffer.into_bytes())
 }
@@ -119,30 +138,33 @@ impl Shared {
     ) -> Result<Option<T>> {
         let waiting =
             if state.waiting.is_empty() { None } else { state.waiting_change(layer, key) };
-        if let Some(change) = waiting {
-            return change.map(|chunk| read(Hit::Waiting(chunk))).transpose();
-        }
-        let head = &state.head;
-        let Some(in_head) = head.catalog.layer(layer) else { return Ok(None) };
-        if let Some(entry) = find(head, layer, key)? {
-            return entry.stored().map(|stored| read(Hit::Stored(head, stored))).transpose();
-        }
-        self.with_sealed(
-            (head, in_head, Area::of(layer, key)),
-            #[inline(always)]
-            |region| {
-                let Some(region) = region else { return Ok(None) };
-                find(region, layer, key)?
-                    .and_then(IndexEntry::stored)
-                    .map(|stored| read(Hit::Stored(region, stored)))
-                    .transpose()
+        let mut held = None;
+        let hit = match (waiting, state.head.catalog.layer(layer)) {
+            (Some(change), _) => change.map(Hit::Waiting),
+            (None, None) => None,
+            (None, Some(in_head)) => match in_head.root.map_or(
+                Ok(None),
+                #[inline(always)]
+                |root| state.head.reader.find(root, key),
+            )? {
+                Some(entry) => entry.stored().map(|stored| Hit::Stored(&state.head, stored)),
+                None => match self.covering((state, in_head, Area::of(layer, key)), &mut held)? {
+                    Some(region) => find(region, layer, key)?
+                        .and_then(IndexEntry::stored)
+                        .map(|stored| Hit::Stored(region, stored)),
+                    None => None,
+                },
             },
-        )
+        };
+        match hit {
+            Some(hit) => read(hit).map(Some),
+            None => Ok(None),
+        }
     }
 }
 
 #[inline(always)]
-fn find(region: &Region, layer: LayerId, key: &Key) -> Result<Option<IndexEntry>> {
+pub(super) fn find(region: &Region, layer: LayerId, key: &Key) -> Result<Option<IndexEntry>> {
     match region.catalog.layer(layer).and_then(|layer| layer.root) {
         Some(root) => region.reader.find(root, key),
         None => Ok(None),
@@ -189,7 +211,14 @@ impl Table {
                 &*live
             }
         };
-        self.shared.locate(state, self.spec.id, key, read).or_else(|error| self.forgive(error))
+        storage::with_popcount(
+            #[inline(always)]
+            || {
+                self.shared
+                    .locate(state, self.spec.id, key, read)
+                    .or_else(|error| self.forgive(error))
+            },
+        )
     }
 
     #[cold]
@@ -204,7 +233,11 @@ impl Table {
 
     #[inline]
     pub(super) fn get(&self, key: &Key) -> Result<Option<Chunk>> {
-        self.locate(key, |hit| self.load(key, hit))
+        self.locate(
+            key,
+            #[inline(always)]
+            |hit| self.load(key, hit),
+        )
     }
 
     #[inline]
@@ -229,29 +262,32 @@ impl Table {
         }
         if bytes.is_none() {
             let key = CacheKey::bytes(RecordId::new(region.reader.id(), stored.record));
-            bytes = self.shared.cache.get(&key, |entry| {
-                if let Held::Bytes(bytes) = &entry.held { Some(bytes.clone()) } else { None }
+            bytes = self.shared.cache.get(&key, |held| {
+                if let Held::Bytes(bytes) = held { Some(bytes.clone()) } else { None }
             });
         }
         Ok(bytes.map(|bytes| Chunk { bytes, stamp: stored.stamp }))
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn load(&self, key: &Key, hit: Hit<'_>) -> Result<Chunk> {
-        self.at_hand(hit)?.map_or_else(|| self.decode_into_cache(key, hit), Ok)
+        match self.at_hand(hit)? {
+            Some(chunk) => Ok(chunk),
+            None => self.decode_into_cache(key, hit, None),
+        }
     }
 
     #[inline(never)]
-    pub(super) fn decode_into_cache(&self, key: &Key, hit: Hit<'_>) -> Result<Chunk> {
+    pub(super) fn decode_into_cache(
+        &self,
+        key: &Key,
+        hit: Hit<'_>,
+        buffer: Option<AlignedBuffer>,
+    ) -> Result<Chunk> {
         let Hit::Stored(region, stored) = hit else { return hit.read(self.spec.id) };
         // Copied even if it could stay in place: an entry must not keep a deleted file mapped.
-        let bytes = decode(region, self.spec.id, &region.reader.record(stored.record)?)?;
-        let entry = Entry {
-            len: bytes.len(),
-            held: Held::Bytes(bytes.clone()),
-            layer: self.spec.id,
-            key: key.clone(),
-        };
+        let bytes = decode(region, self.spec.id, &region.reader.record(stored.record)?, buffer)?;
+        let entry = Entry::new(Held::Bytes(bytes.clone()), bytes.len(), self.spec.id, key);
         self.shared
             .cache
             .insert(CacheKey::bytes(RecordId::new(region.reader.id(), stored.record)), entry);
@@ -262,7 +298,7 @@ impl Table {
         let (state, id) = (self.state(), self.spec.id);
         let ask = || {
             if let Some(layer) = state.head.catalog.layer(id)
-                && self.shared.must_open(&state.head, layer, Area::of(id, key))?
+                && self.shared.must_open(&state, layer, Area::of(id, key))?
                 && state.waiting_change(id, key).is_none()
                 && find(&state.head, id, key)?.is_none()
             {

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::shared::{Shared, State, WriterGuard};
+use super::shared::{Shared, WriterGuard};
 use super::table::{Found, Hit, Table};
 use super::{Layer, values};
 use crate::chunk::Chunk;
@@ -206,9 +206,10 @@ impl<'db> Transaction<'db> {
             {
                 None
             }
-            Drafted::Nothing => self
-                .shared
-                .locate(&State::of_commit(head), layer, key, |hit| Ok(hit.keep(layer)))?,
+            Drafted::Nothing => {
+                self.shared
+                    .locate(&self.shared.committed(), layer, key, |hit| Ok(hit.keep(layer)))?
+            }
         })
     }
 

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use super::pool;
 use super::shared::{Shared, State};
-use super::table::{Found, Table};
+use super::table::{self, Found, Table};
 use crate::error::Result;
 use crate::format::LayerId;
 use crate::format::key::{Area, Key};
@@ -155,18 +155,14 @@ impl Table {
                     Cursor::new(&state.head.reader, layer.regions.and(layer.root), Span::All)
                 {
                     let (key, _) = found?;
-                    let hidden = self.shared.with_sealed(
-                        (&state.head, layer, Area::of(id, &key)),
-                        |region| {
-                            let root = region
-                                .and_then(|region| Some((region, region.catalog.layer(id)?.root?)));
-                            root.map_or(Ok(None), |(region, root)| region.reader.find(root, &key))
-                        },
-                    )?;
+                    let mut held = None;
+                    let region =
+                        self.shared.covering((&state, layer, Area::of(id, &key)), &mut held)?;
+                    let hidden = region.map_or(Ok(None), |region| table::find(region, id, &key))?;
                     count = count.saturating_sub(hidden.is_some().into());
                 }
             }
-            let committed = State::of_commit(state.head.clone());
+            let committed = state.clone().committed();
             for (key, change) in state.waiting_in(id, &Span::All) {
                 let hidden = self.shared.locate(&committed, id, &key, |_| Ok(()))?;
                 count = count

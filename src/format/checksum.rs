@@ -2,9 +2,17 @@
 
 use super::FileId;
 
+/// From this length on xxh3 uses vectors. xxhash-rust fixes their width when it is compiled, and
+/// twox-hash takes the widest that the processor has.
+const VECTOR_LEN: usize = 241;
+
 #[inline]
 pub(crate) fn hash(bytes: &[u8]) -> u64 {
-    xxhash_rust::xxh3::xxh3_64(bytes)
+    if bytes.len() < VECTOR_LEN {
+        xxhash_rust::xxh3::xxh3_64(bytes)
+    } else {
+        twox_hash::XxHash3_64::oneshot(bytes)
+    }
 }
 
 /// The checksum of `bytes` that lie at `offset` of `file`; anywhere else it fails.

@@ -24,24 +24,24 @@ pub(super) fn biased(coordinate: i32) -> u32 {
 /// What one sealed region covers: a cube of positions, or all values. It is held as the key of
 /// its lowest corner, whose first `AREA_BITS` bits all its keys share.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Area([u8; POSITION_DIGITS]);
+pub(crate) struct Area(u128);
 
 pub(super) const AREA_BITS: usize = 3 * (32 - AREA_SIDE.ilog2() as usize);
 
 impl Area {
     #[inline]
     pub(crate) fn of(layer: LayerId, key: &[u8]) -> Self {
-        const SHARED: u128 = ((1 << (8 * 12)) - 1) | (0b111_000 << (8 * 12));
+        const SHARED: u128 = (u128::MAX << 32) | (0b111_000 << 24);
         const _: () = assert!(AREA_BITS == 12 * 6 + 3);
         let digits = match key.try_into() {
             Ok(digits) if layer != LayerId::VALUES => digits,
             _ => position_digits([0; 3]),
         };
-        Self((u128::from_le_bytes(digits) & SHARED).to_le_bytes())
+        Self(u128::from_be_bytes(digits) & SHARED)
     }
 
     pub(crate) fn key(self) -> Key {
-        Key::of_digits(&self.0)
+        Key::of_digits(&self.0.to_be_bytes())
     }
 
     pub(crate) fn corner(self) -> Position {
@@ -55,7 +55,9 @@ impl Area {
     /// A number that differs between neighbouring areas.
     #[inline]
     pub(crate) fn neighbourhood(self) -> usize {
-        usize::from(self.0[12] >> 3) | usize::from(self.0[11]) << 3
+        let morton = ((self.0 >> 27) as usize & 7) | ((self.0 >> 32) as usize & 63) << 3;
+        // Folds the highest bits onto those of y, which flat worlds do not use.
+        morton ^ (morton >> 5 & 2) ^ (morton >> 4 & 16)
     }
 }
 

@@ -151,6 +151,19 @@ impl<'a> Node<'a> {
         &self.body[self.body.len() - self.depth()..]
     }
 
+    /// Whether `key` is the prefix and one digit more.
+    #[inline(always)]
+    pub(crate) fn is_last_before(self, key: &[u8]) -> bool {
+        match (key.try_into(), self.body.last_chunk()) {
+            // A position, compared as one number.
+            (Ok(key), Some(&end)) => {
+                self.depth() == 15
+                    && u128::from_be_bytes(end) << 8 == u128::from_be_bytes(key) & !0xFF
+            }
+            _ => key.split_last().is_some_and(|(_, prefix)| prefix == self.prefix()),
+        }
+    }
+
     #[inline(always)]
     pub(crate) fn has(self, digit: u8) -> bool {
         self.bitmap() >> (digit & 63) & 1 != 0

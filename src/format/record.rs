@@ -121,7 +121,7 @@ impl RecordHeader {
     }
 
     /// Checks the record's whole `bytes` against its checksum and the reference to it.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn check(&self, bytes: &[u8], file: FileId, at: RecordRef) -> Result<(), Flaw> {
         let computed = checksum::placed(bytes.get(4..).unwrap_or_default(), file, at.offset);
         if checksum::matches((self.checksum, at.tag), (computed, computed as u16)) {

@@ -25,22 +25,38 @@ pub(super) fn put_bytes(out: &mut Vec<u8>, bytes: &[u8]) {
 pub(super) struct Fields<'a>(pub(super) &'a [u8]);
 
 impl<'a> Fields<'a> {
-    #[inline]
+    #[inline(always)]
     pub(super) fn take(&mut self, len: usize) -> Result<&'a [u8], Flaw> {
         let (taken, rest) = self.0.split_at_checked(len).ok_or(CUT_SHORT)?;
         self.0 = rest;
         Ok(taken)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn array<const N: usize>(&mut self) -> Result<[u8; N], Flaw> {
         let (taken, rest) = self.0.split_first_chunk().ok_or(CUT_SHORT)?;
         self.0 = rest;
         Ok(*taken)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn varint(&mut self) -> Result<u64, Flaw> {
+        // Nearly all have one or two bytes.
+        match *self.0 {
+            [low @ ..0x80, ref rest @ ..] => {
+                self.0 = rest;
+                Ok(low.into())
+            }
+            [low, high @ ..0x80, ref rest @ ..] => {
+                self.0 = rest;
+                Ok(u64::from(low & 0x7F) | u64::from(high) << 7)
+            }
+            _ => self.long_varint(),
+        }
+    }
+
+    #[inline(always)]
+    fn long_varint(&mut self) -> Result<u64, Flaw> {
         let mut value = 0;
         for group in 0..10 {
             let [byte] = self.array()?;
@@ -52,7 +68,7 @@ impl<'a> Fields<'a> {
         Err(Flaw("a number is too long"))
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn at_most(&mut self, limit: usize) -> Result<usize, Flaw> {
         let value = self.varint()?;
         if value > limit as u64 {

@@ -5,7 +5,7 @@
 use std::borrow::Cow;
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 
@@ -16,7 +16,8 @@ use crate::format::header::{HEADER_LEN, Identity};
 use crate::format::node::{IndexEntry, Node, NodeRef};
 use crate::format::record::{MAX_FIXED_LEN, Payload, RecordHeader, RecordRef};
 use crate::format::{FileId, Flaw, checksum};
-use crate::storage::{self, Bytes, File, Lock, Mapping};
+use crate::parallel::{self, LANES};
+use crate::storage::{Bytes, File, Lock, Mapping};
 
 const OUTSIDE: Flaw = Flaw("a reference points outside the file");
 const SMALLEST_MAPPING: u64 = 1 << 20;
@@ -36,6 +37,21 @@ struct Mapped {
     body: Bytes,
     checked: Arc<Checked>,
     mapping: Option<Mapping>,
+    /// `body` under a count for each lane, so that threads do not contend for one.
+    for_lanes: Arc<[OnceLock<Bytes>; LANES]>,
+}
+
+impl Mapped {
+    fn new(body: Bytes, checked: Arc<Checked>, mapping: Option<Mapping>) -> Self {
+        Self { body, checked, mapping, for_lanes: Arc::default() }
+    }
+
+    #[inline(always)]
+    fn remembered_node(&self, at: NodeRef) -> Option<&[u8]> {
+        let offset = usize::try_from(at.offset()).ok()?;
+        let bytes = self.body.get(offset.wrapping_sub(HEADER_LEN as usize)..)?.get(..at.len())?;
+        self.checked.contains(offset).then_some(bytes)
+    }
 }
 
 #[derive(Clone)]
@@ -86,21 +102,19 @@ impl Reader {
     pub(crate) fn published(&self, end: u64, may_grow: bool) -> Self {
         let body = usize::try_from(end).ok().map(|end| HEADER_LEN as usize..end);
         let within = |mapped: &Mapped| {
-            Some(Mapped {
-                body: mapped.mapping.as_ref()?.published(body.clone()?)?,
-                ..mapped.clone()
-            })
+            let body = mapped.mapping.as_ref()?.published(body.clone()?)?;
+            Some(Mapped::new(body, mapped.checked.clone(), mapped.mapping.clone()))
         };
         let afresh = || {
             let (file, body) = (self.file.as_ref()?, body.clone()?);
             if let Some(bytes) = file.bytes().filter(|bytes| bytes.get(body.clone()).is_some()) {
                 let checked = Arc::new(Checked::new(body.end));
-                return Some(Mapped { body: bytes.clone().narrowed(body), checked, mapping: None });
+                return Some(Mapped::new(bytes.clone().narrowed(body), checked, None));
             }
             let roomy = may_grow && cfg!(all(unix, target_pointer_width = "64"));
             let mapping = file.map(if roomy { (2 * end).max(SMALLEST_MAPPING) } else { end })?;
             let checked = Arc::new(Checked::new(mapping.capacity()));
-            Some(Mapped { body: mapping.published(body)?, checked, mapping: Some(mapping) })
+            Some(Mapped::new(mapping.published(body)?, checked, Some(mapping)))
         };
         let mapped = self.mapped.as_ref().and_then(within).or_else(afresh);
         Self { mapped, id: self.id, end, file: self.file.clone(), common: self.common.clone() }
@@ -160,7 +174,7 @@ impl Reader {
         self.mapped.as_ref()?.body.get(usize::try_from(offset.wrapping_sub(HEADER_LEN)).ok()?..)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn unchecked_bytes(&self, offset: u64, len: usize) -> Result<Cow<'_, [u8]>> {
         match self.mapped_from(offset).and_then(|rest| rest.get(..len)) {
             Some(bytes) => Ok(Cow::Borrowed(bytes)),
@@ -168,6 +182,7 @@ impl Reader {
         }
     }
 
+    #[inline(never)]
     fn read_plain(&self, offset: u64, len: usize) -> Result<Vec<u8>> {
         let inside = offset >= HEADER_LEN && offset.saturating_add(len as u64) <= self.end;
         let bytes =
@@ -188,15 +203,9 @@ impl Reader {
         })
     }
 
-    #[inline(always)]
-    fn remembered_node(&self, at: NodeRef) -> Option<&[u8]> {
-        let bytes = self.mapped_from(at.offset())?.get(..at.len())?;
-        self.mapped.as_ref()?.checked.contains(at.offset() as usize).then_some(bytes)
-    }
-
     /// A node's bytes. One in the mapping is checked on first use, any other on every use.
     pub(crate) fn node(&self, at: NodeRef) -> Result<Cow<'_, [u8]>> {
-        if let Some(bytes) = self.remembered_node(at) {
+        if let Some(bytes) = self.mapped.as_ref().and_then(|mapped| mapped.remembered_node(at)) {
             return Ok(Cow::Borrowed(bytes));
         }
         let bytes = self.unchecked_bytes(at.offset(), at.len())?;
@@ -216,9 +225,17 @@ impl Reader {
     #[inline(always)]
     pub(crate) fn find(&self, root: NodeRef, key: &[u8]) -> Result<Option<IndexEntry>> {
         // Once the path has been checked, a look-up is a few loads and cannot fail.
-        let quick = storage::with_popcount(
+        let quick = self.mapped.as_ref().ok_or(()).and_then(
             #[inline(always)]
-            || descend(root, key, |at| self.remembered_node(at).ok_or(()), |_, _| ()),
+            |mapped| {
+                descend(
+                    root,
+                    key,
+                    #[inline(always)]
+                    |at| mapped.remembered_node(at).ok_or(()),
+                    |_, _| (),
+                )
+            },
         );
         quick.or_else(|()| self.find_checking(root, key))
     }
@@ -250,16 +267,12 @@ impl Reader {
     }
 
     /// A handle on the record's payload where it lies, if that is in the mapping.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn share(&self, record: &Record<'_>) -> Option<Bytes> {
         let mapped = self.mapped.as_ref().filter(|_| matches!(record.bytes, Cow::Borrowed(_)))?;
         let start = (record.offset - HEADER_LEN) as usize;
-        Some(
-            mapped
-                .body
-                .clone()
-                .narrowed(start + record.header.payload_start..start + record.header.len),
-        )
+        let body = mapped.for_lanes[parallel::lane()].get_or_init(|| mapped.body.with_own_count());
+        Some(body.clone().narrowed(start + record.header.payload_start..start + record.header.len))
     }
 
     pub(super) fn dictionary(&self, at: RecordRef) -> Result<Arc<Dictionary>> {
@@ -299,7 +312,7 @@ fn descend<B: Deref<Target = [u8]>, E>(
             return Ok(None);
         };
         if node.is_leaf() {
-            if node.prefix() != &key[..key.len() - 1] {
+            if !node.is_last_before(key) {
                 return Ok(None);
             }
             return node.entry(digit).map(Some).map_err(|flaw| fail(flaw, at));

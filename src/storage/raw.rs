@@ -35,6 +35,12 @@ impl Bytes {
         Self { slice: NonNull::from((*owner).as_ref()), _owner: owner }
     }
 
+    /// The same bytes under a reference count of their own, which clones of `self` do not touch.
+    pub(crate) fn with_own_count(&self) -> Self {
+        // Padded, so that two such counts seldom share a cache line.
+        Self { slice: self.slice, _owner: Arc::new((self._owner.clone(), [0u8; 24])) }
+    }
+
     /// Panics if `range` is not inside, as slicing does.
     #[inline]
     pub(crate) fn narrowed(mut self, range: Range<usize>) -> Self {
@@ -78,6 +84,42 @@ impl Mapping {
             _owner: self.0.clone(),
         })
     }
+}
+
+/// Has the system back these buffers' spare room with memory in few calls, rather than in a fault
+/// for each page as they are filled.
+pub(crate) fn prefault<'a>(buffers: impl Iterator<Item = &'a Vec<u8>>) {
+    #[cfg(target_os = "linux")]
+    {
+        const PAGE_LEN: usize = 4096;
+        const LEAST_LEN: usize = 16 * PAGE_LEN;
+        let populate = |run: Range<usize>| {
+            if run.len() >= LEAST_LEN {
+                let start = run.start.next_multiple_of(PAGE_LEN);
+                // SAFETY: this changes no byte and no mapping; it only faults pages in, and fails
+                // harmlessly on an old kernel or with another page size.
+                unsafe {
+                    libc::madvise(
+                        std::ptr::without_provenance_mut(start),
+                        (run.end - start) / PAGE_LEN * PAGE_LEN,
+                        libc::MADV_POPULATE_WRITE,
+                    )
+                };
+            }
+        };
+        // Fresh allocations mostly lie back to back.
+        let mut run = 0..0;
+        for buffer in buffers {
+            let start = buffer.as_ptr().addr();
+            if !(run.end..run.end + PAGE_LEN).contains(&start) {
+                populate(std::mem::replace(&mut run, start..start));
+            }
+            run.end = start + buffer.capacity();
+        }
+        populate(run);
+    }
+    #[cfg(not(target_os = "linux"))]
+    drop(buffers);
 }
 
 /// Runs `work` compiled for the processor's own bit counting, which a default x86-64 build may

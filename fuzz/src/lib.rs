@@ -1,0 +1,139 @@
+//! Turns a fuzzer's bytes into a broken database.
+//!
+//! Checksums are ignored while it is read, as if every one had been fixed up, so that the fuzzer
+//! reaches the code behind them.
+
+use std::sync::LazyLock;
+
+use regionstore::fuzzing::{Disk, ignore_checksums};
+use regionstore::{Database, LayerOptions, Options, Result, Stamp};
+
+pub const WORLD: &str = "/saves/world";
+const HEADER_LEN: usize = 8192;
+
+type Files = Vec<(String, Vec<u8>)>;
+
+pub fn options() -> Options {
+    Options::new().threads(1).auto_seal(false).cache_bytes(1 << 20)
+}
+
+/// An appended file, a compacted one with a dictionary, and a folder with a checkpoint.
+static SAMPLES: LazyLock<[Files; 3]> =
+    LazyLock::new(|| [0, 1, 2].map(|shape| sample(shape).expect("a sample")));
+
+fn sample(shape: u8) -> Result<Files> {
+    let disk = Disk::empty();
+    let db = disk.open(&options().single_file(shape < 2), WORLD)?;
+    let layers = [
+        db.layer("terrain")?,
+        db.layer_with("raw", LayerOptions::new().uncompressed())?,
+        db.layer_with("cache", LayerOptions::new().cache(1).disk_cap(50_000))?,
+    ];
+    let mut state = 1u32;
+    let mut noise = |len: usize| -> Vec<u8> {
+        let next = |_| {
+            state = state.wrapping_mul(1_664_525).wrapping_add(1_013_904_223);
+            (state >> 24) as u8
+        };
+        (0..len).map(next).collect()
+    };
+    let common = noise(if shape == 1 { 600 } else { 4 });
+    for round in 0..3 {
+        let (mut tx, stamp) =
+            (db.write()?, Stamp::new().with_time(round as u64).with_version(round as u16));
+        for x in 0..if shape == 1 { 30 } else { 3 } {
+            tx.put_stamped(
+                &layers[0],
+                [x * 5 + 55, round, 0],
+                [&common[..], &[0; 40], &noise(4)].concat(),
+                stamp,
+            )?;
+        }
+        layers[1..]
+            .iter()
+            .try_for_each(|layer| tx.put_stamped(layer, [round, 0, 0], b"same", stamp))?;
+        tx.remove(&layers[0], [55, round - 1, 0])?;
+        tx.put_value_stamped(&format!("player {round}"), b"items", stamp)?;
+        tx.commit()?;
+        match (shape, round) {
+            (1, 2) => db.compact()?,
+            (2, 0) => db.seal()?,
+            (2, 1) => drop(db.checkpoint("kept")?),
+            _ => {}
+        }
+    }
+    db.close()?;
+    disk.files(if shape < 2 { "/saves" } else { WORLD })
+}
+
+/// The first byte picks the sample, or says that the rest is a file or a file's body. Otherwise
+/// the rest is patches of four bytes: a place, a way, a byte. Gives a single file's bytes too.
+pub fn broken_database(input: &[u8]) -> (Disk, Option<Vec<u8>>) {
+    let (&choice, rest) = input.split_first().unwrap_or((&0, &[]));
+    let mut files = SAMPLES[usize::from(choice % 3)].clone();
+    ignore_checksums(choice < 224);
+    match choice {
+        0 => files[0].1 = rest.to_vec(),
+        3 => files[0].1[HEADER_LEN..].iter_mut().zip(rest).for_each(|(old, new)| *old = *new),
+        _ => patch(&mut files, rest),
+    }
+    let disk = Disk::empty();
+    files.iter().for_each(|(path, bytes)| disk.write(path, bytes).expect("memory takes it"));
+    (disk, files.into_iter().find(|file| file.0 == WORLD).map(|file| file.1))
+}
+
+fn patch(files: &mut Files, patches: &[u8]) {
+    // Most of a small file is padding, which is not worth the fuzzer's time.
+    let mut places = Vec::new();
+    for (file, (_, bytes)) in files.iter().enumerate() {
+        places.extend(
+            bytes
+                .chunks(16)
+                .enumerate()
+                .filter(|row| row.1 != [0; 16])
+                .map(|row| (file, row.0 * 16)),
+        );
+    }
+    for patch in patches.chunks_exact(4) {
+        let (file, row) =
+            places[usize::from(u16::from_le_bytes([patch[0], patch[1]])) % places.len()];
+        let (bytes, at) = (&mut files[file].1, row + usize::from(patch[2] & 15));
+        // The header's second block mirrors the first, and would cover for it.
+        for at in [at, if at < HEADER_LEN && patch[2] & 16 == 0 { at ^ 4096 } else { at }] {
+            match patch[2] >> 5 {
+                _ if at >= bytes.len() => {}
+                7 if patch[3] == 0 => bytes.truncate(at),
+                6 => bytes[at..].iter_mut().take(usize::from(patch[3])).for_each(|byte| *byte = 0),
+                5 => bytes[at..].iter_mut().take(8).for_each(|byte| *byte = patch[3]),
+                _ => bytes[at] = patch[3],
+            }
+        }
+    }
+}
+
+/// Reads in every way. Errors are fine.
+pub fn read_everything(db: &Database) {
+    let mut buffer = Vec::new();
+    for layer in db.layers().iter().take(4) {
+        let _ = (layer.count(), layer.bounds(), layer.get([55, 2, 0]), layer.get_cached([0; 3]));
+        for entry in layer.iter().take(40).flatten() {
+            let _ = (
+                entry.meta(),
+                layer.get(entry.position()),
+                layer.read_into(entry.position(), &mut buffer),
+            );
+        }
+        let _ = layer.preload(regionstore::Bounds::around([60, 0, 0], 9));
+    }
+    for entry in db.values().list("pl").take(20).flatten() {
+        let _ = (entry.read(), db.values().get(&entry.name()));
+    }
+    for checkpoint in
+        db.checkpoints().iter().take(2).flat_map(|checkpoint| db.open_checkpoint(checkpoint.name()))
+    {
+        let _ = checkpoint
+            .diff(&db.snapshot(), &regionstore::Selection::everything())
+            .map(Iterator::count);
+    }
+    let _ = (db.verify(), db.disk_usage());
+}

@@ -34,13 +34,13 @@ pub fn chunk([chunk_x, chunk_y, chunk_z]: Position) -> Vec<u8> {
             let y = chunk_y * SIDE + level;
             blocks[(level * SIDE * SIDE + column) as usize] = match height - y {
                 ..0 if y <= SEA_LEVEL => WATER,
-                -1 if hash([x, y, z], 6) % 24 == 0 => FLOWER,
+                -1 if hash([x, y, z], 6).is_multiple_of(24) => FLOWER,
                 ..0 => AIR,
                 0..3 if height <= SEA_LEVEL + 1 => SAND,
                 0 => GRASS,
                 1..4 => DIRT,
                 _ if (cave_floor..cave_floor + cave_height).contains(&y) => AIR,
-                _ if y > -48 && hash([x >> 1, y >> 1, z >> 1], 7) % 60 == 0 => {
+                _ if y > -48 && hash([x >> 1, y >> 1, z >> 1], 7).is_multiple_of(60) => {
                     ORE + (y.unsigned_abs() / 16) as u16 % 3
                 }
                 _ => STONE,

@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 
 use super::shared::next_serial;
-use super::table::{Found, Table};
+use super::table::{Found, Place, Table};
 use super::{Layer, Values, values};
 use crate::cache::{CacheKey, Entry, Held};
 use crate::chunk::{Address, Chunk};
@@ -66,14 +66,14 @@ impl Values {
 impl<D: Decoder> Decoded<D, Position> {
     /// The decoded chunk at `position`. A cached one costs a look-up and no allocation.
     pub fn get(&self, position: Position) -> Result<Option<Arc<D::Output>>, D::Error> {
-        self.get_by_key(&Key::of_position(position))
+        self.get_at(position)
     }
 }
 
 impl<D: Decoder> Decoded<D, String> {
     /// The decoded value called `name`.
     pub fn get(&self, name: &str) -> Result<Option<Arc<D::Output>>, D::Error> {
-        self.get_by_key(&values::key(name)?)
+        self.get_at(&values::key(name)?)
     }
 }
 
@@ -93,19 +93,19 @@ impl<D: Decoder, K> Decoded<D, K> {
     }
 
     #[inline]
-    fn get_by_key(&self, key: &Key) -> Result<Option<Arc<D::Output>>, D::Error> {
+    fn get_at(&self, at: impl Place) -> Result<Option<Arc<D::Output>>, D::Error> {
         let found = self.table.locate(
-            key,
+            at,
             #[inline(always)]
             |hit| {
                 let own = self.decoder.needs_address(hit.stamp());
-                let place = if own { checksum::hash(key) as u32 | 1 } else { 0 };
+                let place = if own { checksum::hash(&at.key()) as u32 | 1 } else { 0 };
                 let form = [self.serial, u64::from(place) << 32 | u64::from(hit.stamp().schema())];
                 let cache_key = hit.record_id().map(|record| CacheKey { record, form });
                 let cached = cache_key.and_then(|cache_key| {
                     self.table.shared.cache.get(&cache_key, |held| match held {
                         Held::Decoded(output) => output.clone().downcast().ok(),
-                        Held::DecodedFor(own) if own.0 == *key => own.1.clone().downcast().ok(),
+                        Held::DecodedFor(own) if own.0 == at.key() => own.1.clone().downcast().ok(),
                         _ => None,
                     })
                 });
@@ -114,7 +114,7 @@ impl<D: Decoder, K> Decoded<D, K> {
         );
         match found? {
             Some(Ok(cached)) => Ok(Some(cached)),
-            Some(Err((cache_key, found))) => self.decode(key, cache_key, &found),
+            Some(Err((cache_key, found))) => self.decode(&at.key(), cache_key, &found),
             None => Ok(None),
         }
     }

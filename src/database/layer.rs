@@ -60,29 +60,30 @@ impl Layer {
     /// A cached chunk costs a look-up and no allocation. Any other is checked and decoded into
     /// the cache, or in an uncompressed layer checked and handed out where it lies.
     pub fn get(&self, position: Position) -> Result<Option<Chunk>> {
-        self.table.get(&Key::of_position(position))
+        self.table.get(position)
     }
 
     /// Whether there is a chunk at `position`. Only the index is read.
+    #[inline]
     pub fn contains(&self, position: Position) -> Result<bool> {
-        self.table.contains(&Key::of_position(position))
+        self.table.contains(position)
     }
 
     /// A chunk's stamp and sizes. This checks its record but does not decode it.
     pub fn meta(&self, position: Position) -> Result<Option<Meta>> {
-        self.table.meta(&Key::of_position(position))
+        self.table.meta(position)
     }
 
     /// Replaces the content of `buffer` with the chunk's, and gives its stamp. A cached chunk is
     /// copied; any other is decoded straight into `buffer` and not cached.
     pub fn read_into(&self, position: Position, buffer: &mut Vec<u8>) -> Result<Option<Stamp>> {
-        self.table.read_into(&Key::of_position(position), buffer)
+        self.table.read_into(position, buffer)
     }
 
     /// The chunk only if it is at hand, for a frame that must not wait. This reads the index, but
     /// decodes nothing and opens no file.
     pub fn get_cached(&self, position: Position) -> Result<Cached> {
-        self.table.get_cached(&Key::of_position(position))
+        self.table.get_cached(position)
     }
 
     /// [`get`](Self::get) for each position, in their order and as of one moment, decoding on
@@ -91,11 +92,10 @@ impl Layer {
         let table = Table { pinned: Some(self.table.state()), ..self.table.clone() };
         let (mut chunks, mut wanted) = (Vec::with_capacity(positions.len()), Wanted::default());
         for (index, &position) in positions.iter().enumerate() {
-            let key = Key::of_position(position);
-            let at_hand = table.locate(&key, |hit| {
+            let at_hand = table.locate(position, |hit| {
                 let at_hand = table.at_hand(hit)?;
                 if at_hand.is_none() {
-                    wanted.add(index, &key, hit.keep(table.spec.id));
+                    wanted.add(index, &Key::of_position(position), hit.keep(table.spec.id));
                 }
                 Ok(at_hand)
             });

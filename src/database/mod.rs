@@ -27,6 +27,7 @@ mod snapshot;
 mod stats;
 mod table;
 mod ticket;
+mod tiles;
 mod transaction;
 mod values;
 mod verify;

@@ -41,6 +41,23 @@ impl Default for Resident {
     }
 }
 
+impl Resident {
+    /// With its index for [`at`](Self::at).
+    #[inline(always)]
+    pub(super) fn find(&self, layer: LayerId, area: Area) -> Option<(u8, &Arc<Region>)> {
+        let index = place(layer, area) % RESIDENT;
+        self.0[index]
+            .get()
+            .filter(|known| known.0 == layer && known.1 == area)
+            .map(|known| (index as u8, &known.2))
+    }
+
+    #[inline(always)]
+    pub(super) fn at(&self, index: u8) -> Option<&Arc<Region>> {
+        self.0[usize::from(index) % RESIDENT].get().map(|known| &known.2)
+    }
+}
+
 #[inline(always)]
 fn place(layer: LayerId, area: Area) -> usize {
     area.neighbourhood() ^ (layer.0 as usize).wrapping_mul(37)
@@ -104,12 +121,10 @@ impl Shared {
         if layer.regions.is_none() {
             return Ok(None);
         }
-        let resident = &state.resident.0[place(layer.id, area) % RESIDENT];
-        if let Some((_, _, region)) =
-            resident.get().filter(|known| known.0 == layer.id && known.1 == area)
-        {
+        if let Some((_, region)) = state.resident.find(layer.id, area) {
             return Ok(Some(region));
         }
+        let resident = &state.resident.0[place(layer.id, area) % RESIDENT];
         *held = self.recent(&state.head, layer, area)?;
         if let Some(region) =
             held.as_ref().filter(|region| resident.get().is_none() && region.reader.is_mapped())
@@ -152,9 +167,8 @@ impl Shared {
 
     /// Whether reading in `area` would have to open a file.
     pub(super) fn must_open(&self, state: &State, layer: &LayerState, area: Area) -> Result<bool> {
-        let (head, resident) =
-            (&state.head, state.resident.0[place(layer.id, area) % RESIDENT].get());
-        if resident.is_some_and(|known| known.0 == layer.id && known.1 == area) {
+        let head = &state.head;
+        if state.resident.find(layer.id, area).is_some() {
             return Ok(false);
         }
         Ok(listed(head, layer, area)?

@@ -19,6 +19,7 @@ use super::layers::Declared;
 use super::pool::{Pool, Resident};
 use super::queue::Queue;
 use super::sealer::Sealer;
+use super::tiles::Tiles;
 use crate::cache::Cache;
 use crate::error::{Error, ErrorKind, Result};
 use crate::region::Region;
@@ -40,11 +41,17 @@ pub(super) struct State {
     /// Batches that were handed over and are not yet committed, oldest first.
     pub(super) waiting: Vec<Arc<Changes>>,
     pub(super) resident: Arc<Resident>,
+    pub(super) tiles: Tiles,
 }
 
 impl State {
     pub(super) fn of_commit(head: Arc<Region>) -> Arc<Self> {
-        Arc::new(Self { head, waiting: Vec::new(), resident: Arc::default() })
+        Arc::new(Self {
+            head,
+            waiting: Vec::new(),
+            resident: Arc::default(),
+            tiles: Tiles::default(),
+        })
     }
 
     /// The same without the waiting batches.
@@ -56,6 +63,7 @@ impl State {
             head: self.head.clone(),
             waiting: Vec::new(),
             resident: self.resident.clone(),
+            tiles: Tiles::default(),
         })
     }
 }
@@ -154,6 +162,7 @@ impl Shared {
             head: old.head.clone(),
             waiting: old.waiting.clone(),
             resident: old.resident.clone(),
+            tiles: Tiles::default(),
         };
         change(&mut state);
         if state.head.reader.id() != old.head.reader.id() {

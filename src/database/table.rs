@@ -15,10 +15,39 @@ use crate::format::key::{Area, Key};
 use crate::format::node::{IndexEntry, Stored};
 use crate::format::record::Encoding;
 use crate::limits::CHUNK_ALIGN;
+use crate::position::Position;
 use crate::region::reader::Record;
 use crate::region::{Located, Region};
 use crate::stamp::Stamp;
 use crate::storage::{self, Bytes};
+
+/// What a read asks for: a position, whose key is only made if it is needed, or a key.
+pub(super) trait Place: Copy {
+    fn position(self) -> Option<Position>;
+    fn key(self) -> Key;
+}
+
+impl Place for Position {
+    #[inline(always)]
+    fn position(self) -> Option<Position> {
+        Some(self)
+    }
+
+    #[inline(always)]
+    fn key(self) -> Key {
+        Key::of_position(self)
+    }
+}
+
+impl Place for &Key {
+    fn position(self) -> Option<Position> {
+        None
+    }
+
+    fn key(self) -> Key {
+        self.clone()
+    }
+}
 
 /// A chunk that is there, borrowed from where it was found.
 #[derive(Clone, Copy)]
@@ -142,11 +171,10 @@ impl Shared {
         let hit = match (waiting, state.head.catalog.layer(layer)) {
             (Some(change), _) => change.map(Hit::Waiting),
             (None, None) => None,
-            (None, Some(in_head)) => match in_head.root.map_or(
-                Ok(None),
-                #[inline(always)]
-                |root| state.head.reader.find(root, key),
-            )? {
+            (None, Some(in_head)) => match in_head
+                .root
+                .map_or(Ok(None), |root| state.head.reader.find(root, key))?
+            {
                 Some(entry) => entry.stored().map(|stored| Hit::Stored(&state.head, stored)),
                 None => match self.covering((state, in_head, Area::of(layer, key)), &mut held)? {
                     Some(region) => find(region, layer, key)?
@@ -196,29 +224,59 @@ impl Table {
         address(&self.spec, key)
     }
 
-    /// Like [`Shared::locate`], but damage in a cache layer is a miss.
     #[inline(always)]
-    pub(super) fn locate<T>(
-        &self,
-        key: &Key,
-        read: impl FnOnce(Hit<'_>) -> Result<T>,
-    ) -> Result<Option<T>> {
+    fn with_state<T>(&self, read: impl FnOnce(&State) -> T) -> T {
         let live;
-        let state = match &self.pinned {
+        read(match &self.pinned {
             Some(pinned) => pinned,
             None => {
                 live = self.shared.state.load();
-                &*live
+                &live
             }
-        };
+        })
+    }
+
+    /// Like [`Shared::locate`], but by the shortcut if there is one, and damage in a cache layer
+    /// is a miss.
+    #[inline(always)]
+    pub(super) fn locate<T>(
+        &self,
+        place: impl Place,
+        read: impl FnOnce(Hit<'_>) -> Result<T>,
+    ) -> Result<Option<T>> {
         storage::with_popcount(
             #[inline(always)]
             || {
-                self.shared
-                    .locate(state, self.spec.id, key, read)
-                    .or_else(|error| self.forgive(error))
+                self.with_state(
+                    #[inline(always)]
+                    |state| match place.position().and_then(
+                        #[inline(always)]
+                        |position| Some((position, state.tile(self.spec.id, position)?)),
+                    ) {
+                        Some((position, tile)) if !tile.has(position) => Ok(None),
+                        known => match known.and_then(
+                            #[inline(always)]
+                            |(position, tile)| state.in_tile(tile, position),
+                        ) {
+                            Some(hit) => read(hit).map(Some).or_else(|error| self.forgive(error)),
+                            None => self.locate_by_key(state, place, read),
+                        },
+                    },
+                )
             },
         )
+    }
+
+    #[inline(never)]
+    fn locate_by_key<T>(
+        &self,
+        state: &State,
+        place: impl Place,
+        read: impl FnOnce(Hit<'_>) -> Result<T>,
+    ) -> Result<Option<T>> {
+        let found = self.shared.locate(state, self.spec.id, &place.key(), read);
+        place.position().into_iter().for_each(|position| state.learn_tile(self.spec.id, position));
+        found.or_else(|error| self.forgive(error))
     }
 
     #[cold]
@@ -232,21 +290,30 @@ impl Table {
     }
 
     #[inline]
-    pub(super) fn get(&self, key: &Key) -> Result<Option<Chunk>> {
+    pub(super) fn get(&self, place: impl Place) -> Result<Option<Chunk>> {
         self.locate(
-            key,
+            place,
             #[inline(always)]
-            |hit| self.load(key, hit),
+            |hit| self.load(place, hit),
         )
     }
 
     #[inline]
-    pub(super) fn contains(&self, key: &Key) -> Result<bool> {
-        Ok(self.locate(key, |_| Ok(()))?.is_some())
+    pub(super) fn contains(&self, place: impl Place) -> Result<bool> {
+        self.with_state(
+            #[inline(always)]
+            |state| match place.position().and_then(
+                #[inline(always)]
+                |position| Some(state.tile(self.spec.id, position)?.has(position)),
+            ) {
+                Some(known) => Ok(known),
+                None => Ok(self.locate_by_key(state, place, |_| Ok(()))?.is_some()),
+            },
+        )
     }
 
-    pub(super) fn meta(&self, key: &Key) -> Result<Option<Meta>> {
-        self.locate(key, |hit| hit.meta())
+    pub(super) fn meta(&self, place: impl Place) -> Result<Option<Meta>> {
+        self.locate(place, |hit| hit.meta())
     }
 
     /// The chunk if that takes no decoding or copying.
@@ -270,10 +337,10 @@ impl Table {
     }
 
     #[inline(always)]
-    pub(super) fn load(&self, key: &Key, hit: Hit<'_>) -> Result<Chunk> {
+    pub(super) fn load(&self, place: impl Place, hit: Hit<'_>) -> Result<Chunk> {
         match self.at_hand(hit)? {
             Some(chunk) => Ok(chunk),
-            None => self.decode_into_cache(key, hit, None),
+            None => self.decode_into_cache(&place.key(), hit, None),
         }
     }
 
@@ -294,8 +361,8 @@ impl Table {
         Ok(Chunk { bytes, stamp: stored.stamp })
     }
 
-    pub(super) fn get_cached(&self, key: &Key) -> Result<Cached> {
-        let (state, id) = (self.state(), self.spec.id);
+    pub(super) fn get_cached(&self, position: Position) -> Result<Cached> {
+        let (state, id, key) = (self.state(), self.spec.id, &Key::of_position(position));
         let ask = || {
             if let Some(layer) = state.head.catalog.layer(id)
                 && self.shared.must_open(&state, layer, Area::of(id, key))?
@@ -313,9 +380,13 @@ impl Table {
         })
     }
 
-    pub(super) fn read_into(&self, key: &Key, buffer: &mut Vec<u8>) -> Result<Option<Stamp>> {
+    pub(super) fn read_into(
+        &self,
+        place: impl Place,
+        buffer: &mut Vec<u8>,
+    ) -> Result<Option<Stamp>> {
         buffer.clear();
-        self.locate(key, |hit| {
+        self.locate(place, |hit| {
             match (self.at_hand(hit)?, hit) {
                 (Some(chunk), _) => buffer.extend_from_slice(&chunk),
                 (None, Hit::Stored(region, stored)) => {

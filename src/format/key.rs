@@ -96,6 +96,14 @@ pub(crate) fn position_digits(position: Position) -> [u8; POSITION_DIGITS] {
     digits.to_le_bytes()
 }
 
+/// The last digit of a position's key.
+#[inline(always)]
+pub(crate) fn last_digit(position: Position) -> u8 {
+    const _: () = assert!(BIAS.is_multiple_of(4));
+    let [x, y, z] = position.map(|c| [0, 1, 8, 9][c as usize & 3]);
+    x | y << 1 | z << 2
+}
+
 /// The biased coordinates of the lowest position whose key starts with `digits`.
 pub(super) fn corner(digits: &[u8]) -> [u32; 3] {
     let mut corner = [0; 3];

@@ -177,6 +177,12 @@ impl<'a> Node<'a> {
         NodeRef::read_from_bytes(bytes).map_err(|_| MALFORMED)
     }
 
+    /// A bit for each of a leaf's digits that has a chunk.
+    pub(crate) fn chunks(self) -> Result<u64, Flaw> {
+        let (leaf, _) = LeafHeader::ref_from_prefix(self.body).map_err(|_| MALFORMED)?;
+        Ok(self.bitmap() & !leaf.removed.get())
+    }
+
     /// A leaf's entry under a digit that it has.
     #[inline(always)]
     pub(crate) fn entry(self, digit: u8) -> Result<IndexEntry, Flaw> {
@@ -184,25 +190,28 @@ impl<'a> Node<'a> {
         if leaf.removed.get() >> (digit & 63) & 1 != 0 {
             return Ok(IndexEntry::Tombstone);
         }
-        let mut at = rank(self.bitmap() & !leaf.removed.get(), digit) * leaf.stride();
-        let mut field = |width: u8| {
-            // The prefix follows the entries, so a whole word can nearly always be loaded.
-            let rest = entries.get(at..).unwrap_or_default();
-            let word = rest
-                .first_chunk()
-                .map_or_else(|| short_word(rest), |word| u64::from_le_bytes(*word));
-            at += usize::from(width);
-            word & LOW_BYTES[usize::from(width & 15)]
-        };
-        let tagged = field(2 + (leaf.offset_width & 7));
+        let start = rank(self.bitmap() & !leaf.removed.get(), digit) * leaf.stride();
+        let time_start = start + 2 + usize::from(leaf.offset_width);
+        let tagged = field(entries, start, leaf.offset_width.wrapping_add(2));
         let record = RecordRef {
             tag: tagged as u16,
             offset: leaf.base_offset.get().wrapping_add(tagged >> 16),
         };
-        let time = leaf.base_time.get().wrapping_add(field(leaf.time_width));
-        let schema = leaf.base_schema.get().wrapping_add(field(leaf.schema_width) as u32);
+        let time = leaf.base_time.get().wrapping_add(field(entries, time_start, leaf.time_width));
+        let schema = field(entries, time_start + usize::from(leaf.time_width), leaf.schema_width);
+        let schema = leaf.base_schema.get().wrapping_add(schema as u32);
         Ok(IndexEntry::Stored(Stored { record, stamp: Stamp::from_parts(schema, time) }))
     }
+}
+
+/// The prefix follows the entries, so a whole word can nearly always be loaded.
+#[inline(always)]
+fn field(entries: &[u8], start: usize, width: u8) -> u64 {
+    let word = match entries.get(start..start + 8).and_then(<[u8]>::first_chunk) {
+        Some(word) => u64::from_le_bytes(*word),
+        None => short_word(entries.get(start..).unwrap_or_default()),
+    };
+    word & LOW_BYTES[usize::from(width & 15)]
 }
 
 const LOW_BYTES: [u64; 16] = {

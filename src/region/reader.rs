@@ -3,7 +3,6 @@
 //! Nothing leaves this module unchecked, save where a name says so.
 
 use std::borrow::Cow;
-use std::ops::Deref;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
@@ -17,7 +16,7 @@ use crate::format::node::{IndexEntry, Node, NodeRef};
 use crate::format::record::{MAX_FIXED_LEN, Payload, RecordHeader, RecordRef};
 use crate::format::{FileId, Flaw, checksum};
 use crate::parallel::{self, LANES};
-use crate::storage::{Bytes, File, Lock, Mapping};
+use crate::storage::{self, Bytes, File, Lock, Mapping};
 
 const OUTSIDE: Flaw = Flaw("a reference points outside the file");
 const SMALLEST_MAPPING: u64 = 1 << 20;
@@ -204,6 +203,7 @@ impl Reader {
     }
 
     /// A node's bytes. One in the mapping is checked on first use, any other on every use.
+    #[inline(never)]
     pub(crate) fn node(&self, at: NodeRef) -> Result<Cow<'_, [u8]>> {
         if let Some(bytes) = self.mapped.as_ref().and_then(|mapped| mapped.remembered_node(at)) {
             return Ok(Cow::Borrowed(bytes));
@@ -221,28 +221,62 @@ impl Reader {
         Ok(bytes)
     }
 
-    /// What the tree at `root` has under `key`.
+    /// A node that [`node`](Self::node) has already passed, if it is in the mapping.
     #[inline(always)]
-    pub(crate) fn find(&self, root: NodeRef, key: &[u8]) -> Result<Option<IndexEntry>> {
-        // Once the path has been checked, a look-up is a few loads and cannot fail.
-        let quick = self.mapped.as_ref().ok_or(()).and_then(
-            #[inline(always)]
-            |mapped| {
-                descend(
-                    root,
-                    key,
-                    #[inline(always)]
-                    |at| mapped.remembered_node(at).ok_or(()),
-                    |_, _| (),
-                )
-            },
-        );
-        quick.or_else(|()| self.find_checking(root, key))
+    pub(crate) fn checked_node(&self, at: NodeRef) -> Option<&[u8]> {
+        self.mapped_from(at.offset())?.get(..at.len())
     }
 
+    /// What the tree at `root` has under `key`.
     #[inline(never)]
-    fn find_checking(&self, root: NodeRef, key: &[u8]) -> Result<Option<IndexEntry>> {
-        descend(root, key, |at| self.node(at), |flaw, at| self.damaged(flaw, at.offset()))
+    pub(crate) fn find(&self, root: NodeRef, key: &[u8]) -> Result<Option<IndexEntry>> {
+        let entry =
+            |_, leaf: Node<'_>, digit| leaf.has(digit).then(|| leaf.entry(digit)).transpose();
+        storage::with_popcount(
+            #[inline(always)]
+            || self.descend(root, key, entry),
+        )
+    }
+
+    /// The leaf that `key` belongs in, with a bit for each of its chunks.
+    pub(crate) fn leaf_for(&self, root: NodeRef, key: &[u8]) -> Result<Option<(NodeRef, u64)>> {
+        self.descend(root, key, |at, leaf, _| Ok(Some((at, leaf.chunks()?))))
+    }
+
+    /// Follows `key` down, and gives `read` its leaf and last digit. Only the leaf's prefix is
+    /// compared: a key that strays from a branch's prefix strays from that of every leaf below.
+    #[inline(always)]
+    fn descend<T>(
+        &self,
+        root: NodeRef,
+        key: &[u8],
+        read: impl FnOnce(NodeRef, Node<'_>, u8) -> Result<Option<T>, Flaw>,
+    ) -> Result<Option<T>> {
+        let (mut at, mut least_depth) = (root, 0);
+        let mut unremembered;
+        loop {
+            let bytes = match self.mapped.as_ref().and_then(|mapped| mapped.remembered_node(at)) {
+                Some(bytes) => bytes,
+                None => {
+                    unremembered = self.node(at)?;
+                    &unremembered
+                }
+            };
+            let damaged = move |flaw: Flaw| self.damaged(flaw, at.offset());
+            let node = Node::parse(bytes).map_err(damaged)?;
+            if node.depth() < least_depth {
+                return Err(damaged(Flaw("the index has a cycle")));
+            }
+            match key.get(node.depth()) {
+                Some(&digit) if node.is_leaf() && node.is_last_before(key) => {
+                    return read(at, node, digit).map_err(damaged);
+                }
+                Some(&digit) if !node.is_leaf() && node.has(digit) => {
+                    (least_depth, at) = (node.depth() + 1, node.child(digit).map_err(damaged)?);
+                }
+                _ => return Ok(None),
+            }
+        }
     }
 
     /// A record's header, good for estimates only.
@@ -289,35 +323,5 @@ impl Reader {
         let dictionary = Arc::new(Dictionary::new(bytes));
         known.push((at, dictionary.clone()));
         Ok(dictionary)
-    }
-}
-
-/// Follows `key` down. Only the leaf's prefix is compared: a key that strays from a branch's
-/// prefix strays from that of every leaf below it.
-#[inline(always)]
-fn descend<B: Deref<Target = [u8]>, E>(
-    root: NodeRef,
-    key: &[u8],
-    load: impl Fn(NodeRef) -> Result<B, E>,
-    fail: impl Fn(Flaw, NodeRef) -> E,
-) -> Result<Option<IndexEntry>, E> {
-    let (mut at, mut least_depth) = (root, 0);
-    loop {
-        let bytes = load(at)?;
-        let node = Node::parse(&bytes).map_err(|flaw| fail(flaw, at))?;
-        if node.depth() < least_depth {
-            return Err(fail(Flaw("the index has a cycle"), at));
-        }
-        let Some(&digit) = key.get(node.depth()).filter(|&&digit| node.has(digit)) else {
-            return Ok(None);
-        };
-        if node.is_leaf() {
-            if !node.is_last_before(key) {
-                return Ok(None);
-            }
-            return node.entry(digit).map(Some).map_err(|flaw| fail(flaw, at));
-        }
-        least_depth = node.depth() + 1;
-        at = node.child(digit).map_err(|flaw| fail(flaw, at))?;
     }
 }

@@ -23,8 +23,8 @@ const PARALLEL_LEN: usize = 128 << 10;
 /// Payloads that can be found again, the most recently used.
 const MAX_KNOWN: usize = 64 << 10;
 /// Payloads that did repeat are kept as they came, so that the next repeat needs no decoding.
-const REPEATED_SLOTS: usize = 32;
-const MAX_REPEATED_LEN: usize = 128 << 10;
+const REPEATED_SLOTS: usize = 256;
+const MAX_REPEATED_LEN: usize = 32 << 10;
 
 /// A record, or the promise of one.
 #[derive(Clone, Copy, Debug)]
@@ -53,13 +53,13 @@ pub(super) struct Staging {
     bytes: Vec<u8>,
     written: Vec<RecordRef>,
     known: LruCache<(LayerId, u64), Target>,
-    repeated: [Option<(RecordRef, Vec<u8>)>; REPEATED_SLOTS],
+    repeated: Vec<Option<(RecordRef, Vec<u8>)>>,
 }
 
 impl Staging {
     pub(super) fn new(encoder: Encoder, threads: Threads) -> Self {
         let (staged, bytes, written) = (Vec::new(), Vec::new(), Vec::new());
-        let (known, repeated) = (LruCache::unbounded(), [const { None }; REPEATED_SLOTS]);
+        let (known, repeated) = (LruCache::unbounded(), Vec::new());
         Self { encoder, dictionary: None, threads, staged, bytes, written, known, repeated }
     }
 
@@ -117,6 +117,7 @@ impl Staging {
             Ok(at) => at,
             Err(staged) => return Ok(staged == payload),
         };
+        self.repeated.resize(REPEATED_SLOTS, None);
         let slot = &mut self.repeated[hash as usize % REPEATED_SLOTS];
         let remembered =
             slot.as_ref().filter(|slot| slot.0 == at && payload.encoding == Encoding::Raw);
@@ -192,7 +193,7 @@ impl Staging {
         self.clear_staged();
         self.forget_numbers();
         self.known.clear();
-        self.repeated.fill(None);
+        self.repeated.clear();
     }
 
     fn clear_staged(&mut self) {

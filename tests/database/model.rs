@@ -206,6 +206,18 @@ impl Run<'_> {
                 expected.map(|chunk| chunk.0.len())
             );
         }
+        // Enough reads of one commit for them to take the shortcut by tile.
+        for position in (0..5).flat_map(|_| &positions) {
+            let expected = self
+                .model
+                .get(&kit::chunk_at(name, *position))
+                .map(|chunk| (&chunk.0[..], chunk.1));
+            assert_eq!(layer.contains(*position).unwrap(), expected.is_some());
+            assert_eq!(
+                layer.get(*position).unwrap().as_ref().map(|chunk| (&chunk[..], chunk.stamp())),
+                expected
+            );
+        }
         let prefix = self.rng.choice(["", "a", "ab", "é", "a/b", "\u{1}"]).unwrap();
         let listed: Vec<_> = self
             .db

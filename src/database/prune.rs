@@ -9,8 +9,10 @@ use super::shared::{Shared, State};
 use super::transaction::check_same_database;
 use super::{Database, Entry, Layer, Transaction, pool};
 use crate::error::Result;
+use crate::format::LayerId;
 use crate::format::span::Span;
 use crate::position::Bounds;
+use crate::region::Region;
 
 /// A chunk's share of the index and its record's header.
 const CHUNK_OVERHEAD: u64 = 24;
@@ -119,9 +121,7 @@ impl Shared {
         let (head, mut trimmed) = (self.head(), false);
         for state in &head.catalog.layers {
             let Some(cap) = state.spec.disk_cap.filter(|_| state.spec.is_cache()) else { continue };
-            let sealed =
-                pool::listing(&head, state.id, &Span::All).flatten().map(|listed| listed.1.len());
-            if sealed.fold(head.commit.end, u64::saturating_add) <= cap {
+            if sealed_len(&head, state.id).saturating_add(head.commit.end) <= cap {
                 continue;
             }
             let layer = self.layer_handle(state.spec.clone(), Some(State::of_commit(head.clone())));
@@ -143,6 +143,13 @@ impl Shared {
         }
         Ok(trimmed)
     }
+}
+
+pub(super) fn sealed_len(head: &Arc<Region>, layer: LayerId) -> u64 {
+    pool::listing(head, layer, &Span::All)
+        .flatten()
+        .map(|listed| listed.1.len())
+        .fold(0, u64::saturating_add)
 }
 
 /// The rewrite that follows drops what is damaged.

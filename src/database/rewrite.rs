@@ -39,7 +39,7 @@ struct Next {
 }
 
 impl Shared {
-    /// Says how many bytes were committed meanwhile, and so carried over without being sealed.
+    /// Says how many bytes were committed meanwhile, which it may have left unsealed or untrimmed.
     pub(super) fn rewrite(
         self: &Arc<Self>,
         scope: Scope,
@@ -51,13 +51,13 @@ impl Shared {
         let _rewriting = self.rewriting.lock();
         let advance = |chunks: u64| self.check_writable().and_then(|()| progress.advance(chunks));
         advance(0)?;
+        let started_at = self.head().commit.end;
         let scope = if self.trim_caches()? { scope.max(Scope::Changed) } else { scope };
         let base = {
             let mut tx = Transaction::begin(self)?;
             tx.draft(|_| Ok(()))?;
             self.head()
         };
-        let started_at = base.commit.end;
         let effort = if scope == Scope::Everything { Effort::SMALLEST } else { Effort::STEADY };
         let packer = Packer { effort, threads, advance: &advance };
 

@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex};
 
+use super::prune;
 use super::seal::Scope;
 use super::shared::{Form, Shared};
 use crate::error::{Error, ErrorKind};
@@ -153,8 +154,14 @@ impl Shared {
                     }
                     // No later commit may come to notice.
                     Ok(caught_up) => {
-                        let (debt, threshold) = self.debt(&self.head(), caught_up);
-                        if caught_up > 0 && debt >= threshold {
+                        let head = self.head();
+                        let (debt, threshold) = self.debt(&head, caught_up);
+                        let outgrew_cap = head.catalog.layers.iter().any(|layer| {
+                            layer.spec.disk_cap.is_some_and(|cap| {
+                                caught_up > cap / 4 && prune::sealed_len(&head, layer.id) > cap
+                            })
+                        });
+                        if outgrew_cap || (caught_up > 0 && debt >= threshold) {
                             inner.requested = inner.requested.max(Some(Scope::Due));
                         }
                     }

@@ -60,12 +60,9 @@ fn heap() -> u64 {
 }
 
 fn disk(folder: &Path) -> u64 {
-    std::fs::read_dir(folder)
-        .into_iter()
-        .flatten()
-        .filter_map(|entry| entry.ok()?.metadata().ok())
-        .map(|file| file.len())
-        .sum()
+    let entries =
+        [folder.into(), folder.join("regions")].into_iter().flat_map(std::fs::read_dir).flatten();
+    entries.filter_map(|entry| entry.ok()?.metadata().ok()).map(|file| file.len()).sum()
 }
 
 fn commit(
@@ -167,13 +164,13 @@ fn values(folder: &Path) -> Result<()> {
 }
 
 fn rewriting(folder: &Path) -> Result<()> {
-    const CHUNKS: u64 = 400_000;
-    const CHUNK_LEN: usize = 600;
-    // Flat, so that it spreads over 25 regions.
+    const CHUNKS: u64 = 100_000;
+    const CHUNK_LEN: usize = 3000;
+    // Flat, so that it spreads over nine regions.
     let position = |index: u64| {
-        [(index / 20_000 * 32 + index % 32) as i32 - 320, 0, (index % 20_000 / 32) as i32 - 312]
+        [(index / 10_000 * 32 + index % 32) as i32 - 160, 0, (index % 10_000 / 32) as i32 - 156]
     };
-    for (what, hot_spots) in [("evenly", None), ("in hot spots", Some([3, 101, 102, 250, 399]))] {
+    for (what, hot_spots) in [("evenly", None), ("in hot spots", Some([3, 31, 32, 60, 99]))] {
         let path = folder.join(what);
         let (db, mut rng) = (Database::open(&path)?, Rng::with_seed(2));
         let mut thousand = |group: u64| {

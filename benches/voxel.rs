@@ -163,5 +163,8 @@ fn size() {
 }
 
 fn folder_bytes(folder: &Path) -> u64 {
-    std::fs::read_dir(folder).unwrap().map(|file| file.unwrap().metadata().unwrap().len()).sum()
+    let len = |path: std::path::PathBuf| {
+        if path.is_dir() { folder_bytes(&path) } else { path.metadata().unwrap().len() }
+    };
+    std::fs::read_dir(folder).unwrap().map(|file| len(file.unwrap().path())).sum()
 }

@@ -39,7 +39,9 @@ impl Disk {
             let file = self.0.open(&Path::new(folder).join(&name), Access::Read)?;
             Ok((file.path().display().to_string(), file.read(0, file.len()? as usize)?))
         };
-        self.0.list(Path::new(folder))?.into_iter().map(read).collect()
+        let regions = self.0.list(&Path::new(folder).join("regions")).unwrap_or_default();
+        let names = self.0.list(Path::new(folder))?.into_iter().filter(|name| name != "regions");
+        names.chain(regions.iter().map(|name| format!("regions/{name}"))).map(read).collect()
     }
 
     /// As [`Options::open`].

@@ -46,6 +46,10 @@
 #[cfg(test)]
 extern crate self as regionstore;
 
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+mod readme {}
+
 mod cache;
 mod chunk;
 mod codec;

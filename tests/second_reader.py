@@ -134,7 +134,7 @@ def main(path: Path) -> None:
         for corner, listing in head.entries(layer.regions):
             assert listing
             file_id = int.from_bytes(head.record(listing[0], listing[1])[:8], "little")
-            files.append(RegionFile(path / "sealed-{}.{}.{}.{}-{:016x}.rgn".format(layer.id, *position(corner), file_id)))
+            files.append(RegionFile(path / "regions" / "sealed-{}.{}.{}.{}-{:016x}.rgn".format(layer.id, *position(corner), file_id)))
         newest = {}
         for file in [*files, head]:
             own = next(candidate for candidate in file.layers if candidate.id == layer.id)

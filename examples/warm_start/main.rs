@@ -117,7 +117,7 @@ fn start_from_database(path: &Path, view: &View) -> Result<(Start, Database)> {
     let in_sight = layer.get_many(&view.positions)?;
     let full_view = start.elapsed();
     drop(in_sight);
-    let read_again = time_each(view, |position| Ok(drop(black_box(layer.get(position)?))))?;
+    let read_again = time_each(view, |position| Ok(layer.get(position)?))?;
     Ok((Start { open, first_chunk, full_view, read_again }, db))
 }
 
@@ -134,17 +134,17 @@ fn start_from_source(path: Option<&Path>, view: &View) -> Result<(Start, World)>
         .collect::<Result<Vec<_>>>()?;
     let full_view = start.elapsed();
     drop(in_sight);
-    let read_again =
-        time_each(view, |position| Ok(drop(black_box(world.get(&view.layer, position)?))))?;
+    let read_again = time_each(view, |position| world.get(&view.layer, position))?;
     Ok((Start { open, first_chunk, full_view, read_again }, world))
 }
 
 /// The mean time to read a chunk of the view that was read a moment ago.
-fn time_each(view: &View, read: impl Fn(Position) -> Result<()>) -> Result<Duration> {
+fn time_each<T>(view: &View, read: impl Fn(Position) -> Result<T>) -> Result<Duration> {
     let some = &view.positions[..view.positions.len().min(500)];
-    some.iter().try_for_each(|&position| read(position))?;
+    let read_all = || some.iter().try_for_each(|&position| black_box(read(position)).map(drop));
+    read_all()?;
     let start = Instant::now();
-    some.iter().try_for_each(|&position| read(position))?;
+    read_all()?;
     Ok(start.elapsed() / some.len() as u32)
 }
 

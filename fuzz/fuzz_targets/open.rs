@@ -6,7 +6,7 @@
 use regionstore::{Database, Result};
 use regionstore_fuzz::{WORLD, broken_database, options, read_everything};
 
-fn write(db: &Database) -> Result<()> {
+fn write(db: &Database, seals: bool) -> Result<()> {
     let mut tx = db.write()?;
     for layer in db.layers().iter().take(4) {
         tx.get(layer, [60, 1, 0])?;
@@ -16,7 +16,7 @@ fn write(db: &Database) -> Result<()> {
     }
     tx.put_value("player 1", b"more items")?;
     tx.commit()?;
-    db.seal()
+    if seals { db.seal() } else { Ok(()) }
 }
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
@@ -26,6 +26,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     }
     if let Ok(db) = disk.open(&options(), WORLD) {
         read_everything(&db);
-        let _ = write(&db);
+        // Sealing may train a dictionary, which takes far longer than all the rest.
+        let _ = write(&db, input.first().is_some_and(|choice| choice % 3 != 1 || choice % 16 == 1));
     }
 });

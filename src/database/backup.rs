@@ -71,12 +71,14 @@ impl Database {
         let _lock = open::lock(&storage, &target.path.join(names::WRITER_LOCK), target.path)?;
         check_target(shared, target, &head)?;
         // An interrupted run may have left names that are not durable yet.
-        storage.sync_folder(target.path)?;
+        storage.create_folders(&names::regions(target.path))?;
+        target.sync_regions()?;
         storage.sync_way_to(target.path)?;
 
         let report = BackupReport { commit: head.catalog.commit, ..BackupReport::default() };
         let mut backup = Backup { shared, target, listing: target.list()?, progress, report };
         backup.sealed_regions(checkpoints.iter().chain([&head]), head.commit.end)?;
+        target.sync_regions()?;
         backup.heads(&head, &checkpoints)?;
         if let Some(opened) = target.open_newest(Access::Read)? {
             target
@@ -96,12 +98,14 @@ impl Shared {
             tx.guard().writer.flush()?;
         }
         let head = self.head();
-        let checkpoints = head
-            .catalog
-            .checkpoints
-            .iter()
-            .map(|checkpoint| self.folder().open_checkpoint(&head, checkpoint).map(Arc::new));
-        let checkpoints = checkpoints.collect::<Result<_>>()?;
+        // Newest first, so that checkpoints of one head share its descriptors.
+        let mut checkpoints: Vec<Arc<Region>> = Vec::new();
+        for checkpoint in head.catalog.checkpoints.iter().rev() {
+            let region =
+                self.folder().open_checkpoint(checkpoints.last().unwrap_or(&head), checkpoint)?;
+            checkpoints.push(Arc::new(region));
+        }
+        checkpoints.reverse();
         Ok((head, checkpoints))
     }
 }
@@ -116,7 +120,7 @@ fn check_target(shared: &Shared, target: Folder<'_>, head: &Region) -> Result<()
     if target.storage.resolve(&shared.path).ok() == Some(target.storage.resolve(target.path)?) {
         return Err(shared.error(ErrorKind::InvalidUse, "a database cannot be its own backup"));
     }
-    let listing = target.list()?;
+    let listing = target.list_all()?;
     let heads = listing.heads().map(|head| head.path(target.path));
     let sealed = listing
         .0
@@ -272,7 +276,9 @@ impl Backup<'_> {
     }
 
     fn copy(&mut self, source: &Region, identity: Identity) -> Result<Provisional> {
-        let path = names::unfinished(self.target.path, FileId(self.target.storage.random()));
+        let regions = names::regions(self.target.path);
+        let folder = if identity.role == Role::Head { self.target.path } else { &regions };
+        let path = names::unfinished(folder, FileId(self.target.storage.random()));
         let (provisional, file) = Provisional::create(self.target.storage, &path)?;
         file.write_at(0, &identity.header(&Slot::synced(0, source.commit, source.covered)))?;
         self.copy_bytes(source, HEADER_LEN, &file)?;

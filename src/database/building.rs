@@ -73,12 +73,13 @@ impl Layer {
             false => Build::default(),
         });
         let mut built = build_lock.lock();
-        if let Some(chunk) =
-            self.get(position)?.or_else(|| built.clone().filter(|_| shared.options.read_only))
-        {
+        if let Some(chunk) = self.get(position)?.or_else(|| built.clone()) {
             return Ok(chunk);
         }
         let chunk = batch::copy(build()?.as_ref(), Stamp::new())?;
+        *built = Some(chunk.clone());
+        // Submitting may wait for a transaction whose thread is waiting for this chunk.
+        drop(built);
         if is_live && !shared.options.read_only {
             if let Some(put_meanwhile) = self.get(position)? {
                 return Ok(put_meanwhile);
@@ -88,7 +89,7 @@ impl Layer {
             batch.changes.set(layer, Key::of_position(position), Some(chunk.clone()));
             shared.submit(batch)?;
         }
-        Ok(built.insert(chunk).clone())
+        Ok(chunk)
     }
 }
 

@@ -20,7 +20,7 @@ use crate::region::cursor::{Cursor, Differences};
 pub enum ChangeKind {
     /// It is there now, and was not.
     Added,
-    /// Its bytes or its stamp differ.
+    /// Its bytes or its stamp differ, or one side's record is damaged.
     Modified,
     /// It was there, and is not now.
     Removed,
@@ -88,7 +88,7 @@ impl Snapshot {
     pub fn diff(&self, later: &Snapshot, selection: &Selection) -> Result<Changes> {
         let changes = selection.parts([self, later])?.into_iter().flat_map(|part| {
             let either = part.tables.iter().flatten().next().cloned();
-            differences(part).filter_map(move |difference| {
+            differences(part, true).filter_map(move |difference| {
                 let table = either.as_ref()?;
                 Some(difference.map(|(key, old, new)| {
                     let kind = match (old, new) {
@@ -107,20 +107,22 @@ impl Snapshot {
 /// A key, and what each side has under it.
 pub(super) type Difference = (Key, Option<Found>, Option<Found>);
 
-/// It must not be used past an error.
-pub(super) fn differences(part: Part<2>) -> Boxed<Difference> {
+/// It must not be used past an error. Without `trust_copies`, two copies of one sealed region are
+/// compared as well, since either may have rotted.
+pub(super) fn differences(part: Part<2>, trust_copies: bool) -> Boxed<Difference> {
     let Part { tables: [old, new], span } = part;
     let (old, new) = match (old, new) {
         (Some(old), Some(new)) => (old, new),
         (old, new) => return side_by_side(old.as_ref(), new.as_ref(), &span),
     };
     let layers = [old.spec.id, new.spec.id];
-    let candidates =
-        candidates(old, new, span).unwrap_or_else(|error| Box::new(std::iter::once(Err(error))));
+    let candidates = candidates(old, new, span, trust_copies)
+        .unwrap_or_else(|error| Box::new(std::iter::once(Err(error))));
     Box::new(candidates.filter_map(move |candidate| {
         let keep_if_different = |(key, old, new): Difference| {
             let same = match (&old, &new) {
-                (Some(old), Some(new)) => same_chunk([old.hit(), new.hit()], layers)?,
+                (Some(old), Some(new)) => same_chunk([old.hit(), new.hit()], layers)
+                    .or_else(|error| if error.is_damage() { Ok(false) } else { Err(error) })?,
                 (old, new) => old.is_none() && new.is_none(),
             };
             Ok((!same).then_some((key, old, new)))
@@ -136,7 +138,7 @@ fn side_by_side(old: Option<&Table>, new: Option<&Table>, span: &Span) -> Boxed<
 }
 
 /// All of each area whose sealed region differs, and elsewhere the keys whose heads differ.
-fn candidates(old: Table, new: Table, span: Span) -> Result<Boxed<Difference>> {
+fn candidates(old: Table, new: Table, span: Span, trust_copies: bool) -> Result<Boxed<Difference>> {
     let heads = [old.state().head.clone(), new.state().head.clone()];
     let listings = walk::join(
         pool::listing(&heads[0], old.spec.id, &span),
@@ -145,7 +147,7 @@ fn candidates(old: Table, new: Table, span: Span) -> Result<Boxed<Difference>> {
     let mut resealed = BTreeSet::new();
     for listed in listings {
         let (area, before, after) = listed?;
-        if before != after {
+        if before != after || !(trust_copies || Arc::ptr_eq(&old.shared, &new.shared)) {
             resealed.insert(area);
         }
     }

@@ -2,8 +2,9 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
-use super::names::{HeadName, Name};
+use super::names::{self, HeadName, Name};
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::FileId;
 use crate::format::catalog::CheckpointRef;
@@ -11,7 +12,7 @@ use crate::format::header::Role;
 use crate::region::Region;
 use crate::region::open::Header;
 use crate::region::reader::Reader;
-use crate::storage::{Access, File, Lock, LockMode, Provisional, Storage};
+use crate::storage::{Access, File, Lock, LockMode, PathKind, Provisional, Storage};
 
 /// How often a reader starts over because the writer moved on under it.
 const TRIES: usize = 50;
@@ -68,6 +69,25 @@ impl Folder<'_> {
         Ok(Listing(names.iter().map(|name| (self.path.join(name), Name::parse(name))).collect()))
     }
 
+    /// The sealed regions too.
+    pub(super) fn list_all(self) -> Result<Listing> {
+        let mut listing = self.list()?;
+        if self.storage.kind(&names::regions(self.path))? == Some(PathKind::Folder) {
+            let regions = Folder { path: &names::regions(self.path), ..self }.list()?;
+            let is_in_place = |name: &Name| matches!(name, Name::Sealed(_) | Name::Unfinished);
+            listing.0.extend(regions.0.into_iter().map(|(path, name)| {
+                (path, Some(name).filter(is_in_place).unwrap_or(Name::Foreign))
+            }));
+        }
+        Ok(listing)
+    }
+
+    /// Makes the names of new sealed regions durable.
+    pub(super) fn sync_regions(self) -> Result<()> {
+        self.storage.sync_folder(&names::regions(self.path))?;
+        self.storage.sync_folder(self.path)
+    }
+
     /// The newest head, or `None` in a folder where a database may be made.
     pub(super) fn newest(self, listing: &Listing) -> Result<Option<HeadName>> {
         let newest = listing.heads().max().filter(|head| head.number > 0);
@@ -87,6 +107,8 @@ impl Folder<'_> {
                 return missing(&head.path(self.path));
             }
         }
+        let all = newest.is_none().then(|| self.list_all()).transpose()?;
+        let listing = all.as_ref().unwrap_or(listing);
         match newest {
             None if listing.has(|name| matches!(name, Name::Sealed(_) | Name::Head(_))) => {
                 missing(self.path)
@@ -185,7 +207,12 @@ impl Folder<'_> {
             return Region::at(current.reader.published(commit.end, true), commit);
         }
         let name = self.list()?.head_with_id(checkpoint.head).ok_or_else(damaged)?;
-        let (file, pin) = self.pin_and_open(name, Access::Read)?.ok_or_else(damaged)?;
+        // Collecting garbage takes the pin for a moment, to see whether anyone has it.
+        let attempt = |tries: usize| {
+            std::thread::sleep(Duration::from_millis(tries as u64));
+            self.pin_and_open(name, Access::Read).transpose()
+        };
+        let (file, pin) = (0..TRIES).find_map(attempt).ok_or_else(damaged)??;
         if file.len()? < commit.end {
             return Err(damaged());
         }

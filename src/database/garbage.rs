@@ -25,7 +25,7 @@ impl Shared {
 impl Folder<'_> {
     /// Gives the sealed regions that are still needed. `current` must be on disk, name and all.
     pub(super) fn collect_garbage(self, current: &Arc<Region>) -> Result<(HashSet<FileId>, bool)> {
-        let listing = self.list()?;
+        let listing = self.list_all()?;
         let newest = listing.head_with_id(current.reader.id());
         // A newer head is one whose handover failed halfway. Only opening can tell if it counts.
         if listing.heads().max() != newest {

@@ -16,6 +16,7 @@ mod options;
 mod pool;
 mod prune;
 mod queue;
+mod refresh;
 mod repair;
 mod restore;
 mod rewrite;
@@ -63,7 +64,6 @@ pub use verify::{Damage, VerifyReport};
 
 use crate::error::{Error, Result};
 use crate::progress::Progress;
-use crate::region::Region;
 use crate::region::open::Recovery;
 
 /// A world: layers of chunks and named values, in a folder or in one region file.
@@ -164,10 +164,11 @@ impl Database {
         self.take_background_error().map_or(Ok(()), Err)
     }
 
-    /// Why sealing in the background last failed, if it has since this was last asked.
+    /// Why work in the background has failed, if it has since this was last asked.
+    /// [`flush`](Self::flush) and [`close`](Self::close) return it too.
     ///
-    /// Nothing is lost by such a failure and commits go on, but the folder grows until the cause
-    /// is mended. [`flush`](Self::flush) and [`close`](Self::close) return it too.
+    /// Either batches were not saved, as their tickets say too; or sealing or deleting old files
+    /// failed, which loses nothing but lets the folder grow until the cause is mended.
     pub fn take_background_error(&self) -> Option<Error> {
         self.shared().sealer.take_failure()
     }
@@ -197,45 +198,6 @@ impl Database {
     /// Like [`compact`](Self::compact), with progress and cancellation.
     pub fn compact_with(&self, progress: &Progress) -> Result<()> {
         self.shared().rewrite(Scope::Everything, self.shared().options.threads, progress).map(drop)
-    }
-
-    /// Moves a read-only database and its layers on to the writer's newest commit, and says
-    /// whether there was one. It costs about as much as opening. A writer is always up to date.
-    pub fn refresh(&self) -> Result<bool> {
-        let shared = self.shared();
-        if !shared.options.read_only || shared.form == Form::Embedded {
-            return Ok(false);
-        }
-        let _one_at_a_time = shared.rewriting.lock();
-        let (old, new) = (
-            shared.head(),
-            open::open_for_reading(&shared.storage, &shared.path, shared.form)?.region,
-        );
-        let same_id = new.reader.id() == old.reader.id();
-        if same_id && new.reader.path() == old.reader.path() {
-            if new.commit.end <= old.commit.end {
-                return Ok(false);
-            }
-            // The old reader has the mapping, and knows which nodes have been checked.
-            let reader = old.reader.published(new.commit.end, true);
-            shared.publish(|state| {
-                state.head = Arc::new(Region {
-                    reader,
-                    catalog: new.catalog.clone(),
-                    commit: new.commit,
-                    covered: new.covered,
-                })
-            });
-        } else {
-            shared.publish(|state| state.head = new.clone());
-            shared.pool.retain(|_| false);
-            if same_id {
-                // A backup whose head was replaced by a copy that had diverged.
-                shared.cache.clear();
-            }
-        }
-        Ok(new.catalog.commit != old.catalog.commit
-            || new.reader.identity().database != old.reader.identity().database)
     }
 
     /// Closes the database for all its clones, and lets the next writer in.

@@ -7,6 +7,12 @@ use crate::format::key::Area;
 use crate::format::{FileId, LayerId};
 
 pub(super) const WRITER_LOCK: &str = "writer.lock";
+/// Sealed regions have a folder of their own, so that opening does not list them.
+const REGIONS: &str = "regions";
+
+pub(super) fn regions(folder: &Path) -> PathBuf {
+    folder.join(REGIONS)
+}
 
 /// Of a folder's heads, the one with the highest number is the database.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -37,7 +43,7 @@ impl HeadName {
 
 pub(super) fn sealed(folder: &Path, layer: LayerId, area: Area, file: FileId) -> PathBuf {
     let [x, y, z] = area.corner();
-    folder.join(format!("sealed-{}.{x}.{y}.{z}-{:016x}.rgn", layer.0, file.0))
+    regions(folder).join(format!("sealed-{}.{x}.{y}.{z}-{:016x}.rgn", layer.0, file.0))
 }
 
 pub(super) fn unfinished(folder: &Path, file: FileId) -> PathBuf {
@@ -64,6 +70,7 @@ pub(super) fn single_unfinished(file: &Path) -> PathBuf {
 pub(super) enum Name {
     Head(HeadName),
     Pin(HeadName),
+    Regions,
     Sealed(FileId),
     Unfinished,
     /// The writer's lock, or litter that systems leave in any folder.
@@ -82,7 +89,9 @@ impl Name {
             ".gitkeep",
             ".gitignore",
         ];
-        if litter.contains(&name) {
+        if name == REGIONS {
+            Self::Regions
+        } else if litter.contains(&name) {
             Self::Harmless
         } else {
             Self::parse_ours(name).unwrap_or(Self::Foreign)

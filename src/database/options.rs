@@ -101,7 +101,7 @@ impl Options {
     }
 
     /// Sealed regions to keep open. By default 256, which take no descriptors once mapped, or 64
-    /// with plain reads, which take one each.
+    /// with plain reads, which take one each. Up to 64 more stay mapped until the next sealing.
     pub fn open_regions(self, regions: usize) -> Self {
         Self { open_regions: Some(regions), ..self }
     }

@@ -161,11 +161,8 @@ impl Queue {
             batches.iter().map(|(changes, _)| apply(tx, changes)).collect();
         let committed = tx.finish(Durability::Durable, batches.len());
         if let Err(error) = &committed {
-            log::error!(
-                "{}: {} batches were not saved: {error}",
-                shared.path.display(),
-                batches.len()
-            );
+            // Their tickets may have been dropped.
+            shared.sealer.note_failure(error);
         }
         self.inner.lock().batches.drain(..batches.len());
         self.changed.notify_all();

@@ -17,7 +17,8 @@ use crate::storage::{self, Provisional, Storage};
 
 impl Database {
     /// Makes `selection` what it is in `from`, in one durable commit, and says how many chunks
-    /// and values changed. Those made since are removed; stamps come back too.
+    /// and values changed. Those made since are removed; stamps come back too, and so do
+    /// chunks whose records have rotted.
     ///
     /// `from` may be a checkpoint, or a snapshot of a backup or any other database. To see what
     /// would change, use `db.snapshot().diff(from, selection)`. A cache layer whose fingerprint
@@ -40,7 +41,7 @@ impl Database {
             {
                 part.tables[1] = None;
             }
-            for difference in diff::differences(part) {
+            for difference in diff::differences(part, false) {
                 let (key, _, wanted) = difference?;
                 let chunk = wanted
                     .zip(source.as_ref())

@@ -75,7 +75,7 @@ impl Shared {
             _ => pack_layers(&mut next, packer, progress).map(|()| None)?,
         };
         if !next.sealed.is_empty() {
-            self.storage.sync_folder(&self.path)?;
+            self.folder().sync_regions()?;
         }
         for _ in 0..CATCH_UP_ROUNDS {
             next.catch_up(self.head(), &advance)?;

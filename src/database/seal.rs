@@ -159,6 +159,7 @@ impl Sealing<'_> {
             |old: &SealedRef| old.chunks() + entries / 2 < old.trained_on() * RETRAIN_GROWTH;
         let kept = old.filter(|old| !self.packer.effort.thorough && still_fits(old));
 
+        shared.storage.create_folders(&names::regions(&shared.path))?;
         let role = Role::Sealed { layer: spec.id, area: area.corner() };
         let identity =
             Identity { role, file: FileId(shared.storage.random()), ..head.reader.identity() };

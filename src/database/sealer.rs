@@ -47,6 +47,12 @@ impl Sealer {
         self.inner.lock().failure.take()
     }
 
+    /// For failures of any background work.
+    pub(super) fn note_failure(&self, error: &Error) {
+        log::error!("{error}");
+        self.inner.lock().failure.get_or_insert_with(|| error.clone());
+    }
+
     pub(super) fn stop(&self) -> Option<JoinHandle<()>> {
         let mut inner = self.inner.lock();
         self.changed.notify_all();
@@ -98,8 +104,7 @@ impl Shared {
     /// Deletes what nobody needs any more, and remembers to try again if something is held. The
     /// caller holds `rewriting`, and the head is known to be on disk.
     pub(super) fn collect(&self) {
-        let complete =
-            self.collect_garbage().inspect_err(|error| log::warn!("old files are kept: {error}"));
+        let complete = self.collect_garbage().inspect_err(|error| self.sealer.note_failure(error));
         let mut inner = self.sealer.inner.lock();
         (inner.has_collected, inner.garbage_since) =
             (true, matches!(complete, Ok(false)).then(Instant::now));

@@ -187,7 +187,7 @@ impl Database {
         let (shared, snapshot) = (self.shared(), self.snapshot());
         let (mut files, mut bytes) = (1, snapshot.state.head.commit.end);
         if shared.form == Form::Folder {
-            let listing = shared.folder().list()?;
+            let listing = shared.folder().list_all()?;
             let regions = listing
                 .0
                 .iter()

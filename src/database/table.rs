@@ -165,8 +165,8 @@ impl Shared {
         key: &Key,
         read: impl FnOnce(Hit<'_>) -> Result<T>,
     ) -> Result<Option<T>> {
-        let waiting =
-            if state.waiting.is_empty() { None } else { state.waiting_change(layer, key) };
+        let (waiting, built) =
+            if state.waiting.is_empty() { (None, None) } else { state.waiting_change(layer, key) };
         let mut held = None;
         let hit = match (waiting, state.head.catalog.layer(layer)) {
             (Some(change), _) => change.map(Hit::Waiting),
@@ -184,7 +184,7 @@ impl Shared {
                 },
             },
         };
-        match hit {
+        match hit.or(built.map(Hit::Waiting)) {
             Some(hit) => read(hit).map(Some),
             None => Ok(None),
         }
@@ -200,10 +200,23 @@ pub(super) fn find(region: &Region, layer: LayerId, key: &Key) -> Result<Option<
 }
 
 impl State {
-    /// The newest waiting change under `key`; `Some(None)` is a removal.
+    /// The newest waiting change under `key`, where `Some(None)` is a removal; and a chunk built
+    /// since, which counts only if there is no other.
     #[inline(never)]
-    fn waiting_change(&self, layer: LayerId, key: &Key) -> Option<Option<&Chunk>> {
-        self.waiting.iter().rev().find_map(|batch| batch.get(layer, key))
+    fn waiting_change(
+        &self,
+        layer: LayerId,
+        key: &Key,
+    ) -> (Option<Option<&Chunk>>, Option<&Chunk>) {
+        let mut built = None;
+        for batch in self.waiting.iter().rev() {
+            match batch.get(layer, key) {
+                Some(chunk) if batch.only_if_absent => built = chunk,
+                Some(change) => return (Some(change), built),
+                None => {}
+            }
+        }
+        (None, built)
     }
 }
 
@@ -366,7 +379,7 @@ impl Table {
         let ask = || {
             if let Some(layer) = state.head.catalog.layer(id)
                 && self.shared.must_open(&state, layer, Area::of(id, key))?
-                && state.waiting_change(id, key).is_none()
+                && state.waiting_change(id, key).0.is_none()
                 && find(&state.head, id, key)?.is_none()
             {
                 return Ok(Some(None));

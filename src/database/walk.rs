@@ -110,21 +110,21 @@ pub(super) fn committed(
     Box::new(overlay(in_head, sealed))
 }
 
-impl State {
-    fn waiting_in(&self, layer: LayerId, span: &Span) -> BTreeMap<Key, Option<Found>> {
-        let changes = self
-            .waiting
-            .iter()
-            .flat_map(|batch| batch.of_layer(layer))
-            .filter(|(key, _)| span.holds(key));
-        changes.map(|(key, change)| (key.clone(), change.clone().map(Found::Waiting))).collect()
-    }
-}
-
 impl Table {
+    /// What reads give for each key that a waiting batch has.
+    fn waiting_in(&self, state: &State, span: &Span) -> BTreeMap<Key, Option<Found>> {
+        let id = self.spec.id;
+        let keys = state.waiting.iter().flat_map(|batch| batch.of_layer(id)).map(|change| change.0);
+        // An error comes from the commit below, whose walk will meet it too.
+        let read = |key: &Key| {
+            Some((key.clone(), self.shared.locate(state, id, key, |hit| Ok(hit.keep(id))).ok()?))
+        };
+        keys.filter(|key| span.holds(key)).filter_map(read).collect()
+    }
+
     pub(super) fn walk(&self, span: Span) -> Boxed<(Key, Found)> {
         let state = self.state();
-        let waiting = state.waiting_in(self.spec.id, &span);
+        let waiting = self.waiting_in(&state, &span);
         let committed = committed(&self.shared, &state.head, self.spec.id, span);
         let committed =
             committed.map(|found| found.map(|(key, located)| (key, Found::Stored(located))));
@@ -163,7 +163,7 @@ impl Table {
                 }
             }
             let committed = state.clone().committed();
-            for (key, change) in state.waiting_in(id, &Span::All) {
+            for (key, change) in self.waiting_in(&state, &Span::All) {
                 let hidden = self.shared.locate(&committed, id, &key, |_| Ok(()))?;
                 count = count
                     .saturating_add(change.is_some().into())

@@ -280,22 +280,43 @@ impl Reader {
     }
 
     /// A record's header, good for estimates only.
-    #[inline(always)]
     pub(crate) fn unchecked_header(&self, offset: u64) -> Result<RecordHeader> {
-        let parsed = match self.mapped_from(offset).filter(|rest| !rest.is_empty()) {
-            Some(rest) => RecordHeader::parse(rest),
-            None => {
-                let len = self.end.saturating_sub(offset).min(MAX_FIXED_LEN as u64);
-                RecordHeader::parse(&self.read_plain(offset, len as usize)?)
-            }
-        };
-        parsed.map_err(|flaw| self.damaged(flaw, offset))
+        let len = self.end.saturating_sub(offset).min(MAX_FIXED_LEN as u64);
+        RecordHeader::parse(&self.unchecked_bytes(offset, len as usize)?)
+            .map_err(|flaw| self.damaged(flaw, offset))
+    }
+
+    #[inline(never)]
+    fn read_record(&self, offset: u64) -> Result<(RecordHeader, Vec<u8>)> {
+        // Most records are short, and then one read gets all of it.
+        const FIRST_READ_LEN: u64 = 2048;
+        let len = self.end.saturating_sub(offset).min(FIRST_READ_LEN);
+        let mut bytes = self.read_plain(offset, len as usize)?;
+        let header = RecordHeader::parse(&bytes).map_err(|flaw| self.damaged(flaw, offset))?;
+        if header.len > bytes.len() {
+            bytes = self.read_plain(offset, header.len)?;
+        }
+        bytes.truncate(header.len);
+        Ok((header, bytes))
     }
 
     #[inline(always)]
     pub(crate) fn record(&self, at: RecordRef) -> Result<Record<'_>> {
-        let header = self.unchecked_header(at.offset)?;
-        let bytes = self.unchecked_bytes(at.offset, header.len)?;
+        let (header, bytes) = match self.mapped_from(at.offset).filter(|rest| !rest.is_empty()) {
+            Some(rest) => {
+                let header =
+                    RecordHeader::parse(rest).map_err(|flaw| self.damaged(flaw, at.offset))?;
+                (
+                    header,
+                    Cow::Borrowed(
+                        rest.get(..header.len).ok_or_else(|| self.damaged(OUTSIDE, at.offset))?,
+                    ),
+                )
+            }
+            None => {
+                self.read_record(at.offset).map(|(header, bytes)| (header, Cow::Owned(bytes)))?
+            }
+        };
         header.check(&bytes, self.id, at).map_err(|flaw| self.damaged(flaw, at.offset))?;
         Ok(Record { header, offset: at.offset, bytes })
     }

@@ -115,18 +115,25 @@ impl Writer {
     pub(crate) fn prepare(&mut self) -> Result<()> {
         self.check()?;
         let Stage::Untouched { clean } = self.stage else { return Ok(()) };
-        let file = self.draft.out.file.clone();
         if !clean {
-            // After a failed sync the system may show bytes that it will never write. Writing
-            // them again makes this sync mean them.
-            file.write_at(self.slot.tail_start, &open::read_tail(&file, &self.slot)?)?;
-            self.write_slot(self.safe, &self.slot)?;
-            self.sync()?;
-            self.stop_unless(self.storage.sync_folder(storage::parent(self.region.reader.path())))?;
+            self.settle()?;
         }
-        self.draft.out.touched = file.len()?;
+        self.draft.out.touched = self.draft.out.file.len()?;
         self.draft.out.trim();
         self.stage = Stage::Writing;
+        Ok(())
+    }
+
+    /// Makes sure that the commit which opening found is on disk. No byte changes.
+    fn settle(&mut self) -> Result<()> {
+        // After a failed sync the system may show bytes that it will never write. Writing them
+        // again makes this sync mean them.
+        let file = &self.draft.out.file;
+        file.write_at(self.slot.tail_start, &open::read_tail(file, &self.slot)?)?;
+        self.write_slot(self.safe, &self.slot)?;
+        self.sync()?;
+        self.stop_unless(self.storage.sync_folder(storage::parent(self.region.reader.path())))?;
+        self.stage = Stage::Untouched { clean: true };
         Ok(())
     }
 
@@ -223,6 +230,10 @@ impl Writer {
     /// Makes the buffered commits durable.
     pub(crate) fn flush(&mut self) -> Result<()> {
         self.check()?;
+        // A killed writer may have left some.
+        if matches!(self.stage, Stage::Untouched { clean: false }) {
+            return self.settle();
+        }
         if self.unsynced { self.sync_commits() } else { Ok(()) }
     }
 

@@ -50,7 +50,7 @@ fn a_power_cut_leaves_a_whole_commit_no_older_than_the_last_durable_one() {
     let first_seed = kit::rounds("REGIONSTORE_SEED", 0);
     let mut seed = first_seed;
     while cuts < wanted {
-        let is_folder = seed % 3 != 0;
+        let is_folder = !seed.is_multiple_of(3);
         let mut run = Workload::new(Simulated::new(seed), is_folder, seed);
         (0..25).for_each(|_| run.step().unwrap_or_else(|error| panic!("seed {seed}: {error}")));
         cuts += cut_everywhere(

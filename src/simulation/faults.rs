@@ -10,7 +10,7 @@ use crate::storage::simulated::{Fault, Simulated};
 /// Says whether the fault came about before the workload ended.
 fn survives(seed: u64, nth: usize, fault: Fault) -> bool {
     let label = format!("seed {seed}, {fault:?} at {nth}");
-    let mut run = Workload::new(Simulated::new(seed), seed % 3 != 0, seed);
+    let mut run = Workload::new(Simulated::new(seed), !seed.is_multiple_of(3), seed);
     run.disk.fail(nth, fault);
     let error = (0..10).find_map(|_| run.step().err());
     let (has_failed, sync_has_failed) = run.disk.heal();
@@ -85,4 +85,27 @@ fn after_a_failed_sync_writes_are_refused_until_reopening() {
         assert_eq!(refused.unwrap_err().kind(), ErrorKind::Closed);
     }
     run.commit(true).unwrap();
+}
+
+#[test]
+fn a_lost_batch_is_reported_though_its_ticket_was_dropped() {
+    let mut run = Workload::new(Simulated::new(1), true, 1);
+    let (db, mut batch) = (run.open().unwrap(), crate::Batch::new());
+    batch.put_value("player", b"items").unwrap();
+    run.disk.fail(0, Fault::DiskFull);
+    db.submit(batch).unwrap();
+    assert_eq!(db.flush().unwrap_err().kind(), ErrorKind::Io);
+    assert!(!db.values().contains("player").unwrap());
+}
+
+#[test]
+fn flushing_covers_what_a_killed_writer_left_buffered() {
+    let mut killed = Workload::new(Simulated::new(1), true, 1);
+    killed.commit(false).unwrap();
+    let mut run = Workload::new(killed.disk.after_kill(killed.disk.steps()), true, 1);
+    run.open().unwrap().flush().unwrap();
+    for seed in 0..20 {
+        let disk = run.disk.after_power_cut(run.disk.steps(), &mut Rng::with_seed(seed));
+        assert!(workload::read(&disk, WORLD).unwrap().as_ref() == Some(&killed.model));
+    }
 }

@@ -196,7 +196,8 @@ fn a_name_in_a_file_never_becomes_a_path() {
         .unwrap();
     for path in disk.files().keys() {
         assert!(
-            matches!(path.parent().and_then(Path::to_str), Some("/saves/world" | "/saves/backup")),
+            !path.to_string_lossy().contains("..")
+                && ["/saves/world", "/saves/backup"].iter().any(|ours| path.starts_with(ours)),
             "{path:?}"
         );
     }

@@ -73,7 +73,7 @@ impl Disk for OsDisk {
             )
             .write(true);
         }
-        match options.open(path)?.sync_all() {
+        match sync(&options.open(path)?, File::sync_all) {
             // Some network and FUSE file systems have no such call, and nothing in its place.
             Err(error)
                 if matches!(
@@ -107,6 +107,19 @@ impl Disk for OsDisk {
 use std::os::unix::fs::FileExt;
 #[cfg(windows)]
 use std::os::windows::fs::FileExt;
+
+/// On macOS `call` is F_FULLFSYNC, which empties the drive's cache and which network shares lack.
+fn sync(file: &File, call: fn(&File) -> io::Result<()>) -> io::Result<()> {
+    let result = call(file);
+    #[cfg(target_vendor = "apple")]
+    if matches!(
+        result.as_ref().map_err(io::Error::raw_os_error),
+        Err(Some(libc::ENOTSUP | libc::ENOTTY))
+    ) {
+        return super::raw::plain_fsync(file);
+    }
+    result
+}
 
 /// Repeats a call that may move fewer bytes than asked, until `len` are moved or it moves none.
 fn transfer(len: usize, mut step: impl FnMut(usize) -> io::Result<usize>) -> io::Result<usize> {
@@ -150,8 +163,8 @@ impl DiskFile for File {
     }
 
     fn sync(&self) -> io::Result<()> {
-        // This covers the length too. On macOS it is F_FULLFSYNC, which empties the drive's cache.
-        self.sync_data()
+        // This covers the length too.
+        sync(self, File::sync_data)
     }
 
     fn map(&self, offset: u64, capacity: usize) -> Option<Mapping> {

@@ -122,6 +122,14 @@ pub(crate) fn prefault<'a>(buffers: impl Iterator<Item = &'a Vec<u8>>) {
     drop(buffers);
 }
 
+/// A plain `fsync`, which the standard library does not offer on Apple's systems.
+#[cfg(target_vendor = "apple")]
+pub(super) fn plain_fsync(file: &std::fs::File) -> std::io::Result<()> {
+    // SAFETY: the descriptor is open for as long as `file` is borrowed.
+    let status = unsafe { libc::fsync(std::os::fd::AsRawFd::as_raw_fd(file)) };
+    if status == 0 { Ok(()) } else { Err(std::io::Error::last_os_error()) }
+}
+
 /// Runs `work` compiled for the processor's own bit counting, which a default x86-64 build may
 /// not assume. `work` must be `#[inline(always)]` all the way down to profit.
 #[inline(always)]

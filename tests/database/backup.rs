@@ -136,3 +136,14 @@ fn saving_as_one_file_takes_the_chosen_parts_and_overwrites_only_our_own() {
     );
     assert_eq!(std::fs::read(&path).unwrap(), b"my thesis");
 }
+
+#[test]
+fn restoring_from_a_backup_replaces_a_rotten_chunk() {
+    let folder = tempfile::tempdir().unwrap();
+    let ((db, layer), target) = (world(&folder.path().join("world")), folder.path().join("backup"));
+    db.seal().and_then(|()| db.backup(&target)).unwrap();
+    kit::spoil(&kit::region_files(db.path(), "sealed")[0], &kit::noise(0, 3000));
+    let backup = Database::open_read_only(&target).unwrap().snapshot();
+    assert_eq!(db.restore(&backup, &Selection::everything()).unwrap(), 1);
+    assert_eq!(*layer.get([0; 3]).unwrap().unwrap(), kit::noise(0, 3000));
+}

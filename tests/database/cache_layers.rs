@@ -105,8 +105,20 @@ fn a_built_chunk_does_not_replace_one_put_meanwhile() {
     let (layer, mut tx) = (db.layer("terrain").unwrap(), db.write().unwrap());
     tx.put(&layer, [0; 3], b"a house").unwrap();
     layer.get_or_build([0; 3], || Ok::<_, Error>(b"fresh terrain")).unwrap();
-    tx.commit().and_then(|()| db.flush()).unwrap();
-    assert_eq!(*layer.get([0; 3]).unwrap().unwrap(), *b"a house");
+    tx.commit().unwrap();
+    for _ in 0..2 {
+        assert_eq!(*layer.get([0; 3]).unwrap().unwrap(), *b"a house");
+        db.flush().unwrap();
+    }
+
+    // Nor does it hide an earlier batch while both wait.
+    let (_blocking, mut batch) = (db.write().unwrap(), regionstore::Batch::new());
+    batch.put(&layer, [1; 3], b"a tower").unwrap();
+    layer.get_or_build([1; 3], || db.submit(batch).map(|_| b"fresh terrain")).unwrap();
+    assert_eq!(
+        (&*layer.get([1; 3]).unwrap().unwrap(), layer.count().unwrap()),
+        (&b"a tower"[..], 2)
+    );
 }
 
 #[test]
@@ -128,9 +140,7 @@ fn damage_anywhere_in_a_cache_is_a_counted_miss_and_never_a_stale_chunk() {
         .flat_map(|name| (0..40).map(move |step| (name, step)))
     {
         let copy = tempfile::tempdir_in(&folder).unwrap();
-        files
-            .iter()
-            .for_each(|(name, bytes)| std::fs::write(copy.path().join(name), bytes).unwrap());
+        kit::write_files(copy.path(), &files);
         kit::edit(&copy.path().join(damaged), |bytes| {
             let start = if damaged.starts_with("head") {
                 bytes.windows(30).position(|bytes| bytes == kit::noise(1, 30)).unwrap()

@@ -12,4 +12,5 @@ mod opening;
 mod processes;
 mod reading;
 mod sealing;
+mod second_reader;
 mod writing;

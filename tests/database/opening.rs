@@ -208,3 +208,22 @@ fn rot_in_the_last_commit_is_a_reported_fallback_after_a_crash_and_damage_after_
             .any(|damage| damage.address() == Some(&kit::chunk_at("terrain", [0; 3])))
     );
 }
+
+#[test]
+#[cfg(unix)]
+fn a_reader_follows_a_copy_that_is_renamed_over_its_file_but_not_a_stranger() {
+    let folder = tempfile::tempdir().unwrap();
+    let [path, copy] = ["world", "copy"].map(|name| folder.path().join(name));
+    drop(world(&path, true));
+    let reader = Database::open_read_only(&path).unwrap();
+    let terrain = reader.layer("terrain").unwrap();
+    std::fs::copy(&path, &copy).unwrap();
+    for (name, follows) in [("terrain", true), ("entities", false)] {
+        let db = Database::open_file(&copy).unwrap();
+        kit::put_all(&db, &db.layer(name).unwrap(), [([0; 3], kit::noise(follows.into(), 50_000))]);
+        db.close().unwrap();
+        std::fs::rename(&copy, &path).unwrap();
+        assert_eq!(reader.refresh().ok(), follows.then_some(true));
+        assert_eq!(*terrain.get([0; 3]).unwrap().unwrap(), kit::noise(1, 50_000));
+    }
+}

@@ -62,8 +62,7 @@ impl Shell {
 
     /// Flips a bit of `payload`, which must lie uncompressed in the database `db`.
     pub fn damage(&self, db: &str, payload: &[u8]) {
-        for entry in fs::read_dir(self.path(db)).unwrap() {
-            let path = entry.unwrap().path();
+        for path in crate::kit::region_files(&self.path(db), "") {
             let mut bytes = fs::read(&path).unwrap();
             if let Some(at) = bytes.windows(32).position(|bytes| bytes == &payload[..32]) {
                 bytes[at] ^= 1;

@@ -86,34 +86,41 @@ pub fn content(snapshot: &Snapshot) -> regionstore::Result<Content> {
     Ok(content)
 }
 
-/// The bytes of each file in a folder, by name.
-pub fn files(folder: &Path) -> BTreeMap<String, Vec<u8>> {
-    let read = |entry: std::fs::DirEntry| {
-        (entry.file_name().into_string().unwrap(), std::fs::read(entry.path()).unwrap())
-    };
-    std::fs::read_dir(folder).unwrap().map(Result::unwrap).map(read).collect()
+/// The files in a folder and below it, in order.
+fn paths(folder: &Path) -> Vec<PathBuf> {
+    let entries = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    let mut found: Vec<_> =
+        entries.flat_map(|path| if path.is_dir() { paths(&path) } else { vec![path] }).collect();
+    found.sort();
+    found
 }
 
-/// The paths of a folder's region files whose names start with `prefix`.
+/// The bytes of each file, by its path in the folder.
+pub fn files(folder: &Path) -> BTreeMap<String, Vec<u8>> {
+    let name = |path: &Path| path.strip_prefix(folder).unwrap().to_str().unwrap().to_owned();
+    paths(folder).iter().map(|path| (name(path), std::fs::read(path).unwrap())).collect()
+}
+
+/// Writes what [`files`] gave into another folder.
+pub fn write_files(folder: &Path, files: &BTreeMap<String, Vec<u8>>) {
+    for (name, bytes) in files {
+        std::fs::create_dir_all(folder.join(name).parent().unwrap()).unwrap();
+        std::fs::write(folder.join(name), bytes).unwrap();
+    }
+}
+
+/// The paths of a database's region files whose names start with `prefix`.
 pub fn region_files(folder: &Path, prefix: &str) -> Vec<PathBuf> {
-    let names = std::fs::read_dir(folder)
-        .unwrap()
-        .map(|entry| entry.unwrap().file_name().into_string().unwrap());
-    let mut paths: Vec<_> = names
-        .filter(|name| name.starts_with(prefix) && name.ends_with(".rgn"))
-        .map(|name| folder.join(name))
-        .collect();
-    paths.sort();
-    paths
+    let is_wanted = |name: &str| name.starts_with(prefix) && name.ends_with(".rgn");
+    paths(folder)
+        .into_iter()
+        .filter(|path| is_wanted(&path.file_name().unwrap().to_string_lossy()))
+        .collect()
 }
 
 /// The total length of a folder's files.
 pub fn disk_bytes(folder: &Path) -> u64 {
-    std::fs::read_dir(folder)
-        .unwrap()
-        .filter_map(|entry| entry.ok()?.metadata().ok())
-        .map(|file| file.len())
-        .sum()
+    paths(folder).iter().filter_map(|path| path.metadata().ok()).map(|file| file.len()).sum()
 }
 
 /// Changes a file's bytes in place, as rot would.

@@ -15,6 +15,7 @@ use rescue::Rescue;
 use sources::Sources;
 
 use super::Options;
+use super::folder::Folder;
 use super::names::Name;
 use crate::error::{Error, ErrorKind, Result};
 use crate::progress::Progress;
@@ -57,7 +58,11 @@ pub(crate) fn repair_on(
         .kind(from)?
         .ok_or_else(|| Error::at(ErrorKind::NotFound, from, "there is nothing here to repair"))?;
     match storage.kind(to)? {
-        Some(PathKind::Folder) if kind == PathKind::Folder && storage.list(to)?.is_empty() => {}
+        Some(PathKind::Folder)
+            if kind == PathKind::Folder
+                && !(Folder { storage, path: to })
+                    .list_all()?
+                    .has(|name| name != Name::Regions) => {}
         Some(_) => {
             return Err(Error::at(
                 ErrorKind::AlreadyExists,
@@ -105,9 +110,8 @@ fn discard(storage: &Storage, path: &Path, kind: PathKind) -> Result<()> {
         storage.remove(&super::names::single_lock(path))?;
         return storage.remove(path).and_then(|()| storage.sync_folder(storage::parent(path)));
     }
-    let names = storage.list(path)?;
-    names
-        .iter()
-        .filter(|name| Name::parse(name) != Name::Foreign)
-        .try_for_each(|name| storage.remove(&path.join(name)))
+    let listing = Folder { storage, path }.list_all()?;
+    let mut files =
+        listing.0.iter().filter(|(_, name)| !matches!(name, Name::Foreign | Name::Regions));
+    files.try_for_each(|(path, _)| storage.remove(path))
 }

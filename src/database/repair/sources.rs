@@ -74,7 +74,7 @@ impl Sources {
             return Ok(sources);
         }
         let folder = Folder { storage, path: from };
-        let listing = folder.list()?;
+        let listing = folder.list_all()?;
         if !listing.has(|name| matches!(name, Name::Head(_) | Name::Sealed(_))) {
             return Err(not_ours());
         }

@@ -1,0 +1,59 @@
+//! `docs/format.md` is right and enough: a reader written from it in Python sees what we do.
+
+use regionstore::{Address, LayerOptions, Options, Stamp};
+
+use crate::kit;
+
+#[test]
+#[ignore = "needs Python with xxhash and zstandard; .ci/run runs it"]
+fn a_reader_in_another_language_sees_the_same() {
+    for single_file in [false, true] {
+        let folder = tempfile::tempdir().unwrap();
+        let db = Options::new().single_file(single_file).open(folder.path().join("world")).unwrap();
+        let raw = LayerOptions::new().uncompressed().cache(7).disk_cap(1 << 30);
+        let layers = [db.layer("terrain").unwrap(), db.layer_with("raw", raw).unwrap()];
+        for round in 0..3 {
+            let mut tx = db.write().unwrap();
+            for (index, [x, _, z]) in (0..).zip(kit::square(30 >> round)) {
+                let stamp =
+                    Stamp::new().with_time(index * 999).with_version(round).with_flags(x as u16);
+                let position = [x + 50, -z, if z == 3 { i32::MIN } else { z }];
+                let layer = &layers[usize::from(index % 9 == 0)];
+                match (round, index % 4) {
+                    (1.., 1) => tx.remove(layer, position),
+                    _ => tx.put_stamped(layer, position, kit::terrain(index % 700, 900), stamp),
+                }
+                .unwrap();
+            }
+            tx.put_value(&format!("spieler/jörg {round}"), b"").and_then(|()| tx.commit()).unwrap();
+            if round == 0 {
+                db.compact().unwrap();
+            }
+        }
+        let line = |(address, (bytes, stamp)): (Address, (Vec<u8>, Stamp))| {
+            let place = match address {
+                Address::Chunk { layer, position: [x, y, z] } => format!("{layer}\t{x},{y},{z}"),
+                Address::Value(name) => format!("\t{name}"),
+                _ => unreachable!(),
+            };
+            let hash = xxhash_rust::xxh3::xxh3_64(&bytes);
+            format!(
+                "{place}\t{}\t{}\t{}\t{}\t{hash:016x}",
+                stamp.version(),
+                stamp.flags(),
+                stamp.time(),
+                bytes.len()
+            )
+        };
+        let mut ours: Vec<_> =
+            kit::content(&db.snapshot()).unwrap().into_iter().map(line).collect();
+        let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/second_reader.py");
+        let output =
+            std::process::Command::new("python3").arg(script).arg(db.path()).output().unwrap();
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        let mut theirs: Vec<_> =
+            String::from_utf8(output.stdout).unwrap().lines().map(String::from).collect();
+        [&mut ours, &mut theirs].into_iter().for_each(|lines| lines.sort());
+        assert_eq!(theirs, ours);
+    }
+}

@@ -82,10 +82,12 @@ fn world(name: &str, world: &World) -> Result<()> {
         get / zstd_kept
     );
 
-    let position = frames.frames[0].position;
-    layer.get(position)?;
+    drop(db);
+    let layer = Database::open(&path)?.layer("terrain")?;
+    let positions = || frames.frames.iter().take(1000).map(|frame| frame.position);
+    positions().try_for_each(|position| layer.get(position).map(drop))?;
     let allocations = Region::new(ALLOCATOR);
-    (0..10_000).for_each(|_| drop(black_box(layer.get(position))));
+    positions().cycle().take(10_000).for_each(|position| drop(black_box(layer.get(position))));
     let allocations = allocations.change().allocations;
     println!("  allocations in 10,000 cached reads: {allocations}");
     Ok(())

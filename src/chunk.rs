@@ -83,10 +83,6 @@ impl AlignedBuffer {
         Self { vec, padding }
     }
 
-    pub(crate) fn has_room(&self, len: usize) -> bool {
-        self.vec.capacity() - self.vec.len() >= len
-    }
-
     pub(crate) fn into_bytes(self) -> Bytes {
         let content = self.padding..self.vec.len();
         Bytes::new(self.vec).narrowed(content)

@@ -3,10 +3,11 @@
 //! The key is a record's identity, not a position. So a commit invalidates nothing, snapshots
 //! share entries, and identical chunks are held once.
 //!
-//! A hit must write to no memory that another thread uses, or threads slow each other down. So an
-//! entry that is read again gets a handle in the reading thread's *lane*. Hits there only mark the
-//! handle as used, and the LRU learns of that when it is about to evict the entry. A shard's lock
-//! is taken before a lane's.
+//! A hit only marks its entry as used, and the LRU moves it up when it is about to evict it.
+//!
+//! Threads that hit in the same shards slow each other down. Once that has been seen, a hit leaves
+//! a handle in the reading thread's *lane*, where later hits touch no memory of another thread's.
+//! A shard's lock is taken before a lane's.
 
 mod key;
 
@@ -32,6 +33,8 @@ const ENTRY_OVERHEAD: usize = 224;
 const HANDLE_OVERHEAD: usize = 160;
 /// Used entries that one eviction passes over, so that no read pays for a sweep of all.
 const MAX_SPARED: usize = 256;
+/// Handles cost memory and an allocation each, which a few chance meetings are not worth.
+const COLLISIONS_BEFORE_LANES: usize = 1000;
 
 #[derive(Clone)]
 pub(crate) enum Held {
@@ -44,6 +47,8 @@ pub(crate) enum Held {
 pub(crate) struct Entry {
     held: Held,
     cost: usize,
+    /// Since the LRU last asked.
+    used: bool,
     /// A bit for each lane that has a handle.
     lanes: u16,
     /// The chunk that it was loaded for, by which it is found again after a rewrite.
@@ -55,7 +60,14 @@ const _: () = assert!(LANES <= u16::BITS as usize);
 
 impl Entry {
     pub(crate) fn new(held: Held, len: usize, layer: LayerId, key: &Key) -> Self {
-        Self { held, cost: len.saturating_add(ENTRY_OVERHEAD), lanes: 0, layer, key: key.clone() }
+        Self {
+            held,
+            cost: len.saturating_add(ENTRY_OVERHEAD),
+            used: false,
+            lanes: 0,
+            layer,
+            key: key.clone(),
+        }
     }
 
     fn lanes(&self) -> impl Iterator<Item = usize> + use<> {
@@ -76,6 +88,7 @@ pub(crate) struct Counts {
 struct Shard {
     /// Made on first use, to keep opening quick.
     entries: Option<LruCache<CacheKey, Entry, KeyHasher>>,
+    hits: u64,
     misses: u64,
     evictions: u64,
 }
@@ -97,6 +110,8 @@ pub(crate) struct Cache {
     budget: usize,
     /// One total for all shards, so that a chunk may be larger than a shard's share.
     bytes: OwnLine<AtomicUsize>,
+    /// Hits that had to wait for their shard.
+    collisions: OwnLine<AtomicUsize>,
 }
 
 impl Cache {
@@ -107,6 +122,7 @@ impl Cache {
             shards: (0..shards).map(|_| OwnLine::default()).collect(),
             budget,
             bytes: OwnLine::default(),
+            collisions: OwnLine::default(),
         }
     }
 
@@ -122,6 +138,24 @@ impl Cache {
     /// What `take` makes of the entry. A miss is counted by the `insert` or `count_miss` after it.
     #[inline(always)]
     pub(crate) fn get<T>(&self, key: &CacheKey, take: impl Fn(&Held) -> Option<T>) -> Option<T> {
+        if self.collisions.0.load(Relaxed) >= COLLISIONS_BEFORE_LANES {
+            return self.get_in_lane(key, take);
+        }
+        let home = &self.shards[self.home(key)].0;
+        let (mut shard, collided) =
+            home.try_lock().map_or_else(|| (home.lock(), true), |shard| (shard, false));
+        let entry = shard.entries.as_mut()?.peek_mut(key)?;
+        entry.used = true;
+        let found = take(&entry.held)?;
+        shard.hits += 1;
+        if collided {
+            self.collisions.0.fetch_add(1, Relaxed);
+        }
+        Some(found)
+    }
+
+    #[inline(always)]
+    fn get_in_lane<T>(&self, key: &CacheKey, take: impl Fn(&Held) -> Option<T>) -> Option<T> {
         let own = parallel::lane();
         let mut lane = self.lanes[own].0.lock();
         if let Some((held, used)) = lane.handles.get_mut(key) {
@@ -215,10 +249,10 @@ impl Cache {
                     .get_mut(&key)
                     .is_some_and(|handle| std::mem::take(&mut handle.1))
             };
-            if oldest.lanes().filter(|&lane| was_used(lane)).count() == 0 {
+            if oldest.lanes().filter(|&lane| was_used(lane)).count() == 0 && !oldest.used {
                 break;
             }
-            entries.promote(&key);
+            entries.get_mut(&key)?.used = false;
         }
         let (key, entry) = entries.pop_lru()?;
         shard.evictions += 1;
@@ -265,10 +299,37 @@ impl Cache {
         let mut counts =
             Counts { hits, bytes: self.bytes.0.load(Relaxed) as u64, ..Counts::default() };
         for shard in self.shards.iter().map(|shard| shard.0.lock()) {
+            counts.hits += shard.hits;
             counts.misses += shard.misses;
             counts.evictions += shard.evictions;
             counts.entries += shard.entries.as_ref().map_or(0, LruCache::len) as u64;
         }
         counts
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::format::FileId;
+    use crate::format::record::RecordRef;
+
+    #[test]
+    fn what_is_in_use_stays_and_the_budget_holds_with_lanes_and_without() {
+        let key = |offset| CacheKey::bytes(RecordId::new(FileId(1), RecordRef { offset, tag: 0 }));
+        for collisions in [0, COLLISIONS_BEFORE_LANES] {
+            let cache = Cache::new(20_000);
+            cache.collisions.0.store(collisions, Relaxed);
+            let has = |offset| cache.get(&key(offset), |_| Some(())).is_some();
+            for offset in 0..200 {
+                let held = Held::Bytes(Bytes::new([0; 1000]));
+                cache.insert(key(offset), Entry::new(held, 1000, LayerId(1), &Key::default()));
+                assert!(has(0) && has(0) && cache.counts().bytes <= 20_000);
+                assert!(offset % 2 == 0 || has(offset));
+            }
+            assert!(!has(1) && has(199));
+            cache.clear();
+            assert_eq!((cache.counts().bytes, has(0)), (0, false));
+        }
     }
 }

@@ -4,8 +4,9 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::sync::Arc;
 
+use super::hit::Found;
 use super::shared::next_serial;
-use super::table::{Found, Place, Table};
+use super::table::{Place, Table};
 use super::{Layer, Values, values};
 use crate::cache::{CacheKey, Entry, Held};
 use crate::chunk::{Address, Chunk};
@@ -114,7 +115,10 @@ impl<D: Decoder, K> Decoded<D, K> {
         );
         match found? {
             Some(Ok(cached)) => Ok(Some(cached)),
-            Some(Err((cache_key, found))) => self.decode(&at.key(), cache_key, &found),
+            Some(Err((cache_key, found))) => {
+                self.table.make_room_for_tile(at);
+                self.decode(&at.key(), cache_key, &found)
+            }
             None => Ok(None),
         }
     }

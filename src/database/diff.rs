@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::Arc;
 
+use super::hit::{Found, Hit};
 use super::selection::Part;
-use super::table::{Found, Hit, Table};
+use super::table::Table;
 use super::walk::{self, Boxed};
 use super::{Selection, Snapshot, pool};
 use crate::chunk::Address;

@@ -4,7 +4,8 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::sync::Arc;
 
-use super::table::{Found, Table};
+use super::hit::Found;
+use super::table::Table;
 use super::walk::Boxed;
 use crate::chunk::{Chunk, Meta};
 use crate::error::Result;

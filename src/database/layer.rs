@@ -5,25 +5,22 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::entries::Entries;
-use super::table::{Found, Table};
+use super::hit::Found;
+use super::table::Table;
 use crate::cache::{CacheKey, KeyHasher};
-use crate::chunk::{AlignedBuffer, Cached, Chunk, Meta};
+use crate::chunk::{Cached, Chunk, Meta};
 use crate::error::Result;
 use crate::format::key::Key;
 use crate::format::span::Span;
 use crate::position::{Bounds, Position};
 use crate::region::Region;
 use crate::stamp::Stamp;
-use crate::storage;
 
 /// Fewer chunks are decoded sooner than a thread starts.
 const PARALLEL_CHUNKS: usize = 24;
 /// Chunks that are decoded together, and the files that are held open for them.
 const ROUND_CHUNKS: usize = 16 << 10;
 const ROUND_FILES: usize = 32;
-/// Chunks whose memory is got ready together: about what a core's own cache holds.
-const RUN_CHUNKS: usize = 16;
-const MAX_PREFAULTED_LEN: usize = 1 << 20;
 
 /// A named grid of chunks.
 ///
@@ -57,8 +54,9 @@ impl Layer {
 
     /// The chunk at `position`, or `None` if there is none.
     ///
-    /// A cached chunk costs a look-up and no allocation. Any other is checked and decoded into
-    /// the cache, or in an uncompressed layer checked and handed out where it lies.
+    /// A cached chunk costs a look-up and no allocation; only when threads keep meeting in the
+    /// cache does each get a small handle of its own. Any other is checked and decoded into the
+    /// cache, or in an uncompressed layer checked and handed out where it lies.
     pub fn get(&self, position: Position) -> Result<Option<Chunk>> {
         self.table.get(position)
     }
@@ -95,6 +93,7 @@ impl Layer {
             let at_hand = table.locate(position, |hit| {
                 let at_hand = table.at_hand(hit)?;
                 if at_hand.is_none() {
+                    table.make_room_for_tile(position);
                     wanted.add(index, &Key::of_position(position), hit.keep(table.spec.id));
                 }
                 Ok(at_hand)
@@ -207,23 +206,13 @@ impl Wanted {
 
     fn decode(self, table: &Table, mut deliver: impl FnMut(usize, Chunk)) -> Result<()> {
         let threads = table.shared.options.threads.only_if(self.records.len() >= PARALLEL_CHUNKS);
-        let runs: Vec<&[(Key, Found)]> = self.records.chunks(RUN_CHUNKS).collect();
-        let decoded = threads.map(&runs, |run| {
-            // Faulting new memory in page by page takes longer than decoding into it.
-            let buffer = |(_, found): &(Key, Found)| {
-                AlignedBuffer::with_room(found.hit().likely_len().min(MAX_PREFAULTED_LEN))
-            };
-            let buffers: Vec<AlignedBuffer> = run.iter().map(buffer).collect();
-            storage::prefault(buffers.iter().map(|buffer| &buffer.vec));
-            let decode = |((key, found), buffer): (&(Key, Found), _)| {
-                table
-                    .decode_into_cache(key, found.hit(), Some(buffer))
-                    .map(Some)
-                    .or_else(|error| table.forgive(error))
-            };
-            run.iter().zip(buffers).map(decode).collect::<Vec<_>>()
+        let decoded = threads.map(&self.records, |(key, found)| {
+            table
+                .decode_into_cache(key, found.hit())
+                .map(Some)
+                .or_else(|error| table.forgive(error))
         });
-        let decoded = decoded.into_iter().flatten().collect::<Result<Vec<_>>>()?;
+        let decoded = decoded.into_iter().collect::<Result<Vec<_>>>()?;
         for (index, record, stamp) in self.users {
             if let Some(chunk) = &decoded[record] {
                 deliver(index, Chunk { bytes: chunk.bytes.clone(), stamp });

@@ -8,6 +8,7 @@ mod diff;
 mod entries;
 mod folder;
 mod garbage;
+mod hit;
 mod layer;
 mod layers;
 mod names;

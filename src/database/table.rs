@@ -5,21 +5,19 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
+use super::hit::{Hit, decode, in_place};
 use super::shared::{Shared, State};
 use crate::cache::{CacheKey, Entry, Held, RecordId};
-use crate::chunk::{Address, AlignedBuffer, Cached, Chunk, Meta};
+use crate::chunk::{Address, Cached, Chunk, Meta};
 use crate::error::Result;
 use crate::format::LayerId;
 use crate::format::catalog::LayerSpec;
 use crate::format::key::{Area, Key};
-use crate::format::node::{IndexEntry, Stored};
-use crate::format::record::Encoding;
-use crate::limits::CHUNK_ALIGN;
+use crate::format::node::IndexEntry;
 use crate::position::Position;
-use crate::region::reader::Record;
-use crate::region::{Located, Region};
+use crate::region::Region;
 use crate::stamp::Stamp;
-use crate::storage::{self, Bytes};
+use crate::storage;
 
 /// What a read asks for: a position, whose key is only made if it is needed, or a key.
 pub(super) trait Place: Copy {
@@ -47,112 +45,6 @@ impl Place for &Key {
     fn key(self) -> Key {
         self.clone()
     }
-}
-
-/// A chunk that is there, borrowed from where it was found.
-#[derive(Clone, Copy)]
-pub(super) enum Hit<'a> {
-    Waiting(&'a Chunk),
-    Stored(&'a Arc<Region>, Stored),
-}
-
-/// A [`Hit`] that can be kept.
-#[derive(Clone)]
-pub(super) enum Found {
-    Waiting(Chunk),
-    Stored(Located),
-}
-
-impl Found {
-    pub(super) fn hit(&self) -> Hit<'_> {
-        match self {
-            Self::Waiting(chunk) => Hit::Waiting(chunk),
-            Self::Stored(located) => Hit::Stored(&located.region, located.stored),
-        }
-    }
-}
-
-impl Hit<'_> {
-    pub(super) fn stamp(self) -> Stamp {
-        match self {
-            Self::Waiting(chunk) => chunk.stamp,
-            Self::Stored(_, stored) => stored.stamp,
-        }
-    }
-
-    #[inline]
-    pub(super) fn record_id(self) -> Option<RecordId> {
-        let Self::Stored(region, stored) = self else { return None };
-        Some(RecordId::new(region.reader.id(), stored.record))
-    }
-
-    /// Its length as far as can be told without checking it.
-    pub(super) fn likely_len(self) -> usize {
-        match self {
-            Self::Waiting(chunk) => chunk.len(),
-            Self::Stored(region, stored) => region
-                .reader
-                .unchecked_header(stored.record.offset)
-                .map_or(0, |header| header.raw_len),
-        }
-    }
-
-    pub(super) fn keep(self, layer: LayerId) -> Found {
-        match self {
-            Self::Waiting(chunk) => Found::Waiting(chunk.clone()),
-            Self::Stored(region, stored) => {
-                Found::Stored(Located { region: region.clone(), layer, stored })
-            }
-        }
-    }
-
-    pub(super) fn meta(self) -> Result<Meta> {
-        let (size, stored_size) = match self {
-            Self::Waiting(chunk) => (chunk.len(), chunk.len()),
-            Self::Stored(region, stored) => {
-                let record = region.reader.record(stored.record)?;
-                (record.payload().raw_len, record.payload().bytes.len())
-            }
-        };
-        Ok(Meta { stamp: self.stamp(), size, stored_size })
-    }
-
-    /// The chunk, leaving the cache alone.
-    pub(super) fn read(self, layer: LayerId) -> Result<Chunk> {
-        match self {
-            Self::Waiting(chunk) => Ok(chunk.clone()),
-            Self::Stored(region, stored) => {
-                let record = region.reader.record(stored.record)?;
-                let bytes = in_place(region, &record)
-                    .map_or_else(|| decode(region, layer, &record, None), Ok)?;
-                Ok(Chunk { bytes, stamp: stored.stamp })
-            }
-        }
-    }
-}
-
-#[inline(always)]
-fn in_place(region: &Region, record: &Record<'_>) -> Option<Bytes> {
-    let aligned = record.payload().bytes.as_ptr().addr().is_multiple_of(CHUNK_ALIGN);
-    if aligned && record.header.encoding == Encoding::Raw {
-        region.reader.share(record)
-    } else {
-        None
-    }
-}
-
-fn decode(
-    region: &Region,
-    layer: LayerId,
-    record: &Record<'_>,
-    buffer: Option<AlignedBuffer>,
-) -> Result<Bytes> {
-    let len = record.header.raw_len;
-    let mut buffer = buffer
-        .filter(|buffer| buffer.has_room(len))
-        .unwrap_or_else(|| AlignedBuffer::with_room(len));
-    region.decode(layer, record, &mut buffer.vec)?;
-    Ok(buffer.into_bytes())
 }
 
 impl Shared {
@@ -288,8 +180,21 @@ impl Table {
         read: impl FnOnce(Hit<'_>) -> Result<T>,
     ) -> Result<Option<T>> {
         let found = self.shared.locate(state, self.spec.id, &place.key(), read);
-        place.position().into_iter().for_each(|position| state.learn_tile(self.spec.id, position));
+        if let Some(position) = place.position() {
+            // An uncompressed layer's reads do not go through the cache.
+            if !self.spec.compressed {
+                state.make_room_for_tile(self.spec.id, position);
+            }
+            state.learn_tile(self.spec.id, position);
+        }
         found.or_else(|error| self.forgive(error))
+    }
+
+    #[inline(never)]
+    pub(super) fn make_room_for_tile(&self, place: impl Place) {
+        if let Some(position) = place.position() {
+            self.with_state(|state| state.make_room_for_tile(self.spec.id, position));
+        }
     }
 
     #[cold]
@@ -320,7 +225,10 @@ impl Table {
                 |position| Some(state.tile(self.spec.id, position)?.has(position)),
             ) {
                 Some(known) => Ok(known),
-                None => Ok(self.locate_by_key(state, place, |_| Ok(()))?.is_some()),
+                None => {
+                    self.make_room_for_tile(place);
+                    Ok(self.locate_by_key(state, place, |_| Ok(()))?.is_some())
+                }
             },
         )
     }
@@ -353,20 +261,18 @@ impl Table {
     pub(super) fn load(&self, place: impl Place, hit: Hit<'_>) -> Result<Chunk> {
         match self.at_hand(hit)? {
             Some(chunk) => Ok(chunk),
-            None => self.decode_into_cache(&place.key(), hit, None),
+            None => {
+                self.make_room_for_tile(place);
+                self.decode_into_cache(&place.key(), hit)
+            }
         }
     }
 
     #[inline(never)]
-    pub(super) fn decode_into_cache(
-        &self,
-        key: &Key,
-        hit: Hit<'_>,
-        buffer: Option<AlignedBuffer>,
-    ) -> Result<Chunk> {
+    pub(super) fn decode_into_cache(&self, key: &Key, hit: Hit<'_>) -> Result<Chunk> {
         let Hit::Stored(region, stored) = hit else { return hit.read(self.spec.id) };
         // Copied even if it could stay in place: an entry must not keep a deleted file mapped.
-        let bytes = decode(region, self.spec.id, &region.reader.record(stored.record)?, buffer)?;
+        let bytes = decode(region, self.spec.id, &region.reader.record(stored.record)?)?;
         let entry = Entry::new(Held::Bytes(bytes.clone()), bytes.len(), self.spec.id, key);
         self.shared
             .cache
@@ -407,6 +313,7 @@ impl Table {
                         region.reader.id(),
                         stored.record,
                     )));
+                    self.make_room_for_tile(place);
                     region.decode(self.spec.id, &region.reader.record(stored.record)?, buffer)?;
                 }
                 (None, Hit::Waiting(chunk)) => buffer.extend_from_slice(chunk),

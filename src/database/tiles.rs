@@ -7,8 +7,8 @@
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
+use super::hit::Hit;
 use super::shared::State;
-use super::table::Hit;
 use crate::format::LayerId;
 use crate::format::key::{self, Area, Key};
 use crate::format::node::{Node, NodeRef};
@@ -87,24 +87,28 @@ impl State {
         Some(Hit::Stored(region, leaf.entry(key::last_digit(position)).ok()?.stored()?))
     }
 
-    /// To be called after a read that went the long way.
+    /// To be called after a read that went the long way. It allocates nothing.
     pub(super) fn learn_tile(&self, layer: LayerId, position: Position) {
-        let reads = self.tiles.reads.load(Relaxed);
-        if reads < READS_BEFORE_USE {
-            return self.tiles.reads.store(reads + 1, Relaxed);
-        }
         let coordinates = position.map(|c| c >> 2);
         let (page, index) = place(layer, coordinates);
-        if self.waiting.is_empty() && self.head.reader.is_mapped() {
+        if let Some(page) = self.tiles.pages[page].get() {
+            page[index].get_or_init(|| {
+                let found = self.source_of(layer, &Key::of_position(position));
+                let (chunks, source) = found.unwrap_or((0, Source::Mixed));
+                Tile { layer, coordinates, chunks, source }
+            });
+        }
+    }
+
+    /// To be called by reads that may allocate, which one that the cache answers must not.
+    pub(super) fn make_room_for_tile(&self, layer: LayerId, position: Position) {
+        let reads = self.tiles.reads.load(Relaxed);
+        if reads < READS_BEFORE_USE {
+            self.tiles.reads.store(reads + 1, Relaxed);
+        } else if self.waiting.is_empty() && self.head.reader.is_mapped() {
+            let (page, _) = place(layer, position.map(|c| c >> 2));
             self.tiles.pages[page]
-                .get_or_init(|| Box::new([const { OnceLock::new() }; PAGE_SIDE * PAGE_SIDE]))
-                [index]
-                .get_or_init(|| {
-                    let (chunks, source) = self
-                        .source_of(layer, &Key::of_position(position))
-                        .unwrap_or((0, Source::Mixed));
-                    Tile { layer, coordinates, chunks, source }
-                });
+                .get_or_init(|| Box::new([const { OnceLock::new() }; PAGE_SIDE * PAGE_SIDE]));
         }
     }
 

@@ -3,8 +3,9 @@
 use std::fmt;
 use std::sync::Arc;
 
+use super::hit::{Found, Hit};
 use super::shared::{Shared, WriterGuard};
-use super::table::{Found, Hit, Table};
+use super::table::Table;
 use super::{Layer, values};
 use crate::chunk::Chunk;
 use crate::error::{Error, ErrorKind, Result};

@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 use std::iter::Peekable;
 use std::sync::Arc;
 
+use super::hit::Found;
 use super::pool;
 use super::shared::{Shared, State};
-use super::table::{self, Found, Table};
+use super::table::{self, Table};
 use crate::error::Result;
 use crate::format::LayerId;
 use crate::format::key::{Area, Key};

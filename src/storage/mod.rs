@@ -16,7 +16,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use disk::Disk;
 pub(crate) use disk::{Access, Lock, LockMode, PathKind};
 pub(crate) use file::File;
-pub(crate) use raw::{Bytes, Mapping, prefault, with_popcount};
+pub(crate) use raw::{Bytes, Mapping, with_popcount};
 
 use crate::error::{Error, Result};
 

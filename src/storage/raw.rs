@@ -86,42 +86,6 @@ impl Mapping {
     }
 }
 
-/// Has the system back these buffers' spare room with memory in few calls, rather than in a fault
-/// for each page as they are filled.
-pub(crate) fn prefault<'a>(buffers: impl Iterator<Item = &'a Vec<u8>>) {
-    #[cfg(target_os = "linux")]
-    {
-        const PAGE_LEN: usize = 4096;
-        const LEAST_LEN: usize = 16 * PAGE_LEN;
-        let populate = |run: Range<usize>| {
-            if run.len() >= LEAST_LEN {
-                let start = run.start.next_multiple_of(PAGE_LEN);
-                // SAFETY: this changes no byte and no mapping; it only faults pages in, and fails
-                // harmlessly on an old kernel or with another page size.
-                unsafe {
-                    libc::madvise(
-                        std::ptr::without_provenance_mut(start),
-                        (run.end - start) / PAGE_LEN * PAGE_LEN,
-                        libc::MADV_POPULATE_WRITE,
-                    )
-                };
-            }
-        };
-        // Fresh allocations mostly lie back to back.
-        let mut run = 0..0;
-        for buffer in buffers {
-            let start = buffer.as_ptr().addr();
-            if !(run.end..run.end + PAGE_LEN).contains(&start) {
-                populate(std::mem::replace(&mut run, start..start));
-            }
-            run.end = start + buffer.capacity();
-        }
-        populate(run);
-    }
-    #[cfg(not(target_os = "linux"))]
-    drop(buffers);
-}
-
 /// A plain `fsync`, which the standard library does not offer on Apple's systems.
 #[cfg(target_vendor = "apple")]
 pub(super) fn plain_fsync(file: &std::fs::File) -> std::io::Result<()> {

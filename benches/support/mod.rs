@@ -13,8 +13,11 @@ use std::time::Instant;
 
 use regionstore::{Database, Position};
 
-/// The arguments that are not cargo's.
+/// The arguments that are not cargo's. Under `cargo test --all-targets` it ends the process.
 pub fn arguments() -> Vec<String> {
+    if !std::env::args().any(|argument| argument == "--bench") {
+        std::process::exit(0);
+    }
     std::env::args().skip(1).filter(|argument| argument != "--bench").collect()
 }
 

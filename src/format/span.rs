@@ -54,7 +54,10 @@ impl Span {
     }
 
     pub(crate) fn of_name_prefix(prefix: &str) -> Self {
-        let digits: Vec<u8> = key::byte_digits(prefix.as_bytes()).collect();
+        // A NUL would match the zeros that end a key. No name has one, nor the byte 0xFF.
+        let bytes: Vec<u8> =
+            prefix.bytes().map(|byte| if byte == 0 { 0xFF } else { byte }).collect();
+        let digits: Vec<u8> = key::byte_digits(&bytes).collect();
         Self::Prefix { digits: Key::of_digits(&digits), bits: prefix.len() * 8 }
     }
 

@@ -218,7 +218,7 @@ impl Run<'_> {
                 expected
             );
         }
-        let prefix = self.rng.choice(["", "a", "ab", "é", "a/b", "\u{1}"]).unwrap();
+        let prefix = self.rng.choice(["", "a", "ab", "é", "a/b", "\u{1}", "a\0"]).unwrap();
         let listed: Vec<_> = self
             .db
             .values()

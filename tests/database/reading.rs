@@ -184,3 +184,11 @@ fn decoded_chunks_are_shared_unless_version_or_address_matter() {
         db.seal().unwrap();
     }
 }
+
+#[test]
+fn a_prefix_with_a_nul_matches_no_name() {
+    let db = Database::in_memory().unwrap();
+    let mut tx = db.write().unwrap();
+    tx.put_value("a", b"").and_then(|()| tx.commit()).unwrap();
+    assert_eq!(["a", "a\0", "a\0\0\0M"].map(|prefix| db.values().list(prefix).count()), [1, 0, 0]);
+}

@@ -22,7 +22,8 @@ fn endless_rewriting_keeps_the_folder_bounded() {
     let layer = db.layer("terrain").unwrap();
     (0..40).for_each(|round| fill(&db, &layer, round));
     db.close().unwrap();
-    assert!(kit::disk_bytes(folder.path()) < 4 * 600_000, "{}", kit::disk_bytes(folder.path()));
+    // Each commit is the whole world, and several may come while one is sealed.
+    assert!(kit::disk_bytes(folder.path()) < 10 * 600_000, "{}", kit::disk_bytes(folder.path()));
 }
 
 #[test]

@@ -12,6 +12,7 @@ use super::prune;
 use super::seal::Scope;
 use super::shared::{Form, Shared};
 use crate::error::{Error, ErrorKind};
+use crate::format::FileId;
 use crate::parallel::Threads;
 use crate::progress::Progress;
 use crate::region::Region;
@@ -40,6 +41,8 @@ struct Inner {
     /// When files were last found that could not be deleted yet.
     garbage_since: Option<Instant>,
     has_collected: bool,
+    /// A head, and the bytes that were committed while it was being made.
+    caught_up: Option<(FileId, u64)>,
 }
 
 impl Sealer {
@@ -66,27 +69,28 @@ impl Shared {
     }
 
     /// How much has been appended to the head, and how much makes sealing due. What was carried
-    /// into a head is copied again only after as much has been appended; `caught_up` bytes of it
-    /// came during the last sealing, and count as appended.
-    fn debt(&self, head: &Region, caught_up: u64) -> (u64, u64) {
-        let carried = head.carried().saturating_sub(caught_up);
-        let appended = head.commit.end.saturating_sub(carried);
+    /// into a head is copied again only after as much has been appended. Commits that came during
+    /// the last sealing count as appended, or a fast writer would raise the bar each time.
+    fn appended(&self, inner: &Inner, head: &Region) -> (u64, u64) {
+        let caught_up = inner.caught_up.filter(|known| known.0 == head.reader.id());
+        let carried = head.carried().saturating_sub(caught_up.map_or(0, |known| known.1));
         let caps = head.catalog.layers.iter().filter_map(|layer| layer.spec.disk_cap);
         let least =
             caps.map(|cap| (cap / 4).max(LEAST_THRESHOLD)).fold(self.options.seal_after, u64::min);
-        (
-            appended.saturating_add(head.catalog.removals.saturating_mul(REMOVAL_BYTES)),
-            least.max(carried),
-        )
+        (head.commit.end.saturating_sub(carried), least.max(carried))
+    }
+
+    fn is_due(&self, inner: &Inner, head: &Region) -> bool {
+        let (appended, threshold) = self.appended(inner, head);
+        appended.saturating_add(head.catalog.removals.saturating_mul(REMOVAL_BYTES)) >= threshold
     }
 
     pub(super) fn after_commit(self: &Arc<Self>, head: &Region) {
         if self.form != Form::Folder {
             return;
         }
-        let (debt, threshold) = self.debt(head, 0);
         let inner = self.sealer.inner.lock();
-        let due = debt >= threshold
+        let due = self.is_due(&inner, head)
             && !inner.running
             && inner.failed_at.is_none_or(|at| at.elapsed() >= RETRY_AFTER);
         let retry = inner.thread.is_none()
@@ -131,10 +135,9 @@ impl Shared {
         let mut inner = self.sealer.inner.lock();
         self.sealer.changed.wait_while(&mut inner, |inner| {
             (inner.running || inner.requested.is_some()) && !self.closing.load(Relaxed) && {
-                let head = self.head();
-                let (_, threshold) = self.debt(&head, 0);
+                let (appended, threshold) = self.appended(inner, &self.head());
                 let slack = self.options.seal_after.saturating_mul(2).max(threshold / 4);
-                head.commit.end.saturating_sub(head.carried()) > threshold.saturating_add(slack)
+                appended > threshold.saturating_add(slack)
             }
         });
     }
@@ -160,13 +163,13 @@ impl Shared {
                     // No later commit may come to notice.
                     Ok(caught_up) => {
                         let head = self.head();
-                        let (debt, threshold) = self.debt(&head, caught_up);
+                        inner.caught_up = Some((head.reader.id(), caught_up));
                         let outgrew_cap = head.catalog.layers.iter().any(|layer| {
                             layer.spec.disk_cap.is_some_and(|cap| {
                                 caught_up > cap / 4 && prune::sealed_len(&head, layer.id) > cap
                             })
                         });
-                        if outgrew_cap || (caught_up > 0 && debt >= threshold) {
+                        if outgrew_cap || (caught_up > 0 && self.is_due(&inner, &head)) {
                             inner.requested = inner.requested.max(Some(Scope::Due));
                         }
                     }

@@ -239,6 +239,7 @@ impl Cache {
     fn evict_one(&self, index: usize, leaving: usize) -> Option<Entry> {
         let mut shard = self.shards[index].0.lock();
         let entries = shard.entries.as_mut().filter(|entries| entries.len() > leaving)?;
+        let newest = *entries.peek_mru()?.0;
         for _ in 0..MAX_SPARED.min(entries.len()) {
             let (&key, oldest) = entries.peek_lru()?;
             let was_used = |lane: usize| {
@@ -254,6 +255,8 @@ impl Cache {
             }
             entries.get_mut(&key)?.used = false;
         }
+        // It has had no chance to be used, and must not fall behind all that were spared.
+        entries.promote(&newest);
         let (key, entry) = entries.pop_lru()?;
         shard.evictions += 1;
         Some(self.release(&key, entry))

@@ -34,10 +34,10 @@ fuzz_target!(|input: &[u8]| {
         let name = if place & 2 == 0 { "voxel/edits" } else { "voxel/impostors" };
         let layer = db.find_layer(name).unwrap();
         let valid = layer.get([1, 0, 0]).unwrap().unwrap();
-        tx.put_stamped(&layer, [1, 0, 0], &damaged(&valid), stamp).unwrap();
+        tx.put_stamped(&layer, [1, 0, 0], damaged(&valid), stamp).unwrap();
     } else {
         let valid = db.values().get("voxel/world").unwrap().unwrap();
-        tx.put_value_stamped("voxel/world", &damaged(&valid), stamp).unwrap();
+        tx.put_value_stamped("voxel/world", damaged(&valid), stamp).unwrap();
     }
     tx.commit().unwrap();
 

@@ -14,7 +14,7 @@ static MAP: LazyLock<Vec<u8>> = LazyLock::new(|| {
     for x in 0..200 {
         // Both kinds of block, and a few that spill into overflow pages.
         let body = vec![x as u8; if x % 100 == 0 { 5000 } else { 40 }];
-        tx.put(&layer, [x, -x, 3], &[&[28 + x as u8 % 2], &body[..]].concat()).unwrap();
+        tx.put(&layer, [x, -x, 3], [&[28 + x as u8 % 2], &body[..]].concat()).unwrap();
     }
     tx.commit().unwrap();
     let folder = tempfile::tempdir().unwrap();

@@ -18,7 +18,7 @@ enum Place {
 
 #[derive(Arbitrary, Debug)]
 enum Operation {
-    Transaction { changes: Vec<(Place, Option<(u8, u8, u16, u64)>)>, commit: Option<bool> },
+    Transaction { changes: Vec<(Place, Option<Content>)>, commit: Option<bool> },
     ListBox(Position, Position),
     ListPrefix(String),
     Seal,
@@ -27,6 +27,8 @@ enum Operation {
     Restore,
 }
 
+/// A byte, how often it repeats, a version and a time.
+type Content = (u8, u8, u16, u64);
 type Model = BTreeMap<Address, (Vec<u8>, Stamp)>;
 
 fn chunk(position: Position) -> Address {

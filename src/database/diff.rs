@@ -157,11 +157,7 @@ fn candidates(old: Table, new: Table, span: Span, trust_copies: bool) -> Result<
         && heads[0].reader.path() == heads[1].reader.path()
         && heads[0].reader.id() == heads[1].reader.id();
     let tree = |side: usize, table: &Table| {
-        Cursor::new(
-            &heads[side].reader,
-            heads[side].catalog.layer(table.spec.id).and_then(|layer| layer.root),
-            span.clone(),
-        )
+        Cursor::new(&heads[side].reader, heads[side].catalog.root(table.spec.id), span.clone())
     };
     let in_heads = Differences::new(tree(0, &old), tree(1, &new), same_head);
 

@@ -85,7 +85,7 @@ impl Shared {
 
 #[inline(always)]
 pub(super) fn find(region: &Region, layer: LayerId, key: &Key) -> Result<Option<IndexEntry>> {
-    match region.catalog.layer(layer).and_then(|layer| layer.root) {
+    match region.catalog.root(layer) {
         Some(root) => region.reader.find(root, key),
         None => Ok(None),
     }

@@ -114,7 +114,7 @@ impl State {
 
     fn source_of(&self, layer: LayerId, key: &Key) -> Option<(u64, Source)> {
         let leaf_in = |region: &Arc<Region>| {
-            let root = region.catalog.layer(layer).and_then(|layer| layer.root);
+            let root = region.catalog.root(layer);
             root.map_or(Ok(None), |root| region.reader.leaf_for(root, key)).ok()
         };
         let is_sealed = self.head.catalog.layer(layer).is_some_and(|layer| layer.regions.is_some());

@@ -374,9 +374,8 @@ impl Checker<'_> {
             {
                 sound.remove(record);
                 for (key, _) in round.iter().filter(|(_, stored)| stored.record == *record) {
-                    let newer = |head: &Region| {
-                        head.reader.find(head.catalog.layer(layer.id)?.root?, key).ok()?
-                    };
+                    let newer =
+                        |head: &Region| head.reader.find(head.catalog.root(layer.id)?, key).ok()?;
                     let is_replaced = under.is_some_and(|(head, _)| newer(head).is_some());
                     self.note::<()>(Err(error.clone()), |error| {
                         if is_replaced {

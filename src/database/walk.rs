@@ -71,7 +71,7 @@ pub(super) fn entries(
     layer: LayerId,
     span: Span,
 ) -> impl Iterator<Item = Result<(Key, Option<Located>)>> + Send + use<> {
-    let root = region.catalog.layer(layer).and_then(|layer| layer.root);
+    let root = region.catalog.root(layer);
     let region = region.clone();
     Cursor::new(&region.reader, root, span).map(move |found| {
         found.map(|(key, entry)| {

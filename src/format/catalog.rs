@@ -167,6 +167,12 @@ impl Catalog {
         self.layers.get(self.layers.binary_search_by_key(&id, |layer| layer.id).ok()?)
     }
 
+    /// The root of a layer's index, if this file has any entry for it.
+    #[inline]
+    pub(crate) fn root(&self, id: LayerId) -> Option<NodeRef> {
+        self.layer(id)?.root
+    }
+
     pub(crate) fn layer_mut(&mut self, id: LayerId) -> Option<&mut LayerState> {
         let index = self.layers.binary_search_by_key(&id, |layer| layer.id).ok()?;
         self.layers.get_mut(index)

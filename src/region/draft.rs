@@ -168,7 +168,7 @@ impl Draft {
                 Ok(record) => Some(IndexEntry::Stored(Stored { record, stamp })),
                 Err(staged) => return Ok(Drafted::Staged(staged.bytes.to_vec(), stamp)),
             },
-            None => match self.catalog.layer(layer).and_then(|layer| layer.root) {
+            None => match self.catalog.root(layer) {
                 Some(root) => self.reader().find(root, key)?,
                 None => None,
             },

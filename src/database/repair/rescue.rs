@@ -225,7 +225,7 @@ impl<'a> Rescue<'a> {
             else {
                 break;
             };
-            let root = earlier.catalog.layer(target.old.id).and_then(|layer| layer.root);
+            let root = earlier.catalog.root(target.old.id);
             match root.and_then(|root| earlier.reader.find(root, &key).ok()?) {
                 Some(IndexEntry::Stored(older))
                     if self.copy(&wreck.region, target, &key, older, Some(Fate::Older))? =>
@@ -237,9 +237,14 @@ impl<'a> Rescue<'a> {
                 None => break,
             }
         }
+        self.note_unreadable(target, &key)
+    }
+
+    /// For a version that cannot be read: whatever was copied before it is what stays.
+    fn note_unreadable(&mut self, target: &Target, key: &Key) -> Result<()> {
         let fate =
-            if self.tx.find(target.new.id, &key)?.is_some() { Fate::Older } else { Fate::Lost };
-        self.report.set_fate(|| table::address(&target.old, &key), Some(fate));
+            if self.tx.find(target.new.id, key)?.is_some() { Fate::Older } else { Fate::Lost };
+        self.report.set_fate(|| table::address(&target.old, key), Some(fate));
         Ok(())
     }
 
@@ -295,12 +300,7 @@ impl<'a> Rescue<'a> {
             };
             let stored = Stored { record, stamp: Stamp::from_parts(schema, region.catalog.time) };
             if wanted && !self.copy(&region, target, &key, stored, Some(Fate::Unconfirmed))? {
-                let fate = if self.tx.find(target.new.id, &key)?.is_some() {
-                    Fate::Older
-                } else {
-                    Fate::Lost
-                };
-                self.report.set_fate(|| table::address(&target.old, &key), Some(fate));
+                self.note_unreadable(target, &key)?;
             }
             Ok(())
         })
@@ -308,5 +308,5 @@ impl<'a> Rescue<'a> {
 }
 
 fn tree(region: &Region, layer: LayerId, span: Span) -> Cursor {
-    Cursor::new(&region.reader, region.catalog.layer(layer).and_then(|layer| layer.root), span)
+    Cursor::new(&region.reader, region.catalog.root(layer), span)
 }

@@ -47,10 +47,6 @@ impl Handles {
         Some(found)
     }
 
-    pub(super) fn has(&self, key: &CacheKey) -> bool {
-        self.table.contains_key(key)
-    }
-
     pub(super) fn insert(&mut self, key: CacheKey, held: Held) {
         self.table.insert(key, (held, false));
     }

@@ -175,7 +175,7 @@ impl Cache {
         if entry.booking.cost > self.budget {
             return;
         }
-        let replaced = shard.handles.has(&key).then(|| self.take(&mut shard, &key));
+        let replaced = self.take(&mut shard, &key);
         self.bytes.0.fetch_add(entry.booking.cost, Relaxed);
         shard.handles.insert(key, entry.held);
         let new_order = || LruCache::unbounded_with_hasher(KeyHasher::default());

@@ -78,6 +78,7 @@ impl Database {
         head.check_understood()?;
         let storage = shared.outside();
         let target = Folder { storage: &storage, path: to.as_ref() };
+        // Before the lock, to put none into a stranger's folder; under it, to be sure.
         check_target(shared, target, &head)?;
         storage.create_folders(target.path)?;
         let _lock = open::lock(&storage, &target.path.join(names::WRITER_LOCK), target.path)?;

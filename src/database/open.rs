@@ -12,7 +12,7 @@ use crate::format::header::{HEADER_USED, Identity, Role};
 use crate::format::{DatabaseId, FileId};
 use crate::parallel::Threads;
 use crate::region::draft::Draft;
-use crate::region::{open, refuse_newer};
+use crate::region::open;
 use crate::storage::{self, Access, Bytes, File, Lock, LockMode, PathKind, Provisional, Storage};
 
 impl Options {
@@ -150,33 +150,32 @@ fn open_alone(file: File) -> Result<Opened> {
 }
 
 fn open_single(storage: &Storage, path: &Path) -> Result<(PathBuf, Opened, Option<Lock>)> {
-    let (path, lock) = claim_single(storage, path)?;
-    if storage.kind(&path)?.is_some() {
-        return Ok((
-            path.clone(),
-            Opened::new(storage.open(&path, Access::Write)?, None)?,
-            Some(lock),
-        ));
-    }
-    create_empty(storage, &names::single_unfinished(&path), new_identity(storage, Role::Single))?
-        .publish(&path)?;
-    storage.sync_folder(storage::parent(&path))?;
-    Ok((
-        path.clone(),
-        Opened::new(storage.open(&path, Access::Write)?, None)?.just_synced(),
-        Some(lock),
-    ))
+    let (path, lock) = lock_single(storage, path)?;
+    let unfinished = names::single_unfinished(&path);
+    let open = || Opened::new(storage.open(&path, Access::Write)?, None);
+    let opened = if storage.kind(&path)?.is_some() {
+        let opened = open()?;
+        // Beside a later release's file, nothing is ours to delete.
+        opened.region.check_understood()?;
+        storage.remove(&unfinished)?;
+        opened
+    } else {
+        storage.remove(&unfinished)?;
+        create_empty(storage, &unfinished, new_identity(storage, Role::Single))?.publish(&path)?;
+        storage.sync_folder(storage::parent(&path))?;
+        open()?.just_synced()
+    };
+    Ok((path, opened, Some(lock)))
 }
 
 /// Takes the writer's lock for a single file that is ours or not yet there, under its one name.
-pub(super) fn claim_single(storage: &Storage, path: &Path) -> Result<(PathBuf, Lock)> {
+pub(super) fn lock_single(storage: &Storage, path: &Path) -> Result<(PathBuf, Lock)> {
     let path = if storage.kind(path)?.is_some() {
         let file = storage.open(path, Access::Read)?;
         if open::identity(&file, &file.read(0, HEADER_USED)?)?.role != Role::Single {
             let cause = "this file belongs to a database folder; open the folder";
             return Err(Error::at(ErrorKind::InvalidUse, path, cause));
         }
-        refuse_newer(Opened::new(file, None).map(|opened| opened.region))?;
         storage.resolve(path)?
     } else {
         let name = path.file_name().ok_or_else(|| no_database(path))?;
@@ -185,7 +184,6 @@ pub(super) fn claim_single(storage: &Storage, path: &Path) -> Result<(PathBuf, L
         storage.resolve(storage::parent(path))?.join(name)
     };
     let lock = lock(storage, &names::single_lock(&path), &path)?;
-    storage.remove(&names::single_unfinished(&path))?;
     Ok((path, lock))
 }
 

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use super::folder::Opened;
 use super::selection::Part;
 use super::shared::Shared;
 use super::{Selection, Snapshot, names, open, walk};
@@ -12,7 +13,8 @@ use crate::format::header::Role;
 use crate::progress::Progress;
 use crate::region::draft::Draft;
 use crate::region::pack::Packer;
-use crate::storage::{self, Provisional, Storage};
+use crate::region::refuse_newer;
+use crate::storage::{self, Access, Provisional, Storage};
 
 impl Snapshot {
     /// Writes `selection` as one region file, as small and as slowly as
@@ -61,8 +63,14 @@ impl Snapshot {
                 "this is a folder, not a region file",
             ));
         }
-        let (path, _lock) = open::claim_single(&storage, path.as_ref())?;
-        let (provisional, file) = Provisional::create(&storage, &names::single_unfinished(&path))?;
+        let (path, _lock) = open::lock_single(&storage, path.as_ref())?;
+        if storage.kind(&path)?.is_some() {
+            let replaced = Opened::new(storage.open(&path, Access::Read)?, None);
+            refuse_newer(replaced.map(|opened| opened.region))?;
+        }
+        let unfinished = names::single_unfinished(&path);
+        storage.remove(&unfinished)?;
+        let (provisional, file) = Provisional::create(&storage, &unfinished)?;
         let mut draft = Draft::create(file, open::new_identity(&storage, Role::Single), threads);
         (draft.catalog.commit, draft.catalog.time) = (self.commit_number(), self.time());
 

@@ -83,7 +83,6 @@ impl Wanted {
     /// memory to give that is in use already.
     fn pieces(&self, table: &Table) -> impl Iterator<Item = Option<Piece>> + use<> {
         let mut room = table.shared.cache.room();
-
         let len = |(_, found): &(Key, Found)| {
             let located = found.located()?;
             let reader = Some(&located.region.reader).filter(|reader| reader.is_mapped())?;

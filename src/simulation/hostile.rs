@@ -228,7 +228,8 @@ fn an_unknown_feature_is_refused_by_name_only_where_it_is_needed() {
             folder.path().join(name)
         };
         assert_eq!(is_refused(read_all(&file)), to_read);
-        let path = placed("opened", &file);
+        let (path, unfinished) =
+            (placed("opened", &file), placed("opened.regionstore-tmp", b"theirs"));
         assert_eq!(is_refused(Database::open(&path)), to_write);
         assert_eq!(is_refused(crate::repair(&path, folder.path().join("mended"))), to_write);
         let backup =
@@ -237,6 +238,7 @@ fn an_unknown_feature_is_refused_by_name_only_where_it_is_needed() {
         let nothing = Database::in_memory().unwrap().snapshot();
         assert_eq!(is_refused(nothing.save_as(&path, &Selection::everything())), to_write);
         assert_eq!(std::fs::read(&path).unwrap() == file, to_write);
+        assert_eq!(unfinished.exists(), to_write);
 
         let mut slotless = file.clone();
         [512, 4608].into_iter().for_each(|slot| slotless[slot..slot + 64].fill(0));

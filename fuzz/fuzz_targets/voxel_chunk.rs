@@ -3,8 +3,8 @@
 #![no_main]
 
 use libfuzzer_sys::fuzz_target;
+use regionstore::Database;
 use regionstore::voxel::{Block, Hills, Settings, WorldOptions};
-use regionstore::{Database, Stamp};
 
 fuzz_target!(|input: &[u8]| {
     let &[place, step, keep, ref bytes @ ..] = input else { return };
@@ -28,16 +28,15 @@ fuzz_target!(|input: &[u8]| {
         let tail = valid.get(start + bytes.len()..).filter(|_| place & 4 == 0);
         [&valid[..start], bytes, tail.unwrap_or_default()].concat()
     };
-    let stamp = Stamp::new().with_version(1);
     let mut tx = db.write().unwrap();
     if place & 1 == 0 {
         let name = if place & 2 == 0 { "voxel/edits" } else { "voxel/impostors" };
         let layer = db.find_layer(name).unwrap();
         let valid = layer.get([1, 0, 0]).unwrap().unwrap();
-        tx.put_stamped(&layer, [1, 0, 0], damaged(&valid), stamp).unwrap();
+        tx.put_stamped(&layer, [1, 0, 0], damaged(&valid), valid.stamp()).unwrap();
     } else {
         let valid = db.values().get("voxel/world").unwrap().unwrap();
-        tx.put_value_stamped("voxel/world", damaged(&valid), stamp).unwrap();
+        tx.put_value_stamped("voxel/world", damaged(&valid), valid.stamp()).unwrap();
     }
     tx.commit().unwrap();
 

@@ -7,6 +7,13 @@ use crate::{Chunk, Layer, Position, Stamp, Transaction};
 /// The schema version of an edits chunk.
 const VERSION: u16 = 1;
 
+/// The flags of an edits chunk. An index means another place in any other shape, and a restore can
+/// bring edits back without their manifest.
+fn mark(shape: Shape) -> u16 {
+    let [x, y, z] = shape.0.map(u64::from);
+    (x + 41 * y + 1681 * z) as u16
+}
+
 /// Encodes `(index, block id)` pairs, whose indices must rise.
 fn encode(edits: impl IntoIterator<Item = (u32, u16)>) -> Vec<u8> {
     let mut next = 0;
@@ -23,7 +30,8 @@ pub(super) fn decode(
     shape: Shape,
 ) -> Result<Vec<(u32, u16)>, VoxelError> {
     let edits = match chunk.stamp().version() {
-        VERSION => parse(chunk, shape),
+        VERSION if chunk.stamp().flags() == mark(shape) => parse(chunk, shape),
+        VERSION => Err(format!("they were not made for chunks of {:?}", shape.0)),
         0 => Err("they have no schema version".to_owned()),
         newer => return Err(VoxelError::newer(&format!("the edited chunk {position:?}"), newer)),
     };
@@ -51,10 +59,12 @@ pub(super) fn store(
     tx: &mut Transaction,
     layer: &Layer,
     position: Position,
+    shape: Shape,
     edits: impl IntoIterator<Item = (u32, u16)>,
 ) -> crate::Result<()> {
+    let stamp = Stamp::new().with_version(VERSION).with_flags(mark(shape));
     match &encode(edits)[..] {
         [] => tx.remove(layer, position),
-        bytes => tx.put_stamped(layer, position, bytes, Stamp::new().with_version(VERSION)),
+        bytes => tx.put_stamped(layer, position, bytes, stamp),
     }
 }

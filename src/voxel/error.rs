@@ -40,6 +40,18 @@ pub enum VoxelError {
         cause: String,
     },
 
+    /// While the world was open, a restore or another opening gave it another chunk shape, or other
+    /// blocks for its ids. A save would garble its edits.
+    #[error(
+        "the world's value {name:?} now has another chunk shape or other blocks than it was \
+         opened with, so nothing is saved; open the world again"
+    )]
+    #[non_exhaustive]
+    Replaced {
+        /// The value that holds the world's manifest.
+        name: String,
+    },
+
     /// A chunk's stored edits make no sense in this world. Nothing is generated in their place.
     #[error("the edits of chunk {position:?} cannot be used: {cause}")]
     #[non_exhaustive]

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use serde::{Deserialize, Serialize};
 
 use super::{Generator, MAX_PALETTE_LEN, Palette, Settings, SettingsError, VoxelError};
-use crate::{Database, Stamp, Transaction};
+use crate::{Chunk, Database, Stamp, Transaction};
 
 /// The schema version of the value.
 const VERSION: u16 = 1;
@@ -26,13 +26,16 @@ pub(super) struct Manifest {
 
 impl Manifest {
     pub fn get(db: &Database, name: &str) -> Result<Option<Self>, VoxelError> {
-        let Some(value) = db.values().get(name)? else { return Ok(None) };
+        db.values().get(name)?.map(|value| Self::decode(&value, name)).transpose()
+    }
+
+    fn decode(value: &Chunk, name: &str) -> Result<Self, VoxelError> {
         let manifest = match value.stamp().version() {
-            VERSION => Self::parse(&value),
+            VERSION => Self::parse(value),
             0 => Err("it has no schema version".to_owned()),
             newer => return Err(VoxelError::newer(&format!("the value {name:?}"), newer)),
         };
-        manifest.map(Some).map_err(|cause| VoxelError::BadManifest { name: name.into(), cause })
+        manifest.map_err(|cause| VoxelError::BadManifest { name: name.into(), cause })
     }
 
     fn parse(bytes: &[u8]) -> Result<Self, String> {
@@ -48,6 +51,24 @@ impl Manifest {
     pub fn put(&self, tx: &mut Transaction, name: &str) -> crate::Result<()> {
         let bytes = postcard::to_stdvec(self).expect("numbers and strings always encode");
         tx.put_value_stamped(name, bytes, Stamp::new().with_version(VERSION))
+    }
+
+    /// Sees to it that the stored manifest gives edits the meaning that this one does. A restore or
+    /// a second opening may have replaced it.
+    pub fn uphold(&self, tx: &mut Transaction, name: &str) -> Result<(), VoxelError> {
+        let Some(value) = tx.get_value(name)? else { return Ok(self.put(tx, name)?) };
+        let stored = Self::decode(&value, name)?;
+        // Air is id 0 under any name.
+        let mut names = stored.block_names.iter().zip(&self.block_names).skip(1);
+        if stored.settings.chunk_blocks() != self.settings.chunk_blocks()
+            || names.any(|(stored, own)| stored != own)
+        {
+            return Err(VoxelError::Replaced { name: name.into() });
+        }
+        if stored.block_names.len() < self.block_names.len() {
+            Self { block_names: self.block_names.clone(), ..stored }.put(tx, name)?;
+        }
+        Ok(())
     }
 
     /// For a world made now, whose stored ids so far have these names.

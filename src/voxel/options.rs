@@ -51,7 +51,8 @@ impl WorldOptions {
     /// given settings, and every edit keeps its place and its block. Default off.
     ///
     /// A new shape rewrites all edits, in one commit. If one lies above the new height, opening
-    /// fails with [`VoxelError::OutsideWorld`] and changes nothing.
+    /// fails with [`VoxelError::OutsideWorld`] and changes nothing. Drop a `World` that is still open
+    /// first, since it cannot save afterwards.
     pub fn adopt_generator(self, adopt_generator: bool) -> Self {
         Self { adopt_generator, ..self }
     }
@@ -86,7 +87,7 @@ impl WorldOptions {
         settings: &Settings,
         generator: impl Generator,
     ) -> Result<World, VoxelError> {
-        let reader = self.open_reader(db, settings, Arc::new(generator))?;
+        let (manifest, reader) = self.open_reader(db, settings, Arc::new(generator))?;
         let cache = self.part("impostors");
         let open_impostors =
             || Impostors::open(db, &cache, self.impostor_disk_cap, &reader, settings);
@@ -98,7 +99,8 @@ impl WorldOptions {
         if let Some(threads) = self.threads {
             stream = stream.threads(threads);
         }
-        let source = VoxelSource { db: db.clone(), reader, impostors };
+        let manifest_name = self.part("world");
+        let source = VoxelSource { db: db.clone(), reader, manifest, manifest_name, impostors };
         Ok(World::new(settings.clone(), Streamer::new(source, stream)))
     }
 
@@ -107,7 +109,7 @@ impl WorldOptions {
         db: &Database,
         settings: &Settings,
         generator: Arc<dyn Generator>,
-    ) -> Result<WorldReader, VoxelError> {
+    ) -> Result<(Manifest, WorldReader), VoxelError> {
         settings.check()?;
         let name = self.part("world");
         let stored = Manifest::get(db, &name)?;
@@ -134,7 +136,7 @@ impl WorldOptions {
             manifest.put(&mut tx, &name)?;
             tx.commit()?;
         }
-        Ok(reader)
+        Ok((manifest, reader))
     }
 
     fn part(&self, part: &str) -> String {

@@ -32,7 +32,7 @@ pub(super) fn reshape(
             if let Some(earlier) = tx.get(layer, position)? {
                 merged.extend(edits::decode(position, &earlier, to)?);
             }
-            edits::store(tx, layer, position, merged)?;
+            edits::store(tx, layer, position, to, merged)?;
         }
     }
     Ok(())

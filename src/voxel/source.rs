@@ -2,6 +2,7 @@
 
 use super::edited_chunk::EditedChunk;
 use super::impostor::{Impostor, Impostors};
+use super::manifest::Manifest;
 use super::{VoxelError, WorldReader, edits};
 use crate::stream::{Detail, Source};
 use crate::{Database, Position};
@@ -15,6 +16,9 @@ pub(super) enum VoxelChunk {
 pub(super) struct VoxelSource {
     pub db: Database,
     pub reader: WorldReader,
+    /// As the world was opened, and the name of the value that holds it.
+    pub manifest: Manifest,
+    pub manifest_name: String,
     /// `None` when impostors are off.
     pub impostors: Option<Impostors>,
 }
@@ -35,10 +39,11 @@ impl Source for VoxelSource {
     fn save(&self, chunks: &[(Position, &VoxelChunk)]) -> Result<(), VoxelError> {
         let WorldReader { edits: layer, map, .. } = &self.reader;
         let mut tx = self.db.write()?;
+        self.manifest.uphold(&mut tx, &self.manifest_name)?;
         for &(position, chunk) in chunks {
             if let VoxelChunk::Full(chunk) = chunk {
                 let stored = chunk.edits().map(|(index, block)| (index, map.id(block)));
-                edits::store(&mut tx, layer, position, stored)?;
+                edits::store(&mut tx, layer, position, self.reader.shape(), stored)?;
             }
         }
         tx.commit()?;

@@ -12,9 +12,9 @@ use crate::{Database, Position};
 
 /// An endless world that is generated around its cameras, and stores only what was edited.
 ///
-/// Edits are saved in the background within five seconds, before their chunk is let go, and when
-/// the world is dropped. Open a world once at a time: two would overwrite each other's chunks.
-/// See the [module](super) for an example.
+/// An [`update`](Self::update) saves edits in the background once they are five seconds old, and
+/// before their chunk is let go. Dropping the world saves too, except in a panic. Open a world once
+/// at a time: two would overwrite each other's chunks. See the [module](super) for an example.
 pub struct World {
     settings: Settings,
     streamer: Streamer<VoxelSource>,
@@ -141,7 +141,8 @@ impl World {
     /// have no transaction open.
     ///
     /// # Errors
-    /// If the commit fails. The edits then stay in memory, and can be saved again.
+    /// If the commit fails, or [`VoxelError::Replaced`]. The edits then stay in memory, and can be
+    /// saved again.
     pub fn save(&mut self) -> Result<(), VoxelError> {
         self.streamer.save()?;
         self.streamer.source().impostors.iter().for_each(|impostors| impostors.write());
@@ -158,7 +159,8 @@ impl World {
         self.streamer.unsaved()
     }
 
-    /// Loads a chunk again, after a failed load or a restore; see [`Streamer::reload`].
+    /// Loads a chunk again, after a failed load or a restore. One with unsaved edits is left alone,
+    /// and its save would undo the restore, so [`save`](Self::save) before restoring.
     pub fn reload(&mut self, position: Position) {
         self.streamer.reload(position);
     }

@@ -9,6 +9,8 @@ use regionstore::{Database, Stamp};
 use crate::mutate::mutations;
 use crate::probe::{BRICK, HOME, Level, open, settings};
 
+const FLAGS_OF_16_24_16: u16 = 27_896;
+
 fn edited_chunks(db: &Database) -> u64 {
     db.layer("voxel/edits").unwrap().count().unwrap()
 }
@@ -16,7 +18,8 @@ fn edited_chunks(db: &Database) -> u64 {
 fn put_edits(db: &Database, bytes: &[u8], version: u16) {
     let layer = db.layer("voxel/edits").unwrap();
     let mut tx = db.write().unwrap();
-    tx.put_stamped(&layer, [0; 3], bytes, Stamp::new().with_version(version)).unwrap();
+    let stamp = Stamp::new().with_version(version).with_flags(FLAGS_OF_16_24_16);
+    tx.put_stamped(&layer, [0; 3], bytes, stamp).unwrap();
     tx.commit().unwrap();
 }
 
@@ -70,6 +73,7 @@ fn edits_are_stored_as_documented() {
     let chunk = db.layer("voxel/edits").unwrap().get([-1, 0, 2]).unwrap().unwrap();
     // The last index is (1 * 16 + 1) * 24 + 5 = 413, which is 409 past the one after 3.
     assert_eq!((&chunk[..], chunk.stamp().version()), (&[2, 0, 0, 6, 0x99, 3, 6][..], 1));
+    assert_eq!(chunk.stamp().flags(), FLAGS_OF_16_24_16);
 }
 
 #[test]

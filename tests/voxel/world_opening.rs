@@ -1,7 +1,7 @@
 //! Opening a world under other settings than it was made with.
 
 use regionstore::voxel::{Block, Hills, Settings, Terrain, VoxelError, World, WorldOptions};
-use regionstore::{Database, ErrorKind, Stamp};
+use regionstore::{Database, ErrorKind, Selection, Stamp};
 
 use crate::mutate::mutations;
 use crate::probe::{BRICK, HOME, Level, name_at, open, settings};
@@ -180,4 +180,49 @@ fn manifest_of_a_later_release_is_refused_and_kept() {
     let error = adopting().open(&db, &settings(), Hills).unwrap_err();
     assert!(matches!(error, VoxelError::Database(error) if error.kind() == ErrorKind::Newer));
     assert_eq!(*db.values().get("voxel/world").unwrap().unwrap(), *b"new");
+}
+
+#[test]
+fn a_save_keeps_its_blocks_names_when_a_restore_took_them_away() {
+    for made_before in [false, true] {
+        let db = Database::in_memory().unwrap();
+        if made_before {
+            level(&db, &["air", "grass"]).unwrap();
+        }
+        let earlier = db.snapshot();
+        let mut world = level(&db, &["air", "grass", "stone"]).unwrap();
+        db.restore(&earlier, &Selection::everything()).unwrap();
+        set_named(&mut world, [0, 20, 0], "stone");
+        world.save().unwrap();
+        drop(world);
+        let world = level(&db, &["air", "grass", "gold", "stone"]).unwrap();
+        assert_eq!(name_at(&world, [0, 20, 0]), "stone");
+    }
+}
+
+#[test]
+fn a_world_does_not_save_under_another_shape_or_other_blocks() {
+    let palette = ["air", "grass", "stone"];
+    let taller = settings().with_palette(palette).with_chunk_blocks([16, 32, 16]);
+    for other in [taller, settings().with_palette(["air", "grass", "gold"])] {
+        let (db, backup) = (Database::in_memory().unwrap(), Database::in_memory().unwrap());
+        World::open(&backup, &other, Level::default()).unwrap();
+        let mut world = level(&db, &palette).unwrap();
+        set_named(&mut world, [1, 20, 0], "stone");
+        db.restore(&backup.snapshot(), &Selection::everything()).unwrap();
+        assert!(matches!(world.save(), Err(VoxelError::Replaced { .. })));
+        assert_eq!((world.unsaved(), db.layer("voxel/edits").unwrap().count().unwrap()), (1, 0));
+    }
+}
+
+#[test]
+fn edits_restored_from_before_a_new_shape_are_not_read_in_another_place() {
+    for shape in [[32, 24, 16], [16, 32, 16], [16, 24, 32], [24, 16, 16]] {
+        let db = Database::in_memory().unwrap();
+        open(&db, &settings()).set_block([1, 5, 0], BRICK).unwrap();
+        let earlier = db.snapshot();
+        let world = adopting().open(&db, &settings().with_chunk_blocks(shape), Hills).unwrap();
+        db.restore(&earlier, &Selection::all_layers()).unwrap();
+        assert!(matches!(world.block([1, 5, 0]), Err(VoxelError::BadEdits { .. })), "{shape:?}");
+    }
 }

@@ -23,7 +23,8 @@ const MIN_BLOCK_SIZE: f32 = 0.01;
 
 /// The shape of a voxel world and how far it is streamed.
 ///
-/// Every field is optional in JSON. A value out of range is kept, and clamped by its getter.
+/// Every field is optional in JSON. A value out of range is kept as far as its type can hold it, and
+/// clamped by its getter. No release adds a field, so the postcard form may be stored or sent.
 ///
 /// ```
 /// use regionstore::voxel::Settings;
@@ -33,7 +34,7 @@ const MIN_BLOCK_SIZE: f32 = 0.01;
 /// assert_eq!(settings.footprint(), [16.0, 16.0]);
 /// # Ok::<(), regionstore::voxel::SettingsError>(())
 /// ```
-// The order and types of the fields are the postcard format, and part of the stored manifest.
+// The fields are the postcard format and part of the stored manifest: new options go in `WorldOptions`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {

@@ -24,7 +24,8 @@ impl ExportOptions {
     }
 
     /// Only this layer. Formats other than Anvil and Linear hold one, so they need it named if
-    /// the database has several.
+    /// the database has several. In those two it goes to the folder `region`, unless the last part
+    /// of its name is `region`, `entities` or `poi`.
     pub fn layer(self, name: impl Into<String>) -> Self {
         Self { layer: Some(name.into()), ..self }
     }
@@ -69,9 +70,10 @@ impl ExportReport {
 /// expects; for `.swb`, to a file.
 ///
 /// It reads and compresses every chunk; Anvil and Linear do so on the database's threads.
-/// Files are moved into place only once all are written and synced, so a refused, failed or
-/// cancelled export leaves `destination` as it was. Values are not exported. Anvil and Linear
-/// keep times to the second and Luanti keeps none; only SYNC keeps versions and flags.
+/// Files are moved into place only once all are written and synced, so until then a refusal, a
+/// failure or a cancellation leaves `destination` as it was. They move one by one: if that is cut
+/// short, export again with `overwrite`. Values are not exported. Anvil and Linear keep times to the
+/// second and Luanti keeps none; only SYNC keeps versions and flags.
 ///
 /// ```
 /// # #[cfg(feature = "anvil")] {

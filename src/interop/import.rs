@@ -29,7 +29,8 @@ impl<'a> ImportOptions<'a> {
         Self::default()
     }
 
-    /// For a source of one layer, the name that it gets. For one of several, the one to take.
+    /// For a source of one layer, the name that it gets. For one of several, the one to take. For a
+    /// whole Minecraft world, a name that the game uses, such as `entities`, only ever picks.
     pub fn layer(self, name: impl Into<String>) -> Self {
         Self { layer: Some(name.into()), ..self }
     }
@@ -39,7 +40,8 @@ impl<'a> ImportOptions<'a> {
         Self { progress: progress.clone(), ..self }
     }
 
-    /// Goes on past chunks and files that cannot be read, and tells `on_skip` of each.
+    /// Goes on past chunks and files that cannot be read, and tells `on_skip` of each. An I/O error
+    /// in a Luanti map or a `.swb` still fails the import, since nothing can be read after it.
     pub fn skip_unreadable(self, on_skip: impl FnMut(InteropError) + Send + 'a) -> Self {
         Self { on_skip: Some(Box::new(on_skip)), ..self }
     }
@@ -136,6 +138,7 @@ pub fn import(
                     tx.put_stamped(&layer, chunk.position(), chunk.payload(), chunk.stamp())?;
                     chunks += 1;
                 }
+                Err(error) if !source.found.reader.goes_on_after(&error) => return Err(error),
                 Err(error) => options.skip(error, &mut report)?,
             }
             Ok(progress.advance(1)?)
@@ -161,7 +164,9 @@ fn chosen_layers(source: &Source, wanted: Option<&str>) -> Result<Vec<(usize, St
     let mut layers = source.layers().map(String::from).enumerate();
     match wanted {
         None => Ok(layers.collect()),
-        Some(name) if layers.len() == 1 => Ok(vec![(0, name.into())]),
+        Some(name) if layers.len() == 1 && !source.found.reader.means_another_layer(name) => {
+            Ok(vec![(0, name.into())])
+        }
         Some(name) => match layers.find(|(_, layer)| layer == name) {
             Some(layer) => Ok(vec![layer]),
             None => Err(InteropError::WhichLayer {

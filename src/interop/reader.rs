@@ -5,7 +5,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::error::Result;
+use super::error::{InteropError, Result};
 use super::format::Format;
 use crate::{Position, Stamp};
 
@@ -53,6 +53,16 @@ pub(super) trait Reader: Send + Sync {
     fn estimate_count(&self, layer: usize) -> u64;
     fn chunks(&self, layer: usize) -> PackedChunks<'_>;
     fn get(&self, layer: usize, position: Position) -> Result<Option<Packed>>;
+
+    /// Whether `chunks` goes on to the rest after giving this error.
+    fn goes_on_after(&self, _error: &InteropError) -> bool {
+        true
+    }
+
+    /// Whether the name, given for a lone layer, asks for another that this source lacks.
+    fn means_another_layer(&self, _name: &str) -> bool {
+        false
+    }
 }
 
 /// Turns stored bytes into the payload, or says what is wrong with them.

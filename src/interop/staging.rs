@@ -1,5 +1,5 @@
-//! Makes an export appear whole or not at all: files are written to a hidden folder inside the
-//! destination, and moved into place once all of them are on disk.
+//! Keeps a failed export out of its destination: files are written to a hidden folder inside that,
+//! and moved into place once all of them are on disk.
 
 use std::ffi::OsStr;
 use std::fs::{self, File};
@@ -7,6 +7,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use super::error::{InteropError, Result};
+use crate::Progress;
 
 /// Whether a file's name is one that the format being written would read.
 pub(super) type Owns = fn(&OsStr) -> bool;
@@ -70,7 +71,13 @@ impl Staging {
     }
 
     /// Moves the files into place, and says how many old ones went.
-    pub fn publish(mut self) -> Result<u64> {
+    pub fn publish(self, progress: &Progress) -> Result<u64> {
+        self.publish_without(|_| false, progress)
+    }
+
+    /// Like `publish`, but old files that are `harmful` beside a new one go before the move. Others
+    /// go after it, since it may fail.
+    pub fn publish_without(mut self, harmful: Owns, progress: &Progress) -> Result<u64> {
         let folders = std::mem::take(&mut self.folders);
         for (staged, target, _) in &folders {
             self.create_folder(target)?;
@@ -78,6 +85,7 @@ impl Staging {
                 let path = path?;
                 let file = File::options().write(true).open(&path);
                 file.and_then(|file| file.sync_all()).map_err(InteropError::io(&path))?;
+                progress.advance(0)?;
             }
         }
         self.created.clear();
@@ -85,14 +93,18 @@ impl Staging {
         let hidden = std::mem::take(&mut self.hidden);
         let mut replaced = 0;
         for (staged, target, owns) in &folders {
+            let mut stale = Vec::new();
             for old in owned_files(target, *owns)? {
                 let old = old?;
                 if !self.overwrite {
                     return Err(InteropError::Exists { path: old });
                 }
                 replaced += 1;
-                if !staged.join(old.file_name().unwrap_or_default()).exists() {
-                    fs::remove_file(&old).map_err(InteropError::io(&old))?;
+                let name = old.file_name().unwrap_or_default();
+                if harmful(name) {
+                    remove(&old)?;
+                } else if !staged.join(name).exists() {
+                    stale.push(old);
                 }
             }
             for new in owned_files(staged, |_| true)? {
@@ -100,6 +112,7 @@ impl Staging {
                 let place = target.join(new.file_name().unwrap_or_default());
                 fs::rename(&new, &place).map_err(InteropError::io(&place))?;
             }
+            stale.iter().try_for_each(|old| remove(old))?;
             fs::remove_dir(staged).map_err(InteropError::io(staged))?;
             // Not every system can sync a folder.
             let _ = File::open(target).and_then(|folder| folder.sync_all());
@@ -125,6 +138,10 @@ impl Drop for Staging {
             let _ = fs::remove_dir(folder);
         }
     }
+}
+
+fn remove(file: &Path) -> Result<()> {
+    fs::remove_file(file).map_err(InteropError::io(file))
 }
 
 fn owned_files(folder: &Path, owns: Owns) -> Result<impl Iterator<Item = Result<PathBuf>>> {

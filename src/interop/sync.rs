@@ -64,7 +64,7 @@ pub(super) fn export(job: &Job) -> Result<u64> {
         fs::write(&path, bytes).map_err(InteropError::io(&path))?;
         job.progress.advance(1)?;
     }
-    staging.publish()
+    staging.publish(&job.progress)
 }
 
 fn found(records: Records, left_alone: Vec<LeftAlone>) -> Found {

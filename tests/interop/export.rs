@@ -196,3 +196,13 @@ fn a_link_in_the_destination_is_not_followed() {
     export(&db, world.path(), Format::Anvil, ExportOptions::new().overwrite(true)).unwrap_err();
     assert_eq!(fs::read_dir(elsewhere.path()).unwrap().count(), 0);
 }
+
+#[test]
+fn old_regions_stay_if_the_new_ones_cannot_be_moved_in() {
+    let dir = tempdir().unwrap();
+    let old = write(dir.path().join("region/r.0.0.mca"), anvil(&[b"old"]));
+    write(dir.path().join("region/r.0.0.linear/in the way"), "");
+    let db = database(&[("region", [0, 0, 0], b"new")]);
+    export(&db, dir.path(), Format::Linear, ExportOptions::new().overwrite(true)).unwrap_err();
+    assert!(old.exists());
+}

@@ -98,3 +98,41 @@ fn a_world_is_not_imported_into_a_cache_layer() {
     assert!(matches!(outcome, Err(InteropError::Database(e)) if e.kind() == ErrorKind::InvalidUse));
     assert_eq!(cache.count().unwrap(), 0);
 }
+
+#[test]
+fn asking_a_world_for_a_layer_that_it_lacks_does_not_rename_its_only_one() {
+    let dir = tempdir().unwrap();
+    write(dir.path().join("region/r.0.0.mca"), anvil(&[b"terrain"]));
+    let db = Database::in_memory().unwrap();
+    let run = |path: &str, layer: &str| {
+        let source = Source::open(dir.path().join(path)).unwrap();
+        import(&db, &source, ImportOptions::new().layer(layer))
+    };
+    for lacking in ["entities", "DIM-1/region"] {
+        assert!(matches!(run("", lacking), Err(InteropError::WhichLayer { .. })));
+    }
+    assert!(db.layers().is_empty());
+    for (path, layer) in
+        [("", "region"), ("", "spawn"), ("region", "poi"), ("region/r.0.0.mca", "DIM1/region")]
+    {
+        assert!(run(path, layer).unwrap().layers().eq([(layer, 1)]));
+    }
+}
+
+#[test]
+fn a_map_that_cannot_be_read_to_its_end_is_not_imported_in_part() {
+    let dir = tempdir().unwrap();
+    let map = luanti_map(&dir.path().join("map.sqlite"));
+    (0..1100).for_each(|x| save_block(&map, [x, 0, 0], &block(1)));
+    let source = Source::open(dir.path()).unwrap();
+    let map = std::sync::Mutex::new(map);
+    let progress = Progress::new().on_update(move |done, _| {
+        if done == 500 {
+            map.lock().unwrap().execute_batch("DROP TABLE blocks").unwrap();
+        }
+    });
+    let db = Options::new().threads(1).open_in_memory().unwrap();
+    let options = ImportOptions::new().progress(&progress).skip_unreadable(drop);
+    assert!(matches!(import(&db, &source, options), Err(InteropError::Io { .. })));
+    assert_eq!(db.layer("map").unwrap().count().unwrap(), 0);
+}

@@ -54,6 +54,18 @@ fn a_stray_region_does_not_hide_a_world_that_has_only_dimensions() {
 }
 
 #[test]
+fn a_stray_region_hides_no_dimension_and_no_world_of_a_server() {
+    for folder in ["DIM-1", "world", "dimensions/mod/moon"] {
+        let (dir, layer) = (tempdir().unwrap(), format!("{folder}/region"));
+        write(dir.path().join(&layer).join("r.0.0.mca"), anvil(&[b"chunk"]));
+        write(dir.path().join(folder).join("r.5.5.mca"), anvil(&[b"stray"]));
+        let source = Source::open(dir.path()).unwrap();
+        assert!(source.layers().eq([layer]));
+        assert!(matches!(source.left_alone(), [stray] if stray.reason().is_some()));
+    }
+}
+
+#[test]
 fn a_world_has_a_layer_for_each_folder_and_names_what_it_leaves() {
     let dir = tempdir().unwrap();
     let world = dir.path().join("мой мир 世界");

@@ -191,3 +191,17 @@ fn map_baked_anew_is_exported_under_its_own_header() {
     assert!(file.positions().eq([[0, 0]]));
     assert_eq!(file.chunk(0, 0).unwrap(), Some(flat(4)));
 }
+
+#[test]
+fn an_export_overwrites_nothing_but_a_swb() {
+    let folder = tempfile::tempdir().unwrap();
+    let (own, out) = (folder.path().join("steps.rgn"), folder.path().join("out.swb"));
+    let db = regionstore::Options::new().single_file(true).open(&own).unwrap();
+    import(&db, &assemble(&[uniform_body(1, 2, 3)]));
+    let run = |to| interop::export(&db, to, Format::Swb, ExportOptions::new().overwrite(true));
+    let before = fs::read(&own).unwrap();
+    run(&own).unwrap_err();
+    assert!(fs::read(&own).unwrap() == before);
+    fs::write(&out, "").unwrap();
+    assert_eq!([&out, &out].map(|out| run(out).unwrap().replaced_files()), [1, 1]);
+}

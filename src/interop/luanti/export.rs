@@ -26,19 +26,19 @@ pub(in crate::interop) fn export(job: &Job) -> Result<u64> {
     let layer = job.sole_layer()?;
     refuse_other_back_ends(job.destination)?;
     let mut staging = Staging::begin(job.destination, job.overwrite)?;
-    let folder = staging.folder(&[], is_of_map)?;
+    let folder = staging.folder(&[], |name| name == MAP_FILE || is_side_file(name))?;
     write_map(job, layer, &folder.join(MAP_FILE))?;
     if fs::symlink_metadata(job.destination.join(SETTINGS_FILE)).is_err() {
         fs::write(folder.join(SETTINGS_FILE), SETTINGS)
             .map_err(InteropError::io(job.destination))?;
     }
-    staging.publish()
+    staging.publish_without(is_side_file, &job.progress)
 }
 
-/// An old journal must go with the old map, or SQLite would play it into the new one.
-fn is_of_map(name: &OsStr) -> bool {
+/// An old journal must go before the old map, or SQLite would play it into the new one.
+fn is_side_file(name: &OsStr) -> bool {
     let suffix = name.to_str().and_then(|name| name.strip_prefix(MAP_FILE));
-    suffix.is_some_and(|suffix| suffix.is_empty() || SIDE_FILES.contains(&suffix))
+    suffix.is_some_and(|suffix| SIDE_FILES.contains(&suffix))
 }
 
 fn write_map(job: &Job, layer: &Layer, path: &Path) -> Result<()> {

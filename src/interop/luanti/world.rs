@@ -139,6 +139,10 @@ impl Reader for Map {
         Box::new(Rows::new(self))
     }
 
+    fn goes_on_after(&self, error: &InteropError) -> bool {
+        !matches!(error, InteropError::Io { .. })
+    }
+
     fn get(&self, _: usize, position: Position) -> Result<Option<Packed>> {
         let Some(key) = self.schema.key(position) else { return Ok(None) };
         let connection = self.connection.lock();

@@ -45,7 +45,7 @@ fn export<W: RegionWriter>(job: &Job) -> Result<u64> {
             .inspect_err(|_| failed.store(true, Relaxed))
     });
     outcomes.into_iter().collect::<Result<()>>()?;
-    staging.publish()
+    staging.publish(&job.progress)
 }
 
 /// A layer goes to the folder of its name. A lone one that the game would not look for there

@@ -56,12 +56,14 @@ impl Scan {
             }
             listed => listed?,
         };
-        let is_world =
-            depth == 0 && ["region", "dimensions"].iter().any(|name| path.join(name).is_dir());
+        let is_for_regions = names::REGION_FOLDERS.iter().any(|name| path.ends_with(name));
+        let is_world = (depth == 0 || !is_for_regions)
+            && ["region", "dimensions"].iter().any(|name| path.join(name).is_dir());
         for subfolder in subfolders {
             let before = (self.folders.len(), self.left_alone.len());
             let name = subfolder.file_name().unwrap_or_default().to_string_lossy();
-            // A folder among regions is someone's backup, unless this is a world with strays.
+            // A folder among regions is someone's backup, unless this is a world or a dimension
+            // with strays.
             if (folder.regions.is_empty() || is_world) && !name.starts_with('.') {
                 let layer = format!("{prefix}{name}");
                 self.visit(&subfolder, &format!("{layer}/"), &layer, depth + 1)?;
@@ -73,7 +75,7 @@ impl Scan {
                 self.leave(subfolder, None);
             }
         }
-        if self.folders.contains_key(layer) {
+        if self.folders.contains_key(layer) || is_world && depth > 0 {
             for region in folder.regions.values() {
                 self.leave(region.to_path_buf(), Some("it lies outside the folder of regions"));
             }

@@ -33,8 +33,10 @@ pub(in crate::interop) fn open_folder(root: &Path) -> Result<Option<Found>> {
     for file in &mut left_alone {
         file.path = file.path.strip_prefix(root).unwrap_or(&file.path).to_owned();
     }
+    let mut regions = folders.values().flat_map(|folder| folder.regions.values());
+    let is_whole = regions.any(|region| region.parent() != Some(root));
     let (layers, folders) = folders.into_iter().map(|(name, f)| (Arc::from(name), f)).unzip();
-    Ok(Some(Found { reader: World::boxed(folders), layers, left_alone }))
+    Ok(Some(Found { reader: World::boxed(folders, is_whole), layers, left_alone }))
 }
 
 pub(in crate::interop) fn open_file(path: &Path, start: &[u8]) -> Result<Option<Found>> {
@@ -56,7 +58,7 @@ pub(in crate::interop) fn open_file(path: &Path, start: &[u8]) -> Result<Option<
             folder.external.insert(position, entry.path());
         }
     }
-    let reader = World::boxed(vec![folder]);
+    let reader = World::boxed(vec![folder], false);
     Ok(Some(Found { reader, layers: vec!["region".into()], left_alone: Vec::new() }))
 }
 
@@ -66,6 +68,8 @@ fn no_coordinates(path: &Path) -> InteropError {
 
 struct World {
     folders: Vec<Folder>,
+    /// The source is more than one folder of regions or one file.
+    is_whole: bool,
     open: Mutex<LruCache<(usize, Area), Region>>,
 }
 
@@ -96,8 +100,8 @@ impl Region {
 }
 
 impl World {
-    fn boxed(folders: Vec<Folder>) -> Box<dyn Reader> {
-        Box::new(Self { folders, open: Mutex::new(LruCache::new(OPEN_REGIONS)) })
+    fn boxed(folders: Vec<Folder>, is_whole: bool) -> Box<dyn Reader> {
+        Box::new(Self { folders, is_whole, open: Mutex::new(LruCache::new(OPEN_REGIONS)) })
     }
 
     fn read(&self, layer: usize, region: &mut Region, at: Position) -> Result<Option<Packed>> {
@@ -145,6 +149,10 @@ impl Reader for World {
     fn chunks(&self, layer: usize) -> PackedChunks<'_> {
         let regions = self.folders[layer].regions.iter();
         Box::new(regions.flat_map(move |(area, path)| self.chunks_of(layer, *area, path)))
+    }
+
+    fn means_another_layer(&self, name: &str) -> bool {
+        self.is_whole && names::is_part_of_world(name)
     }
 
     fn get(&self, layer: usize, position: Position) -> Result<Option<Packed>> {

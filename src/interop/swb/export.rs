@@ -3,9 +3,11 @@
 use std::path::Path;
 use std::{fs, io};
 
+use super::header::MAGIC;
 use super::writer::TOO_MANY_STRATA;
 use super::{Writer, kept};
 use crate::interop::error::{InteropError, Result};
+use crate::interop::files::read_start;
 use crate::interop::job::Job;
 use crate::interop::staging::Staging;
 use crate::steps::{compact, stored};
@@ -18,6 +20,10 @@ pub(in crate::interop) fn export(job: &Job) -> Result<u64> {
         )));
     }
     let exists = fs::symlink_metadata(path).is_ok();
+    if path.exists() && !MAGIC.starts_with(&read_start(path, MAGIC.len() as u64)?) {
+        let cause = "it is not a .swb, so it is never replaced; choose another name";
+        return Err(InteropError::io(path)(io::Error::other(cause)));
+    }
     if exists && !job.overwrite {
         return Err(InteropError::Exists { path: path.into() });
     }
@@ -38,5 +44,5 @@ pub(in crate::interop) fn export(job: &Job) -> Result<u64> {
         job.progress.advance(1)?;
     }
     file.finish()?;
-    staging.publish().map(|_| exists.into())
+    staging.publish(&job.progress).map(|_| exists.into())
 }

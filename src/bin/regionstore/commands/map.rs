@@ -26,7 +26,7 @@ pub struct Map {
     /// The picture to write; it replaces an earlier PNG, and nothing else
     out: PathBuf,
     /// What the colours stand for
-    #[arg(long, aliases = ["colour", "color"], default_value = "size")]
+    #[arg(long, default_value = "size")]
     by: By,
     /// Only this box [default: all chunks]
     #[arg(long = "box", value_name = "X,Y,Z:X,Y,Z", value_parser = parse_box, allow_hyphen_values = true)]

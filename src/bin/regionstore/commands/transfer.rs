@@ -17,6 +17,7 @@ const MAX_NAMED: usize = 20;
 #[derive(clap::Args)]
 #[command(after_help = "\
 A damaged chunk or region is named and skipped, and the exit status is 4. SRC is never changed.
+Without --layer, a lone region file goes to the layer `region`, wherever it lay.
 
 Examples:
   regionstore import ~/.minecraft/saves/World world.db
@@ -106,6 +107,7 @@ fn layers_json<'a>(layers: impl Iterator<Item = (&'a str, u64)>) -> Value {
 #[derive(clap::Args)]
 #[command(after_help = "\
 A chunk that the format cannot hold is named, and nothing is written.
+For anvil and linear, a lone layer that is not named like a folder of the game goes to DEST/region.
 
 Examples:
   regionstore export world.db World --format anvil

@@ -9,8 +9,9 @@ impl Database {
     /// records have rotted.
     ///
     /// `from` may be a checkpoint, or a snapshot of a backup or any other database. To see what
-    /// would change, use `db.snapshot().diff(from, selection)`. A cache layer whose fingerprint
-    /// differs from the one in `from` just loses the selected chunks.
+    /// would change, use `db.snapshot().diff(from, selection)`. That may miss rotted chunks, and
+    /// does not show that a cache layer whose fingerprint differs from the one in `from` just loses
+    /// the selected chunks.
     ///
     /// It holds the writer while it compares and copies. Batches submitted meanwhile come after it,
     /// so load the chunks that you hold in memory again before you save them.

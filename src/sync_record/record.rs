@@ -49,7 +49,8 @@ impl SyncRecord {
         Ok(Self { stamp: header.stamp, payload })
     }
 
-    /// Compresses the payload at level 3 and puts the header before it.
+    /// Compresses the payload at level 3 and puts the header before it. Past [`MAX_CHUNK_LEN`] the
+    /// record is valid, but [`decode`](Self::decode) refuses it.
     ///
     /// # Errors
     /// [`SyncError::TooLarge`] from 4 GiB on.
@@ -61,7 +62,8 @@ impl SyncRecord {
         Ok([&header.to_bytes()[..], &frame].concat())
     }
 
-    /// Decodes the payload as the postcard encoding of a `T`.
+    /// Decodes the payload as the postcard encoding of a `T`. Bytes after that are ignored, so a
+    /// type may have only the first fields.
     ///
     /// # Errors
     /// [`SyncError::Postcard`] if it is not one.

@@ -152,7 +152,8 @@ impl Diff {
 /// Make a part of a database what it is in a backup; only says what would change without --yes
 #[derive(clap::Args)]
 #[command(after_help = "\
-Chunks made since the backup are removed. Changes are listed as by `diff`.
+Chunks made since the backup are removed. Changes are listed as by `diff`, which may miss chunks that
+have only rotted in DB; --yes brings those back too.
 
 Examples:
   regionstore restore backup.db world.db --box -8,0,-8:7,0,7

@@ -154,6 +154,8 @@ impl Database {
     pub fn flush(&self) -> Result<()> {
         let shared = self.shared();
         if !shared.options.read_only {
+            shared.check_no_transaction()?;
+            shared.hold_back_first_batches();
             Transaction::begin(shared)?.guard().writer.flush()?;
         }
         self.take_background_error().map_or(Ok(()), Err)
@@ -209,8 +211,9 @@ impl Database {
     /// on reading, and keep their files open until they are dropped.
     ///
     /// It waits for another thread's transaction, commits the batches that wait, makes buffered
-    /// commits durable, and abandons a running rewrite. Dropping the last clone does the same but
-    /// can only log an error.
+    /// commits durable, and abandons a running rewrite. Only batches that are the first writes to
+    /// a folder far behind with sealing wait for that. Dropping the last clone does the same but can
+    /// only log an error.
     ///
     /// # Errors
     /// Those of [`flush`](Self::flush), except that closing twice is none.
@@ -230,6 +233,7 @@ impl Shared {
             return Ok(());
         }
         self.check_no_transaction()?;
+        self.hold_back_first_batches();
         self.closing.store(true, Relaxed);
         for thread in [self.sealer.stop(), self.queue.stop()].into_iter().flatten() {
             if thread.thread().id() != std::thread::current().id() && thread.join().is_err() {

@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
-use parking_lot::{Condvar, Mutex};
+use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use super::seal::Scope;
 use super::shared::{Form, Shared};
@@ -41,6 +41,7 @@ struct Inner {
     /// When files were last found that could not be deleted yet.
     garbage_since: Option<Instant>,
     has_collected: bool,
+    has_committed: bool,
     /// A head, and the bytes that were committed while it was being made.
     caught_up: Option<(FileId, u64)>,
 }
@@ -88,7 +89,8 @@ impl Shared {
         if self.form != Form::Folder {
             return;
         }
-        let inner = self.sealer.inner.lock();
+        let mut inner = self.sealer.inner.lock();
+        inner.has_committed = true;
         let due = self.is_due(&inner, head)
             && !inner.running
             && inner.failed_at.is_none_or(|at| at.elapsed() >= RETRY_AFTER);
@@ -129,16 +131,35 @@ impl Shared {
         self.sealer.changed.notify_all();
     }
 
+    fn is_far_past_due(&self, inner: &Inner) -> bool {
+        let (appended, threshold) = self.appended(inner, &self.head());
+        let slack = self.options.seal_after.saturating_mul(2).max(threshold / 4);
+        appended > threshold.saturating_add(slack)
+    }
+
     /// Holds a writer back while the head is far past due and sealing is on its way.
-    pub(super) fn wait_for_sealing(&self) {
+    pub(super) fn wait_for_sealing(self: &Arc<Self>) {
+        if !self.seals_itself() {
+            return;
+        }
         let mut inner = self.sealer.inner.lock();
+        // Closing abandons sealing, so a program that only opens to save would never get any.
+        if !inner.has_committed && inner.thread.is_none() && self.is_far_past_due(&inner) {
+            MutexGuard::unlocked(&mut inner, || self.request_sealing(Scope::Due));
+        }
         self.sealer.changed.wait_while(&mut inner, |inner| {
-            (inner.running || inner.requested.is_some()) && !self.closing.load(Relaxed) && {
-                let (appended, threshold) = self.appended(inner, &self.head());
-                let slack = self.options.seal_after.saturating_mul(2).max(threshold / 4);
-                appended > threshold.saturating_add(slack)
-            }
+            (inner.running || inner.requested.is_some())
+                && !self.closing.load(Relaxed)
+                && self.is_far_past_due(inner)
         });
+    }
+
+    /// For flushing and closing, which commit batches without waiting for sealing. The first after
+    /// opening must wait, or none ever might.
+    pub(super) fn hold_back_first_batches(self: &Arc<Self>) {
+        if !self.state.load().waiting.is_empty() && !self.sealer.inner.lock().has_committed {
+            self.wait_for_sealing();
+        }
     }
 
     fn run_sealer(self: &Arc<Self>) {

@@ -201,3 +201,26 @@ fn a_rewrite_whose_file_is_deleted_under_it_fails() {
     let db = Database::open(folder.path().join("world")).unwrap();
     assert_eq!(*db.layer("terrain").unwrap().get([0; 3]).unwrap().unwrap(), *b"new");
 }
+
+#[test]
+fn a_program_that_only_opens_to_save_keeps_the_folder_bounded() {
+    for way in ["commit", "submit", "flush"] {
+        let folder = tempfile::tempdir().unwrap();
+        for round in 0..40 {
+            let db = Options::new().seal_after(100_000).open(folder.path()).unwrap();
+            let (layer, chunk) = (db.layer("terrain").unwrap(), kit::noise(round, 100_000));
+            if way == "commit" {
+                kit::put_all(&db, &layer, [([0; 3], chunk)]);
+            } else {
+                let mut batch = regionstore::Batch::new();
+                batch.put(&layer, [0; 3], chunk).unwrap();
+                drop(db.submit(batch).unwrap());
+            }
+            if way == "flush" {
+                db.flush().unwrap();
+            }
+            db.close().unwrap();
+            assert!(kit::disk_bytes(folder.path()) < 1_000_000, "{way}, round {round}");
+        }
+    }
+}

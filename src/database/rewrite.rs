@@ -13,7 +13,7 @@ use super::{Transaction, walk};
 use crate::codec::training::Effort;
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::FileId;
-use crate::format::catalog::{Catalog, LayerState};
+use crate::format::catalog::{Catalog, LayerSpec, LayerState};
 use crate::format::header::Identity;
 use crate::format::span::Span;
 use crate::parallel::Threads;
@@ -51,6 +51,7 @@ impl Shared {
         let _rewriting = self.rewriting.lock();
         let advance = |chunks: u64| self.check_writable().and_then(|()| progress.advance(chunks));
         advance(0)?;
+        self.commit_batches_and_settings()?;
         let started_at = self.head().commit.end;
         let scope = if self.trim_caches()? { scope.max(Scope::Changed) } else { scope };
         let base = {
@@ -93,6 +94,14 @@ impl Shared {
             self.collect();
         }
         damage.map_or(Ok(meanwhile), Err)
+    }
+
+    /// Trimming and packing see only what is committed.
+    fn commit_batches_and_settings(self: &Arc<Self>) -> Result<()> {
+        let (tx, head) = (Transaction::begin(self)?, self.head());
+        let is_stored = |spec: &Arc<LayerSpec>| head.catalog.layer(spec.id).is_some();
+        let have_changed = self.declared.lock().specs.iter().any(is_stored);
+        if have_changed { tx.commit() } else { Ok(()) }
     }
 
     fn unfinished_path(&self, file: FileId) -> PathBuf {

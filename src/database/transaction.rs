@@ -188,16 +188,16 @@ impl<'db> Transaction<'db> {
         &mut self.guard
     }
 
-    /// Makes sure that the draft has the layer; fails if it is gone.
+    /// Makes sure that the draft has the layer, with its latest settings; fails if it is gone.
     pub(super) fn declare(&mut self, layer: LayerId) -> Result<()> {
-        if self.guard.writer.draft.catalog.layer(layer).is_none() {
-            let declared =
-                self.shared.declared.lock().specs.iter().find(|spec| spec.id == layer).cloned();
-            let values = || (layer == LayerId::VALUES).then(|| Arc::new(LayerSpec::values()));
-            let spec = declared
-                .or_else(values)
-                .ok_or_else(|| no_such_layer().in_file(&self.shared.path))?;
-            self.guard.writer.draft.declare(&spec);
+        let declared =
+            self.shared.declared.lock().specs.iter().find(|spec| spec.id == layer).cloned();
+        let draft = &mut self.guard.writer.draft;
+        match declared {
+            Some(spec) => draft.declare(&spec),
+            None if draft.catalog.layer(layer).is_some() => {}
+            None if layer == LayerId::VALUES => draft.declare(&Arc::new(LayerSpec::values())),
+            None => return Err(no_such_layer().in_file(&self.shared.path)),
         }
         Ok(())
     }

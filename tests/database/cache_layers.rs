@@ -216,3 +216,19 @@ fn opening_a_layer_while_its_fingerprint_changes_makes_no_second_one() {
         db.drop_layer("meshes").unwrap();
     }
 }
+
+#[test]
+fn changed_settings_count_before_any_commit_has_stored_them() {
+    let db = Database::in_memory().unwrap();
+    let meshes = db.layer_with("meshes", cache(1)).unwrap();
+    kit::put_all(&db, &meshes, (0..100).map(|x| ([x, 0, 0], kit::noise(x as u64, 1000))));
+    db.layer_with("meshes", cache(1).disk_cap(30_000)).unwrap();
+    db.seal().unwrap();
+    assert!((1..30).contains(&meshes.count().unwrap()));
+
+    for (byte, compressed) in [(1, false), (2, true)] {
+        let meshes = db.layer_with("meshes", cache(1).compressed(compressed)).unwrap();
+        kit::put_all(&db, &meshes, [([0; 3], [byte; 5000])]);
+        assert_eq!(meshes.meta([0; 3]).unwrap().unwrap().stored_size() < 5000, compressed);
+    }
+}

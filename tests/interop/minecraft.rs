@@ -62,6 +62,7 @@ fn a_stray_region_hides_no_dimension_and_no_world_of_a_server() {
         let source = Source::open(dir.path()).unwrap();
         assert!(source.layers().eq([layer]));
         assert!(matches!(source.left_alone(), [stray] if stray.reason().is_some()));
+        assert_eq!(Source::open(dir.path().join(folder)).unwrap().layers().len(), 1);
     }
 }
 

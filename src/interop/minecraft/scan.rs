@@ -75,7 +75,7 @@ impl Scan {
                 self.leave(subfolder, None);
             }
         }
-        if self.folders.contains_key(layer) || is_world && depth > 0 {
+        if self.folders.contains_key(layer) || is_world && !prefix.is_empty() {
             for region in folder.regions.values() {
                 self.leave(region.to_path_buf(), Some("it lies outside the folder of regions"));
             }

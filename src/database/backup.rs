@@ -62,6 +62,8 @@ impl Database {
     /// - [`Newer`](ErrorKind::Newer) if writing to either takes a later release.
     /// - [`InvalidUse`](ErrorKind::InvalidUse) if `to` is inside the database.
     /// - [`Locked`](ErrorKind::Locked) if a writer or another backup has `to` open.
+    /// - [`NotFound`](ErrorKind::NotFound) if the writer has dropped a checkpoint that this reader
+    ///   still lists: [`refresh`](Self::refresh), and try again.
     /// - [`Io`](ErrorKind::Io).
     pub fn backup(&self, to: impl AsRef<Path>) -> Result<BackupReport> {
         self.backup_with(to, &Progress::new())
@@ -114,8 +116,7 @@ impl Shared {
         // Newest first, so that checkpoints of one head share its descriptors.
         let mut checkpoints: Vec<Arc<Region>> = Vec::new();
         for checkpoint in head.catalog.checkpoints.iter().rev() {
-            let region =
-                self.folder().open_checkpoint(checkpoints.last().unwrap_or(&head), checkpoint)?;
+            let region = self.open_checkpoint(checkpoints.last().unwrap_or(&head), checkpoint)?;
             checkpoints.push(Arc::new(region));
         }
         checkpoints.reverse();

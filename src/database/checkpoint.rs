@@ -2,12 +2,14 @@
 
 use std::sync::Arc;
 
-use super::shared::{Form, State};
+use super::shared::{Form, Shared, State};
 use super::{Database, Snapshot, values};
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::catalog::CheckpointRef;
 use crate::limits::MAX_CHECKPOINTS;
+use crate::region::Region;
 use crate::stamp;
+use crate::storage::Access;
 
 /// A checkpoint, as [`Database::checkpoints`] lists it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -93,8 +95,9 @@ impl Database {
     /// The snapshot kept under `name`. It costs about as much as opening a database.
     ///
     /// # Errors
-    /// [`NotFound`](ErrorKind::NotFound) if there is none; [`Damaged`](ErrorKind::Damaged) or
-    /// [`Io`](ErrorKind::Io) if its file cannot be read.
+    /// [`NotFound`](ErrorKind::NotFound) if there is none, or the writer has dropped it since the
+    /// last [`refresh`](Self::refresh); [`Damaged`](ErrorKind::Damaged) or [`Io`](ErrorKind::Io) if
+    /// its file cannot be read.
     pub fn open_checkpoint(&self, name: &str) -> Result<Snapshot> {
         let (shared, head) = (self.shared(), self.shared().head());
         let checkpoint = head.catalog.checkpoints.iter().find(|checkpoint| checkpoint.name == name);
@@ -103,7 +106,7 @@ impl Database {
         })?;
         Ok(Snapshot::new(
             shared,
-            State::of_commit(Arc::new(shared.folder().open_checkpoint(&head, checkpoint)?)),
+            State::of_commit(Arc::new(shared.open_checkpoint(&head, checkpoint)?)),
         ))
     }
 
@@ -127,5 +130,26 @@ impl Database {
             shared.collect();
         }
         Ok(true)
+    }
+}
+
+impl Shared {
+    /// The commit that a checkpoint of `head` keeps. `NotFound` if it has been dropped and deleted
+    /// since, which no reader of `head` prevents.
+    pub(super) fn open_checkpoint(
+        &self,
+        head: &Region,
+        checkpoint: &CheckpointRef,
+    ) -> Result<Region> {
+        self.folder().open_checkpoint(head, checkpoint).map_err(|error| {
+            match self.folder().open_newest(Access::Read) {
+                Ok(Some(newest)) if !newest.region.catalog.checkpoints.contains(checkpoint) => {
+                    let name = &checkpoint.name;
+                    let cause = format!("the checkpoint {name:?} has been dropped; refresh first");
+                    self.error(ErrorKind::NotFound, cause)
+                }
+                _ => error,
+            }
+        })
     }
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::shared::Form;
 use super::{Database, open};
 use crate::error::{ErrorKind, Result};
+use crate::format::LayerId;
 use crate::format::catalog::LayerState;
 use crate::region::Region;
 use crate::region::reader::Reader;
@@ -12,7 +13,7 @@ use crate::region::reader::Reader;
 impl Database {
     /// Moves a read-only database and its layers on to the writer's newest commit, and says whether
     /// there was one. It costs about as much as opening, and does not wait for the writer. A writer
-    /// is always up to date.
+    /// is always up to date. A cache layer that was stale or missing has to be opened again.
     ///
     /// # Errors
     /// Those of opening, and [`Closed`](ErrorKind::Closed) if the path now holds a database whose
@@ -74,5 +75,13 @@ fn handles_still_fit(old: &Region, new: &Region) -> bool {
         }
         None => is_same_database || new.catalog.layer_named(&layer.spec.name).is_none(),
     };
+    // The id of a layer that is gone may still be in a handle, and so must stay out of use.
+    let revives = |layer: &LayerState| {
+        layer.id != LayerId::VALUES
+            && layer.id.0 <= old.catalog.last_layer
+            && old.catalog.layer(layer.id).is_none()
+    };
     old.catalog.layers.iter().all(fits)
+        && new.catalog.last_layer >= old.catalog.last_layer
+        && !new.catalog.layers.iter().any(revives)
 }

@@ -36,7 +36,7 @@ impl Database {
     /// [`NotFound`](crate::ErrorKind::NotFound) for a layer that neither side has. It is
     /// [`Damaged`](crate::ErrorKind::Damaged) if a chunk to bring back is, or if either side has
     /// lost an index or a file within `selection`: then use the backup whole, or
-    /// [`repair`](crate::repair) first. Nothing has changed after an error.
+    /// [`repair`](crate::repair) first. No chunk or value has changed after an error.
     pub fn restore(&self, from: &Snapshot, selection: &Selection) -> Result<u64> {
         let mut tx = self.write()?;
         let mut changed = 0;

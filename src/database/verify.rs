@@ -86,9 +86,10 @@ impl Database {
         checker.header(&head)?;
         checker.commit(&head)?;
         for checkpoint in &head.catalog.checkpoints {
-            if let Some(region) =
-                checker.note(shared.folder().open_checkpoint(&head, checkpoint), Damage::of_file)?
-            {
+            let opened = shared.open_checkpoint(&head, checkpoint);
+            let was_dropped =
+                opened.as_ref().is_err_and(|error| error.kind() == crate::ErrorKind::NotFound);
+            if !was_dropped && let Some(region) = checker.note(opened, Damage::of_file)? {
                 checker.commit(&region)?;
             }
         }

@@ -225,3 +225,20 @@ fn pruning_by_age_spares_chunks_of_unknown_age() {
     assert_eq!(db.prune(&layer, &regionstore::Prune::new().older_than(2)).unwrap(), 1);
     assert!(!layer.contains([1, 0, 0]).unwrap());
 }
+
+#[test]
+fn a_checkpoint_dropped_behind_a_readers_back_is_not_damage() {
+    let folder = tempfile::tempdir().unwrap();
+    let [path, copy] = ["world", "copy"].map(|name| folder.path().join(name));
+    let (db, terrain) = world(&path);
+    drop(db.checkpoint("noon").unwrap());
+    kit::put_all(&db, &terrain, [([0; 3], b"later")]);
+    db.seal().unwrap();
+    let reader = Database::open_read_only(&path).unwrap();
+    db.drop_checkpoint("noon").unwrap();
+
+    assert!(reader.verify().unwrap().is_sound());
+    assert_eq!(reader.open_checkpoint("noon").unwrap_err().kind(), ErrorKind::NotFound);
+    assert_eq!(reader.backup(&copy).unwrap_err().kind(), ErrorKind::NotFound);
+    reader.refresh().and_then(|_| reader.backup(&copy)).unwrap();
+}

@@ -227,3 +227,30 @@ fn a_reader_follows_a_copy_that_is_renamed_over_its_file_but_not_a_stranger() {
         assert_eq!(*terrain.get([0; 3]).unwrap().unwrap(), kit::noise(1, 50_000));
     }
 }
+
+#[test]
+fn a_reader_follows_no_file_in_which_its_handle_could_come_to_mean_another_layer() {
+    let folder = tempfile::tempdir().unwrap();
+    let [path, older, other] = ["world", "older", "other"].map(|name| folder.path().join(name));
+    let add = |path, name| {
+        let db = Database::open_file(path).unwrap();
+        kit::put_all(&db, &db.layer(name).unwrap(), [([0; 3], name)]);
+        db
+    };
+    add(&path, "terrain");
+    std::fs::copy(&path, &older).unwrap();
+    std::fs::copy(&path, &other).unwrap();
+    add(&older, "terrain").compact().unwrap();
+    add(&other, "light");
+    let db = add(&path, "entities");
+    let reader = Database::open_read_only(&path).unwrap();
+    let entities = reader.layer("entities").unwrap();
+    db.drop_layer("entities").and_then(|_| db.close()).unwrap();
+    reader.refresh().unwrap();
+
+    for replacement in [&older, &other] {
+        std::fs::rename(replacement, &path).unwrap();
+        assert_eq!(kind(reader.refresh()), Some(ErrorKind::Closed));
+        assert!(entities.get([0; 3]).unwrap().is_none());
+    }
+}

@@ -155,7 +155,7 @@ impl Database {
         let shared = self.shared();
         if !shared.options.read_only {
             shared.check_no_transaction()?;
-            shared.hold_back_first_batches();
+            shared.wait_for_owed_sealing();
             Transaction::begin(shared)?.guard().writer.flush()?;
         }
         self.take_background_error().map_or(Ok(()), Err)
@@ -211,9 +211,9 @@ impl Database {
     /// on reading, and keep their files open until they are dropped.
     ///
     /// It waits for another thread's transaction, commits the batches that wait, makes buffered
-    /// commits durable, and abandons a running rewrite. Only batches that are the first writes to
-    /// a folder far behind with sealing wait for that. Dropping the last clone does the same but can
-    /// only log an error.
+    /// commits durable, and abandons a running rewrite. It waits for sealing only if the folder was
+    /// far behind with that when it was opened, and has got batches since. Dropping the last clone
+    /// does the same but can only log an error.
     ///
     /// # Errors
     /// Those of [`flush`](Self::flush), except that closing twice is none.
@@ -233,7 +233,7 @@ impl Shared {
             return Ok(());
         }
         self.check_no_transaction()?;
-        self.hold_back_first_batches();
+        self.wait_for_owed_sealing();
         self.closing.store(true, Relaxed);
         for thread in [self.sealer.stop(), self.queue.stop()].into_iter().flatten() {
             if thread.thread().id() != std::thread::current().id() && thread.join().is_err() {

@@ -42,6 +42,8 @@ struct Inner {
     garbage_since: Option<Instant>,
     has_collected: bool,
     has_committed: bool,
+    /// The first writes found the head far past due, and sealing has not ended since.
+    owes_sealing: bool,
     /// A head, and the bytes that were committed while it was being made.
     caught_up: Option<(FileId, u64)>,
 }
@@ -145,6 +147,7 @@ impl Shared {
         let mut inner = self.sealer.inner.lock();
         // Closing abandons sealing, so a program that only opens to save would never get any.
         if !inner.has_committed && inner.thread.is_none() && self.is_far_past_due(&inner) {
+            inner.owes_sealing = true;
             MutexGuard::unlocked(&mut inner, || self.request_sealing(Scope::Due));
         }
         self.sealer.changed.wait_while(&mut inner, |inner| {
@@ -154,10 +157,14 @@ impl Shared {
         });
     }
 
-    /// For flushing and closing, which commit batches without waiting for sealing. The first after
-    /// opening must wait, or none ever might.
-    pub(super) fn hold_back_first_batches(self: &Arc<Self>) {
-        if !self.state.load().waiting.is_empty() && !self.sealer.inner.lock().has_committed {
+    /// For flushing and closing. Batches can be committed without waiting for sealing, so those that
+    /// are the first writes after opening wait here, or none ever might.
+    pub(super) fn wait_for_owed_sealing(self: &Arc<Self>) {
+        let has_batches = !self.state.load().waiting.is_empty();
+        let inner = self.sealer.inner.lock();
+        let may_owe = inner.owes_sealing || has_batches && !inner.has_committed;
+        drop(inner);
+        if may_owe {
             self.wait_for_sealing();
         }
     }
@@ -171,7 +178,7 @@ impl Shared {
                 // One thread, to leave the others to the game.
                 let result = self.rewrite(scope, Threads::ONE, &Progress::new());
                 inner = self.sealer.inner.lock();
-                (inner.running, inner.failed_at) = (false, None);
+                (inner.running, inner.owes_sealing, inner.failed_at) = (false, false, None);
                 match result {
                     Err(error)
                         if matches!(error.kind(), ErrorKind::Closed)

@@ -204,7 +204,7 @@ fn a_rewrite_whose_file_is_deleted_under_it_fails() {
 
 #[test]
 fn a_program_that_only_opens_to_save_keeps_the_folder_bounded() {
-    for way in ["commit", "submit", "flush"] {
+    for way in ["commit", "submit", "wait", "flush"] {
         let folder = tempfile::tempdir().unwrap();
         for round in 0..40 {
             let db = Options::new().seal_after(100_000).open(folder.path()).unwrap();
@@ -214,7 +214,10 @@ fn a_program_that_only_opens_to_save_keeps_the_folder_bounded() {
             } else {
                 let mut batch = regionstore::Batch::new();
                 batch.put(&layer, [0; 3], chunk).unwrap();
-                drop(db.submit(batch).unwrap());
+                let ticket = db.submit(batch).unwrap();
+                if way == "wait" {
+                    ticket.wait().unwrap();
+                }
             }
             if way == "flush" {
                 db.flush().unwrap();

@@ -52,8 +52,11 @@ impl Selection {
 
     /// These layers, and no values. Using it fails with [`NotFound`](crate::ErrorKind::NotFound)
     /// if one of them exists nowhere.
-    pub fn layers<S: Into<String>>(names: impl IntoIterator<Item = S>) -> Self {
-        Self { layers: Some(names.into_iter().map(Into::into).collect()), ..Self::all_layers() }
+    pub fn layers<S: AsRef<str>>(names: impl IntoIterator<Item = S>) -> Self {
+        Self {
+            layers: Some(names.into_iter().map(|name| name.as_ref().to_owned()).collect()),
+            ..Self::all_layers()
+        }
     }
 
     /// The values whose names start with `prefix`, and no layers. `"players/ada"` takes in

@@ -231,8 +231,8 @@ impl Settings {
 
     /// Sets [`palette`](Self::palette).
     #[must_use]
-    pub fn with_palette(self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        Self { palette: names.into_iter().map(Into::into).collect(), ..self }
+    pub fn with_palette(self, names: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        Self { palette: names.into_iter().map(|name| name.as_ref().to_owned()).collect(), ..self }
     }
 
     /// Sets [`material`](Self::material).

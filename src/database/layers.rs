@@ -220,6 +220,8 @@ impl Database {
             declared.specs.extend(before);
             return Err(error);
         }
+        // Another thread may have given it new settings meanwhile, which would bring it back.
+        shared.declared.lock().specs.retain(|spec| spec.id != old.id);
         drop(tx);
         // Only a new head lets go of the old one's records and sealed regions.
         if head.catalog.layer(old.id).is_some_and(|layer| layer.root.or(layer.regions).is_some()) {

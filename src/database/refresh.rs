@@ -1,12 +1,13 @@
 //! How a read-only database follows the writer.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::shared::Form;
 use super::{Database, open};
 use crate::error::{ErrorKind, Result};
 use crate::format::LayerId;
-use crate::format::catalog::LayerState;
+use crate::format::catalog::{LayerSpec, LayerState};
 use crate::region::Region;
 use crate::region::reader::Reader;
 
@@ -26,20 +27,21 @@ impl Database {
         let _one_at_a_time = shared.rewriting.lock();
         let old = shared.head();
         let new = open::open_for_reading(&shared.storage, &shared.path, shared.form)?.region;
-        if is_in_open_file(&new, &old) {
-            if new.commit.end <= old.commit.end {
-                return Ok(false);
-            }
+        let is_same_file = is_in_open_file(&new, &old);
+        if is_same_file && new.commit.end <= old.commit.end {
+            return Ok(false);
+        }
+        if !shared.known_layers.lock().still_fit(&old, &new) {
+            return Err(
+                shared.error(ErrorKind::Closed, "another database has taken this one's place")
+            );
+        }
+        if is_same_file {
             // The old reader has the mapping, and knows which nodes have been checked.
             let reader = old.reader.published(new.commit.end, true);
             let head = Region { reader, catalog: new.catalog.clone(), ..*new };
             shared.publish(|state| state.head = Arc::new(head));
             return Ok(new.catalog.commit != old.catalog.commit);
-        }
-        if !handles_still_fit(&old, &new) {
-            return Err(
-                shared.error(ErrorKind::Closed, "another database has taken this one's place")
-            );
         }
         shared.publish(|state| state.head = new.clone());
         shared.pool.retain(|_| false);
@@ -66,22 +68,23 @@ fn is_in_open_file(new: &Region, old: &Region) -> bool {
         && Region::at(reader, new.commit).is_ok_and(|same| same.catalog == new.catalog)
 }
 
-/// Layer handles go by id, which must not come to mean another layer.
-fn handles_still_fit(old: &Region, new: &Region) -> bool {
-    let is_same_database = old.reader.identity().database == new.reader.identity().database;
-    let fits = |layer: &LayerState| match new.catalog.layer(layer.id) {
-        Some(now) => {
-            now.spec.name == layer.spec.name && now.spec.fingerprint == layer.spec.fingerprint
-        }
-        None => is_same_database || new.catalog.layer_named(&layer.spec.name).is_none(),
-    };
-    // The id of a layer that is gone may still be in a handle, and so must stay out of use.
-    let revives = |layer: &LayerState| {
-        layer.id != LayerId::VALUES
-            && layer.id.0 <= old.catalog.last_layer
-            && old.catalog.layer(layer.id).is_none()
-    };
-    old.catalog.layers.iter().all(fits)
-        && new.catalog.last_layer >= old.catalog.last_layer
-        && !new.catalog.layers.iter().any(revives)
+/// Every layer that a reader has had. Handles go by id, which must not come to mean another layer.
+#[derive(Default)]
+pub(super) struct KnownLayers(BTreeMap<LayerId, Arc<LayerSpec>>);
+
+impl KnownLayers {
+    fn still_fit(&mut self, old: &Region, new: &Region) -> bool {
+        self.0.extend(old.catalog.layers.iter().map(|layer| (layer.id, layer.spec.clone())));
+        let means_the_same = |layer: &LayerState| {
+            self.0.get(&layer.id).is_none_or(|known| {
+                known.name == layer.spec.name && known.fingerprint == layer.spec.fingerprint
+            })
+        };
+        let has_moved = |layer: &LayerState| {
+            new.catalog.layer_named(&layer.spec.name).is_some_and(|now| now.id != layer.id)
+        };
+        let is_same_database = old.reader.identity().database == new.reader.identity().database;
+        new.catalog.layers.iter().all(means_the_same)
+            && (is_same_database || !old.catalog.layers.iter().any(has_moved))
+    }
 }

@@ -18,6 +18,7 @@ use super::folder::{Folder, Opened};
 use super::layers::Declared;
 use super::pool::{Pool, Resident};
 use super::queue::Queue;
+use super::refresh::KnownLayers;
 use super::sealer::Sealer;
 use super::tiles::Tiles;
 use crate::cache::Cache;
@@ -80,6 +81,7 @@ pub(super) struct Shared {
     pub(super) form: Form,
     pub(super) recovery: Option<Recovery>,
     pub(super) declared: Mutex<Declared>,
+    pub(super) known_layers: Mutex<KnownLayers>,
     pub(super) queue: Queue,
     pub(super) sealer: Sealer,
     pub(super) building: Building,
@@ -126,6 +128,7 @@ impl Shared {
             form,
             recovery: header.recovery,
             declared: Mutex::default(),
+            known_layers: Mutex::default(),
             queue: Queue::default(),
             sealer: Sealer::default(),
             building: Building::default(),

@@ -1,6 +1,6 @@
 //! Opening: what is refused, what is left alone, and where a database can live.
 
-use regionstore::{Database, ErrorKind, Options, Recovery};
+use regionstore::{Database, ErrorKind, Options, Recovery, Selection};
 
 use crate::kit;
 
@@ -229,28 +229,23 @@ fn a_reader_follows_a_copy_that_is_renamed_over_its_file_but_not_a_stranger() {
 }
 
 #[test]
-fn a_reader_follows_no_file_in_which_its_handle_could_come_to_mean_another_layer() {
+fn a_reader_follows_any_selection_but_its_handle_never_comes_to_mean_another_layer() {
     let folder = tempfile::tempdir().unwrap();
-    let [path, older, other] = ["world", "older", "other"].map(|name| folder.path().join(name));
-    let add = |path, name| {
-        let db = Database::open_file(path).unwrap();
-        kit::put_all(&db, &db.layer(name).unwrap(), [([0; 3], name)]);
-        db
-    };
-    add(&path, "terrain");
-    std::fs::copy(&path, &older).unwrap();
-    std::fs::copy(&path, &other).unwrap();
-    add(&older, "terrain").compact().unwrap();
-    add(&other, "light");
-    let db = add(&path, "entities");
+    let path = folder.path().join("shipped");
+    let add = |db: &Database, name| kit::put_all(db, &db.layer(name).unwrap(), [([0; 3], name)]);
+    let db = Database::in_memory().unwrap();
+    ["terrain", "entities"].into_iter().for_each(|name| add(&db, name));
+    let ship = |names: &[&str]| db.snapshot().save_as(&path, &Selection::layers(names)).unwrap();
+    ship(&["entities"]);
     let reader = Database::open_read_only(&path).unwrap();
     let entities = reader.layer("entities").unwrap();
-    db.drop_layer("entities").and_then(|_| db.close()).unwrap();
-    reader.refresh().unwrap();
-
-    for replacement in [&older, &other] {
-        std::fs::rename(replacement, &path).unwrap();
-        assert_eq!(kind(reader.refresh()), Some(ErrorKind::Closed));
-        assert!(entities.get([0; 3]).unwrap().is_none());
+    for names in [&["terrain"][..], &["terrain", "entities"], &["terrain"]] {
+        ship(names);
+        reader.refresh().unwrap();
+        assert_eq!(entities.contains([0; 3]).unwrap(), names.contains(&"entities"));
     }
+
+    add(&Database::open(&path).unwrap(), "light");
+    assert_eq!(kind(reader.refresh()), Some(ErrorKind::Closed));
+    assert!(entities.get([0; 3]).unwrap().is_none());
 }

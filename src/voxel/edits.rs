@@ -1,4 +1,5 @@
-//! The stored form of one chunk's edits: pairs of varints, a gap and a block id, by rising index.
+//! The stored form of one chunk's edits: a mark of its shape, then pairs of varints, a gap and a
+//! block id, by rising index.
 
 use super::VoxelError;
 use super::shape::Shape;
@@ -7,11 +8,11 @@ use crate::{Chunk, Layer, Position, Stamp, Transaction};
 /// The schema version of an edits chunk.
 const VERSION: u16 = 1;
 
-/// The flags of an edits chunk. An index means another place in any other shape, and a restore can
-/// bring edits back without their manifest.
-fn mark(shape: Shape) -> u16 {
+/// An index means another place in any other shape, and a restore can bring edits back without
+/// their manifest.
+fn mark(shape: Shape) -> [u8; 2] {
     let [x, y, z] = shape.0.map(u64::from);
-    (x + 41 * y + 1681 * z) as u16
+    ((x + 41 * y + 1681 * z) as u16).to_le_bytes()
 }
 
 /// Encodes `(index, block id)` pairs, whose indices must rise.
@@ -30,15 +31,16 @@ pub(super) fn decode(
     shape: Shape,
 ) -> Result<Vec<(u32, u16)>, VoxelError> {
     let edits = match chunk.stamp().version() {
-        VERSION if chunk.stamp().flags() == mark(shape) => parse(chunk, shape),
-        VERSION => Err(format!("they were not made for chunks of {:?}", shape.0)),
+        VERSION => parse(chunk, shape),
         0 => Err("they have no schema version".to_owned()),
         newer => return Err(VoxelError::newer(&format!("the edited chunk {position:?}"), newer)),
     };
     edits.map_err(|cause| VoxelError::BadEdits { position, cause })
 }
 
-fn parse(mut bytes: &[u8], shape: Shape) -> Result<Vec<(u32, u16)>, String> {
+fn parse(bytes: &[u8], shape: Shape) -> Result<Vec<(u32, u16)>, String> {
+    let other_shape = || format!("they were not made for chunks of {:?}", shape.0);
+    let mut bytes = bytes.strip_prefix(&mark(shape)).ok_or_else(other_shape)?;
     let (mut edits, mut next) = (Vec::new(), 0u32);
     while !bytes.is_empty() {
         let (gap, id);
@@ -62,9 +64,9 @@ pub(super) fn store(
     shape: Shape,
     edits: impl IntoIterator<Item = (u32, u16)>,
 ) -> crate::Result<()> {
-    let stamp = Stamp::new().with_version(VERSION).with_flags(mark(shape));
+    let stamp = Stamp::new().with_version(VERSION);
     match &encode(edits)[..] {
         [] => tx.remove(layer, position),
-        bytes => tx.put_stamped(layer, position, bytes, stamp),
+        bytes => tx.put_stamped(layer, position, [&mark(shape), bytes].concat(), stamp),
     }
 }

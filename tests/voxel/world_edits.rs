@@ -9,7 +9,7 @@ use regionstore::{Database, Stamp};
 use crate::mutate::mutations;
 use crate::probe::{BRICK, HOME, Level, open, settings};
 
-const FLAGS_OF_16_24_16: u16 = 27_896;
+const MARK_OF_16_24_16: [u8; 2] = [0xF8, 0x6C];
 
 fn edited_chunks(db: &Database) -> u64 {
     db.layer("voxel/edits").unwrap().count().unwrap()
@@ -18,8 +18,8 @@ fn edited_chunks(db: &Database) -> u64 {
 fn put_edits(db: &Database, bytes: &[u8], version: u16) {
     let layer = db.layer("voxel/edits").unwrap();
     let mut tx = db.write().unwrap();
-    let stamp = Stamp::new().with_version(version).with_flags(FLAGS_OF_16_24_16);
-    tx.put_stamped(&layer, [0; 3], bytes, stamp).unwrap();
+    let stamp = Stamp::new().with_version(version);
+    tx.put_stamped(&layer, [0; 3], [&MARK_OF_16_24_16, bytes].concat(), stamp).unwrap();
     tx.commit().unwrap();
 }
 
@@ -72,8 +72,10 @@ fn edits_are_stored_as_documented() {
     world.save().unwrap();
     let chunk = db.layer("voxel/edits").unwrap().get([-1, 0, 2]).unwrap().unwrap();
     // The last index is (1 * 16 + 1) * 24 + 5 = 413, which is 409 past the one after 3.
-    assert_eq!((&chunk[..], chunk.stamp().version()), (&[2, 0, 0, 6, 0x99, 3, 6][..], 1));
-    assert_eq!(chunk.stamp().flags(), FLAGS_OF_16_24_16);
+    assert_eq!(
+        (&chunk[..], chunk.stamp().version()),
+        (&[0xF8, 0x6C, 2, 0, 0, 6, 0x99, 3, 6][..], 1)
+    );
 }
 
 #[test]
@@ -124,7 +126,7 @@ fn unusable_edits_are_an_error_and_are_never_overwritten() {
         ));
         assert!(world.block([0; 3]).is_err() && world.set_block([0; 3], BRICK).is_err());
         drop(world);
-        assert_eq!(&db.layer("voxel/edits").unwrap().get([0; 3]).unwrap().unwrap()[..], bytes);
+        assert_eq!(&db.layer("voxel/edits").unwrap().get([0; 3]).unwrap().unwrap()[2..], bytes);
     }
 }
 

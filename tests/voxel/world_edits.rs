@@ -126,7 +126,8 @@ fn unusable_edits_are_an_error_and_are_never_overwritten() {
         ));
         assert!(world.block([0; 3]).is_err() && world.set_block([0; 3], BRICK).is_err());
         drop(world);
-        assert_eq!(&db.layer("voxel/edits").unwrap().get([0; 3]).unwrap().unwrap()[2..], bytes);
+        let stored = db.layer("voxel/edits").unwrap().get([0; 3]).unwrap().unwrap();
+        assert_eq!(stored[..], [&MARK_OF_16_24_16, bytes].concat());
     }
 }
 

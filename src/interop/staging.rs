@@ -32,16 +32,8 @@ impl Staging {
             overwrite,
         };
         staging.create_folder(destination)?;
-        // A killed export leaves its folder behind.
-        for attempt in 0u32.. {
-            let hidden = destination.join(format!(".regionstore-export-{attempt}"));
-            match fs::create_dir(&hidden) {
-                Ok(()) => staging.hidden = hidden,
-                Err(error) if error.kind() == io::ErrorKind::AlreadyExists => continue,
-                Err(error) => return Err(InteropError::io(destination)(error)),
-            }
-            break;
-        }
+        let hidden = tempfile::Builder::new().prefix(".regionstore-export-").tempdir_in(destination);
+        staging.hidden = hidden.map_err(InteropError::io(destination))?.keep();
         Ok(staging)
     }
 

@@ -80,7 +80,7 @@ impl StepRule {
     pub fn fingerprint(&self, terrain: u64) -> u64 {
         let Self { step_height, max_drop, headroom, wading_depth, cut_corners } = *self;
         let rule = [REVISION, step_height, max_drop, headroom, wading_depth, cut_corners.into()];
-        xxhash_rust::xxh3::xxh3_64_with_seed(&rule, terrain)
+        twox_hash::XxHash3_64::oneshot_with_seed(terrain, &rule)
     }
 
     /// The source that bakes `terrain` by this rule. Its [`cell`](StepSource::cell) is the direct

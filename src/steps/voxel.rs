@@ -78,7 +78,7 @@ impl<'a> VoxelTerrain<'a> {
     pub fn fingerprint(&self) -> u64 {
         let blocks = (0..=u16::MAX).take(self.world.palette().names().len());
         let matters: Vec<u8> = blocks.map(|index| self.matter(Block::new(index)) as u8).collect();
-        xxhash_rust::xxh3::xxh3_64_with_seed(&matters, self.world.reader().fingerprint())
+        twox_hash::XxHash3_64::oneshot_with_seed(self.world.reader().fingerprint(), &matters)
     }
 
     fn matter(&self, block: Block) -> Matter {

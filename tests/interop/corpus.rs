@@ -5,10 +5,13 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use regionstore::interop::Source;
-use xxhash_rust::xxh3::xxh3_64;
+use twox_hash::XxHash3_64;
 
-use crate::kit;
 use crate::shell::Shell;
+
+pub fn corpus() -> PathBuf {
+    std::env::var_os("REGIONSTORE_CORPUS").expect("REGIONSTORE_CORPUS is not set").into()
+}
 
 /// Every file of the corpus that has a `.tsv`, with the lines that `ls` should print for it.
 fn files_with_answers(folder: &Path, found: &mut Vec<(PathBuf, String)>) {
@@ -35,8 +38,9 @@ fn files_with_answers(folder: &Path, found: &mut Vec<(PathBuf, String)>) {
 }
 
 #[test]
+#[ignore = "needs REGIONSTORE_CORPUS"]
 fn every_corpus_file_lists_as_its_tsv_after_import_and_after_each_export() {
-    let Some(corpus) = kit::corpus() else { return };
+    let corpus = corpus();
     let mut files = Vec::new();
     files_with_answers(&corpus, &mut files);
     assert!(!files.is_empty());
@@ -55,8 +59,9 @@ fn every_corpus_file_lists_as_its_tsv_after_import_and_after_each_export() {
 }
 
 #[test]
+#[ignore = "needs REGIONSTORE_CORPUS"]
 fn reading_by_position_agrees_with_streaming() {
-    let Some(corpus) = kit::corpus() else { return };
+    let corpus = corpus();
     for path in ["anvil/overworld", "anvil/codecs", "anvil/linear", "luanti/xyz-columns"] {
         let source = Source::open(corpus.join(path)).unwrap();
         for chunk in source.chunks().map(Result::unwrap) {
@@ -66,8 +71,9 @@ fn reading_by_position_agrees_with_streaming() {
 }
 
 #[test]
+#[ignore = "needs REGIONSTORE_CORPUS"]
 fn step_caches_come_back_with_the_same_header_and_bodies() {
-    let Some(corpus) = kit::corpus() else { return };
+    let corpus = corpus();
     let digests = fs::read_to_string(corpus.join("swb/edge-cases.digests.tsv")).unwrap();
     for (name, digests) in [("swb/edge-cases.swb", &*digests), ("swb/empty.swb", "")] {
         let (shell, original) = (Shell::new(), fs::read(corpus.join(name)).unwrap());
@@ -83,7 +89,7 @@ fn step_caches_come_back_with_the_same_header_and_bodies() {
         let exported = Source::open(shell.path("out/0.swb")).unwrap();
         let digest = |chunk: regionstore::interop::SourceChunk| {
             let ([x, _, y], body) = (chunk.position(), chunk.payload());
-            format!("{x}\t{y}\t{}\t{:016x}", body.len(), xxh3_64(body))
+            format!("{x}\t{y}\t{}\t{:016x}", body.len(), XxHash3_64::oneshot(body))
         };
         let found: BTreeSet<_> = exported.chunks().map(Result::unwrap).map(digest).collect();
         assert_eq!(found, digests.lines().skip(1).map(String::from).collect());

@@ -5,7 +5,7 @@ use std::fs;
 use regionstore::interop::InteropError;
 use regionstore::interop::swb::{self, Header, Reader, Writer};
 use regionstore::steps::{Answer, Cell, Reason, StepChunk, Steps};
-use xxhash_rust::xxh3::xxh3_64;
+use twox_hash::XxHash3_64;
 
 use crate::support::{corpus, corpus_digests, corpus_queries, flat, mutate, random_chunk};
 
@@ -43,8 +43,9 @@ pub fn crowded_chunk() -> StepChunk {
 }
 
 #[test]
+#[ignore = "needs REGIONSTORE_CORPUS"]
 fn corpus_bodies_match_their_digests_and_are_written_back_the_same() {
-    let Some(path) = corpus("edge-cases.swb") else { return };
+    let path = corpus("edge-cases.swb");
     let mut original = Reader::open(&path).unwrap();
     assert_eq!(swb::peek_fingerprint(&path).unwrap(), original.header().fingerprint());
     assert_eq!(original.positions().len(), 47);
@@ -61,14 +62,15 @@ fn corpus_bodies_match_their_digests_and_are_written_back_the_same() {
     for mut file in [original, Reader::open(&copy).unwrap()] {
         for ([x, y], len, digest) in corpus_digests() {
             let body = file.body(x, y).unwrap().unwrap();
-            assert_eq!((body.len(), xxh3_64(&body)), (len, digest), "chunk {x}, {y}");
+            assert_eq!((body.len(), XxHash3_64::oneshot(&body)), (len, digest), "chunk {x}, {y}");
         }
     }
 }
 
 #[test]
+#[ignore = "needs REGIONSTORE_CORPUS"]
 fn corpus_queries_are_answered_from_the_file() {
-    let Some(path) = corpus("edge-cases.swb") else { return };
+    let path = corpus("edge-cases.swb");
     let mut file = Reader::open(path).unwrap();
     for ([x, y, z], expected) in corpus_queries() {
         let absent = Answer::FallThrough(if swb::AREA.contains(x, y) {

@@ -6,7 +6,7 @@ use regionstore::interop::swb::{self, Reader};
 use regionstore::interop::{self, ExportOptions, Format, ImportOptions, InteropError, Source};
 use regionstore::steps::{Answer, Area, Reason, StepCache};
 use regionstore::{Database, ErrorKind, Progress, Stamp};
-use xxhash_rust::xxh3::xxh3_64;
+use twox_hash::XxHash3_64;
 
 use crate::files::{assemble, crowded_chunk, strata_body, uniform_body};
 use crate::support::{Level, corpus, corpus_digests, corpus_queries, flat};
@@ -35,8 +35,9 @@ fn kind(error: InteropError) -> ErrorKind {
 }
 
 #[test]
+#[ignore = "needs REGIONSTORE_CORPUS"]
 fn corpus_comes_back_with_its_header_and_bodies() {
-    let (Some(full), Some(empty)) = (corpus("edge-cases.swb"), corpus("empty.swb")) else { return };
+    let (full, empty) = (corpus("edge-cases.swb"), corpus("empty.swb"));
     for (path, digests) in [(full, corpus_digests()), (empty, Vec::new())] {
         let (db, original) = (Database::in_memory().unwrap(), Reader::open(&path).unwrap());
         assert_eq!(import(&db, &fs::read(path).unwrap()), digests.len() as u64);
@@ -46,14 +47,15 @@ fn corpus_comes_back_with_its_header_and_bodies() {
         assert!(exported.positions().eq(original.positions()));
         for ([x, y], len, digest) in digests {
             let body = exported.body(x, y).unwrap().unwrap();
-            assert_eq!((body.len(), xxh3_64(&body)), (len, digest), "chunk {x}, {y}");
+            assert_eq!((body.len(), XxHash3_64::oneshot(&body)), (len, digest), "chunk {x}, {y}");
         }
     }
 }
 
 #[test]
+#[ignore = "needs REGIONSTORE_CORPUS"]
 fn corpus_queries_are_answered_and_counted_by_the_cache() {
-    let Some(path) = corpus("edge-cases.swb") else { return };
+    let path = corpus("edge-cases.swb");
     let (db, file) = (Database::in_memory().unwrap(), Reader::open(&path).unwrap());
     import(&db, &fs::read(path).unwrap());
     for memory in [0, 1 << 20] {

@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 
 use libdeflater::{DecompressionError, Decompressor};
-use xxhash_rust::xxh32::xxh32;
+use twox_hash::XxHash32;
 
 use crate::interop::reader::Unpack;
 use crate::limits::MAX_CHUNK_LEN;
@@ -99,7 +99,7 @@ fn lz4_blocks(mut data: &[u8]) -> Result<Vec<u8>, String> {
             }
             _ => return Err(broken("has a broken header")),
         }
-        if xxh32(&payload[start..], LZ4_SEED) & 0x0FFF_FFFF != checksum {
+        if XxHash32::oneshot(LZ4_SEED, &payload[start..]) & 0x0FFF_FFFF != checksum {
             return Err(broken("fails its checksum"));
         }
         data = rest;

@@ -2,10 +2,11 @@
 
 use std::collections::HashSet;
 use std::fmt;
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, BufWriter, Seek, Write};
 use std::path::{Path, PathBuf};
 
+use tempfile::{NamedTempFile, TempPath};
 use zerocopy::IntoBytes;
 
 use super::header::{HEADER_LEN, Header, RawHeader};
@@ -34,24 +35,13 @@ pub struct Writer {
     header: Header,
     // Declared before `draft`, so that the file is closed before it is removed.
     output: BufWriter<File>,
-    draft: Draft,
+    draft: TempPath,
     len: u64,
     index: Vec<u8>,
     places: HashSet<Place>,
     deflater: Deflater,
     /// Set while a record is written in part.
     torn: bool,
-}
-
-/// A file that is removed unless it has been renamed.
-struct Draft(Option<PathBuf>);
-
-impl Drop for Draft {
-    fn drop(&mut self) {
-        if let Some(path) = &self.0 {
-            let _ = fs::remove_file(path);
-        }
-    }
 }
 
 impl Writer {
@@ -61,7 +51,12 @@ impl Writer {
     /// [`InteropError::Io`].
     pub fn create(path: impl AsRef<Path>, header: Header) -> Result<Self, InteropError> {
         let path = path.as_ref();
-        let (file, draft) = create_draft(path).map_err(InteropError::io(path))?;
+        // Opened by us, so that it gets the usual permissions and not a temporary file's.
+        let (file, draft) = tempfile::Builder::new()
+            .prefix(".regionstore-swb-")
+            .make_in(path.with_file_name(""), |draft| File::create_new(draft))
+            .map(NamedTempFile::into_parts)
+            .map_err(InteropError::io(path))?;
         let mut output = BufWriter::with_capacity(1 << 16, file);
         output
             .write_all(RawHeader::new(header, 0, 0).as_bytes())
@@ -142,7 +137,7 @@ impl Writer {
     /// [`InteropError::Io`]. The path is then as it was.
     pub fn finish(self) -> Result<(), InteropError> {
         self.check_whole()?;
-        let Self { path, header, mut output, mut draft, len, index, places, .. } = self;
+        let Self { path, header, mut output, draft, len, index, places, .. } = self;
         let publish = move || {
             output.write_all(&index)?;
             output.rewind()?;
@@ -150,11 +145,7 @@ impl Writer {
             output.into_inner()?.sync_all()
         };
         publish().map_err(InteropError::io(&path))?;
-        if let Some(from) = &draft.0 {
-            fs::rename(from, &path).map_err(InteropError::io(&path))?;
-        }
-        draft.0 = None;
-        Ok(())
+        draft.persist(&path).map_err(|failed| InteropError::io(&path)(failed.error))
     }
 
     fn check_whole(&self) -> Result<(), InteropError> {
@@ -175,17 +166,4 @@ impl fmt::Debug for Writer {
             .field("header", &self.header)
             .finish_non_exhaustive()
     }
-}
-
-/// Never opens a file that is there: it may be another writer's.
-fn create_draft(path: &Path) -> io::Result<(File, Draft)> {
-    const ATTEMPTS: u32 = 1000;
-    for attempt in 0..ATTEMPTS {
-        let draft = path.with_file_name(format!(".swb-{}-{attempt}.partial", std::process::id()));
-        match File::create_new(&draft) {
-            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
-            file => return Ok((file?, Draft(Some(draft)))),
-        }
-    }
-    Err(io::ErrorKind::AlreadyExists.into())
 }

@@ -3,14 +3,14 @@
 mod bake;
 mod changes;
 mod query;
-mod resident;
+mod loaded;
 mod shared;
 mod stats;
 
 use std::fmt;
 use std::sync::{Arc, Weak};
 
-use self::resident::Resident;
+use self::loaded::LoadedChunks;
 use self::shared::Shared;
 pub use self::stats::StepStats;
 use super::area::Area;
@@ -30,7 +30,7 @@ pub struct StepCache {
     /// Invalidations and changes of cover together.
     changes_seen: u64,
     invalidations_seen: u64,
-    resident: Resident,
+    loaded: LoadedChunks,
     stats: StepStats,
 }
 
@@ -49,13 +49,13 @@ impl StepCache {
     }
 
     fn new(shared: Arc<Shared>, map: Area, memory: usize) -> Self {
-        let resident = Resident::new(memory);
+        let loaded = LoadedChunks::new(memory);
         Self {
             shared,
             map,
             changes_seen: 0,
             invalidations_seen: 0,
-            resident,
+            loaded,
             stats: StepStats::default(),
         }
     }
@@ -64,7 +64,7 @@ impl StepCache {
     /// default of 32 MiB holds some 50,000. One chunk is kept whatever the limit.
     #[must_use]
     pub fn with_cache_bytes(self, bytes: usize) -> Self {
-        Self { resident: Resident::new(bytes), ..self }
+        Self { loaded: LoadedChunks::new(bytes), ..self }
     }
 
     /// Drops the bake of every chunk that an edit within `area` affects: those that it touches,
@@ -104,11 +104,11 @@ impl StepCache {
 
     /// This handle's counts, as they are now.
     pub fn stats(&self) -> StepStats {
-        let resident = &self.resident;
+        let loaded = &self.loaded;
         StepStats {
-            evictions: resident.evictions,
-            resident_chunks: resident.len(),
-            resident_bytes: resident.bytes(),
+            evictions: loaded.evictions,
+            resident_chunks: loaded.len(),
+            resident_bytes: loaded.bytes(),
             ..self.stats
         }
     }
@@ -116,7 +116,7 @@ impl StepCache {
 
 impl Clone for StepCache {
     fn clone(&self) -> Self {
-        Self::new(self.shared.clone(), self.map, self.resident.budget())
+        Self::new(self.shared.clone(), self.map, self.loaded.budget())
     }
 }
 

@@ -3,7 +3,7 @@
 use std::sync::atomic::Ordering;
 
 use super::StepCache;
-use super::resident::{CellSet, Slot, has};
+use super::loaded::{CellSet, Slot, has};
 use crate::steps::area::{Area, chunk_of, index_of};
 use crate::steps::compact::Compact;
 use crate::steps::{Answer, BakeError, Reason, StepSource, stored};
@@ -20,7 +20,7 @@ impl StepCache {
         if !self.begin(x, y) {
             return self.stats.fall_throughs.fall_through(Reason::OffMap);
         }
-        let Some(slot) = self.resident.touch(chunk_of(x, y)) else {
+        let Some(slot) = self.loaded.touch(chunk_of(x, y)) else {
             return self.miss(x, y, height);
         };
         self.stats.hits += 1;
@@ -43,7 +43,7 @@ impl StepCache {
         if !self.begin(x, y) {
             return Ok(self.stats.fall_throughs.fall_through(Reason::OffMap));
         }
-        let Some(slot) = self.resident.touch(chunk_of(x, y)) else {
+        let Some(slot) = self.loaded.touch(chunk_of(x, y)) else {
             return self.miss_or_bake(x, y, height, source);
         };
         self.stats.hits += 1;
@@ -64,13 +64,13 @@ impl StepCache {
                 Err(error) if error.kind() == ErrorKind::Damaged => continue,
                 entry => entry?.position(),
             };
-            if !self.resident.contains(position) {
+            if !self.loaded.contains(position) {
                 let (Some(chunk), covered) = self.load(position) else { continue };
                 let slot = Slot::new(chunk, covered);
-                if !self.resident.has_room(&slot) {
+                if !self.loaded.has_room(&slot) {
                     break;
                 }
-                self.resident.insert(position, slot);
+                self.loaded.insert(position, slot);
             }
             count += 1;
         }
@@ -90,9 +90,9 @@ impl StepCache {
     #[cold]
     fn catch_up(&mut self) {
         let state = self.shared.state.lock();
-        self.resident.remove(&state.invalidations.since(self.invalidations_seen));
+        self.loaded.remove(&state.invalidations.since(self.invalidations_seen));
         for bounds in state.cover_changes.since(self.changes_seen - self.invalidations_seen) {
-            self.resident.update_covers(bounds, |position| state.covered(position));
+            self.loaded.update_covers(bounds, |position| state.covered(position));
         }
         self.invalidations_seen = state.invalidations.next();
         self.changes_seen = self.invalidations_seen + state.cover_changes.next();
@@ -138,7 +138,7 @@ impl StepCache {
 
     fn admit(&mut self, slot: Slot, x: i32, y: i32, height: i32) -> Answer {
         let answer = slot.answer(x, y, height, &mut self.stats.fall_throughs);
-        self.resident.insert(chunk_of(x, y), slot);
+        self.loaded.insert(chunk_of(x, y), slot);
         answer
     }
 

@@ -11,7 +11,7 @@ use arc_swap::ArcSwap;
 use parking_lot::Mutex;
 
 use super::changes::{Edited, Log};
-use super::resident::{CellSet, cells_within};
+use super::loaded::{CellSet, cells_within};
 use crate::steps::area::Area;
 use crate::steps::stored;
 use crate::{Batch, Bounds, Database, ErrorKind, Layer, Position, Result, Stamp, Transaction};

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use serde_json::json;
-use xxhash_rust::xxh3::xxh3_64;
+use twox_hash::XxHash3_64;
 
 use crate::console::{Console, read_payload};
 use crate::failure::{Failure, Result, Status};
@@ -57,7 +57,7 @@ impl Value {
                     let read = entry.and_then(|entry| Ok((entry.name(), entry.read()?)));
                     let Some((name, value)) = console.past_damage(read)? else { continue };
                     let (length, time) = (value.len(), value.stamp().time());
-                    let hash = format!("{:016x}", xxh3_64(&value));
+                    let hash = format!("{:016x}", XxHash3_64::oneshot(&value));
                     console.row(
                         &[&name, &length, &hash, &time],
                         || json!({ "name": name, "length": length, "xxh3": hash, "time": time }),

@@ -66,7 +66,7 @@ pub(super) fn cells_within(
 /// and it is 7/16 full, so it has under five buckets for each entry; a queue has under two.
 const ENTRY_BYTES: usize = 5 * (size_of::<(u64, Slot)>() + 1) + 2 * size_of::<u64>();
 
-pub(super) struct Resident {
+pub(super) struct LoadedChunks {
     slots: HashMap<u64, Slot, BuildHasherDefault<Multiply>>,
     /// Every key of `slots`, once, in order of arrival.
     queue: VecDeque<u64>,
@@ -77,7 +77,7 @@ pub(super) struct Resident {
     pub evictions: u64,
 }
 
-impl Resident {
+impl LoadedChunks {
     pub fn new(budget: usize) -> Self {
         Self {
             slots: HashMap::default(),

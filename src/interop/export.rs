@@ -13,6 +13,7 @@ use crate::{Database, Layer, Progress};
 #[must_use]
 pub struct ExportOptions {
     layer: Option<String>,
+    checkpoint: Option<String>,
     overwrite: bool,
     progress: Progress,
 }
@@ -28,6 +29,11 @@ impl ExportOptions {
     /// of its name is `region`, `entities` or `poi`.
     pub fn layer(self, name: impl Into<String>) -> Self {
         Self { layer: Some(name.into()), ..self }
+    }
+
+    /// The database as it was at this checkpoint, and not as it is now.
+    pub fn checkpoint(self, name: impl Into<String>) -> Self {
+        Self { checkpoint: Some(name.into()), ..self }
     }
 
     /// Replaces all chunks that the destination has for the exported layers, also those that the
@@ -102,7 +108,10 @@ pub fn export(
     format: Format,
     options: ExportOptions,
 ) -> Result<ExportReport, InteropError> {
-    let snapshot = db.snapshot();
+    let snapshot = match &options.checkpoint {
+        Some(name) => db.open_checkpoint(name)?,
+        None => db.snapshot(),
+    };
     let layers = match &options.layer {
         Some(name) => vec![snapshot.layer(name)?],
         None => snapshot.layers(),

@@ -32,7 +32,8 @@ impl Staging {
             overwrite,
         };
         staging.create_folder(destination)?;
-        let hidden = tempfile::Builder::new().prefix(".regionstore-export-").tempdir_in(destination);
+        let hidden =
+            tempfile::Builder::new().prefix(".regionstore-export-").tempdir_in(destination);
         staging.hidden = hidden.map_err(InteropError::io(destination))?.keep();
         Ok(staging)
     }

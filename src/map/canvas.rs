@@ -1,5 +1,6 @@
 //! Gathers a number for each column of a layer, at a scale that fits any extent, and paints it.
 
+use super::colours::{DAMAGED, EMPTY, Palette};
 use crate::{Bounds, Position};
 
 /// A small world is magnified until its longer side is near this.
@@ -8,12 +9,6 @@ const COMFORTABLE_SIDE: u32 = 768;
 const MAX_ZOOM: u32 = 32;
 /// The share of cells beyond each end of the colour scale, so that outliers do not flatten it.
 const OUTLIER_SHARE: usize = 100;
-
-type Rgb = [u8; 3];
-const EMPTY: Rgb = [16, 16, 20];
-const DAMAGED: Rgb = [255, 32, 32];
-/// From dark blue to yellow; it keeps its order in grey and for colour-blind eyes.
-const SCALE: [Rgb; 4] = [[58, 62, 140], [36, 134, 150], [92, 196, 104], [250, 230, 60]];
 
 #[derive(Clone, Copy, Default)]
 enum Cell {
@@ -25,7 +20,7 @@ enum Cell {
 
 #[derive(Clone)]
 pub(super) struct Canvas {
-    bounds: Bounds,
+    pub bounds: Bounds,
     /// Chunks along the side of one cell.
     step: u64,
     /// Pixels along the side of one cell.
@@ -51,6 +46,11 @@ impl Canvas {
 
     pub fn chunks_per_pixel(&self) -> f64 {
         self.step as f64 / f64::from(self.zoom)
+    }
+
+    /// The pixel at which a chunk starts that lies `chunks` from the map's edge.
+    pub fn pixel(&self, chunks: u64) -> u32 {
+        (chunks / self.step) as u32 * self.zoom
     }
 
     /// Folds `value` into the cell above `position`.
@@ -88,27 +88,16 @@ impl Canvas {
     }
 
     /// Rows of RGB pixels, from the lowest z down.
-    pub fn rows(&self, range: [u64; 2]) -> impl Iterator<Item = Vec<u8>> {
+    pub fn rows(&self, palette: Palette) -> impl Iterator<Item = Vec<u8>> {
         let zoom = self.zoom as usize;
+        let colour = move |cell| match cell {
+            Cell::Empty => EMPTY,
+            Cell::Damaged => DAMAGED,
+            Cell::Value(value) => palette.colour(value),
+        };
         self.cells.chunks(self.columns).flat_map(move |cells| {
-            let pixels =
-                cells.iter().flat_map(|&cell| std::iter::repeat_n(colour(cell, range), zoom));
+            let pixels = cells.iter().flat_map(|&cell| std::iter::repeat_n(colour(cell), zoom));
             std::iter::repeat_n(pixels.flatten().collect(), zoom)
         })
     }
-}
-
-fn colour(cell: Cell, [low, high]: [u64; 2]) -> Rgb {
-    let share = match cell {
-        Cell::Empty => return EMPTY,
-        Cell::Damaged => return DAMAGED,
-        Cell::Value(_) if low == high => 1.0 / 3.0,
-        Cell::Value(value) => (value.clamp(low, high) - low) as f64 / (high - low) as f64,
-    };
-    let along = share * (SCALE.len() - 1) as f64;
-    let stop = (along as usize).min(SCALE.len() - 2);
-    let mix = |from: u8, to: u8| {
-        f64::from(from) + (along - stop as f64) * (f64::from(to) - f64::from(from))
-    };
-    [0, 1, 2].map(|channel| mix(SCALE[stop][channel], SCALE[stop + 1][channel]).round() as u8)
 }

@@ -1,10 +1,15 @@
 //! A picture of a layer from above: x to the right, z downwards.
 
 mod canvas;
-
-use std::{fmt, io};
+mod changes;
+mod colours;
+mod frame;
+mod picture;
 
 use self::canvas::Canvas;
+pub use self::changes::draw_changes;
+use self::colours::Palette;
+pub use self::picture::Picture;
 use crate::{Bounds, Entry, ErrorKind, Layer, Progress, Result};
 
 const DEFAULT_SIDE: u32 = 2048;
@@ -31,13 +36,14 @@ pub struct MapOptions {
     colouring: Colouring,
     bounds: Option<Bounds>,
     max_side: u32,
+    blocks_per_chunk: Option<u32>,
     progress: Progress,
 }
 
 impl Default for MapOptions {
     fn default() -> Self {
         let (colouring, progress) = Default::default();
-        Self { colouring, bounds: None, max_side: DEFAULT_SIDE, progress }
+        Self { colouring, bounds: None, max_side: DEFAULT_SIDE, blocks_per_chunk: None, progress }
     }
 }
 
@@ -62,9 +68,25 @@ impl MapOptions {
         Self { max_side: pixels.clamp(1, MAX_SIDE), ..self }
     }
 
+    /// Adds axes, a grid of regions (32 by 32 chunks) and a [legend](Picture::with_legend), to the
+    /// right of the map and below it. The axes count blocks, of which a chunk has
+    /// `blocks_per_chunk` along a side. A picture of under 480 pixels a side has no room for them.
+    pub fn framed(self, blocks_per_chunk: u16) -> Self {
+        Self { blocks_per_chunk: Some(blocks_per_chunk.into()), ..self }
+    }
+
     /// Counts chunks on `progress`, and stops if it is cancelled.
     pub fn progress(self, progress: &Progress) -> Self {
         Self { progress: progress.clone(), ..self }
+    }
+
+    fn frame_scale(&self) -> Option<u32> {
+        self.blocks_per_chunk.filter(|_| self.max_side >= frame::MIN_SIDE)
+    }
+
+    /// The most pixels on either side of the map within its frame.
+    fn canvas_side(&self) -> u32 {
+        self.max_side - self.frame_scale().map_or(0, |_| frame::MARGIN)
     }
 }
 
@@ -84,28 +106,26 @@ impl MapOptions {
 /// # Errors
 /// If a read fails or the work is cancelled. Damage is drawn and counted instead.
 pub fn draw(layer: &Layer, options: MapOptions) -> Result<Picture> {
-    let MapOptions { colouring, bounds, max_side, progress } = options;
-    let bounds = bounds.map_or_else(|| readable_bounds(layer, &progress), Ok)?;
-    let mut canvas = Canvas::new(bounds, max_side);
-    let (mut chunks, mut damaged) = (0, 0);
+    let MapOptions { colouring, bounds, ref progress, .. } = options;
+    let bounds = bounds.map_or_else(|| readable_bounds([layer], progress), Ok)?;
+    let mut picture = Picture::new(Canvas::new(bounds, options.canvas_side()), &options);
     progress.start(layer.count().unwrap_or(0));
     for entry in layer.iter_box(bounds) {
         progress.advance(1)?;
         let Some(entry) = unless_damaged(entry)? else {
-            damaged += 1;
+            picture.damaged += 1;
             continue;
         };
-        chunks += 1;
+        picture.chunks += 1;
         let fold = if colouring == Colouring::Size { u64::saturating_add } else { u64::max };
         match unless_damaged(measure(&entry, colouring))? {
-            Some(value) => canvas.add(entry.position(), value, fold),
-            None => {
-                canvas.mark_damaged(entry.position());
-                damaged += 1;
-            }
+            Some(value) => picture.canvas.add(entry.position(), value, fold),
+            None => picture.mark_damaged(entry.position()),
         }
     }
-    Ok(Picture { range: canvas.range(), canvas, bounds, chunks, damaged })
+    picture.range = picture.canvas.range();
+    picture.palette = Palette::Scale(picture.range.unwrap_or_default());
+    Ok(picture)
 }
 
 fn measure(entry: &Entry, colouring: Colouring) -> Result<u64> {
@@ -117,9 +137,12 @@ fn measure(entry: &Entry, colouring: Colouring) -> Result<u64> {
 }
 
 /// Like [`Layer::bounds`], but goes on past a damaged index.
-fn readable_bounds(layer: &Layer, progress: &Progress) -> Result<Bounds> {
+fn readable_bounds<'a>(
+    layers: impl IntoIterator<Item = &'a Layer>,
+    progress: &Progress,
+) -> Result<Bounds> {
     let mut bounds: Option<Bounds> = None;
-    for entry in layer.iter() {
+    for entry in layers.into_iter().flat_map(Layer::iter) {
         progress.advance(0)?;
         if let Some(at) = unless_damaged(entry)?.map(|entry| entry.position()) {
             bounds = Some(bounds.unwrap_or(Bounds::new(at, at)).including(at));
@@ -132,71 +155,5 @@ fn unless_damaged<T>(result: Result<T>) -> Result<Option<T>> {
     match result {
         Err(error) if error.kind() == ErrorKind::Damaged => Ok(None),
         result => result.map(Some),
-    }
-}
-
-/// A drawn map, and the key to it. It takes up to 16 bytes a pixel.
-#[derive(Clone)]
-pub struct Picture {
-    canvas: Canvas,
-    bounds: Bounds,
-    range: Option<[u64; 2]>,
-    chunks: u64,
-    damaged: u64,
-}
-
-impl Picture {
-    /// Width and height in pixels.
-    pub fn size(&self) -> [u32; 2] {
-        self.canvas.size()
-    }
-
-    /// The box that it shows. The lowest x and z are at the top left.
-    pub fn bounds(&self) -> Bounds {
-        self.bounds
-    }
-
-    /// Chunks along the side of one pixel; less than 1 if a small world was magnified.
-    pub fn chunks_per_pixel(&self) -> f64 {
-        self.canvas.chunks_per_pixel()
-    }
-
-    /// The bytes or Unix milliseconds at the blue and the yellow end of the scale. Up to 1% of
-    /// pixels lie beyond each. `None` if no whole chunk is shown.
-    pub fn range(&self) -> Option<[u64; 2]> {
-        self.range
-    }
-
-    /// How many chunks it shows.
-    pub fn chunks(&self) -> u64 {
-        self.chunks
-    }
-
-    /// How many damaged chunks it shows, plus damaged parts of the index, which it cannot show.
-    pub fn damaged(&self) -> u64 {
-        self.damaged
-    }
-
-    /// Encodes it as a PNG, a row at a time.
-    ///
-    /// # Errors
-    /// Only if `out` fails.
-    pub fn write_png(&self, out: impl io::Write) -> io::Result<()> {
-        use io::Write;
-        let [width, height] = self.size();
-        let mut encoder = png::Encoder::new(out, width, height);
-        encoder.set_color(png::ColorType::Rgb);
-        let mut writer = encoder.write_header()?;
-        let mut pixels = writer.stream_writer()?;
-        let mut rows = self.canvas.rows(self.range.unwrap_or_default());
-        rows.try_for_each(|row| pixels.write_all(&row))?;
-        pixels.finish()?;
-        Ok(writer.finish()?)
-    }
-}
-
-impl fmt::Debug for Picture {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Picture").field("size", &self.size()).finish_non_exhaustive()
     }
 }

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::fixtures::files_in;
+use crate::fixtures::{files_in, read_clean};
 use crate::shell::Shell;
 
 #[test]
@@ -67,4 +67,69 @@ fn times_are_shown_as_dates() {
     shell.put("put db 1 0 0 --time 13574608496000", b"a");
     let key = "Blue is 2000-02-29 23:59:59 UTC, yellow is 2400-02-29 12:34:56 UTC";
     assert!(shell.ok("map db out.png --by age").contains(key));
+}
+
+#[test]
+fn every_reading_command_takes_a_checkpoint_or_a_time() {
+    let shell = Shell::new();
+    let mut times = Vec::new();
+    for state in ["first", "second"] {
+        shell.put("put db 0 0 0 --layer region --time 5000", state.as_bytes());
+        shell.put("value put db motd", state.as_bytes());
+        shell.ok(&format!("checkpoint make db {state}"));
+        let listed = shell.json(0, "checkpoint list db");
+        times.push(listed[times.len()]["time"].as_u64().unwrap());
+    }
+    shell.put("put db 1 0 0", b"third");
+    shell.put("put db 0 0 0", b"third");
+
+    let date = jiff::Timestamp::from_millisecond(times[0] as i64).unwrap();
+    let just_before_second = format!("--at {}", times[1] - 1);
+    for (number, when) in
+        ["--checkpoint first", &format!("--at {date}"), &just_before_second].iter().enumerate()
+    {
+        assert_eq!(shell.ok(&format!("get db 0 0 0 {when}")), "first");
+        assert_eq!(shell.ok(&format!("value get db motd {when}")), "first");
+        assert!(shell.ok(&format!("value list db {when}")).starts_with("motd\t5\t"));
+        assert_eq!(shell.ok(&format!("ls db {when}")).lines().count(), 1);
+        assert_eq!(shell.ok(&format!("diff db {when}")).lines().count(), 3);
+        assert_eq!(shell.json(0, &format!("map db m.png {when}"))["chunks"], 1);
+        assert_eq!(shell.json(0, &format!("map db m.png --by change {when}"))["changes"], 2);
+        assert_eq!(shell.json(0, &format!("restore db db {when}"))["count"], 3);
+        shell.ok(&format!("export db out{number} --format anvil {when}"));
+        assert_eq!(read_clean(shell.path(&format!("out{number}"))), [b"first"]);
+    }
+    assert_eq!(shell.ok("get db 0 0 0 --at 0s"), "second");
+    assert_eq!(shell.ok("diff db first --until 0s").lines().count(), 2);
+    for long_ago in ["1h", "2D", "1w", "3mo", "19000y", "2001-02-03", "2001-02-03T04:05"] {
+        assert!(shell.ends(3, &format!("ls db --at {long_ago}")).1.contains("the earliest"));
+    }
+    for line in ["ls db --at 03/02/2001", "ls db --at 1h --checkpoint first", "diff db"] {
+        shell.ends(2, line);
+    }
+    shell.ends(2, "map db m.png --by change");
+}
+
+#[cfg(unix)]
+#[test]
+fn a_date_without_an_offset_is_in_local_time() {
+    let shell = Shell::new();
+    shell.put("put db 0 0 0", b"a");
+    for (date, meant) in [("2001-02-03 04:05", "01:05:00"), ("2001-02-03 04:05:06 UTC", "04:05:06")]
+    {
+        let output = shell.command("ls db --at").arg(date).env("TZ", "EAT-3").output().unwrap();
+        let errors = String::from_utf8(output.stderr).unwrap();
+        assert!(errors.contains(&format!("2001-02-03 {meant} UTC")), "{errors}");
+    }
+}
+
+#[test]
+fn a_box_of_x_and_z_takes_every_y() {
+    let shell = Shell::new();
+    for place in ["0 -70 0", "1 2147483647 -1", "2 0 0"] {
+        shell.put(&format!("put db {place}"), b"a");
+    }
+    assert_eq!(shell.ok("ls db --box 1,-1:0,0 --plain-reads --cache-mb 1").lines().count(), 2);
+    shell.ok("prune db --outside 0,-1:1,0 --yes");
+    assert_eq!(shell.ok("ls db").lines().count(), 2);
 }

@@ -74,3 +74,42 @@ fn the_command_draws_damage_red_and_replaces_only_pictures() {
     shell.ends(1, "map db level.dat");
     assert_eq!(fs::read(shell.path("level.dat")).unwrap(), b"mine");
 }
+
+#[test]
+fn changes_are_told_apart_and_a_new_time_alone_is_none() {
+    let db = Database::in_memory().unwrap();
+    let layer = db.layer("l").unwrap();
+    let save = |time, chunks: &[(i32, &str)]| {
+        let mut tx = db.write().unwrap();
+        tx.remove(&layer, [4, 0, 0]).unwrap();
+        for (x, bytes) in chunks {
+            tx.put_stamped(&layer, [*x, 0, 0], bytes, Stamp::new().with_time(time)).unwrap();
+        }
+        tx.commit().unwrap();
+        db.snapshot()
+    };
+    let earlier = save(1, &[(0, "a"), (1, "a"), (2, "a"), (4, "a")]);
+    let later = save(2, &[(0, "a"), (1, "A"), (2, "b"), (3, "a")]);
+    let matters = |a: &[u8], b: &[u8]| !a.eq_ignore_ascii_case(b);
+    let options = MapOptions::new().max_side(5);
+    let picture = map::draw_changes(&earlier, &later, "l", matters, options).unwrap();
+    let mut png = Vec::new();
+    picture.write_png(&mut png).unwrap();
+    let expected = [[70, 72, 80], [58, 92, 170], YELLOW, [60, 170, 130], [220, 110, 220]];
+    assert_eq!((pixels(&png), picture.changes()), (vec![expected.to_vec()], 3));
+}
+
+#[test]
+fn a_frame_marks_the_edges_of_regions_and_stays_within_the_largest_side() {
+    let chunks = [([-10, 0, -10], 10, 1), ([53, 0, 53], 99, 2)];
+    let picture = draw(&chunks, MapOptions::new().framed(16).max_side(740));
+    assert_eq!((picture.len(), picture[0].len(), picture[0][0]), (740, 740, BLUE));
+    // Ten pixels a chunk, so regions start 100 and 420 pixels in.
+    let lines = |row: Vec<[u8; 3]>| Vec::from_iter((0..640).filter(|&at| row[at] != EMPTY));
+    assert_eq!(lines(picture[55].clone()), [100, 420]);
+    assert_eq!(lines(picture.iter().map(|row| row[55]).collect()), [100, 420]);
+    assert!(picture[670..].concat().contains(&BLUE), "the legend shows the scale");
+
+    let corners = [([i32::MIN; 3], 10, 1), ([i32::MAX; 3], 99, 2)];
+    assert_eq!(draw(&corners, MapOptions::new().framed(16).max_side(480)).len(), 480);
+}

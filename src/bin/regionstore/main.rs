@@ -5,6 +5,8 @@ mod console;
 mod failure;
 mod open;
 mod text;
+mod time;
+mod when;
 
 use std::process::ExitCode;
 
@@ -31,15 +33,13 @@ struct Arguments {
     /// Print reports and lists as JSON
     #[arg(long, global = true, display_order = 100)]
     json: bool,
-    /// Threads to work on [default: one for each core]
-    #[arg(long, global = true, display_order = 101, value_name = "N")]
-    #[arg(value_parser = clap::value_parser!(u16).range(1..=1024))]
-    threads: Option<u16>,
+    #[command(flatten)]
+    resources: open::Resources,
 }
 
 fn main() -> ExitCode {
-    let Arguments { command, json, threads } = Arguments::parse();
+    let Arguments { command, json, resources } = Arguments::parse();
     let mut console = Console::new(json);
-    let outcome = command.run(&open::Opener::new(threads), &mut console);
+    let outcome = command.run(&open::Opener::new(&resources), &mut console);
     ExitCode::from(console.finish(outcome) as u8)
 }

@@ -7,13 +7,34 @@ use regionstore::{Database, ErrorKind, Layer, Options, Snapshot};
 use crate::console::warn;
 use crate::failure::{Result, Status, which_layer};
 
+/// What every command may use of the machine.
+#[derive(clap::Args)]
+pub struct Resources {
+    /// Threads to work on [default: one for each core]
+    #[arg(long, global = true, display_order = 101, value_name = "N")]
+    #[arg(value_parser = clap::value_parser!(u16).range(1..=1024))]
+    threads: Option<u16>,
+    /// Read the database without mapping it into memory, as a network drive needs
+    #[arg(long, global = true, display_order = 102)]
+    plain_reads: bool,
+    /// Megabytes of memory in which to keep decoded chunks
+    #[arg(long, global = true, display_order = 103, value_name = "MB")]
+    cache_mb: Option<usize>,
+}
+
 pub struct Opener(Options);
 
 impl Opener {
-    pub fn new(threads: Option<u16>) -> Self {
+    pub fn new(resources: &Resources) -> Self {
         // The process would end before sealing in the background did.
-        let options = Options::new().auto_seal(false);
-        Self(threads.map_or(options.clone(), |threads| options.threads(threads.into())))
+        let mut options = Options::new().auto_seal(false);
+        if let Some(threads) = resources.threads {
+            options = options.threads(threads.into());
+        }
+        if let Some(megabytes) = resources.cache_mb {
+            options = options.cache_bytes(megabytes.saturating_mul(1_000_000));
+        }
+        Self(if resources.plain_reads { options.mapped(false) } else { options })
     }
 
     /// Works beside a running server.

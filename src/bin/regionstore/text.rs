@@ -1,11 +1,10 @@
-//! Boxes, times, sizes and names, to and from text.
-
-use std::time::{SystemTime, UNIX_EPOCH};
+//! Boxes, sizes and names, to and from text.
 
 use regionstore::{Bounds, Position};
 use serde_json::{Value, json};
 
-const DAY_MS: u64 = 86_400_000;
+/// Along one side, in both Minecraft and Luanti.
+pub const BLOCKS_PER_CHUNK: u16 = 16;
 
 /// Whether a character could move the cursor, end the line or reorder it.
 fn is_unsafe(c: char) -> bool {
@@ -28,23 +27,27 @@ pub fn escape_json(value: &Value) -> String {
     replace_unsafe(&value.to_string(), |c| format!("\\u{:04x}", u32::from(c)))
 }
 
+/// Two corners of three numbers, or of x and z alone, which stands for every y.
 pub fn parse_box(text: &str) -> Result<Bounds, &'static str> {
-    let corner = |text: &str| -> Option<Position> {
-        let axes: Option<Vec<i32>> = text.split(',').map(|axis| axis.trim().parse().ok()).collect();
-        axes?.try_into().ok()
+    let corner = |text: &str| -> Option<Vec<i32>> {
+        text.split(',').map(|axis| axis.trim().parse().ok()).collect()
     };
     let corners = text.split_once(':').and_then(|(a, b)| corner(a).zip(corner(b)));
-    corners.map(|(a, b)| Bounds::new(a, b)).ok_or("expected two corners, such as -8,0,-8:7,0,7")
+    match corners.as_ref().map(|(a, b)| (&a[..], &b[..])) {
+        Some((&[x, y, z], &[far_x, far_y, far_z])) => {
+            Ok(Bounds::new([x, y, z], [far_x, far_y, far_z]))
+        }
+        Some((&[x, z], &[far_x, far_z])) => {
+            Ok(Bounds::new([x, i32::MIN, z], [far_x, i32::MAX, far_z]))
+        }
+        _ => Err("expected two corners in whole numbers, as X,Z:X,Z or X,Y,Z:X,Y,Z"),
+    }
 }
 
-/// Unix milliseconds, or a span before now.
-pub fn parse_time(text: &str) -> Result<u64, &'static str> {
-    let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_millis() as u64;
-    let units = [('s', 1000), ('m', 60_000), ('h', 3_600_000), ('d', DAY_MS)];
-    let ago = units.into_iter().find_map(|(unit, ms)| {
-        Some(now.saturating_sub(text.strip_suffix(unit)?.parse::<u64>().ok()?.saturating_mul(ms)))
-    });
-    ago.or(text.parse().ok()).ok_or("expected Unix milliseconds, or an age such as 90d or 12h")
+/// The chunks that a box of blocks touches.
+pub fn parse_area(text: &str) -> Result<Bounds, &'static str> {
+    let chunk = |block: Position| block.map(|axis| axis.div_euclid(BLOCKS_PER_CHUNK.into()));
+    parse_box(text).map(|blocks| Bounds::new(chunk(blocks.min()), chunk(blocks.max())))
 }
 
 /// As `--box` takes it.
@@ -67,27 +70,4 @@ pub fn show_bytes(bytes: u64) -> String {
 /// `1 chunk`, `2 chunks`.
 pub fn count(number: u64, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
-}
-
-pub fn show_time(ms: u64) -> String {
-    const DAYS_IN_400_YEARS: u64 = 146_097;
-    let (mut year, mut day) =
-        (1970 + ms / DAY_MS / DAYS_IN_400_YEARS * 400, ms / DAY_MS % DAYS_IN_400_YEARS);
-    let seconds = ms % DAY_MS / 1000;
-    loop {
-        let leap =
-            year.is_multiple_of(4) && (!year.is_multiple_of(100) || year.is_multiple_of(400));
-        let months = [31, 28 + u64::from(leap), 31, 30, 31, 30, 31, 31, 30, 31, 30, 31];
-        for (month, days) in (1..).zip(months) {
-            if day < days {
-                let (hour, minute, second) = (seconds / 3600, seconds / 60 % 60, seconds % 60);
-                return format!(
-                    "{year}-{month:02}-{:02} {hour:02}:{minute:02}:{second:02} UTC",
-                    day + 1
-                );
-            }
-            day -= days;
-        }
-        year += 1;
-    }
 }

@@ -2,8 +2,8 @@
 
 mod bake;
 mod changes;
-mod query;
 mod loaded;
+mod query;
 mod shared;
 mod stats;
 

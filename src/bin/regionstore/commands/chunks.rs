@@ -5,6 +5,7 @@ use regionstore::{Position, Stamp};
 use crate::console::{Console, read_payload};
 use crate::failure::{Failure, Result, Status};
 use crate::open::{LayerArguments, Opener};
+use crate::when::When;
 
 /// The layer that `put` makes in a database that has none, unless one is named.
 const FIRST_LAYER: &str = "chunks";
@@ -40,12 +41,14 @@ impl Place {
 pub struct Get {
     #[command(flatten)]
     place: Place,
+    #[command(flatten)]
+    when: When,
 }
 
 impl Get {
     pub fn run(self, open: &Opener, console: &mut Console) -> Result {
         let place = self.place;
-        let layer = place.layer.find(&open.read(&place.layer.db)?.snapshot())?;
+        let layer = place.layer.find(&self.when.open(&open.read(&place.layer.db)?)?)?;
         console.bytes(&layer.get(place.position())?.ok_or_else(|| place.absent())?);
         Ok(())
     }

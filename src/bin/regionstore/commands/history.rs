@@ -9,6 +9,8 @@ use crate::console::Console;
 use crate::failure::{Result, Status};
 use crate::open::Opener;
 use crate::text::{count, parse_box};
+use crate::time::parse_time;
+use crate::when::When;
 
 /// Make, list and drop named snapshots
 #[derive(clap::Subcommand)]
@@ -78,7 +80,7 @@ struct Part {
     #[arg(long, value_name = "L")]
     layer: Vec<String>,
     /// Only chunks in this box
-    #[arg(long = "box", value_name = "X,Y,Z:X,Y,Z", value_parser = parse_box, allow_hyphen_values = true)]
+    #[arg(long = "box", value_name = "X,[Y,]Z:X,[Y,]Z", value_parser = parse_box, allow_hyphen_values = true)]
     bounds: Option<Bounds>,
     /// The values whose names start so; no chunks, unless --layer or --box is given too
     #[arg(long, value_name = "PREFIX")]
@@ -126,9 +128,15 @@ pub struct Diff {
     /// The database
     db: PathBuf,
     /// The checkpoint to start from
-    checkpoint: String,
+    #[arg(value_name = "CHECKPOINT", conflicts_with_all = ["checkpoint", "at"])]
+    earlier: Option<String>,
     /// The checkpoint to end at [default: now]
     later: Option<String>,
+    #[command(flatten)]
+    when: When,
+    /// End at the latest checkpoint not after TIME
+    #[arg(long, value_name = "TIME", value_parser = parse_time, conflicts_with = "later")]
+    until: Option<u64>,
     #[command(flatten)]
     part: Part,
 }
@@ -136,8 +144,9 @@ pub struct Diff {
 impl Diff {
     pub fn run(self, open: &Opener, console: &mut Console) -> Result {
         let db = open.read(&self.db)?;
-        let later = self.later.map_or(Ok(db.snapshot()), |name| db.open_checkpoint(&name))?;
-        let changes = db.open_checkpoint(&self.checkpoint)?.diff(&later, &self.part.selection())?;
+        let earlier = self.earlier.map_or_else(|| self.when.required_name(&db), Ok)?;
+        let later = When { checkpoint: self.later, at: self.until }.open(&db)?;
+        let changes = db.open_checkpoint(&earlier)?.diff(&later, &self.part.selection())?;
         console.begin_list();
         for change in changes {
             show_change(&change?, console);
@@ -165,9 +174,8 @@ pub struct Restore {
     db: PathBuf,
     #[command(flatten)]
     part: Part,
-    /// Copy from this checkpoint of BACKUP
-    #[arg(long, value_name = "NAME")]
-    checkpoint: Option<String>,
+    #[command(flatten)]
+    when: When,
     /// Make the changes
     #[arg(long)]
     yes: bool,
@@ -175,9 +183,7 @@ pub struct Restore {
 
 impl Restore {
     pub fn run(self, open: &Opener, console: &mut Console) -> Result {
-        let backup = open.read(&self.backup)?;
-        let from =
-            self.checkpoint.map_or(Ok(backup.snapshot()), |name| backup.open_checkpoint(&name))?;
+        let from = self.when.open(&open.read(&self.backup)?)?;
         let (db, selection) = (open.write_if(self.yes, &self.db)?, self.part.selection());
         let changes = db.snapshot().diff(&from, &selection)?;
         console.begin_list_in_report("changes");

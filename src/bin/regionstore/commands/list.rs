@@ -8,6 +8,7 @@ use crate::console::Console;
 use crate::failure::Result;
 use crate::open::{LayerArguments, Opener};
 use crate::text::parse_box;
+use crate::when::When;
 
 /// The most lines sorted at once, at 48 bytes each. A fuller box is halved.
 const MAX_SORTED: usize = 1 << 18;
@@ -19,13 +20,15 @@ pub struct Ls {
     #[command(flatten)]
     layer: LayerArguments,
     /// Only this box; both corners are inside it
-    #[arg(long = "box", value_name = "X,Y,Z:X,Y,Z", value_parser = parse_box, allow_hyphen_values = true)]
+    #[arg(long = "box", value_name = "X,[Y,]Z:X,[Y,]Z", value_parser = parse_box, allow_hyphen_values = true)]
     bounds: Option<Bounds>,
+    #[command(flatten)]
+    when: When,
 }
 
 impl Ls {
     pub fn run(self, open: &Opener, console: &mut Console) -> Result {
-        let snapshot = open.read(&self.layer.db)?.snapshot();
+        let snapshot = self.when.open(&open.read(&self.layer.db)?)?;
         if self.layer.layer.is_none() && snapshot.layers().is_empty() {
             console.begin_list();
             return Ok(());

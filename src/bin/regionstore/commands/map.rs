@@ -4,21 +4,24 @@ use std::fs::{self, File};
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use regionstore::Bounds;
-use regionstore::map::{self, Colouring, MapOptions};
+use regionstore::map::{self, Colouring, MapOptions, Picture};
+use regionstore::{Bounds, Database};
 use serde_json::json;
 
 use crate::console::{Console, LongWork};
 use crate::failure::{Result, Status, io_failure};
 use crate::open::{LayerArguments, Opener};
-use crate::text::{box_json, count, parse_box, show_box, show_bytes, show_time};
+use crate::text::{BLOCKS_PER_CHUNK, box_json, count, parse_area, parse_box, show_box, show_bytes};
+use crate::time::show_time;
+use crate::when::When;
 
 /// Draw a layer from above as a PNG: x to the right, z downwards
 #[derive(clap::Args)]
 #[command(after_help = "\
 Colours run from blue (small, old) to yellow (large, new). Red is damage.
 
-Example:
+Examples:
+  regionstore map world.db changes.png --by change --at 1d
   regionstore map world.db world.png --layer region --by age")]
 pub struct Map {
     #[command(flatten)]
@@ -28,50 +31,54 @@ pub struct Map {
     /// What the colours stand for
     #[arg(long, default_value = "size")]
     by: By,
-    /// Only this box [default: all chunks]
-    #[arg(long = "box", value_name = "X,Y,Z:X,Y,Z", value_parser = parse_box, allow_hyphen_values = true)]
+    #[command(flatten)]
+    when: When,
+    /// Only this box, in chunks [default: all chunks]
+    #[arg(long = "box", value_name = "X,[Y,]Z:X,[Y,]Z", value_parser = parse_box, allow_hyphen_values = true)]
     bounds: Option<Bounds>,
+    /// Only this area, in the coordinates that a player sees
+    #[arg(long, value_name = "X,Z:X,Z", value_parser = parse_area, allow_hyphen_values = true)]
+    #[arg(conflicts_with = "bounds")]
+    area: Option<Bounds>,
     /// The most pixels on either side
     #[arg(long, value_name = "PIXELS", default_value_t = 2048)]
     #[arg(value_parser = clap::value_parser!(u32).range(1..=4096))]
     max_side: u32,
+    /// Leave out the axes, the grid and the legend
+    #[arg(long)]
+    bare: bool,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum By {
+    /// Bytes on disk
     Size,
+    /// The time of the latest change
     Age,
+    /// Whether chunks can be read
     Damage,
+    /// How the world now differs from what it was --at a time or --checkpoint
+    Change,
 }
 
 impl Map {
     pub fn run(self, open: &Opener, console: &mut Console) -> Result {
-        let layer = self.layer.find(&open.read(&self.layer.db)?.snapshot())?;
+        let db = open.read(&self.layer.db)?;
         refuse_other_files(&self.out)?;
-        let (colouring, show) = match self.by {
-            By::Size => (Colouring::Size, Some(show_bytes as fn(u64) -> String)),
-            By::Age => (Colouring::Age, Some(show_time as _)),
-            By::Damage => (Colouring::Damage, None),
-        };
-        let picture = {
-            let work = LongWork::start("drawing");
-            let mut options = MapOptions::new().colouring(colouring).max_side(self.max_side);
-            if let Some(bounds) = self.bounds {
-                options = options.within(bounds);
-            }
-            map::draw(&layer, options.progress(&work.progress))?
+        let (picture, key) = match self.by {
+            By::Size => self.draw(&db, Colouring::Size, "Size on disk", Some(show_bytes))?,
+            By::Age => self.draw(&db, Colouring::Age, "Last change", Some(show_time))?,
+            By::Damage => self.draw(&db, Colouring::Damage, "Damage", None)?,
+            By::Change => self.draw_changes(&db)?,
         };
         let mut png = Vec::new();
         let written = picture.write_png(&mut png).and_then(|()| fs::write(&self.out, png));
         written.map_err(io_failure(&self.out))?;
 
-        let ([width, height], range) = (picture.size(), show.and(picture.range()));
+        let [width, height] = picture.size();
         let (chunks, bounds) = (count(picture.chunks(), "chunk"), show_box(picture.bounds()));
         let mut lines = vec![format!("Drew {chunks} of {bounds} in {width} x {height} pixels")];
-        lines.extend(show.zip(range).map(|(show, [low, high])| match low == high {
-            true => format!("All are alike: {}", show(low)),
-            false => format!("Blue is {}, yellow is {}", show(low), show(high)),
-        }));
+        lines.extend(key);
         if picture.damaged() > 0 {
             console.found_damage();
             lines.push(format!(
@@ -85,11 +92,52 @@ impl Map {
             "bounds": box_json(picture.bounds()),
             "chunks_per_pixel": picture.chunks_per_pixel(),
             "chunks": picture.chunks(),
+            "changes": matches!(self.by, By::Change).then(|| picture.changes()),
             "damaged": picture.damaged(),
-            "range": range,
+            "range": picture.range().filter(|_| !matches!(self.by, By::Damage)),
         });
         console.report(lines, json);
         Ok(())
+    }
+
+    /// The picture, and a line that says what its colours mean.
+    fn draw(
+        &self,
+        db: &Database,
+        colouring: Colouring,
+        title: &str,
+        show: Option<fn(u64) -> String>,
+    ) -> Result<(Picture, Option<String>)> {
+        let layer = self.layer.find(&self.when.open(db)?)?;
+        let work = LongWork::start("drawing");
+        let picture = map::draw(&layer, self.options(&work).colouring(colouring))?;
+        let range = show.zip(picture.range());
+        let key = range.map(|(show, [low, high])| match low == high {
+            true => format!("All are alike: {}", show(low)),
+            false => format!("Blue is {}, yellow is {}", show(low), show(high)),
+        });
+        let ends = range.map(|(show, range)| range.map(show));
+        Ok((picture.with_legend(&format!("{title}: {}", layer.name()), ends), key))
+    }
+
+    fn draw_changes(&self, db: &Database) -> Result<(Picture, Option<String>)> {
+        let name = self.when.required_name(db)?;
+        let (earlier, now) = (db.open_checkpoint(&name)?, db.snapshot());
+        let layer = self.layer.find(&now)?;
+        let work = LongWork::start("drawing");
+        let options = self.options(&work);
+        let picture = map::draw_changes(&earlier, &now, layer.name(), |_, _| true, options)?;
+        let changes = count(picture.changes(), "chunk");
+        let key = format!("Changed (yellow), new (green) or gone (pink) since {name}: {changes}");
+        Ok((picture.with_legend(&format!("Since {name}: {}", layer.name()), None), Some(key)))
+    }
+
+    fn options(&self, work: &LongWork) -> MapOptions {
+        let mut options = MapOptions::new().max_side(self.max_side).progress(&work.progress);
+        if let Some(bounds) = self.bounds.or(self.area) {
+            options = options.within(bounds);
+        }
+        if self.bare { options } else { options.framed(BLOCKS_PER_CHUNK) }
     }
 }
 

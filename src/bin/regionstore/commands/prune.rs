@@ -6,7 +6,8 @@ use serde_json::json;
 use crate::console::{Console, LongWork};
 use crate::failure::Result;
 use crate::open::{LayerArguments, Opener};
-use crate::text::{count, parse_box, parse_time};
+use crate::text::{count, parse_box};
+use crate::time::parse_time;
 
 /// Remove the chunks that meet every condition; only says which without --yes
 #[derive(clap::Args)]
@@ -27,13 +28,13 @@ pub struct Prune {
 #[group(required = true)]
 struct Conditions {
     /// Chunks in this box
-    #[arg(long = "box", visible_alias = "inside", value_name = "X,Y,Z:X,Y,Z")]
+    #[arg(long = "box", visible_alias = "inside", value_name = "X,[Y,]Z:X,[Y,]Z")]
     #[arg(value_parser = parse_box, allow_hyphen_values = true)]
     inside: Option<Bounds>,
     /// Chunks outside this box
-    #[arg(long, value_name = "X,Y,Z:X,Y,Z", value_parser = parse_box, allow_hyphen_values = true)]
+    #[arg(long, value_name = "X,[Y,]Z:X,[Y,]Z", value_parser = parse_box, allow_hyphen_values = true)]
     outside: Option<Bounds>,
-    /// Chunks last changed before this: Unix ms, or an age such as 90d, 12h, 30m. A chunk whose
+    /// Chunks last changed before this: a date, Unix ms, or an age such as 90d. A chunk whose
     /// time is 0, as all from Luanti are, is of unknown age and stays
     #[arg(long, value_name = "TIME", value_parser = parse_time)]
     older_than: Option<u64>,

@@ -8,7 +8,8 @@ use serde_json::{Value, json};
 use crate::console::Console;
 use crate::failure::Result;
 use crate::open::Opener;
-use crate::text::{box_json, count, escape, show_box, show_bytes, show_time};
+use crate::text::{box_json, count, escape, show_box, show_bytes};
+use crate::time::show_time;
 
 /// Show layers, counts, bounds, sizes, and what compaction would free
 #[derive(clap::Args)]

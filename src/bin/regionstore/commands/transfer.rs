@@ -9,6 +9,7 @@ use crate::console::{Console, LongWork, warn};
 use crate::failure::{Result, which_layer};
 use crate::open::Opener;
 use crate::text::count;
+use crate::when::When;
 
 /// How many of the files left alone are named in a report for people.
 const MAX_NAMED: usize = 20;
@@ -126,6 +127,8 @@ pub struct Export {
     /// Replace all chunks that DEST has for these layers; its other files stay
     #[arg(long)]
     force: bool,
+    #[command(flatten)]
+    when: When,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -152,6 +155,9 @@ impl Export {
             let mut options = ExportOptions::new().overwrite(self.force).progress(&work.progress);
             if let Some(name) = self.layer {
                 options = options.layer(name);
+            }
+            if let Some(name) = self.when.checkpoint_name(&db)? {
+                options = options.checkpoint(name);
             }
             interop::export(&db, &self.dest, format, options)?
         };

@@ -8,6 +8,7 @@ use twox_hash::XxHash3_64;
 use crate::console::{Console, read_payload};
 use crate::failure::{Failure, Result, Status};
 use crate::open::Opener;
+use crate::when::When;
 
 /// List, get, put and remove named values
 #[derive(clap::Subcommand)]
@@ -23,6 +24,8 @@ pub enum Value {
         db: PathBuf,
         /// Only names that start so
         prefix: Option<String>,
+        #[command(flatten)]
+        when: When,
     },
     /// Write a value to standard output
     Get {
@@ -30,6 +33,8 @@ pub enum Value {
         db: PathBuf,
         /// The value's name
         name: String,
+        #[command(flatten)]
+        when: When,
     },
     /// Store standard input as a value, creating the database if need be
     Put {
@@ -50,8 +55,9 @@ pub enum Value {
 impl Value {
     pub fn run(self, open: &Opener, console: &mut Console) -> Result {
         match self {
-            Self::List { db, prefix } => {
-                let entries = open.read(&db)?.values().list(&prefix.unwrap_or_default());
+            Self::List { db, prefix, when } => {
+                let entries =
+                    when.open(&open.read(&db)?)?.values().list(&prefix.unwrap_or_default());
                 console.begin_list();
                 for entry in entries {
                     let read = entry.and_then(|entry| Ok((entry.name(), entry.read()?)));
@@ -64,8 +70,14 @@ impl Value {
                     );
                 }
             }
-            Self::Get { db, name } => {
-                console.bytes(&open.read(&db)?.values().get(&name)?.ok_or_else(|| absent(&name))?);
+            Self::Get { db, name, when } => {
+                console.bytes(
+                    &when
+                        .open(&open.read(&db)?)?
+                        .values()
+                        .get(&name)?
+                        .ok_or_else(|| absent(&name))?,
+                );
             }
             Self::Put { db, name } => {
                 let payload = read_payload()?;

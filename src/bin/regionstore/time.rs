@@ -1,0 +1,46 @@
+//! Times and ages, to and from text.
+
+use jiff::civil::DateTime;
+use jiff::tz::TimeZone;
+use jiff::{Span, SpanRelativeTo, Timestamp, ZonedDateTime};
+
+/// Unix milliseconds from those, from an age, or from a date. A date without an offset is local.
+pub fn parse_time(text: &str) -> Result<u64, &'static str> {
+    let text = text.trim();
+    let time = if let Ok(milliseconds) = text.parse() {
+        return Ok(milliseconds);
+    } else if let Some(age) = parse_age(text) {
+        age
+    } else {
+        parse_date(text).ok_or(
+            "expected an age such as 2h or 7d, a date such as 2026-03-01 or \"2026-03-01 18:30\", \
+             or Unix milliseconds",
+        )?
+    };
+    Ok(time.as_millisecond().try_into().unwrap_or(0))
+}
+
+fn parse_age(text: &str) -> Option<Timestamp> {
+    // "2h ago" is a negative span, and means the same.
+    let age = text.to_lowercase().parse::<Span>().ok()?.abs();
+    // A day is 24 hours, whatever the clocks did. Only months and years need a calendar.
+    let then = match age.to_duration(SpanRelativeTo::days_are_24_hours()) {
+        Ok(age) => Timestamp::now().checked_sub(age),
+        Err(_) => ZonedDateTime::now().checked_sub(age).map(|then| then.timestamp()),
+    };
+    Some(then.unwrap_or(Timestamp::UNIX_EPOCH))
+}
+
+fn parse_date(text: &str) -> Option<Timestamp> {
+    // As `show_time` prints it.
+    let text = text.strip_suffix(" UTC").map_or(text.into(), |utc| format!("{utc}Z"));
+    let local = || TimeZone::system().to_timestamp(text.parse::<DateTime>()?);
+    text.parse().or_else(|_| local()).ok()
+}
+
+pub fn show_time(milliseconds: u64) -> String {
+    match i64::try_from(milliseconds).map(Timestamp::from_millisecond) {
+        Ok(Ok(time)) => time.strftime("%Y-%m-%d %H:%M:%S UTC").to_string(),
+        _ => format!("{milliseconds} in Unix milliseconds"),
+    }
+}

@@ -1,0 +1,81 @@
+//! Draws where a layer differs between two snapshots.
+
+use super::canvas::Canvas;
+use super::colours::{Difference, Palette};
+use super::{MapOptions, Picture, readable_bounds, unless_damaged};
+use crate::{Layer, Position, Result, Selection, Snapshot};
+
+/// Draws how the layer called `layer` differs in `later` from what it was in `earlier`.
+///
+/// A chunk is shown as the same if only its stamp differs. If its bytes differ, `matters` is given
+/// both versions and decides between "changed" and the quieter "visited". It walks the layer's
+/// index, and reads only the chunks that differ. The options' colouring is not used.
+///
+/// ```
+/// use regionstore::map::{self, MapOptions};
+///
+/// # let db = regionstore::Database::in_memory()?;
+/// let (terrain, earlier) = (db.layer("terrain")?, db.snapshot());
+/// let mut tx = db.write()?;
+/// tx.put(&terrain, [3, 0, 4], b"a crater")?;
+/// tx.commit()?;
+///
+/// let every_byte = |_: &[u8], _: &[u8]| true;
+/// let picture =
+///     map::draw_changes(&earlier, &db.snapshot(), "terrain", every_byte, MapOptions::new())?;
+/// assert_eq!(picture.changes(), 1);
+/// # Ok::<(), regionstore::Error>(())
+/// ```
+///
+/// # Errors
+/// As for [`Snapshot::diff`], or if the work is cancelled. A damaged chunk is drawn instead.
+pub fn draw_changes(
+    earlier: &Snapshot,
+    later: &Snapshot,
+    layer: &str,
+    matters: impl Fn(&[u8], &[u8]) -> bool,
+    options: MapOptions,
+) -> Result<Picture> {
+    let sides = [earlier, later].map(|snapshot| snapshot.find_layer(layer));
+    let progress = &options.progress;
+    let bounds =
+        options.bounds.map_or_else(|| readable_bounds(sides.iter().flatten(), progress), Ok)?;
+    let changes = earlier.diff(later, &Selection::layers([layer]).within(bounds))?;
+
+    let mut picture = Picture::new(Canvas::new(bounds, options.canvas_side()), &options);
+    picture.palette = Palette::Differences;
+    progress.start(0);
+    for entry in sides[1].iter().flat_map(|layer| layer.iter_box(bounds)) {
+        picture.canvas.add(entry?.position(), Difference::Same as u64, u64::max);
+        picture.chunks += 1;
+        progress.advance(1)?;
+    }
+    for change in changes {
+        let Some(position) = change?.address().position() else { continue };
+        match unless_damaged(compare(&sides, position, &matters))? {
+            Some(difference) => {
+                picture.canvas.add(position, difference as u64, u64::max);
+                picture.changes += u64::from(difference > Difference::Slight);
+            }
+            None => picture.mark_damaged(position),
+        }
+        progress.advance(0)?;
+    }
+    Ok(picture)
+}
+
+fn compare(
+    sides: &[Option<Layer>; 2],
+    position: Position,
+    matters: impl Fn(&[u8], &[u8]) -> bool,
+) -> Result<Difference> {
+    let [earlier, later] =
+        sides.each_ref().map(|side| side.as_ref().map_or(Ok(None), |layer| layer.get(position)));
+    Ok(match (earlier?, later?) {
+        (None, _) => Difference::Added,
+        (_, None) => Difference::Removed,
+        (Some(earlier), Some(later)) if *earlier == *later => Difference::Same,
+        (Some(earlier), Some(later)) if matters(&earlier, &later) => Difference::Changed,
+        _ => Difference::Slight,
+    })
+}

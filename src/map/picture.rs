@@ -1,0 +1,102 @@
+//! A drawn map, and its encoding as a PNG.
+
+use std::{fmt, io};
+
+use super::MapOptions;
+use super::canvas::Canvas;
+use super::colours::Palette;
+use super::frame::{self, Frame};
+use crate::{Bounds, Position};
+
+/// A drawn map, and the key to it. It takes up to 16 bytes a pixel.
+#[derive(Clone)]
+pub struct Picture {
+    pub(super) canvas: Canvas,
+    pub(super) palette: Palette,
+    pub(super) range: Option<[u64; 2]>,
+    pub(super) chunks: u64,
+    pub(super) changes: u64,
+    pub(super) damaged: u64,
+    frame: Option<Frame>,
+}
+
+impl Picture {
+    pub(super) fn new(canvas: Canvas, options: &MapOptions) -> Self {
+        let frame = |blocks_per_chunk| Frame { blocks_per_chunk, title: String::new(), ends: None };
+        let (palette, frame) = (Palette::Scale([0; 2]), options.frame_scale().map(frame));
+        Self { canvas, palette, range: None, chunks: 0, changes: 0, damaged: 0, frame }
+    }
+
+    pub(super) fn mark_damaged(&mut self, position: Position) {
+        self.canvas.mark_damaged(position);
+        self.damaged += 1;
+    }
+
+    /// Gives a [framed](MapOptions::framed) picture its title, and the words for the two ends of
+    /// its [range](Self::range). Letters outside ASCII are drawn as question marks.
+    #[must_use]
+    pub fn with_legend(self, title: &str, ends: Option<[String; 2]>) -> Self {
+        Self { frame: self.frame.map(|frame| Frame { title: title.into(), ends, ..frame }), ..self }
+    }
+
+    /// Width and height in pixels, with the frame if it has one.
+    pub fn size(&self) -> [u32; 2] {
+        if self.frame.is_some() { frame::size(self.canvas.size()) } else { self.canvas.size() }
+    }
+
+    /// The box that it shows. The lowest x and z are at the top left.
+    pub fn bounds(&self) -> Bounds {
+        self.canvas.bounds
+    }
+
+    /// Chunks along the side of one pixel; less than 1 if a small world was magnified.
+    pub fn chunks_per_pixel(&self) -> f64 {
+        self.canvas.chunks_per_pixel()
+    }
+
+    /// The bytes or Unix milliseconds at the blue and the yellow end of the scale. Up to 1% of
+    /// pixels lie beyond each. `None` if no whole chunk is shown.
+    pub fn range(&self) -> Option<[u64; 2]> {
+        self.range
+    }
+
+    /// How many chunks it shows.
+    pub fn chunks(&self) -> u64 {
+        self.chunks
+    }
+
+    /// How many chunks [`draw_changes`](super::draw_changes) shows as new, gone or changed.
+    pub fn changes(&self) -> u64 {
+        self.changes
+    }
+
+    /// How many damaged chunks it shows, plus damaged parts of the index, which it cannot show.
+    pub fn damaged(&self) -> u64 {
+        self.damaged
+    }
+
+    /// Encodes it as a PNG.
+    ///
+    /// # Errors
+    /// Only if `out` fails.
+    pub fn write_png(&self, out: impl io::Write) -> io::Result<()> {
+        use io::Write;
+        let [width, height] = self.size();
+        let mut encoder = png::Encoder::new(out, width, height);
+        encoder.set_color(png::ColorType::Rgb);
+        let mut writer = encoder.write_header()?;
+        let mut pixels = writer.stream_writer()?;
+        match &self.frame {
+            Some(frame) => pixels.write_all(&frame.paint(self))?,
+            None => self.canvas.rows(self.palette).try_for_each(|row| pixels.write_all(&row))?,
+        }
+        pixels.finish()?;
+        Ok(writer.finish()?)
+    }
+}
+
+impl fmt::Debug for Picture {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Picture").field("size", &self.size()).finish_non_exhaustive()
+    }
+}

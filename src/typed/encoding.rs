@@ -6,8 +6,8 @@ use bytemuck::Pod;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::BoxError;
 use super::heap_size::heap_size;
+use super::{BoxError, read_back};
 
 /// Turns a `T` into a chunk's bytes and back. Implement it for a format of your own.
 ///
@@ -36,6 +36,12 @@ pub trait Encoding<T>: Send + Sync + 'static {
     /// The value that `bytes` stand for.
     fn decode(&self, bytes: &[u8]) -> Result<T, BoxError>;
 
+    /// Refuses a `value` that `bytes`, its encoding, would not give back. Every put asks this
+    /// before it stores anything. By default all values are taken.
+    fn check(&self, _value: &T, _bytes: &[u8]) -> Result<(), BoxError> {
+        Ok(())
+    }
+
     /// The memory that `value` owns beyond its own size, which counts against the cache's budget.
     /// A value is never counted as less than its stored length, so the default of 0 suits any
     /// encoding that does not expand much.
@@ -48,25 +54,80 @@ pub trait Encoding<T>: Send + Sync + 'static {
 ///
 /// Postcard stores no field names, so any change to the type needs a new version. Bytes left over
 /// after decoding are an error, which catches many changes that lack one.
+///
+/// It cannot read `#[serde(tag)]`, `untagged`, `flatten` or a field that `skip_serializing_if` has
+/// left out; [`Cbor`] can. A put decodes each value once, and refuses one that would not read back.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Postcard;
 
 impl<T: Serialize + DeserializeOwned> Encoding<T> for Postcard {
     fn encode<'a>(&self, value: &'a T) -> Result<Cow<'a, [u8]>, BoxError> {
-        Ok(postcard::to_stdvec(value)?.into())
+        Ok(postcard::to_stdvec(value).map_err(read_back::unencodable)?.into())
     }
 
     fn decode(&self, bytes: &[u8]) -> Result<T, BoxError> {
-        match postcard::take_from_bytes(bytes)? {
-            (value, []) => Ok(value),
-            (_, rest) => {
-                Err(format!("{} of {} bytes are left over", rest.len(), bytes.len()).into())
-            }
+        let (value, rest) = postcard::take_from_bytes(bytes)?;
+        check_none_left(rest, bytes).map(|()| value)
+    }
+
+    fn check(&self, value: &T, bytes: &[u8]) -> Result<(), BoxError> {
+        read_back::check(value, bytes)
+    }
+
+    fn heap_size(&self, value: &T) -> usize {
+        heap_size(value)
+    }
+}
+
+/// Serde types, as CBOR, by the crate `ciborium`.
+///
+/// CBOR stores the names of fields and variants. So all of serde's attributes work, fields can be
+/// reordered or dropped, and a new field needs no new version if it is an `Option` or has
+/// `#[serde(default)]`. It is larger and slower than [`Postcard`].
+///
+/// As in JSON, `Some(None)` and `Some(())` read back as `None`. A put decodes each value once, and
+/// refuses one that does not decode, such as one nested more than 256 deep.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Cbor;
+
+impl<T: Serialize + DeserializeOwned> Encoding<T> for Cbor {
+    fn encode<'a>(&self, value: &'a T) -> Result<Cow<'a, [u8]>, BoxError> {
+        let mut bytes = Vec::new();
+        match ciborium::into_writer(value, &mut bytes) {
+            Ok(()) => Ok(bytes.into()),
+            Err(ciborium::ser::Error::Value(cause)) => Err(cause.into()),
+            Err(ciborium::ser::Error::Io(error)) => Err(error.into()),
+        }
+    }
+
+    fn decode(&self, bytes: &[u8]) -> Result<T, BoxError> {
+        use ciborium::de::Error;
+        let mut rest = bytes;
+        let value = ciborium::from_reader(&mut rest).map_err(|error| match error {
+            Error::Io(_) => "the bytes end too soon".to_owned(),
+            Error::Syntax(offset) => format!("byte {offset} is not CBOR"),
+            Error::Semantic(_, cause) => cause,
+            Error::RecursionLimitExceeded => "it is nested more than 256 deep".to_owned(),
+        })?;
+        check_none_left(rest, bytes).map(|()| value)
+    }
+
+    fn check(&self, _value: &T, bytes: &[u8]) -> Result<(), BoxError> {
+        match self.decode(bytes) {
+            Ok::<T, _>(_) => Ok(()),
+            Err(cause) => Err(format!("it would not read back: {cause}").into()),
         }
     }
 
     fn heap_size(&self, value: &T) -> usize {
         heap_size(value)
+    }
+}
+
+fn check_none_left(rest: &[u8], all: &[u8]) -> Result<(), BoxError> {
+    match rest.len() {
+        0 => Ok(()),
+        left => Err(format!("{left} of {} bytes are left over", all.len()).into()),
     }
 }
 

@@ -63,7 +63,7 @@ pub enum TypedError {
         cause: BoxError,
     },
 
-    /// The encoding refused what was to be stored.
+    /// The encoding refused what was to be stored, or could not have read it back.
     #[error("{address} could not be encoded: {cause}")]
     #[non_exhaustive]
     Encode {

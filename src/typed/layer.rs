@@ -98,7 +98,8 @@ impl<T: Send + Sync + 'static> TypedLayer<T> {
     /// Encodes a chunk and puts it into a transaction or batch, with the schema's version.
     ///
     /// # Errors
-    /// [`TypedError::Encode`], which leaves `sink` as it was, and those of its own `put`.
+    /// [`TypedError::Encode`], also for a value that would not read back, which leaves `sink` as it
+    /// was; and those of the sink's own `put`.
     pub fn put(
         &self,
         sink: &mut impl Sink,

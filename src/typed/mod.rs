@@ -2,7 +2,7 @@
 //!
 //! ```
 //! use regionstore::Database;
-//! use regionstore::typed::{Schema, TypedLayer};
+//! use regionstore::typed::{Postcard, Schema, TypedLayer};
 //! use serde::{Deserialize, Serialize};
 //!
 //! let db = Database::in_memory()?;
@@ -17,8 +17,8 @@
 //! #[derive(Serialize, Deserialize)]
 //! struct Plot { heights: Vec<u8>, owner: Option<String> }
 //!
-//! let schema = Schema::<Plot>::postcard(2)
-//!     .migrate(1, |_address, heights: Vec<u8>| Ok(Plot { heights, owner: None }));
+//! let schema = Schema::<Vec<u8>>::postcard(1)
+//!     .then(Postcard, |_address, heights| Ok(Plot { heights, owner: None }));
 //! let land = TypedLayer::new(&db.layer("land")?, schema);
 //! assert_eq!(land.get([3, 0, -7])?.unwrap().heights, [4, 5, 6]);
 //! # Ok::<(), regionstore::typed::TypedError>(())
@@ -28,6 +28,8 @@ mod encoding;
 mod error;
 mod heap_size;
 mod layer;
+mod parts;
+mod read_back;
 mod schema;
 mod sink;
 #[cfg(feature = "stream")]
@@ -35,7 +37,7 @@ mod source;
 mod upgrade;
 mod values;
 
-pub use encoding::{Cast, CastSlice, Encoding, Postcard};
+pub use encoding::{Cast, CastSlice, Cbor, Encoding, Postcard};
 pub use error::{BoxError, TypedError};
 pub use layer::TypedLayer;
 pub use schema::Schema;

@@ -9,10 +9,10 @@ use std::sync::Arc;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::{BoxError, Cast, Encoding, Postcard, TypedError};
+use super::{BoxError, Cast, Cbor, Encoding, Postcard, TypedError};
 use crate::{Address, Chunk, Decoder, Stamp};
 
-type Step = dyn Fn(&Address, &[u8]) -> Result<Vec<u8>, BoxError> + Send + Sync;
+type ByteStep = dyn Fn(&Address, &[u8]) -> Result<Vec<u8>, BoxError> + Send + Sync;
 
 /// How a `T` is stored now, and how each older version becomes the next.
 ///
@@ -23,13 +23,43 @@ pub struct Schema<T> {
     version: u16,
     encoding: Arc<dyn Encoding<T>>,
     /// By the version that each starts from.
-    steps: BTreeMap<u16, Arc<Step>>,
+    byte_steps: BTreeMap<u16, Arc<ByteStep>>,
+    previous: Option<Arc<dyn Previous<T>>>,
+}
+
+/// The schema that [`Schema::then`] was called on, and the step from its type to `T`.
+trait Previous<T>: Send + Sync {
+    fn has_step(&self, from: u16) -> bool;
+    fn migrate(&self, address: &Address, bytes: &[u8], found: u16) -> Result<T, TypedError>;
+}
+
+impl<Old: 'static, New, Step> Previous<New> for (Schema<Old>, Step)
+where
+    Step: Fn(&Address, Old) -> Result<New, BoxError> + Send + Sync,
+{
+    fn has_step(&self, from: u16) -> bool {
+        from == self.0.version || self.0.has_step(from)
+    }
+
+    fn migrate(&self, address: &Address, bytes: &[u8], found: u16) -> Result<New, TypedError> {
+        let (schema, step) = self;
+        let failed =
+            |cause| TypedError::Migration { address: address.clone(), from: schema.version, cause };
+        let old =
+            schema.migrate_and_decode(address, bytes, found).map_err(|error| match error {
+                TypedError::Decode { type_name, cause, .. } => {
+                    failed(format!("it does not decode as {type_name}: {cause}").into())
+                }
+                other => other,
+            })?;
+        step(address, old).map_err(failed)
+    }
 }
 
 impl<T: 'static> Schema<T> {
     /// `T` is `version`, in any encoding. Bytes put without a stamp have version 0.
     pub fn new(version: u16, encoding: impl Encoding<T>) -> Self {
-        Self { version, encoding: Arc::new(encoding), steps: BTreeMap::new() }
+        Self { version, encoding: Arc::new(encoding), byte_steps: BTreeMap::new(), previous: None }
     }
 
     /// A serde type, as [`Postcard`].
@@ -40,6 +70,14 @@ impl<T: 'static> Schema<T> {
         Self::new(version, Postcard)
     }
 
+    /// A serde type, as [`Cbor`], which describes itself.
+    pub fn cbor(version: u16) -> Self
+    where
+        T: Serialize + DeserializeOwned,
+    {
+        Self::new(version, Cbor)
+    }
+
     /// A plain-data type, by [`Cast`].
     pub fn pod(version: u16) -> Self
     where
@@ -48,10 +86,50 @@ impl<T: 'static> Schema<T> {
         Self::new(version, Cast)
     }
 
+    /// The next version: a `New` in `encoding`, which `step` makes from this version's `T`.
+    ///
+    /// Start with the oldest version that may still be stored, and add one call for each later one.
+    ///
+    /// ```
+    /// use regionstore::typed::{Cbor, Postcard, Schema};
+    /// # #[derive(serde::Serialize, serde::Deserialize)]
+    /// # struct Score { points: u64, bonus: u64 }
+    ///
+    /// let schema: Schema<Score> = Schema::<u32>::postcard(1)
+    ///     .then(Postcard, |_address, points| Ok(u64::from(points)))
+    ///     .then(Cbor, |_address, points| Ok(Score { points, bonus: 0 }));
+    /// assert_eq!(schema.version(), 3);
+    /// ```
+    ///
+    /// A step that takes another type than the one before it gives does not compile:
+    ///
+    /// ```compile_fail,E0631
+    /// # use regionstore::typed::{Postcard, Schema};
+    /// let schema = Schema::<u32>::postcard(1)
+    ///     .then(Postcard, |_address, points: u32| Ok(u64::from(points)))
+    ///     .then(Postcard, |_address, points: u32| Ok(points.to_string()));
+    /// ```
+    ///
+    /// # Panics
+    /// If this version is `u16::MAX`.
+    pub fn then<New: 'static>(
+        self,
+        encoding: impl Encoding<New>,
+        step: impl Fn(&Address, T) -> Result<New, BoxError> + Send + Sync + 'static,
+    ) -> Schema<New> {
+        let version = self.version.checked_add(1).expect("no schema version follows 65535");
+        Schema { previous: Some(Arc::new((self, step))), ..Schema::new(version, encoding) }
+    }
+
     /// Adds the step from version `from` to `from + 1`, where both are serde types in postcard.
     ///
     /// # Panics
     /// Like [`migrate_bytes`](Self::migrate_bytes).
+    #[deprecated(
+        since = "0.2.0",
+        note = "nothing checks that one step's type is the next one's; start from the oldest \
+                version's schema and use `then`"
+    )]
     pub fn migrate<Old, New>(
         self,
         from: u16,
@@ -77,7 +155,8 @@ impl<T: 'static> Schema<T> {
         step: impl Fn(&Address, &[u8]) -> Result<Vec<u8>, BoxError> + Send + Sync + 'static,
     ) -> Self {
         assert!(from < self.version, "a step from version {from} cannot lead to {}", self.version);
-        assert!(self.steps.insert(from, Arc::new(step)).is_none(), "two steps from version {from}");
+        assert!(!self.has_step(from), "two steps from version {from}");
+        self.byte_steps.insert(from, Arc::new(step));
         self
     }
 
@@ -86,12 +165,17 @@ impl<T: 'static> Schema<T> {
         self.version
     }
 
+    fn has_step(&self, from: u16) -> bool {
+        self.byte_steps.contains_key(&from)
+            || self.previous.as_ref().is_some_and(|previous| previous.has_step(from))
+    }
+
     /// Whether bytes of version `found` have a way to the present.
     pub(super) fn check(&self, address: &Address, found: u16) -> Result<(), TypedError> {
         if found > self.version {
             return Err(TypedError::Newer { address: address.clone(), found, known: self.version });
         }
-        match (found..self.version).find(|from| !self.steps.contains_key(from)) {
+        match (found..self.version).find(|&from| !self.has_step(from)) {
             Some(from) => Err(TypedError::NoMigration { address: address.clone(), from }),
             None => Ok(()),
         }
@@ -100,10 +184,24 @@ impl<T: 'static> Schema<T> {
     pub(super) fn decode(&self, address: &Address, chunk: &Chunk) -> Result<T, TypedError> {
         let found = chunk.stamp().version();
         self.check(address, found)?;
-        let mut bytes = Cow::Borrowed(&chunk[..]);
-        for (&from, step) in self.steps.range(found..) {
+        self.migrate_and_decode(address, chunk, found)
+    }
+
+    /// Every step from `found` on must be there.
+    fn migrate_and_decode(
+        &self,
+        address: &Address,
+        bytes: &[u8],
+        found: u16,
+    ) -> Result<T, TypedError> {
+        let (mut bytes, mut from) = (Cow::Borrowed(bytes), found);
+        while let Some(step) = self.byte_steps.get(&from) {
             let failed = |cause| TypedError::Migration { address: address.clone(), from, cause };
             bytes = step(address, &bytes).map_err(failed)?.into();
+            from += 1;
+        }
+        if let Some(previous) = self.previous.as_ref().filter(|_| from < self.version) {
+            return previous.migrate(address, &bytes, from);
         }
         self.encoding.decode(&bytes).map_err(|cause| {
             let (address, type_name) = (address.clone(), type_name::<T>());
@@ -122,13 +220,19 @@ impl<T: 'static> Schema<T> {
     ) -> Result<Cow<'a, [u8]>, TypedError> {
         self.encoding
             .encode(value)
+            .and_then(|bytes| self.encoding.check(value, &bytes).map(|()| bytes))
             .map_err(|cause| TypedError::Encode { address: address(), cause })
     }
 }
 
 impl<T> Clone for Schema<T> {
     fn clone(&self) -> Self {
-        Self { version: self.version, encoding: self.encoding.clone(), steps: self.steps.clone() }
+        Self {
+            version: self.version,
+            encoding: self.encoding.clone(),
+            byte_steps: self.byte_steps.clone(),
+            previous: self.previous.clone(),
+        }
     }
 }
 
@@ -137,8 +241,7 @@ impl<T> fmt::Debug for Schema<T> {
         f.debug_struct("Schema")
             .field("type", &type_name::<T>())
             .field("version", &self.version)
-            .field("steps", &self.steps.keys())
-            .finish()
+            .finish_non_exhaustive()
     }
 }
 

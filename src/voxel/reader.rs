@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use xxhash_rust::xxh3::xxh3_64;
+use twox_hash::XxHash3_64;
 
 use super::block_map::BlockMap;
 use super::edited_chunk::EditedChunk;
@@ -40,7 +40,8 @@ impl WorldReader {
             &manifest.block_names,
             map.palette.names(),
         );
-        let fingerprint = xxh3_64(&postcard::to_stdvec(&sources).expect("strings always encode"));
+        let fingerprint =
+            XxHash3_64::oneshot(&postcard::to_stdvec(&sources).expect("strings always encode"));
         Ok(Self { terrain, map: Arc::new(map), edits, fingerprint })
     }
 

@@ -10,6 +10,7 @@ mod stream_saving;
 mod sync_records;
 mod terrain;
 mod traits;
+mod typed_encodings;
 mod typed_layers;
 mod typed_migration;
 mod world_edits;

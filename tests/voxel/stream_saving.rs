@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use regionstore::stream::{Event, LayerSource, StreamOptions, Streamer};
-use regionstore::typed::{Schema, TypedError, TypedLayer, TypedSource};
+use regionstore::typed::{Postcard, Schema, TypedError, TypedLayer, TypedSource};
 use regionstore::{Database, Position, Stamp};
 
 use crate::counters::Counters;
@@ -136,7 +136,8 @@ fn typed_source_migrates_old_chunks_and_does_not_generate_over_newer_ones() {
         let source = TypedSource::new(&db, &TypedLayer::new(&layer, schema), |_| 0u32);
         Streamer::new(source, options())
     };
-    let mut new = streamer(Schema::postcard(2).migrate(1, |_, old: u8| Ok(u32::from(old) * 100)));
+    let mut new =
+        streamer(Schema::postcard(1).then(Postcard, |_, old: u8| Ok(u32::from(old) * 100)));
     new.fill(&[HOME]);
     *new.get_mut(HOME).unwrap() += 1;
     drop(new);

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use regionstore::typed::{Schema, TypedError, TypedLayer, TypedValues};
+use regionstore::typed::{Cbor, Postcard, Schema, TypedError, TypedLayer, TypedValues};
 use regionstore::{Address, Database, ErrorKind, Layer, Progress, Stamp};
 
 type Named = (i32, String);
@@ -14,11 +14,11 @@ fn x_of(address: &Address) -> i32 {
 /// Version 1 is a block id, version 2 its name in an old registry, and version 3 adds its x.
 fn schema() -> Schema<Named> {
     let registry = ["air", "stone"];
-    Schema::postcard(3)
-        .migrate(2, |address, name: String| Ok((x_of(address), name)))
-        .migrate(1, move |_, id: u8| {
+    Schema::<u8>::postcard(1)
+        .then(Postcard, move |_, id| {
             Ok(registry.get(usize::from(id)).ok_or("no such block")?.to_string())
         })
+        .then(Postcard, |address, name| Ok((x_of(address), name)))
 }
 
 fn put(db: &Database, xs: impl IntoIterator<Item = i32>, bytes: &[u8], version: u16) -> Layer {
@@ -152,4 +152,22 @@ fn values_migrate_and_upgrade_under_their_prefix() {
     assert_eq!(blocks.upgrade(&db, "block/").unwrap(), 2);
     let version = |name| db.values().meta(name).unwrap().unwrap().stamp().version();
     assert_eq!(["block/a", "block/b", "other"].map(version), [3, 3, 1]);
+}
+
+#[test]
+#[expect(deprecated)]
+fn steps_of_all_kinds_mix_and_may_change_the_encoding() {
+    let db = Database::in_memory().unwrap();
+    put(&db, [0], b"7", 0);
+    put(&db, [1], &[7], 1);
+    put(&db, [2], b"\x017", 2);
+    let layer = put(&db, [3], b"\x82\x03\x617", 3);
+    let schema = Schema::<String>::postcard(2)
+        .migrate(1, |_, id: u8| Ok(id.to_string()))
+        .then(Cbor, |address, name| Ok((x_of(address), name)))
+        .migrate_bytes(0, |_, digit| Ok(vec![digit[0] - b'0']));
+    let land = TypedLayer::new(&layer, schema);
+    assert!((0..4).all(|x| named(&land, x) == Some((x, "7".into()))));
+    assert_eq!(land.upgrade(&db).unwrap(), 3);
+    assert_eq!(*layer.get([1, 0, 0]).unwrap().unwrap(), *b"\x82\x01\x617");
 }

@@ -23,13 +23,15 @@
 
 mod hash;
 mod layer_source;
+mod loaded;
 mod options;
 mod plan;
-mod resident;
 mod source;
 mod streamer;
 mod tile;
+mod tiling;
 mod unsaved;
+mod viewer;
 mod workers;
 
 pub use layer_source::LayerSource;
@@ -40,3 +42,4 @@ pub(crate) use options::DEFAULT_AUTOSAVE;
 pub use options::StreamOptions;
 pub use source::{Detail, Event, Source};
 pub use streamer::Streamer;
+pub use viewer::Viewer;

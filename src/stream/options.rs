@@ -2,11 +2,12 @@
 
 use std::time::Duration;
 
+use crate::Position;
 use crate::parallel::Threads;
 
-/// With these, the plan for one viewer stays under 50 MB.
-const MAX_RADIUS: u32 = 256;
-const MAX_VERTICAL_RADIUS: u32 = 32;
+/// With these, the plan for one viewer stays under 150 MB.
+pub(super) const MAX_RADIUS: u32 = 256;
+pub(super) const MAX_VERTICAL_RADIUS: u32 = 32;
 const MAX_MARGIN: u32 = 8;
 const MAX_THREADS: usize = 64;
 
@@ -79,5 +80,10 @@ impl StreamOptions {
     /// How long a failed save waits until an update tries it again. Default 1 s.
     pub fn retry_after(self, retry_after: Duration) -> Self {
         Self { retry_after, ..self }
+    }
+
+    /// A flat grid has only y = 0.
+    pub(super) fn on_grid(&self, [x, y, z]: Position) -> Position {
+        [x, if self.vertical_radius.is_some() { y } else { 0 }, z]
     }
 }

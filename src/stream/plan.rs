@@ -1,32 +1,64 @@
 //! Decides what to load next and what to let go. It holds no chunk and does no I/O.
 //!
-//! A plan is made afresh from all viewers whenever one changes chunk, at a cost that follows the
-//! tiles in reach. So viewers need no identity, and a teleport is a step like any other.
+//! Each tile lists the claims that viewers and pins have on it, and only tiles where something has
+//! changed are planned again. A viewer is known by its place in the list, and one that differs from
+//! last time withdraws its claims and makes new ones. So a teleport is a step like any other.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
+use std::collections::hash_map::Entry;
 
 use super::hash::PositionMap;
-use super::tile::{Demand, Tile, Tiling};
-use super::{Detail, StreamOptions};
-use crate::{Bounds, Position};
+use super::tile::{Claim, Demand, Tile};
+use super::tiling::Tiling;
+use super::viewer::Reach;
+use super::{Detail, StreamOptions, Viewer};
+use crate::{Bounds, Position, Result};
 
 /// An entry of the queue. A tile is opened into its positions only when it reaches the front.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-enum Pending {
-    Tile(Position),
+struct Queued {
+    /// To the nearest viewer; squared.
+    distance: u32,
+    what: Needed,
+    round: u32,
+}
+
+/// At equal distance a chunk comes first, so that no tile is opened before it must be.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Needed {
     Chunk(Position),
+    Tile(Position),
+}
+
+#[derive(Default)]
+struct Tiles {
+    all: PositionMap<Tile>,
+    outdated: Vec<Position>,
+}
+
+impl Tiles {
+    /// The tile, which is to be planned again.
+    fn outdate(&mut self, key: Position) -> &mut Tile {
+        let tile = self.all.entry(key).or_default();
+        if !std::mem::replace(&mut tile.is_outdated, true) {
+            self.outdated.push(key);
+        }
+        tile
+    }
 }
 
 pub(super) struct Plan {
     options: StreamOptions,
     tiling: Tiling,
-    viewers: Vec<Position>,
-    tiles: PositionMap<Tile>,
-    /// Nearest first, by squared distance.
-    queue: BinaryHeap<Reverse<(u64, Pending)>>,
-    outdated: bool,
-    held_out_of_range: bool,
+    viewers: Vec<Viewer>,
+    pins: Vec<Reach>,
+    tiles: Tiles,
+    /// Nearest first.
+    queue: BinaryHeap<Reverse<Queued>>,
+    /// Counts the times that tiles were planned.
+    round: u32,
+    tiles_awaiting_save: usize,
 }
 
 impl Plan {
@@ -35,76 +67,106 @@ impl Plan {
             tiling: Tiling::of(&options),
             options,
             viewers: Vec::new(),
-            tiles: PositionMap::default(),
+            pins: Vec::new(),
+            tiles: Tiles::default(),
             queue: BinaryHeap::new(),
-            outdated: false,
-            held_out_of_range: false,
+            round: 0,
+            tiles_awaiting_save: 0,
         }
     }
 
-    /// A flat grid has only y = 0.
-    fn on_grid(&self, [x, y, z]: Position) -> Position {
-        [x, if self.options.vertical_radius.is_some() { y } else { 0 }, z]
-    }
-
-    /// Takes the viewers' positions, and says whether any has changed.
-    pub fn set_viewers(&mut self, viewers: &[Position]) -> bool {
-        let on_grid = viewers.iter().map(|&viewer| self.on_grid(viewer));
-        if on_grid.clone().eq(self.viewers.iter().copied()) {
+    /// Takes the viewers, and says whether any has changed. If so, a refresh must follow.
+    pub fn set_viewers(&mut self, viewers: impl Iterator<Item = Viewer> + Clone) -> bool {
+        let viewers = viewers.map(|viewer| viewer.on_grid(&self.options));
+        if viewers.clone().eq(self.viewers.iter().copied()) {
             return false;
         }
-        self.viewers = on_grid.collect();
-        self.outdated = true;
+        let (old, new) = (std::mem::take(&mut self.viewers), viewers.collect::<Vec<_>>());
+        let has_moved: Vec<bool> =
+            (0..old.len().max(new.len())).map(|index| old.get(index) != new.get(index)).collect();
+        for (viewer, _) in old.iter().zip(&has_moved).filter(|(_, moved)| **moved) {
+            self.tiling.for_each_tile(viewer.reach(&self.options).keep, |key| {
+                // One sweep for all, or a crowd would cost the square of its size.
+                let tile = self.tiles.outdate(key);
+                if !std::mem::replace(&mut tile.is_swept, true) {
+                    tile.claims.retain(|claim| claim.viewer.is_none_or(|i| !has_moved[i as usize]));
+                }
+            });
+        }
+        for (index, viewer) in new.iter().enumerate().filter(|(index, _)| has_moved[*index]) {
+            self.claim(&viewer.reach(&self.options), Some(index as u32));
+        }
+        self.viewers = new;
         true
     }
 
-    fn area(&self, viewer: Position, radius: u32, margin: u32) -> Bounds {
-        let across = Bounds::around(viewer, radius + margin);
-        let up = Bounds::around(viewer, self.options.vertical_radius.map_or(0, |up| up + margin));
-        let corner = |[x, _, z]: Position, [_, y, _]: Position| [x, y, z];
-        Bounds::new(corner(across.min(), up.min()), corner(across.max(), up.max()))
+    pub fn pin(&mut self, area: Bounds) -> Result<()> {
+        let reach = Reach::pinned(area, &self.options)?;
+        self.claim(&reach, None);
+        self.pins.push(reach);
+        Ok(())
     }
 
-    /// Plans again if anything calls for it, and hands `evict` each tile with the bits to let go.
+    pub fn unpin(&mut self, area: Bounds) -> bool {
+        let Ok(reach) = Reach::pinned(area, &self.options) else { return false };
+        let Some(index) = self.pins.iter().position(|pin| *pin == reach) else { return false };
+        self.pins.swap_remove(index);
+        self.tiling.for_each_tile(reach.keep, |key| {
+            let (own, tile) = (claim_on(self.tiling, key, &reach, None), self.tiles.outdate(key));
+            if let Some(index) = tile.claims.iter().position(|claim| *claim == own) {
+                tile.claims.swap_remove(index);
+            }
+        });
+        true
+    }
+
+    fn claim(&mut self, reach: &Reach, viewer: Option<u32>) {
+        self.tiling.for_each_tile(reach.keep, |key| {
+            self.tiles.outdate(key).claims.push(claim_on(self.tiling, key, reach, viewer));
+        });
+    }
+
+    /// Plans the outdated tiles again, and hands `evict` each with the bits to let go.
     pub fn refresh(&mut self, mut evict: impl FnMut(Position, u64)) {
-        if !std::mem::take(&mut self.outdated) {
+        if self.tiles.outdated.is_empty() {
             return;
         }
-        self.gather_demand();
-        let mut queue = std::mem::take(&mut self.queue).into_vec();
-        queue.clear();
-        self.held_out_of_range = false;
-        self.tiles.retain(|&key, tile| {
+        self.drop_outdated_entries();
+        self.round = self.round.wrapping_add(1);
+        for key in self.tiles.outdated.drain(..) {
+            let Entry::Occupied(mut entry) = self.tiles.all.entry(key) else { continue };
+            let tile = entry.get_mut();
+            (tile.is_outdated, tile.is_swept, tile.round) = (false, false, self.round);
+            tile.gather_demand();
             let evicted = tile.evict();
             if evicted != 0 {
                 evict(key, evicted);
             }
-            self.held_out_of_range |= tile.held & !tile.demand.keep_full != 0;
-            if tile.needs_any() != 0 {
-                queue.push(Reverse((tile.distance, Pending::Tile(key))));
+            self.tiles_awaiting_save -= usize::from(tile.awaits_save);
+            tile.awaits_save = tile.held & !tile.demand.keep_full != 0;
+            self.tiles_awaiting_save += usize::from(tile.awaits_save);
+            if let needed @ 1.. = tile.needs_any() {
+                let distance = tile.distance_to(needed, self.tiling.corners(key, needed));
+                let what = Needed::Tile(key);
+                self.queue.push(Reverse(Queued { distance, what, round: self.round }));
             }
-            !tile.is_unused()
-        });
-        self.queue = queue.into();
+            if tile.is_unused() {
+                entry.remove();
+            }
+        }
     }
 
-    fn gather_demand(&mut self) {
-        self.tiles.values_mut().for_each(|tile| tile.demand = Demand::default());
-        let StreamOptions { view_radius, coarse_radius, margin, .. } = self.options;
-        for &viewer in &self.viewers {
-            let want_full = self.area(viewer, view_radius, 0);
-            let want = self.area(viewer, coarse_radius, 0);
-            let keep_full = self.area(viewer, view_radius, margin);
-            let keep = self.area(viewer, coarse_radius, margin);
-            for key in self.tiling.tiles(keep) {
-                let tile = self.tiles.entry(key).or_default();
-                let distance = distance_to_tile(viewer, self.tiling.corners(key));
-                let first_viewer = tile.demand.keep == 0;
-                tile.distance = if first_viewer { distance } else { tile.distance.min(distance) };
-                tile.demand.want_full |= self.tiling.mask(key, want_full);
-                tile.demand.want |= self.tiling.mask(key, want);
-                tile.demand.keep_full |= self.tiling.mask(key, keep_full);
-                tile.demand.keep |= self.tiling.mask(key, keep);
+    /// Entries go out of date where they lie. Where that is most of them, or the queue has grown
+    /// long, it is built anew, which keeps its length in proportion to the tiles.
+    fn drop_outdated_entries(&mut self) {
+        let Tiles { all, outdated } = &mut self.tiles;
+        if outdated.len() > all.len() / 2 || self.queue.len() > 4 * all.len() + 4096 {
+            self.queue.clear();
+            for (&key, tile) in all {
+                if !tile.is_outdated && tile.needs_any() != 0 {
+                    tile.is_outdated = true;
+                    outdated.push(key);
+                }
             }
         }
     }
@@ -112,42 +174,46 @@ impl Plan {
     /// The nearest load that is needed, which now counts as started.
     pub fn start_next(&mut self) -> Option<(Position, Detail)> {
         loop {
-            match self.queue.pop()?.0.1 {
-                Pending::Tile(key) => self.open(key),
-                Pending::Chunk(position) => {
-                    let (tile, bit) = self.tile(position);
-                    let details = [Detail::Full, Detail::Coarse];
-                    if let Some(detail) = details.into_iter().find(|&d| tile.needs(d) & bit != 0) {
-                        tile.loading |= bit;
-                        return Some((position, detail));
-                    }
+            let Reverse(Queued { what, round, .. }) = self.queue.pop()?;
+            let (key, bit) = match what {
+                Needed::Tile(key) => (key, 0),
+                Needed::Chunk(position) => self.tiling.locate(position),
+            };
+            let Some(tile) = self.tiles.all.get_mut(&key).filter(|tile| tile.round == round) else {
+                continue;
+            };
+            let Needed::Chunk(position) = what else {
+                for position in self.tiling.positions(key, tile.needs_any()) {
+                    let distance = tile.distance_to(self.tiling.locate(position).1, [position; 2]);
+                    let what = Needed::Chunk(position);
+                    self.queue.push(Reverse(Queued { distance, what, round }));
                 }
+                continue;
+            };
+            let details = [Detail::Full, Detail::Coarse];
+            if let Some(detail) = details.into_iter().find(|&d| tile.needs(d) & bit != 0) {
+                tile.loading |= bit;
+                return Some((position, detail));
             }
         }
     }
 
-    fn open(&mut self, key: Position) {
-        let Some(tile) = self.tiles.get(&key) else { return };
-        let StreamOptions { coarse_radius, margin, .. } = self.options;
-        let reaches = |viewer| self.tiling.mask(key, self.area(viewer, coarse_radius, margin)) != 0;
-        let near: Vec<Position> = self.viewers.iter().copied().filter(|&v| reaches(v)).collect();
-        for position in self.tiling.positions(key, tile.needs_any()) {
-            let nearest = near.iter().map(|&viewer| distance(viewer, position)).min();
-            self.queue.push(Reverse((nearest.unwrap_or(0), Pending::Chunk(position))));
-        }
+    /// The position's tile, which is to be planned again, and its bit there.
+    fn outdate(&mut self, position: Position) -> (&mut Tile, u64) {
+        let (key, bit) = self.tiling.locate(position);
+        (self.tiles.outdate(key), bit)
     }
 
     fn tile(&mut self, position: Position) -> (&mut Tile, u64) {
         let (key, bit) = self.tiling.locate(position);
-        (self.tiles.entry(key).or_default(), bit)
+        (self.tiles.all.entry(key).or_default(), bit)
     }
 
     /// A started load was taken back before it ran.
     pub fn cancel(&mut self, position: Position) {
-        let (tile, bit) = self.tile(position);
+        let (tile, bit) = self.outdate(position);
         tile.loading &= !bit;
         tile.superseded &= !bit;
-        self.outdated = true;
     }
 
     /// A started load has ended. Says whether its outcome is still of use.
@@ -162,33 +228,32 @@ impl Plan {
             (true, false, Detail::Full) => tile.failed_full |= bit,
             (true, false, Detail::Coarse) => tile.failed_coarse |= bit,
         }
-        let needs_another = tile.needs_any() & bit != 0;
-        self.outdated |= needs_another || !accepted;
+        if !accepted || tile.needs_any() & bit != 0 {
+            self.outdate(position);
+        }
         accepted
     }
 
     /// The chunk was loaded in full outside the plan.
     pub fn adopt(&mut self, position: Position) {
-        let (tile, bit) = self.tile(position);
+        let (tile, bit) = self.outdate(position);
         tile.superseded |= tile.loading & bit;
         tile.set_loaded(bit, Detail::Full);
-        self.outdated = true;
     }
 
     /// Whatever is known of the position is out of date, unless it is held.
     pub fn invalidate(&mut self, position: Position) {
-        let (tile, bit) = self.tile(position);
+        let (tile, bit) = self.outdate(position);
         tile.superseded |= tile.loading & bit;
         tile.stale |= tile.loaded & !tile.held & bit;
         tile.failed_full &= !bit;
         tile.failed_coarse &= !bit;
-        self.outdated = true;
     }
 
     /// Whether the chunk is loaded, but is to be loaded again.
     pub fn is_stale(&self, position: Position) -> bool {
         let (key, bit) = self.tiling.locate(position);
-        self.tiles.get(&key).is_some_and(|tile| tile.stale & bit != 0)
+        self.tiles.all.get(&key).is_some_and(|tile| tile.stale & bit != 0)
     }
 
     /// The chunk has changed: it stays as it is until it is released.
@@ -197,32 +262,35 @@ impl Plan {
         tile.held |= bit;
         tile.superseded |= tile.loading & bit;
         tile.stale &= !bit;
-        let out_of_range = tile.demand.keep_full & bit == 0;
-        self.held_out_of_range |= out_of_range;
+        if tile.demand.keep_full & bit == 0 {
+            self.outdate(position);
+        }
     }
 
     pub fn release(&mut self, position: Position) {
         let (tile, bit) = self.tile(position);
         tile.held &= !bit;
-        let out_of_range = tile.demand.keep_full & bit == 0;
-        self.outdated |= out_of_range;
+        if tile.demand.keep_full & bit == 0 {
+            self.outdate(position);
+        }
     }
 
     /// Whether a chunk is loaded only because it has yet to be saved.
     pub fn awaits_save(&self) -> bool {
-        self.held_out_of_range
+        self.tiles_awaiting_save > 0
     }
 
     pub fn is_done(&self) -> bool {
-        !self.outdated && self.queue.is_empty()
+        self.tiles.outdated.is_empty() && self.queue.is_empty()
     }
 }
 
-/// Squared. The two are within a viewer's reach of each other, so nothing overflows.
-fn distance(a: Position, b: Position) -> u64 {
-    (0..3).map(|axis| u64::from(a[axis].abs_diff(b[axis])).pow(2)).sum()
-}
-
-fn distance_to_tile(viewer: Position, [low, high]: [Position; 2]) -> u64 {
-    distance(viewer, [0, 1, 2].map(|axis| viewer[axis].clamp(low[axis], high[axis])))
+fn claim_on(tiling: Tiling, key: Position, reach: &Reach, viewer: Option<u32>) -> Claim {
+    let (want_full, keep_full) =
+        (tiling.mask(key, reach.want_full), tiling.mask(key, reach.keep_full));
+    let (want, keep) = match reach.want == reach.want_full {
+        true => (want_full, keep_full),
+        false => (tiling.mask(key, reach.want), tiling.mask(key, reach.keep)),
+    };
+    Claim { viewer, centre: reach.centre, demand: Demand { want_full, want, keep_full, keep } }
 }

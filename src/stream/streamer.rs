@@ -3,13 +3,13 @@
 use std::fmt;
 use std::sync::Arc;
 
+use super::loaded::LoadedChunks;
 use super::plan::Plan;
-use super::resident::Resident;
-use super::tile::Tiling;
+use super::tiling::Tiling;
 use super::unsaved::Unsaved;
 use super::workers::{self, Chunks, Load, Workers};
-use super::{Detail, Event, Source, StreamOptions};
-use crate::Position;
+use super::{Detail, Event, Source, StreamOptions, Viewer};
+use crate::{Bounds, Position};
 
 /// Loads handed over at once. Waking a thread costs as much as planning hundreds, so most frames
 /// do it once; but the threads should begin while a very long list is still being made.
@@ -23,7 +23,7 @@ const HANDOVER: usize = 1024;
 pub struct Streamer<S: Source> {
     options: StreamOptions,
     plan: Plan,
-    resident: Resident<S::Chunk, S::Error>,
+    loaded: LoadedChunks<S::Chunk, S::Error>,
     unsaved: Unsaved,
     workers: Workers<S>,
     /// Loads started and not yet taken in.
@@ -35,7 +35,7 @@ impl<S: Source> Streamer<S> {
     pub fn new(source: S, options: StreamOptions) -> Self {
         Self {
             plan: Plan::new(options.clone()),
-            resident: Resident::new(Tiling::of(&options)),
+            loaded: LoadedChunks::new(Tiling::of(&options)),
             unsaved: Unsaved::default(),
             workers: Workers::start(source, options.threads),
             in_flight: 0,
@@ -46,28 +46,56 @@ impl<S: Source> Streamer<S> {
     /// One frame's work, given the chunk that each viewer is in. It never waits for the source.
     ///
     /// It takes in finished loads and starts the nearest missing ones, both within the load
-    /// budget. When a viewer changes chunk, it plans again, at a cost that follows the area in
-    /// reach; at rest it does next to nothing and allocates nothing.
+    /// budget. When a viewer changes chunk, it plans again, at a cost that follows the area in that
+    /// viewer's reach; so keep the viewers in the same order. At rest it does next to nothing and
+    /// allocates nothing.
     ///
     /// # Panics
     /// If the source has.
     pub fn update(&mut self, viewers: &[Position]) -> Vec<Event<S::Error>> {
-        self.step(viewers, self.options.load_budget);
-        self.resident.take_events()
+        self.step(viewers.iter().copied().map(Viewer::at), self.options.load_budget);
+        self.loaded.take_events()
+    }
+
+    /// Like [`update`](Self::update), for viewers that have radii of their own.
+    pub fn update_viewers(&mut self, viewers: &[Viewer]) -> Vec<Event<S::Error>> {
+        self.step(viewers.iter().copied(), self.options.load_budget);
+        self.loaded.take_events()
     }
 
     /// Like [`update`](Self::update), but ignores the budget and blocks until everything in
     /// range is loaded or has failed. For a loading screen.
     pub fn fill(&mut self, viewers: &[Position]) -> Vec<Event<S::Error>> {
-        self.step(viewers, usize::MAX);
+        self.fill_viewers(&viewers.iter().copied().map(Viewer::at).collect::<Vec<_>>())
+    }
+
+    /// Like [`fill`](Self::fill), for viewers that have radii of their own.
+    pub fn fill_viewers(&mut self, viewers: &[Viewer]) -> Vec<Event<S::Error>> {
+        self.step(viewers.iter().copied(), usize::MAX);
         while !self.is_settled() {
             self.workers.wait_for_results();
             self.advance(usize::MAX);
         }
-        self.resident.take_events()
+        self.loaded.take_events()
     }
 
-    fn step(&mut self, viewers: &[Position], budget: usize) {
+    /// From the next update on, keeps `area` loaded in full detail with no viewer near, as for the
+    /// spawn or a machine. A flat grid ignores its y. Pins may overlap, and count: an area pinned
+    /// twice stays until it is unpinned twice.
+    ///
+    /// # Errors
+    /// [`OverLimit`](crate::ErrorKind::OverLimit) if it is larger than the largest view, which is
+    /// 513 chunks across and 65 high.
+    pub fn pin(&mut self, area: Bounds) -> crate::Result<()> {
+        self.plan.pin(area)
+    }
+
+    /// Takes back one [`pin`](Self::pin) of this very area, and says whether there was one.
+    pub fn unpin(&mut self, area: Bounds) -> bool {
+        self.plan.unpin(area)
+    }
+
+    fn step(&mut self, viewers: impl Iterator<Item = Viewer> + Clone, budget: usize) {
         if self.plan.set_viewers(viewers) {
             for (position, _) in self.workers.recall() {
                 self.plan.cancel(position);
@@ -83,9 +111,9 @@ impl<S: Source> Streamer<S> {
 
     fn advance(&mut self, budget: usize) {
         if let Some(Err(error)) = self.workers.take_saved().map(|outcome| self.end_save(outcome)) {
-            self.resident.report(Event::SaveFailed(error));
+            self.loaded.report(Event::SaveFailed(error));
         }
-        self.plan.refresh(|tile, mask| self.resident.remove(tile, mask));
+        self.plan.refresh(|tile, mask| self.loaded.remove(tile, mask));
         self.take_in(budget);
         // Two frames' worth keeps the threads busy, and is little to lose when a viewer turns.
         self.hand_over(budget.min(budget.saturating_mul(2).saturating_sub(self.in_flight)));
@@ -95,9 +123,9 @@ impl<S: Source> Streamer<S> {
         for ((position, detail), outcome) in self.workers.take_loaded(most) {
             self.in_flight -= 1;
             match (self.plan.finish(position, detail, outcome.is_ok()), outcome) {
-                (true, Ok(chunk)) => self.resident.insert(position, detail, chunk),
-                (true, Err(error)) => self.resident.report(Event::LoadFailed(position, error)),
-                (false, unwanted) => self.resident.discarded.extend(unwanted.ok()),
+                (true, Ok(chunk)) => self.loaded.insert(position, detail, chunk),
+                (true, Err(error)) => self.loaded.report(Event::LoadFailed(position, error)),
+                (false, unwanted) => self.loaded.discarded.extend(unwanted.ok()),
             }
         }
     }
@@ -107,11 +135,11 @@ impl<S: Source> Streamer<S> {
         let mut nearest = std::iter::from_fn(|| self.plan.start_next()).take(most);
         loop {
             let loads: Vec<Load> = nearest.by_ref().take(HANDOVER).collect();
-            if loads.is_empty() && self.resident.discarded.is_empty() {
+            if loads.is_empty() && self.loaded.discarded.is_empty() {
                 return;
             }
             self.in_flight += loads.len();
-            self.workers.load(&loads, &mut self.resident.discarded);
+            self.workers.load(&loads, &mut self.loaded.discarded);
         }
     }
 
@@ -122,23 +150,23 @@ impl<S: Source> Streamer<S> {
 
     /// The chunk, in whichever detail it is loaded. One hash look-up.
     pub fn get(&self, position: Position) -> Option<&S::Chunk> {
-        self.resident.get(position).map(|slot| &*slot.chunk)
+        self.loaded.get(position).map(|slot| &*slot.chunk)
     }
 
     /// The detail in which the chunk is loaded.
     pub fn detail(&self, position: Position) -> Option<Detail> {
-        self.resident.get(position).map(|slot| slot.detail)
+        self.loaded.get(position).map(|slot| slot.detail)
     }
 
     /// Every loaded chunk, in no order.
     pub fn iter(&self) -> impl Iterator<Item = (Position, Detail, &S::Chunk)> {
-        self.resident.iter().map(|(position, slot)| (position, slot.detail, &*slot.chunk))
+        self.loaded.iter().map(|(position, slot)| (position, slot.detail, &*slot.chunk))
     }
 
     /// The chunk, if it is loaded in full detail. From now on it counts as changed, which
     /// calls off a pending [`reload`](Self::reload).
     pub fn get_mut(&mut self, position: Position) -> Option<&mut S::Chunk> {
-        let slot = self.resident.get_mut(position).filter(|slot| slot.detail == Detail::Full)?;
+        let slot = self.loaded.get_mut(position).filter(|slot| slot.detail == Detail::Full)?;
         if self.unsaved.mark(position) {
             self.plan.hold(position);
         }
@@ -155,7 +183,7 @@ impl<S: Source> Streamer<S> {
         if self.detail(position) != Some(Detail::Full) || self.plan.is_stale(position) {
             let chunk = self.workers.source().load(position, Detail::Full)?;
             self.plan.adopt(position);
-            self.resident.insert(position, Detail::Full, Arc::new(chunk));
+            self.loaded.insert(position, Detail::Full, Arc::new(chunk));
         }
         Ok(self.get(position).expect("it was loaded just now"))
     }
@@ -200,14 +228,14 @@ impl<S: Source> Streamer<S> {
             let chunks = self.begin_save();
             self.end_save(workers::save(self.workers.source(), chunks))?;
         }
-        self.plan.refresh(|tile, mask| self.resident.remove(tile, mask));
-        self.resident.forget_departed();
-        self.resident.discarded.clear();
+        self.plan.refresh(|tile, mask| self.loaded.remove(tile, mask));
+        self.loaded.forget_departed();
+        self.loaded.discarded.clear();
         Ok(())
     }
 
     fn begin_save(&mut self) -> Chunks<S> {
-        let chunk = |at| &self.resident.get(at).expect("a changed chunk is held").chunk;
+        let chunk = |at| &self.loaded.get(at).expect("a changed chunk is held").chunk;
         self.unsaved.begin().iter().map(|&at| (at, Arc::clone(chunk(at)))).collect()
     }
 

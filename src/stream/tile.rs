@@ -1,66 +1,12 @@
-//! The state of 64 neighbouring positions, a bit each, so that a plan is made a word at a time.
+//! The state of 64 neighbouring positions, a bit each.
 
-use super::{Detail, StreamOptions};
-use crate::{Bounds, Position};
+use smallvec::SmallVec;
 
-/// How positions are grouped: the base-2 logarithm of a tile's side along each axis.
-#[derive(Clone, Copy)]
-pub(super) struct Tiling([u32; 3]);
+use super::Detail;
+use crate::Position;
 
-impl Tiling {
-    pub fn of(options: &StreamOptions) -> Self {
-        Self(if options.vertical_radius.is_some() { [2, 2, 2] } else { [3, 0, 3] })
-    }
-
-    /// The position's tile, and its bit there. X counts fastest, then y.
-    pub fn locate(self, position: Position) -> (Position, u64) {
-        let [x, y, z] = [0, 1, 2].map(|axis| position[axis] & ((1 << self.0[axis]) - 1));
-        let bit = x | y << self.0[0] | z << (self.0[0] + self.0[1]);
-        ([0, 1, 2].map(|axis| position[axis] >> self.0[axis]), 1 << bit)
-    }
-
-    /// The positions whose bits are set.
-    pub fn positions(self, tile: Position, mut mask: u64) -> impl Iterator<Item = Position> {
-        std::iter::from_fn(move || {
-            let bit = (mask != 0).then(|| mask.trailing_zeros() as i32)?;
-            mask &= mask - 1;
-            let within = [bit, bit >> self.0[0], bit >> (self.0[0] + self.0[1])];
-            Some([0, 1, 2].map(|a| tile[a] << self.0[a] | within[a] & ((1 << self.0[a]) - 1)))
-        })
-    }
-
-    /// Every tile that `area` touches.
-    pub fn tiles(self, area: Bounds) -> impl Iterator<Item = Position> {
-        let (low, high) = (self.locate(area.min()).0, self.locate(area.max()).0);
-        (low[2]..=high[2])
-            .flat_map(move |z| (low[1]..=high[1]).map(move |y| (y, z)))
-            .flat_map(move |(y, z)| (low[0]..=high[0]).map(move |x| [x, y, z]))
-    }
-
-    /// The tile's lowest and highest positions.
-    pub fn corners(self, tile: Position) -> [Position; 2] {
-        let low = [0, 1, 2].map(|axis| tile[axis] << self.0[axis]);
-        [low, [0, 1, 2].map(|axis| low[axis] | ((1 << self.0[axis]) - 1))]
-    }
-
-    /// The bits of the tile's positions that are in `area`.
-    pub fn mask(self, tile: Position, area: Bounds) -> u64 {
-        let [low, high] = self.corners(tile);
-        if area.contains(low) && area.contains(high) {
-            return u64::MAX;
-        }
-        let (mut mask, mut stride) = (1, 1);
-        for axis in 0..3 {
-            let inside = low[axis].max(area.min()[axis])..=high[axis].min(area.max()[axis]);
-            mask = inside.fold(0, |all, at| all | mask << ((at - low[axis]) * stride));
-            stride <<= self.0[axis];
-        }
-        mask
-    }
-}
-
-/// What the viewers ask of a tile.
-#[derive(Default)]
+/// What viewers and pins ask of a tile.
+#[derive(Clone, Copy, Default, PartialEq)]
 pub(super) struct Demand {
     /// Within a view radius.
     pub want_full: u64,
@@ -72,11 +18,28 @@ pub(super) struct Demand {
     pub keep: u64,
 }
 
+/// What one viewer or pin asks of a tile.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Claim {
+    /// The viewer's place in the list of viewers, or `None` for a pin.
+    pub viewer: Option<u32>,
+    pub centre: Position,
+    pub demand: Demand,
+}
+
 #[derive(Default)]
 pub(super) struct Tile {
+    pub claims: SmallVec<[Claim; 1]>,
+    /// The sum of the claims, unless the tile is outdated.
     pub demand: Demand,
-    /// No position of the tile is nearer than this to a viewer who reaches it; squared.
-    pub distance: u64,
+    /// Something has changed, and the tile is on the list of those to plan again.
+    pub is_outdated: bool,
+    /// The claims of viewers who have moved are gone. It lasts until the tile is planned again.
+    pub is_swept: bool,
+    /// Whether it was found to have a chunk that is loaded only because it has yet to be saved.
+    pub awaits_save: bool,
+    /// Entries of the queue from any other round of planning are out of date.
+    pub round: u32,
     pub loaded: u64,
     /// Loaded in full detail.
     pub full: u64,
@@ -92,6 +55,29 @@ pub(super) struct Tile {
 }
 
 impl Tile {
+    pub fn gather_demand(&mut self) {
+        let mut sum = Demand::default();
+        for claim in &self.claims {
+            sum.want_full |= claim.demand.want_full;
+            sum.want |= claim.demand.want;
+            sum.keep_full |= claim.demand.keep_full;
+            sum.keep |= claim.demand.keep;
+        }
+        self.demand = sum;
+    }
+
+    /// To a box around the positions in `mask`, from the nearest of those who keep one of them;
+    /// squared. That is within a viewer's reach, so nothing overflows.
+    pub fn distance_to(&self, mask: u64, [low, high]: [Position; 2]) -> u32 {
+        let from = |centre: Position| -> u32 {
+            let gap =
+                |axis: usize| (low[axis] - centre[axis]).max(centre[axis] - high[axis]).max(0);
+            (0..3).map(|axis| gap(axis).unsigned_abs().pow(2)).sum()
+        };
+        let keepers = self.claims.iter().filter(|claim| claim.demand.keep & mask != 0);
+        keepers.map(|claim| from(claim.centre)).min().unwrap_or(0)
+    }
+
     /// The positions for which a load of this detail should start.
     pub fn needs(&self, detail: Detail) -> u64 {
         let Demand { want_full, want, keep_full, keep } = self.demand;

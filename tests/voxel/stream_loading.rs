@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
-use regionstore::Position;
-use regionstore::stream::{Detail, Event, Source, StreamOptions, Streamer};
+use regionstore::stream::{Detail, Event, Source, StreamOptions, Streamer, Viewer};
+use regionstore::{Bounds, ErrorKind, Position};
 
 use crate::counters::Counters;
 
@@ -98,6 +98,84 @@ fn failed_load_is_reported_once_and_retried_on_request() {
     streamer.reload(ORIGIN);
     assert!(matches!(streamer.fill(&[ORIGIN])[..], [Event::Reloaded(ORIGIN, Detail::Full)]));
     assert_eq!(streamer.get(ORIGIN), Some(&9));
+}
+
+#[test]
+fn each_viewer_has_its_own_radii() {
+    let options = StreamOptions::new(1).coarse_radius(2).vertical_radius(0).margin(0);
+    let mut streamer = Counters::default().streamer(options);
+    let mut counts = |viewer: Viewer| {
+        streamer.fill_viewers(&[viewer]);
+        [Detail::Full, Detail::Coarse]
+            .map(|wanted| streamer.iter().filter(|(_, detail, _)| *detail == wanted).count())
+    };
+    let viewer = Viewer::at(ORIGIN);
+    assert_eq!(counts(viewer), [9, 25 - 9]);
+    assert_eq!(counts(viewer.view_radius(3)), [49, 81 - 49]);
+    assert_eq!(counts(viewer.view_radius(2).coarse_radius(0)), [25, 0]);
+    assert_eq!(counts(viewer.view_radius(0).vertical_radius(1)), [3, 27 - 3]);
+}
+
+#[test]
+fn pinned_area_stays_without_a_viewer_until_its_last_pin_goes() {
+    let mut streamer = Counters::default().streamer(StreamOptions::new(0));
+    let (spawn, machine) = (Bounds::around(ORIGIN, 1), Bounds::new([1, 7, 1], [2, 9, 1]));
+    [spawn, spawn, machine].into_iter().for_each(|area| streamer.pin(area).unwrap());
+    assert_eq!(streamer.fill(&[]).len(), 10);
+    assert!(streamer.unpin(spawn) && streamer.fill(&[]).is_empty());
+    assert!(streamer.unpin(spawn) && !streamer.unpin(spawn));
+    assert_eq!(streamer.fill(&[]).len(), 8);
+    assert!(streamer.get_mut([1, 0, 1]).is_some() && streamer.get_mut([2, 0, 1]).is_some());
+
+    assert_eq!(streamer.pin(Bounds::ALL).unwrap_err().kind(), ErrorKind::OverLimit);
+    streamer.pin(Bounds::around([i32::MAX; 3], 1)).unwrap();
+    assert_eq!(streamer.fill(&[]).len(), 4);
+}
+
+/// Only some viewers move at a time, so most of the plan is carried over from frame to frame.
+#[test]
+fn a_crowd_with_pins_gets_exactly_what_is_in_range_nearest_first() {
+    let (mut rng, source) = (fastrand::Rng::with_seed(3), Counters::default());
+    let mut streamer = source.streamer(StreamOptions::new(0).margin(0).threads(0));
+    let anyone = |rng: &mut fastrand::Rng| ([rng.i32(-60..60), 0, rng.i32(-60..60)], rng.u32(..6));
+    let (mut crowd, mut pins): (Vec<_>, Vec<_>) =
+        ((0..40).map(|_| anyone(&mut rng)).collect(), vec![]);
+    for frame in 1..=600 {
+        let index = rng.usize(..crowd.len());
+        match rng.u8(..20) {
+            0 => drop(crowd.remove(index)),
+            1 => crowd.push(anyone(&mut rng)),
+            2 => crowd[index].1 = rng.u32(..6),
+            3 => {
+                let (centre, radius) = anyone(&mut rng);
+                pins.insert(0, (centre, radius));
+                streamer.pin(Bounds::around(centre, radius)).unwrap();
+            }
+            4 => pins.pop().into_iter().for_each(|(centre, radius)| {
+                assert!(streamer.unpin(Bounds::around(centre, radius)));
+            }),
+            _ => crowd[index].0[rng.usize(..2) * 2] += rng.i32(-3..=3),
+        }
+        let viewers: Vec<_> =
+            crowd.iter().map(|&(at, radius)| Viewer::at(at).view_radius(radius)).collect();
+        if frame % 20 != 0 {
+            streamer.update_viewers(&viewers);
+            continue;
+        }
+        source.state().loads.clear();
+        streamer.fill_viewers(&viewers);
+        let mut nearest = HashMap::new();
+        for &([x, _, z], radius) in crowd.iter().chain(&pins) {
+            let side = -(radius as i32)..=radius as i32;
+            for (dx, dz) in side.clone().flat_map(|dx| side.clone().map(move |dz| (dx, dz))) {
+                let least = nearest.entry([x + dx, 0, z + dz]).or_insert(i32::MAX);
+                *least = (dx * dx + dz * dz).min(*least);
+            }
+        }
+        assert!(source.state().loads.is_sorted_by_key(|(at, _)| nearest[at]), "frame {frame}");
+        assert_eq!(streamer.iter().count(), nearest.len(), "frame {frame}");
+        assert!(nearest.keys().all(|&at| streamer.get(at).is_some()), "frame {frame}");
+    }
 }
 
 #[test]

@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use super::hash::PositionMap;
-use super::tile::Tiling;
+use super::tiling::Tiling;
 use super::{Detail, Event};
 use crate::Position;
 
@@ -21,7 +21,7 @@ pub(super) struct Slot<C> {
 
 type Page<C> = Box<[Option<Slot<C>>; 64]>;
 
-pub(super) struct Resident<C, E> {
+pub(super) struct LoadedChunks<C, E> {
     tiling: Tiling,
     /// A page for each tile. A map of single chunks would stall a frame whenever it rehashed.
     pages: PositionMap<Page<C>>,
@@ -31,7 +31,7 @@ pub(super) struct Resident<C, E> {
     pub discarded: Vec<Arc<C>>,
 }
 
-impl<C, E> Resident<C, E> {
+impl<C, E> LoadedChunks<C, E> {
     pub fn new(tiling: Tiling) -> Self {
         Self {
             tiling,

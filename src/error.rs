@@ -36,6 +36,8 @@ pub enum ErrorKind {
     Cancelled,
     /// The call cannot work with these arguments or on this form of database.
     InvalidUse,
+    /// A function that the caller supplied has failed, such as a generator or an encoder.
+    Callback,
 }
 
 /// A failed call. It is cheap to clone.

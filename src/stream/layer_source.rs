@@ -3,8 +3,10 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::{Detail, Source};
-use crate::{Database, Error, Layer, Position, Stamp};
+use super::{DatabaseSource, Detail, Origin, Source};
+use crate::{Address, Database, Error, ErrorKind, Layer, Position, Stamp};
+
+type BoxError = Box<dyn std::error::Error + Send + Sync>;
 
 /// Streams a layer's chunks as bytes. It has no stand-ins, so both details are the whole chunk.
 ///
@@ -13,16 +15,27 @@ use crate::{Database, Error, Layer, Position, Stamp};
 pub struct LayerSource {
     db: Database,
     layer: Layer,
-    generate: Arc<dyn Fn(Position) -> Vec<u8> + Send + Sync>,
+    generate: Arc<dyn Fn(Position) -> Result<Vec<u8>, BoxError> + Send + Sync>,
 }
 
 impl LayerSource {
-    /// `generate` makes the chunk where the layer has none. That is stored only if it is changed.
-    /// A damaged chunk is a failed load, and is never generated over.
+    /// `generate` makes the chunk where the layer has none. That is stored only if it is changed,
+    /// or with [`store_generated`](super::StreamOptions::store_generated). A damaged
+    /// chunk is a failed load, and is never generated over.
     pub fn new(
         db: &Database,
         layer: &Layer,
         generate: impl Fn(Position) -> Vec<u8> + Send + Sync + 'static,
+    ) -> Self {
+        Self::try_new(db, layer, move |position| Ok(generate(position)))
+    }
+
+    /// Like [`new`](Self::new), for a generator that can fail. That is a failed load, of the kind
+    /// [`Callback`](ErrorKind::Callback).
+    pub fn try_new(
+        db: &Database,
+        layer: &Layer,
+        generate: impl Fn(Position) -> Result<Vec<u8>, BoxError> + Send + Sync + 'static,
     ) -> Self {
         Self { db: db.clone(), layer: layer.clone(), generate: Arc::new(generate) }
     }
@@ -32,11 +45,19 @@ impl Source for LayerSource {
     type Chunk = Vec<u8>;
     type Error = Error;
 
-    fn load(&self, position: Position, _: Detail) -> Result<Vec<u8>, Error> {
-        Ok(self
-            .layer
-            .get(position)?
-            .map_or_else(|| (self.generate)(position), |chunk| chunk.to_vec()))
+    fn load(&self, position: Position, detail: Detail) -> Result<Vec<u8>, Error> {
+        self.load_with_origin(position, detail).map(|(bytes, _)| bytes)
+    }
+
+    fn load_with_origin(&self, position: Position, _: Detail) -> Result<(Vec<u8>, Origin), Error> {
+        if let Some(chunk) = self.layer.get(position)? {
+            return Ok((chunk.to_vec(), Origin::Stored));
+        }
+        let generated = (self.generate)(position).map_err(|cause| {
+            let address = Address::Chunk { layer: self.layer.name().to_owned(), position };
+            Error::new(ErrorKind::Callback, format!("{address} could not be generated: {cause}"))
+        });
+        Ok((generated?, Origin::Generated))
     }
 
     fn save(&self, chunks: &[(Position, &Vec<u8>)]) -> Result<(), Error> {
@@ -45,6 +66,16 @@ impl Source for LayerSource {
             tx.put_stamped(&self.layer, position, bytes, restamp(&self.layer, position))?;
         }
         tx.commit()
+    }
+}
+
+impl DatabaseSource for LayerSource {
+    fn database(&self) -> &Database {
+        &self.db
+    }
+
+    fn layer(&self) -> &Layer {
+        &self.layer
     }
 }
 

@@ -84,6 +84,11 @@ impl<C, E> LoadedChunks<C, E> {
         }
     }
 
+    pub fn remove_one(&mut self, position: Position) {
+        let (tile, bit) = self.tiling.locate(position);
+        self.remove(tile, bit);
+    }
+
     pub fn report(&mut self, event: Event<E>) {
         self.events.push(event);
     }

@@ -40,6 +40,6 @@ pub(crate) use layer_source::restamp;
 #[cfg(feature = "voxel")]
 pub(crate) use options::DEFAULT_AUTOSAVE;
 pub use options::StreamOptions;
-pub use source::{Detail, Event, Source};
+pub use source::{DatabaseSource, Detail, Event, Origin, Source};
 pub use streamer::Streamer;
 pub use viewer::Viewer;

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use crate::Position;
 use crate::parallel::Threads;
+use crate::{Bounds, Position};
 
 /// With these, the plan for one viewer stays under 150 MB.
 pub(super) const MAX_RADIUS: u32 = 256;
@@ -27,6 +27,7 @@ pub struct StreamOptions {
     pub(super) threads: usize,
     pub(super) autosave: Option<Duration>,
     pub(super) retry_after: Duration,
+    pub(super) store_generated: bool,
 }
 
 impl StreamOptions {
@@ -41,6 +42,7 @@ impl StreamOptions {
             threads: (Threads::default().count() - 1).clamp(1, 4),
             autosave: Some(DEFAULT_AUTOSAVE),
             retry_after: Duration::from_secs(1),
+            store_generated: false,
         }
     }
 
@@ -82,8 +84,18 @@ impl StreamOptions {
         Self { retry_after, ..self }
     }
 
+    /// Counts a chunk as changed from the moment that it is generated in full detail, so that it
+    /// is stored. Use it if the generator is slow, is random, or will change. Default off.
+    pub fn store_generated(self, store_generated: bool) -> Self {
+        Self { store_generated, ..self }
+    }
+
     /// A flat grid has only y = 0.
     pub(super) fn on_grid(&self, [x, y, z]: Position) -> Position {
         [x, if self.vertical_radius.is_some() { y } else { 0 }, z]
+    }
+
+    pub(super) fn area_on_grid(&self, area: Bounds) -> Bounds {
+        Bounds::new(self.on_grid(area.min()), self.on_grid(area.max()))
     }
 }

@@ -250,6 +250,22 @@ impl Plan {
         tile.failed_coarse &= !bit;
     }
 
+    /// The chunk is gone from memory, since a load outside the plan has failed.
+    pub fn lose(&mut self, position: Position) {
+        let (tile, bit) = self.outdate(position);
+        tile.unload(bit);
+        tile.failed_full |= bit;
+    }
+
+    /// The positions in `area` that are loaded, being loaded, or have failed to load.
+    pub fn known_within(&self, area: Bounds) -> Vec<Position> {
+        let known = |(&key, tile): (&Position, &Tile)| {
+            let known = tile.loaded | tile.loading | tile.failed_full | tile.failed_coarse;
+            self.tiling.positions(key, known & self.tiling.mask(key, area))
+        };
+        self.tiles.all.iter().flat_map(known).collect()
+    }
+
     /// Whether the chunk is loaded, but is to be loaded again.
     pub fn is_stale(&self, position: Position) -> bool {
         let (key, bit) = self.tiling.locate(position);

@@ -1,6 +1,6 @@
 //! What a streamer asks of the game, and what it tells the game.
 
-use crate::Position;
+use crate::{Database, Layer, Position};
 
 /// How finely a chunk is loaded.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -10,6 +10,16 @@ pub enum Detail {
     Full,
     /// A stand-in to be seen from afar, between the view radius and the coarse radius.
     Coarse,
+}
+
+/// Whether a loaded chunk is one that the source has stored.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Origin {
+    /// It was read.
+    Stored,
+    /// It was made just now, and is stored only once it is saved.
+    Generated,
 }
 
 /// Where a [`Streamer`](super::Streamer) gets chunks and puts changed ones.
@@ -25,9 +35,29 @@ pub trait Source: Send + Sync + 'static {
     /// Reads, decodes or generates one chunk.
     fn load(&self, position: Position, detail: Detail) -> Result<Self::Chunk, Self::Error>;
 
+    /// Like [`load`](Self::load), and says where the chunk came from. Implement it for
+    /// [`store_generated`](super::StreamOptions::store_generated) to have an effect.
+    fn load_with_origin(
+        &self,
+        position: Position,
+        detail: Detail,
+    ) -> Result<(Self::Chunk, Origin), Self::Error> {
+        Ok((self.load(position, detail)?, Origin::Stored))
+    }
+
     /// Stores every chunk changed since the last save, ideally in one commit. Once it succeeds,
     /// `load` must see them. Saves never overlap.
     fn save(&self, chunks: &[(Position, &Self::Chunk)]) -> Result<(), Self::Error>;
+}
+
+/// A [`Source`] that keeps its chunks in one layer of a database, so that an area of them can be
+/// [restored](super::Streamer::restore).
+pub trait DatabaseSource: Source<Error: From<crate::Error>> {
+    /// The database that has the layer.
+    fn database(&self) -> &Database;
+
+    /// The layer that [`load`](Source::load) reads.
+    fn layer(&self) -> &Layer;
 }
 
 /// What happened since the last update. Each kind that names a position comes at most once for

@@ -112,12 +112,16 @@ impl Tile {
         self.full = if detail == Detail::Full { self.full | bit } else { self.full & !bit };
     }
 
+    pub fn unload(&mut self, bits: u64) {
+        self.loaded &= !bits;
+        self.full &= !bits;
+        self.stale &= !bits;
+    }
+
     /// Forgets what is out of range, and returns the loaded positions among that.
     pub fn evict(&mut self) -> u64 {
         let evicted = self.loaded & !self.demand.keep & !self.held;
-        self.loaded &= !evicted;
-        self.full &= !evicted;
-        self.stale &= !evicted;
+        self.unload(evicted);
         self.failed_full &= self.demand.keep_full;
         self.failed_coarse &= self.demand.keep;
         evicted

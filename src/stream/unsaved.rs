@@ -23,6 +23,14 @@ impl Unsaved {
         self.changed.insert(position)
     }
 
+    /// No save may be running.
+    pub fn forget(&mut self, position: Position) {
+        self.changed.remove(&position);
+        if self.changed.is_empty() {
+            self.oldest_change = None;
+        }
+    }
+
     pub fn len(&self) -> usize {
         self.changed.len() + self.saving.iter().filter(|&at| !self.changed.contains(at)).count()
     }

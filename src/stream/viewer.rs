@@ -83,7 +83,7 @@ pub(super) struct Reach {
 impl Reach {
     /// Fails for an area larger than the largest view.
     pub fn pinned(area: Bounds, options: &StreamOptions) -> Result<Self> {
-        let area = Bounds::new(options.on_grid(area.min()), options.on_grid(area.max()));
+        let area = options.area_on_grid(area);
         let (low, high) = (area.min(), area.max());
         let limits = [MAX_RADIUS, MAX_VERTICAL_RADIUS, MAX_RADIUS].map(|radius| 2 * radius + 1);
         for (axis, name) in ["x", "y", "z"].into_iter().enumerate() {

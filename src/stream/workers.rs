@@ -8,7 +8,7 @@ use std::thread::{self, JoinHandle};
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
-use super::{Detail, Source};
+use super::{Detail, Origin, Source};
 use crate::Position;
 
 /// Finished loads at which a waiting caller is woken, to take them in while the rest go on.
@@ -16,7 +16,12 @@ const WAKE_AT: usize = 512;
 
 pub(super) type Chunks<S> = Vec<(Position, Arc<<S as Source>::Chunk>)>;
 pub(super) type Load = (Position, Detail);
-pub(super) type Loaded<S> = (Load, Result<Arc<<S as Source>::Chunk>, <S as Source>::Error>);
+pub(super) type Outcome<S> = Result<(Arc<<S as Source>::Chunk>, Origin), <S as Source>::Error>;
+pub(super) type Loaded<S> = (Load, Outcome<S>);
+
+pub(super) fn load<S: Source>(source: &S, (position, detail): Load) -> Outcome<S> {
+    source.load_with_origin(position, detail).map(|(chunk, origin)| (Arc::new(chunk), origin))
+}
 
 pub(super) fn save<S: Source>(source: &S, chunks: Chunks<S>) -> Result<(), S::Error> {
     source.save(&chunks.iter().map(|(position, chunk)| (*position, &**chunk)).collect::<Vec<_>>())
@@ -73,9 +78,9 @@ impl<S: Source> Shared<S> {
         } else if !work.discards.is_empty() {
             let discards = std::mem::take(&mut work.discards);
             Self::unlocked(work, || drop(discards));
-        } else if let Some(load @ (position, detail)) = work.loads.pop_front() {
-            let result = Self::unlocked(work, || self.source.load(position, detail).map(Arc::new));
-            work.loaded.extend(result.map(|result| (load, result)));
+        } else if let Some(next) = work.loads.pop_front() {
+            let outcome = Self::unlocked(work, || load(&self.source, next));
+            work.loaded.extend(outcome.map(|outcome| (next, outcome)));
         } else {
             return false;
         }

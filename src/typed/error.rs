@@ -72,4 +72,14 @@ pub enum TypedError {
         /// The encoding's error.
         cause: BoxError,
     },
+
+    /// A streamer's generator failed.
+    #[error("{address} could not be generated: {cause}")]
+    #[non_exhaustive]
+    Generate {
+        /// The chunk.
+        address: Address,
+        /// The generator's error.
+        cause: BoxError,
+    },
 }

@@ -148,7 +148,7 @@ impl<T: Send + Sync + 'static> TypedLayer<T> {
         })
     }
 
-    fn address(&self, position: Position) -> Address {
+    pub(super) fn address(&self, position: Position) -> Address {
         Place::Chunk(&self.layer, position).address()
     }
 }

@@ -2,9 +2,9 @@
 
 use std::fmt;
 
-use super::{TypedError, TypedLayer};
-use crate::stream::{Detail, Source, restamp};
-use crate::{Database, Position};
+use super::{BoxError, TypedError, TypedLayer};
+use crate::stream::{DatabaseSource, Detail, Origin, Source, restamp};
+use crate::{Database, Layer, Position};
 
 /// Streams a [`TypedLayer`], as a [`LayerSource`](crate::stream::LayerSource) does bytes.
 ///
@@ -13,15 +13,26 @@ use crate::{Database, Position};
 pub struct TypedSource<T> {
     db: Database,
     layer: TypedLayer<T>,
-    generate: Box<dyn Fn(Position) -> T + Send + Sync>,
+    generate: Box<dyn Fn(Position) -> Result<T, BoxError> + Send + Sync>,
 }
 
 impl<T> TypedSource<T> {
-    /// `generate` makes the chunk where the layer has none. That is stored only if it is changed.
+    /// `generate` makes the chunk where the layer has none. That is stored only if it is changed,
+    /// or with [`store_generated`](crate::stream::StreamOptions::store_generated).
     pub fn new(
         db: &Database,
         layer: &TypedLayer<T>,
         generate: impl Fn(Position) -> T + Send + Sync + 'static,
+    ) -> Self {
+        Self::try_new(db, layer, move |position| Ok(generate(position)))
+    }
+
+    /// Like [`new`](Self::new), for a generator that can fail. That is a failed load, with
+    /// [`TypedError::Generate`].
+    pub fn try_new(
+        db: &Database,
+        layer: &TypedLayer<T>,
+        generate: impl Fn(Position) -> Result<T, BoxError> + Send + Sync + 'static,
     ) -> Self {
         Self { db: db.clone(), layer: layer.clone(), generate: Box::new(generate) }
     }
@@ -31,11 +42,16 @@ impl<T: Clone + Send + Sync + 'static> Source for TypedSource<T> {
     type Chunk = T;
     type Error = TypedError;
 
-    fn load(&self, position: Position, _: Detail) -> Result<T, TypedError> {
-        Ok(self
-            .layer
-            .get(position)?
-            .map_or_else(|| (self.generate)(position), |chunk| T::clone(&chunk)))
+    fn load(&self, position: Position, detail: Detail) -> Result<T, TypedError> {
+        self.load_with_origin(position, detail).map(|(chunk, _)| chunk)
+    }
+
+    fn load_with_origin(&self, position: Position, _: Detail) -> Result<(T, Origin), TypedError> {
+        if let Some(chunk) = self.layer.get(position)? {
+            return Ok((T::clone(&chunk), Origin::Stored));
+        }
+        let failed = |cause| TypedError::Generate { address: self.layer.address(position), cause };
+        Ok(((self.generate)(position).map_err(failed)?, Origin::Generated))
     }
 
     fn save(&self, chunks: &[(Position, &T)]) -> Result<(), TypedError> {
@@ -49,6 +65,16 @@ impl<T: Clone + Send + Sync + 'static> Source for TypedSource<T> {
             )?;
         }
         Ok(tx.commit()?)
+    }
+}
+
+impl<T: Clone + Send + Sync + 'static> DatabaseSource for TypedSource<T> {
+    fn database(&self) -> &Database {
+        &self.db
+    }
+
+    fn layer(&self) -> &Layer {
+        self.layer.layer()
     }
 }
 

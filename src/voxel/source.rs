@@ -4,8 +4,8 @@ use super::edited_chunk::EditedChunk;
 use super::impostor::{Impostor, Impostors};
 use super::manifest::Manifest;
 use super::{VoxelError, WorldReader, edits};
-use crate::stream::{Detail, Source};
-use crate::{Database, Position};
+use crate::stream::{DatabaseSource, Detail, Source};
+use crate::{Database, Layer, Position};
 
 #[derive(Clone)]
 pub(super) enum VoxelChunk {
@@ -48,5 +48,15 @@ impl Source for VoxelSource {
         }
         tx.commit()?;
         Ok(())
+    }
+}
+
+impl DatabaseSource for VoxelSource {
+    fn database(&self) -> &Database {
+        &self.db
+    }
+
+    fn layer(&self) -> &Layer {
+        &self.reader.edits
     }
 }

@@ -7,8 +7,8 @@ use smallvec::SmallVec;
 use super::source::{VoxelChunk, VoxelSource};
 use super::{Block, BlockPosition, Blocks, Generator, Impostor, Palette, Settings};
 use super::{VoxelError, WorldOptions, WorldReader};
-use crate::stream::{Event, Streamer};
-use crate::{Database, Position};
+use crate::stream::{Event, Streamer, Viewer};
+use crate::{Bounds, Database, Position, Snapshot};
 
 /// An endless world that is generated around its cameras, and stores only what was edited.
 ///
@@ -49,6 +49,28 @@ impl World {
     /// Like [`update`](Self::update), but ignores the budget and blocks until all in range is in.
     pub fn fill(&mut self, cameras: &[[f64; 3]]) -> Vec<Event<VoxelError>> {
         self.streamer.fill(&self.viewers(cameras))
+    }
+
+    /// Like [`update`](Self::update), for viewers with radii of their own. Place each with
+    /// [`chunk_at`](Self::chunk_at). Beyond the view radius there are impostors only if the
+    /// settings turn them on.
+    pub fn update_viewers(&mut self, viewers: &[Viewer]) -> Vec<Event<VoxelError>> {
+        self.streamer.update_viewers(viewers)
+    }
+
+    /// Like [`fill`](Self::fill), for viewers with radii of their own.
+    pub fn fill_viewers(&mut self, viewers: &[Viewer]) -> Vec<Event<VoxelError>> {
+        self.streamer.fill_viewers(viewers)
+    }
+
+    /// Keeps a box of chunks loaded with no camera near. It fails as [`Streamer::pin`] does.
+    pub fn pin(&mut self, area: Bounds) -> Result<(), VoxelError> {
+        Ok(self.streamer.pin(area)?)
+    }
+
+    /// Takes back one [`pin`](Self::pin) of this very area, and says whether there was one.
+    pub fn unpin(&mut self, area: Bounds) -> bool {
+        self.streamer.unpin(area)
     }
 
     fn viewers(&self, cameras: &[[f64; 3]]) -> SmallVec<[Position; 16]> {
@@ -159,8 +181,20 @@ impl World {
         self.streamer.unsaved()
     }
 
-    /// Loads a chunk again, after a failed load or a restore. One with unsaved edits is left alone,
-    /// and its save would undo the restore, so [`save`](Self::save) before restoring.
+    /// Undoes all edits since `from` in a box of chunks, saved or not, and says how many stored
+    /// chunks have changed. It works and fails as [`Streamer::restore`] does. `from` must be of
+    /// this world's own past, since edits hold block ids.
+    pub fn restore(&mut self, from: &Snapshot, area: Bounds) -> Result<u64, VoxelError> {
+        self.streamer.restore(from, area)
+    }
+
+    /// Drops the unsaved edits in a box of chunks; see [`Streamer::discard`].
+    pub fn discard(&mut self, area: Bounds) -> Result<(), VoxelError> {
+        Ok(self.streamer.discard(area)?)
+    }
+
+    /// Loads a chunk again in a later update, after a failed load. One with unsaved edits is left
+    /// alone.
     pub fn reload(&mut self, position: Position) {
         self.streamer.reload(position);
     }

@@ -7,6 +7,7 @@ mod probe;
 mod settings;
 mod stream_loading;
 mod stream_saving;
+mod stream_undo;
 mod sync_records;
 mod terrain;
 mod traits;

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use regionstore::stream::{Event, LayerSource, StreamOptions, Streamer};
 use regionstore::typed::{Postcard, Schema, TypedError, TypedLayer, TypedSource};
-use regionstore::{Database, Position, Stamp};
+use regionstore::{Database, ErrorKind, Position, Stamp};
 
 use crate::counters::Counters;
 
@@ -144,4 +144,39 @@ fn typed_source_migrates_old_chunks_and_does_not_generate_over_newer_ones() {
     assert_eq!(streamer(Schema::postcard(2)).load_now(HOME).unwrap(), &701);
     let events = streamer(Schema::postcard(1)).fill(&[HOME]);
     assert!(matches!(events[..], [Event::LoadFailed(HOME, TypedError::Newer { .. })]));
+}
+
+#[test]
+fn generated_chunks_are_stored_on_request_and_stored_ones_are_not_written_again() {
+    let (db, layer) = stored();
+    let source = LayerSource::new(&db, &layer, |_| vec![1]);
+    let mut streamer = Streamer::new(
+        source,
+        StreamOptions::new(1).coarse_radius(2).store_generated(true).autosave(None),
+    );
+    streamer.fill(&[HOME]);
+    streamer.load_now(AWAY).unwrap();
+    assert_eq!(streamer.unsaved(), 9);
+    streamer.fill(&[]);
+    assert_eq!((layer.count().unwrap(), streamer.iter().count()), (10, 0));
+    assert_eq!(layer.meta(HOME).unwrap().unwrap().stamp().time(), 5);
+}
+
+#[test]
+fn failed_generator_is_a_failed_load_that_stores_nothing() {
+    let (db, layer) = stored();
+    let options = options().store_generated(true);
+    let source = LayerSource::try_new(&db, &layer, |_| Err("no map".into()));
+    let events = Streamer::new(source, options.clone()).fill(&[AWAY]);
+    let [Event::LoadFailed(AWAY, error)] = &events[..] else { panic!("{events:?}") };
+    assert_eq!(error.kind(), ErrorKind::Callback);
+    assert!(error.to_string().contains("50,0,0") && error.to_string().ends_with("no map"));
+
+    let typed = TypedLayer::new(&layer, Schema::<u8>::postcard(1));
+    let source = TypedSource::try_new(&db, &typed, |_| Err("no map".into()));
+    let mut streamer = Streamer::new(source, options);
+    assert!(matches!(streamer.load_now(AWAY), Err(TypedError::Generate { .. })));
+    assert_eq!(streamer.load_now(HOME).unwrap(), &7);
+    drop(streamer);
+    assert_eq!(layer.count().unwrap(), 1);
 }

@@ -1,5 +1,8 @@
 //! The streamer itself: each update joins the plan, the workers and the loaded chunks.
 
+mod saving;
+mod undo;
+
 use std::fmt;
 use std::sync::Arc;
 
@@ -7,8 +10,8 @@ use super::loaded::LoadedChunks;
 use super::plan::Plan;
 use super::tiling::Tiling;
 use super::unsaved::Unsaved;
-use super::workers::{self, Chunks, Load, Workers};
-use super::{Detail, Event, Source, StreamOptions, Viewer};
+use super::workers::{self, Load, Workers};
+use super::{Detail, Event, Origin, Source, StreamOptions, Viewer};
 use crate::{Bounds, Position};
 
 /// Loads handed over at once. Waking a thread costs as much as planning hundreds, so most frames
@@ -123,10 +126,30 @@ impl<S: Source> Streamer<S> {
         for ((position, detail), outcome) in self.workers.take_loaded(most) {
             self.in_flight -= 1;
             match (self.plan.finish(position, detail, outcome.is_ok()), outcome) {
-                (true, Ok(chunk)) => self.loaded.insert(position, detail, chunk),
+                (true, Ok(loaded)) => self.admit(position, detail, loaded),
                 (true, Err(error)) => self.loaded.report(Event::LoadFailed(position, error)),
-                (false, unwanted) => self.loaded.discarded.extend(unwanted.ok()),
+                (false, unwanted) => {
+                    self.loaded.discarded.extend(unwanted.ok().map(|(chunk, _)| chunk))
+                }
             }
+        }
+    }
+
+    fn admit(
+        &mut self,
+        position: Position,
+        detail: Detail,
+        (chunk, origin): (Arc<S::Chunk>, Origin),
+    ) {
+        self.loaded.insert(position, detail, chunk);
+        if self.options.store_generated && (detail, origin) == (Detail::Full, Origin::Generated) {
+            self.mark_changed(position);
+        }
+    }
+
+    fn mark_changed(&mut self, position: Position) {
+        if self.unsaved.mark(position) {
+            self.plan.hold(position);
         }
     }
 
@@ -181,87 +204,24 @@ impl<S: Source> Streamer<S> {
     /// The source's, if the load fails.
     pub fn load_now(&mut self, position: Position) -> Result<&S::Chunk, S::Error> {
         if self.detail(position) != Some(Detail::Full) || self.plan.is_stale(position) {
-            let chunk = self.workers.source().load(position, Detail::Full)?;
+            let loaded = workers::load(self.source(), (position, Detail::Full))?;
             self.plan.adopt(position);
-            self.loaded.insert(position, Detail::Full, Arc::new(chunk));
+            self.admit(position, Detail::Full, loaded);
         }
         Ok(self.get(position).expect("it was loaded just now"))
     }
 
     /// Loads the chunk again in a later update, because its load failed or the source has
-    /// changed. A chunk with unsaved changes is left alone.
+    /// changed. A chunk with unsaved changes is left alone, and a change made before the load has
+    /// ended calls it off. To undo changes, use [`restore`](Self::restore) or
+    /// [`discard`](Self::discard).
     pub fn reload(&mut self, position: Position) {
         self.plan.invalidate(position);
-    }
-
-    /// Chunks whose changes are not known to be saved.
-    pub fn unsaved(&self) -> usize {
-        self.unsaved.len()
-    }
-
-    /// Starts saving every changed chunk in the background, unless a save is running.
-    /// A failure comes as an [`Event::SaveFailed`].
-    pub fn start_save(&mut self) {
-        if self.unsaved.can_begin() {
-            let chunks = self.begin_save();
-            self.workers.save(chunks);
-        }
-    }
-
-    /// Saves every changed chunk and blocks until that is done.
-    ///
-    /// Like dropping, it waits for the streamer's threads, so this thread must not hold what they
-    /// need, such as an open transaction.
-    ///
-    /// # Errors
-    /// The source's. The chunks then stay loaded, and can be saved again.
-    pub fn save(&mut self) -> Result<(), S::Error> {
-        if self.unsaved.is_saving() {
-            self.workers.wait_for_save();
-            match self.workers.take_saved() {
-                Some(Ok(())) => self.end_save(Ok(()))?,
-                // Its chunks are tried again below, and that outcome is the one to report.
-                _ => self.unsaved.fail(),
-            }
-        }
-        if self.unsaved.can_begin() {
-            let chunks = self.begin_save();
-            self.end_save(workers::save(self.workers.source(), chunks))?;
-        }
-        self.plan.refresh(|tile, mask| self.loaded.remove(tile, mask));
-        self.loaded.forget_departed();
-        self.loaded.discarded.clear();
-        Ok(())
-    }
-
-    fn begin_save(&mut self) -> Chunks<S> {
-        let chunk = |at| &self.loaded.get(at).expect("a changed chunk is held").chunk;
-        self.unsaved.begin().iter().map(|&at| (at, Arc::clone(chunk(at)))).collect()
-    }
-
-    fn end_save(&mut self, outcome: Result<(), S::Error>) -> Result<(), S::Error> {
-        match outcome {
-            Ok(()) => self.unsaved.succeed(|position| self.plan.release(position)),
-            Err(_) => self.unsaved.fail(),
-        }
-        outcome
     }
 
     /// The source that it was made with.
     pub fn source(&self) -> &S {
         self.workers.source()
-    }
-}
-
-impl<S: Source> Drop for Streamer<S> {
-    fn drop(&mut self) {
-        self.workers.recall();
-        // A panic may have left a chunk half changed.
-        if !std::thread::panicking()
-            && let Err(error) = self.save()
-        {
-            log::error!("changes to {} chunks are lost: {error}", self.unsaved());
-        }
     }
 }
 

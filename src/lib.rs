@@ -44,6 +44,7 @@
 //! | `sync-record` | SYNC records |
 //! | `steps`, `swb` | Baked pathfinding steps, and `.swb` files |
 //! | `anvil`, `luanti`, `map` | Minecraft and Luanti worlds in and out, and pictures of a layer |
+//! | `mirror` | Whole Minecraft and Luanti worlds: backed up, exported and rolled back |
 //! | `cli` | The `regionstore` command |
 
 // Lets the test kit name this crate from inside it.

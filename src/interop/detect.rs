@@ -5,6 +5,7 @@ use std::path::Path;
 
 use super::error::{InteropError, Result};
 use super::files::read_start;
+use super::foreign;
 use super::reader::Found;
 
 /// Enough of a file to know it by: Anvil has no signature, only a table of this length.
@@ -48,10 +49,11 @@ const EXPECTED: &[&str] = &[
 
 pub(super) fn open(path: &Path) -> Result<Found> {
     let found = if fs::metadata(path).map_err(InteropError::io(path))?.is_dir() {
-        open_folder(path)
+        open_folder(path).or_else(|| foreign::folder(path).map(Err))
     } else {
         let start = read_start(path, START_LEN)?;
-        FILE_FORMATS.iter().find_map(|open| open(path, &start).transpose())
+        let found = FILE_FORMATS.iter().find_map(|open| open(path, &start).transpose());
+        found.or_else(|| foreign::file(path, &start).map(Err))
     };
     let mut found =
         found.ok_or_else(|| InteropError::unknown_format(path, &EXPECTED.join(" or ")))??;

@@ -113,6 +113,36 @@ pub enum InteropError {
         /// The id of the map in the file.
         given: u32,
     },
+    /// A server has the world open, and would overwrite or trip over what was to be written.
+    #[error("{}: a running server holds it; stop the server first", path.display())]
+    #[non_exhaustive]
+    ServerRunning {
+        /// The file that the server holds.
+        path: PathBuf,
+    },
+    /// Something looks like a mistake, and is not acted on until it is confirmed.
+    #[error("{}: {cause}", path.display())]
+    #[non_exhaustive]
+    Unconfirmed {
+        /// The file or folder.
+        path: PathBuf,
+        /// What looks wrong, and how to confirm it.
+        cause: String,
+    },
+    /// One dimension has to be named, and none of these was.
+    #[error("name one of these dimensions: {folders:?}")]
+    #[non_exhaustive]
+    WhichDimension {
+        /// The dimensions that there are, by their folders.
+        folders: Vec<String>,
+    },
+    /// A whole world was asked of a database that has only chunks.
+    #[error("{}: it holds no whole world; name a format to export its chunks", path.display())]
+    #[non_exhaustive]
+    NoMirror {
+        /// The database.
+        path: PathBuf,
+    },
     /// The database failed, or the work was cancelled.
     #[error(transparent)]
     Database(#[from] crate::Error),
@@ -125,6 +155,11 @@ impl InteropError {
 
     pub(super) fn unknown_format(path: &Path, expected: &str) -> Self {
         Self::UnknownFormat { path: path.to_owned(), expected: expected.to_owned() }
+    }
+
+    pub(super) fn dangling_link(path: &Path) -> Self {
+        let cause = "it is a link that leads nowhere; mount or restore what it points at";
+        Self::io(path)(io::Error::new(io::ErrorKind::NotFound, cause))
     }
 
     pub(super) fn damaged(path: &Path, position: Option<Position>, cause: impl ToString) -> Self {

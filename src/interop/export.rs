@@ -2,10 +2,13 @@
 
 use std::path::Path;
 
+use super::destination::Replaced;
 use super::error::{InteropError, Result};
 use super::format::Format;
 use super::job::Job;
-use crate::parallel::Threads;
+#[cfg(feature = "anvil")]
+use super::minecraft::layout::Layout;
+use super::notice::Notice;
 use crate::{Database, Layer, Progress};
 
 /// How to [`export`].
@@ -15,6 +18,7 @@ pub struct ExportOptions {
     layer: Option<String>,
     checkpoint: Option<String>,
     overwrite: bool,
+    dry_run: bool,
     progress: Progress,
 }
 
@@ -37,14 +41,39 @@ impl ExportOptions {
     }
 
     /// Replaces all chunks that the destination has for the exported layers, also those that the
-    /// database lacks. Its other files stay.
+    /// database lacks; [`ExportReport::losses`] names the files that held any. Its other files
+    /// stay. It is refused while a server is seen to run on the destination.
     pub fn overwrite(self, overwrite: bool) -> Self {
         Self { overwrite, ..self }
+    }
+
+    /// Writes nothing, and reports what would be replaced and lost.
+    pub fn dry_run(self, dry_run: bool) -> Self {
+        Self { dry_run, ..self }
     }
 
     /// Counts chunks on `progress`, and stops if it is cancelled.
     pub fn progress(self, progress: &Progress) -> Self {
         Self { progress: progress.clone(), ..self }
+    }
+
+    pub(super) fn into_job<'a>(
+        self,
+        db: &Database,
+        destination: &'a Path,
+        format: Format,
+    ) -> Result<Job<'a>> {
+        let Self { layer, checkpoint, overwrite, dry_run, progress } = self;
+        let snapshot = match checkpoint {
+            Some(name) => db.open_checkpoint(&name)?,
+            None => db.snapshot(),
+        };
+        let layers = match layer {
+            Some(name) => vec![snapshot.layer(&name)?],
+            None => snapshot.layers(),
+        };
+        let threads = db.threads();
+        Ok(Job { snapshot, layers, destination, format, overwrite, dry_run, progress, threads })
     }
 }
 
@@ -52,10 +81,25 @@ impl ExportOptions {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ExportReport {
     layers: Vec<(String, u64)>,
+    files: u64,
     replaced_files: u64,
+    losses: Vec<Notice>,
 }
 
 impl ExportReport {
+    /// Runs `export`, which writes the job's layers and so many other `files`.
+    pub(super) fn of(
+        job: &Job,
+        files: u64,
+        export: impl FnOnce() -> Result<Replaced>,
+    ) -> Result<Self> {
+        let count = |layer: &Layer| Ok((layer.name().to_owned(), layer.count()?));
+        let layers = job.layers.iter().map(count).collect::<Result<Vec<_>>>()?;
+        job.progress.start(layers.iter().map(|(_, chunks)| chunks).sum::<u64>() + files);
+        let Replaced { files: replaced_files, losses } = export()?;
+        Ok(Self { layers, files, replaced_files, losses })
+    }
+
     /// Each layer that was exported, and its number of chunks.
     pub fn layers(&self) -> impl ExactSizeIterator<Item = (&str, u64)> {
         self.layers.iter().map(|(name, chunks)| (name.as_str(), *chunks))
@@ -69,6 +113,17 @@ impl ExportReport {
     /// How many files of the destination were overwritten or removed.
     pub fn replaced_files(&self) -> u64 {
         self.replaced_files
+    }
+
+    /// Those of them that held what the export does not bring: newer chunks, chunks that the
+    /// database lacks, or something unreadable. Only Minecraft's and Luanti's files are looked into.
+    pub fn losses(&self) -> &[Notice] {
+        &self.losses
+    }
+
+    /// How many files were written besides those that hold chunks. Only a mirror has any.
+    pub fn files(&self) -> u64 {
+        self.files
     }
 }
 
@@ -100,7 +155,8 @@ impl ExportReport {
 ///
 /// # Errors
 /// [`InteropError::CannotHold`] names a chunk that does not fit the format. Also
-/// [`InteropError::Exists`], [`InteropError::WhichLayer`], [`InteropError::UnusableName`],
+/// [`InteropError::Exists`], [`InteropError::ServerRunning`],
+/// [`InteropError::WhichLayer`], [`InteropError::UnusableName`],
 /// [`InteropError::Io`], and [`InteropError::Database`], which a damaged chunk is.
 pub fn export(
     db: &Database,
@@ -108,32 +164,17 @@ pub fn export(
     format: Format,
     options: ExportOptions,
 ) -> Result<ExportReport, InteropError> {
-    let snapshot = match &options.checkpoint {
-        Some(name) => db.open_checkpoint(name)?,
-        None => db.snapshot(),
-    };
-    let layers = match &options.layer {
-        Some(name) => vec![snapshot.layer(name)?],
-        None => snapshot.layers(),
-    };
-    let count = |layer: &Layer| Ok((layer.name().to_owned(), layer.count()?));
-    let counts = layers.iter().map(count).collect::<Result<Vec<_>>>()?;
-    options.progress.start(counts.iter().map(|(_, chunks)| chunks).sum());
-
-    let ExportOptions { overwrite, progress, .. } = options;
-    let (destination, threads) = (destination.as_ref(), Threads(Some(db.threads())));
-    let job = Job { snapshot, layers, destination, format, overwrite, progress, threads };
-    let replaced_files = match format {
+    let job = options.into_job(db, destination.as_ref(), format)?;
+    ExportReport::of(&job, 0, || match format {
         #[cfg(feature = "anvil")]
-        Format::Anvil => super::minecraft::export_anvil(&job)?,
+        Format::Anvil => super::minecraft::export::export(&job, Layout::Anvil),
         #[cfg(feature = "anvil")]
-        Format::Linear => super::minecraft::export_linear(&job)?,
+        Format::Linear => super::minecraft::export::export(&job, Layout::Linear),
         #[cfg(feature = "luanti")]
-        Format::Luanti => super::luanti::export(&job)?,
+        Format::Luanti => super::luanti::export::export(&job),
         #[cfg(feature = "swb")]
-        Format::Swb => super::swb::export(&job)?,
+        Format::Swb => super::swb::export(&job),
         #[cfg(feature = "sync-record")]
-        Format::Sync => super::sync::export(&job)?,
-    };
-    Ok(ExportReport { layers: counts, replaced_files })
+        Format::Sync => super::sync::export(&job),
+    })
 }

@@ -1,4 +1,4 @@
-//! Opening and measuring a source's files.
+//! Calls on files, with errors that name them.
 
 use std::fs::{self, File};
 use std::io::Read;
@@ -25,4 +25,30 @@ pub(super) fn read_start(path: &Path, limit: u64) -> Result<Vec<u8>> {
 
 pub(super) fn file_len(path: &Path) -> Result<u64> {
     Ok(fs::metadata(path).map_err(InteropError::io(path))?.len())
+}
+
+pub(super) fn entries(folder: &Path) -> Result<Vec<fs::DirEntry>> {
+    fs::read_dir(folder).and_then(Iterator::collect).map_err(InteropError::io(folder))
+}
+
+pub(super) fn remove_file(path: &Path) -> Result<()> {
+    fs::remove_file(path).map_err(InteropError::io(path))
+}
+
+pub(super) fn sync_file(path: &Path) -> Result<()> {
+    // Windows syncs only what is open for writing, and on Unix the file may be read-only.
+    let file = File::options().read(true).write(cfg!(windows)).open(path);
+    file.and_then(|file| file.sync_all()).map_err(InteropError::io(path))
+}
+
+/// Makes the names in a folder last, where the system has a way to.
+pub(super) fn sync_folder(path: &Path) -> Result<()> {
+    use std::io::ErrorKind::{InvalidInput, Unsupported};
+    if cfg!(windows) {
+        return Ok(());
+    }
+    match File::open(Path::new(".").join(path)).and_then(|folder| folder.sync_all()) {
+        Err(error) if matches!(error.kind(), InvalidInput | Unsupported) => Ok(()),
+        synced => synced.map_err(InteropError::io(path)),
+    }
 }

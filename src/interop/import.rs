@@ -5,8 +5,9 @@ use std::sync::mpsc;
 use std::thread;
 
 use super::error::{InteropError, Result};
+use super::notice::Notice;
 use super::source::{Source, SourceChunk};
-use crate::{Database, ErrorKind, Progress};
+use crate::{Database, ErrorKind, Layer, Progress};
 
 /// The reading thread hands chunks over in batches that end at either of these.
 const BATCH_BYTES: usize = 1 << 20;
@@ -19,6 +20,7 @@ const BATCHES_AHEAD: usize = 8;
 #[must_use]
 pub struct ImportOptions<'a> {
     layer: Option<String>,
+    rescue: bool,
     progress: Progress,
     on_skip: Option<Box<dyn FnMut(InteropError) + Send + 'a>>,
 }
@@ -46,6 +48,13 @@ impl<'a> ImportOptions<'a> {
         Self { on_skip: Some(Box::new(on_skip)), ..self }
     }
 
+    /// Searches an Anvil region whose header is all zeros for chunks that say where they belong,
+    /// and takes them. The file still counts as [unreadable](Self::skip_unreadable), since others
+    /// may be lost.
+    pub fn rescue(self, rescue: bool) -> Self {
+        Self { rescue, ..self }
+    }
+
     fn skip(&mut self, error: InteropError, report: &mut ImportReport) -> Result<()> {
         let Some(on_skip) = &mut self.on_skip else { return Err(error) };
         on_skip(error);
@@ -65,6 +74,7 @@ impl fmt::Debug for ImportOptions<'_> {
 pub struct ImportReport {
     layers: Vec<(String, u64)>,
     skipped: u64,
+    warnings: Vec<Notice>,
 }
 
 impl ImportReport {
@@ -81,6 +91,11 @@ impl ImportReport {
     /// How many chunks and files could not be read.
     pub fn skipped(&self) -> u64 {
         self.skipped
+    }
+
+    /// What was odd about files that were read all the same, such as a renamed region.
+    pub fn warnings(&self) -> &[Notice] {
+        &self.warnings
     }
 }
 
@@ -126,13 +141,20 @@ pub fn import(
         return Ok(report);
     }
 
-    layers.iter().try_for_each(|(_, name)| refuse_cache(db, name))?;
+    layers
+        .iter()
+        .filter_map(|(_, name)| db.find_layer(name))
+        .try_for_each(|it| refuse_cache(&it))?;
     progress
         .start(layers.iter().map(|(index, _)| source.found.reader.estimate_count(*index)).sum());
+    if layers.len() == source.layers().len() {
+        let mut errors = source.found.unreadable.iter().map(|part| part.error());
+        errors.try_for_each(|error| options.skip(error, &mut report))?;
+    }
     let mut tx = db.write()?;
     for (index, name) in layers {
         let (layer, mut chunks) = (db.layer(&name)?, 0);
-        read_ahead(source.chunks_of(index).fuse(), db.threads() > 1, |chunk| {
+        read_ahead(source.chunks_of(index, options.rescue).fuse(), db.threads() > 1, |chunk| {
             match chunk {
                 Ok(chunk) => {
                     tx.put_stamped(&layer, chunk.position(), chunk.payload(), chunk.stamp())?;
@@ -146,12 +168,14 @@ pub fn import(
         report.layers.push((name, chunks));
     }
     tx.commit()?;
+    report.warnings = source.found.reader.warnings();
     Ok(report)
 }
 
 /// A cache layer is emptied by its next fingerprint, and these chunks cannot be built again.
-fn refuse_cache(db: &Database, name: &str) -> crate::Result<()> {
-    if db.find_layer(name).is_some_and(|layer| layer.fingerprint().is_some()) {
+pub(super) fn refuse_cache(layer: &Layer) -> crate::Result<()> {
+    if layer.fingerprint().is_some() {
+        let name = layer.name();
         let cause =
             format!("the layer {name:?} is a cache, which may drop chunks; import into another");
         return Err(crate::Error::new(ErrorKind::InvalidUse, cause));

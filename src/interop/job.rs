@@ -4,10 +4,10 @@ use std::path::Path;
 
 use super::error::{InteropError, Result};
 use super::format::Format;
-use crate::parallel::Threads;
 use crate::{Layer, Position, Progress, Snapshot};
 
-/// What each format's export is given. It returns the number of files that it replaced.
+/// What each format's export is given.
+#[derive(Clone)]
 pub(super) struct Job<'a> {
     pub snapshot: Snapshot,
     /// The snapshot's layers that are to be exported.
@@ -15,8 +15,9 @@ pub(super) struct Job<'a> {
     pub destination: &'a Path,
     pub format: Format,
     pub overwrite: bool,
+    pub dry_run: bool,
     pub progress: Progress,
-    pub threads: Threads,
+    pub threads: usize,
 }
 
 impl Job<'_> {

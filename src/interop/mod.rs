@@ -5,21 +5,25 @@
 //! |---|---|
 //! | `anvil` | Minecraft's Anvil and Linear regions |
 //! | `luanti` | Luanti (Minetest) maps |
+//! | `mirror` | Both of those, and the module `mirror`, for whole worlds |
 //! | `swb` | `.swb` step caches, and the module `swb` |
 //! | `sync-record` | SYNC records in files named `x.y.z.sync` |
 
 // Each format uses only some of what the formats share.
-#![cfg_attr(not(all(feature = "anvil", feature = "luanti", feature = "swb")), allow(dead_code))]
+#![cfg_attr(not(all(feature = "mirror", feature = "swb")), allow(dead_code))]
 
 #[cfg(all(doctest, feature = "anvil"))]
 #[doc = include_str!("../../docs/import.md")]
 mod manual {}
 
 // What the formats share.
+mod destination;
 mod error;
 mod files;
+mod foreign;
 mod format;
 mod job;
+mod notice;
 mod reader;
 mod staging;
 
@@ -36,11 +40,14 @@ mod sync;
 mod detect;
 mod export;
 mod import;
+#[cfg(feature = "mirror")]
+pub mod mirror;
 mod source;
 
 pub use error::InteropError;
 pub use export::{ExportOptions, ExportReport, export};
 pub use format::Format;
 pub use import::{ImportOptions, ImportReport, import};
+pub use notice::Notice;
 pub use reader::LeftAlone;
 pub use source::{Source, SourceChunk};

@@ -6,7 +6,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::error::{InteropError, Result};
+use super::foreign;
 use super::format::Format;
+use super::notice::Notice;
 use crate::{Position, Stamp};
 
 /// A file or folder of a [`Source`](super::Source) that is not read.
@@ -41,6 +43,30 @@ pub(super) struct Found {
     pub reader: Box<dyn Reader>,
     pub layers: Vec<Arc<str>>,
     pub left_alone: Vec<LeftAlone>,
+    pub unreadable: Vec<Unreadable>,
+}
+
+impl Found {
+    pub fn one_layer(reader: Box<dyn Reader>, name: &str) -> Self {
+        Self { reader, layers: vec![name.into()], left_alone: Vec::new(), unreadable: Vec::new() }
+    }
+}
+
+/// A part of a source that should have been a layer.
+pub(super) enum Unreadable {
+    DanglingLink(PathBuf),
+    /// A folder that [`foreign::folder`] knows.
+    Foreign(PathBuf),
+}
+
+impl Unreadable {
+    pub fn error(&self) -> InteropError {
+        match self {
+            Self::DanglingLink(path) => InteropError::dangling_link(path),
+            Self::Foreign(path) => foreign::folder(path)
+                .unwrap_or_else(|| InteropError::unknown_format(path, "a world that we read")),
+        }
+    }
 }
 
 pub(super) type PackedChunks<'a> = Box<dyn Iterator<Item = Result<Packed>> + Send + 'a>;
@@ -53,6 +79,16 @@ pub(super) trait Reader: Send + Sync {
     fn estimate_count(&self, layer: usize) -> u64;
     fn chunks(&self, layer: usize) -> PackedChunks<'_>;
     fn get(&self, layer: usize, position: Position) -> Result<Option<Packed>>;
+
+    /// Like `chunks`, with those that are found by searching a file whose index is lost.
+    fn chunks_with_rescue(&self, layer: usize) -> PackedChunks<'_> {
+        self.chunks(layer)
+    }
+
+    /// What `chunks` has noticed so far, short of damage.
+    fn warnings(&self) -> Vec<Notice> {
+        Vec::new()
+    }
 
     /// Whether `chunks` goes on to the rest after giving this error.
     fn goes_on_after(&self, _error: &InteropError) -> bool {
@@ -75,4 +111,14 @@ pub(super) struct Packed {
     pub stamp: Stamp,
     pub bytes: Vec<u8>,
     pub unpack: Unpack,
+}
+
+impl Packed {
+    /// The same chunk, with its payload for `bytes`.
+    pub fn unpacked(self) -> Result<Self> {
+        match (self.unpack)(self.bytes) {
+            Ok(bytes) => Ok(Self { bytes, unpack: Ok, ..self }),
+            Err(cause) => Err(InteropError::damaged(&self.file, Some(self.position), cause)),
+        }
+    }
 }

@@ -5,7 +5,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::detect;
-use super::error::{InteropError, Result};
+#[cfg(doc)]
+use super::error::InteropError;
+use super::error::Result;
 use super::format::Format;
 use super::reader::{Found, LeftAlone, Packed};
 use crate::{Position, Stamp};
@@ -33,8 +35,8 @@ pub struct Source {
 impl Source {
     /// Opens a world folder or one file of it, and tells its format by content.
     ///
-    /// It lists folders but reads no chunk. A Luanti map that a killed server left in need of
-    /// recovery is first copied to the temporary folder.
+    /// It lists folders, and reads only regions that have two files. A Luanti map that a killed
+    /// server left in need of recovery is first copied to the temporary folder.
     ///
     /// # Errors
     /// [`InteropError::UnknownFormat`], [`InteropError::NoCoordinates`] or
@@ -75,7 +77,8 @@ impl Source {
     /// An error names a chunk or a file that could not be read, and iteration goes on after
     /// it. No more than one region is in memory at a time.
     pub fn chunks(&self) -> impl Iterator<Item = Result<SourceChunk>> + Send {
-        (0..self.found.layers.len()).flat_map(|layer| self.chunks_of(layer))
+        let chunks = (0..self.found.layers.len()).flat_map(|layer| self.chunks_of(layer, false));
+        self.found.unreadable.iter().map(|part| Err(part.error())).chain(chunks)
     }
 
     /// Reads and decompresses one chunk as its game would, keeping recently used files open.
@@ -92,14 +95,18 @@ impl Source {
         self.found.reader.get(layer, position)?.map(|packed| self.unpack(layer, packed)).transpose()
     }
 
-    pub(super) fn chunks_of(&self, layer: usize) -> impl Iterator<Item = Result<SourceChunk>> {
-        self.found.reader.chunks(layer).map(move |packed| self.unpack(layer, packed?))
+    pub(super) fn chunks_of(
+        &self,
+        layer: usize,
+        rescue: bool,
+    ) -> impl Iterator<Item = Result<SourceChunk>> {
+        let reader = &self.found.reader;
+        let chunks = if rescue { reader.chunks_with_rescue(layer) } else { reader.chunks(layer) };
+        chunks.map(move |packed| self.unpack(layer, packed?))
     }
 
     fn unpack(&self, layer: usize, packed: Packed) -> Result<SourceChunk> {
-        let Packed { file, position, stamp, bytes, unpack } = packed;
-        let payload =
-            unpack(bytes).map_err(|cause| InteropError::damaged(&file, Some(position), cause))?;
+        let Packed { position, stamp, bytes: payload, .. } = packed.unpacked()?;
         Ok(SourceChunk { layer: self.found.layers[layer].clone(), position, stamp, payload })
     }
 }

@@ -5,15 +5,15 @@ use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use super::destination::{Destination, Replaced};
 use super::error::{InteropError, Result};
 use super::files::{file_len, read_start};
 use super::format::Format;
 use super::job::Job;
 use super::reader::{Found, LeftAlone, Packed, PackedChunks, Reader, leave};
-use super::staging::Staging;
-use crate::Position;
 use crate::limits::MAX_CHUNK_LEN;
 use crate::sync_record::{Header, SyncRecord};
+use crate::{Layer, Position};
 
 /// The largest chunk, with room for the framing of a payload that did not shrink.
 const MAX_FILE_LEN: u64 = (MAX_CHUNK_LEN + MAX_CHUNK_LEN / 64) as u64;
@@ -52,10 +52,14 @@ pub(super) fn open_file(path: &Path, start: &[u8]) -> Result<Option<Found>> {
     Ok(Some(found(Records::File(position, path.into()), Vec::new())))
 }
 
-pub(super) fn export(job: &Job) -> Result<u64> {
+pub(super) fn export(job: &Job) -> Result<Replaced> {
     let layer = job.sole_layer()?;
-    let mut staging = Staging::begin(job.destination, job.overwrite)?;
-    let folder = staging.folder(&[], |name| position_of_record(name).is_some())?;
+    let mut destination = Destination::new(job, job.destination);
+    destination.claim_folder(Path::new(""), |name| position_of_record(name).is_some())?;
+    destination.write(|folder| write_records(job, layer, folder))
+}
+
+fn write_records(job: &Job, layer: &Layer, folder: &Path) -> Result<()> {
     for entry in layer.iter() {
         let entry = entry?;
         let ([x, y, z], record) = (entry.position(), SyncRecord::from(&entry.read()?));
@@ -64,11 +68,11 @@ pub(super) fn export(job: &Job) -> Result<u64> {
         fs::write(&path, bytes).map_err(InteropError::io(&path))?;
         job.progress.advance(1)?;
     }
-    staging.publish(&job.progress)
+    Ok(())
 }
 
 fn found(records: Records, left_alone: Vec<LeftAlone>) -> Found {
-    Found { reader: Box::new(records), layers: vec!["sync".into()], left_alone }
+    Found { left_alone, ..Found::one_layer(Box::new(records), "sync") }
 }
 
 fn no_coordinates(path: PathBuf) -> InteropError {

@@ -172,7 +172,7 @@ fn a_bomb_stops_at_the_chunk_limit() {
 }
 
 #[test]
-fn a_custom_codec_and_bucketed_linear_are_refused_by_name() {
+fn a_custom_codec_and_a_later_linear_are_refused_by_name() {
     let dir = tempdir().unwrap();
     let custom = anvil_of(&[(0, 127, b"\0\x08mod:zstd....".to_vec())]);
     let (_, errors) = read_all(write(dir.path().join("r.0.0.mca"), custom));
@@ -181,12 +181,9 @@ fn a_custom_codec_and_bucketed_linear_are_refused_by_name() {
     let mut file = linear(&[b"a"]);
     file[8] = 2;
     assert_eq!(read_clean(write(dir.path().join("r.1.0.linear"), &file)), [b"a"]);
-    file.push(0);
-    for version in [2, 3] {
-        file[8] = version;
-        let error = Source::open(write(dir.path().join("r.1.0.linear"), &file)).unwrap_err();
-        assert!(error.to_string().contains("bucketed"), "{error}");
-    }
+    file[8] = 4;
+    let error = Source::open(write(dir.path().join("r.1.0.linear"), &file)).unwrap_err();
+    assert!(error.to_string().contains("Linear version 4"), "{error}");
 }
 
 #[test]

@@ -28,6 +28,18 @@ pub(super) fn position(key: i64) -> Option<Position> {
     Some([0, 12, 24].map(|shift| ((biased >> shift) & 0xFFF) as i32 - 0x800))
 }
 
+/// Whether two versions of a block differ in more than the flags and the time that lead it.
+pub(in crate::interop) fn nodes_differ(earlier: &[u8], later: &[u8]) -> bool {
+    /// The version, a byte of flags, two bytes on lighting and four of game time.
+    const HEADER_LEN: usize = 8;
+    match (earlier, later) {
+        ([FIRST_ZSTD_VERSION, ..], [FIRST_ZSTD_VERSION, ..]) => {
+            earlier.get(HEADER_LEN..) != later.get(HEADER_LEN..)
+        }
+        _ => earlier != later,
+    }
+}
+
 /// The reverse of [`unpack`], for a payload that is not empty.
 pub(super) fn pack(payload: &[u8], compressor: &mut Compressor) -> std::io::Result<Vec<u8>> {
     match payload {

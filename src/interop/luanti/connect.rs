@@ -16,13 +16,13 @@ use crate::interop::error::{InteropError, Result};
 use crate::interop::files::open_regular;
 
 /// The files that SQLite keeps beside a database, by what it adds to the name.
-pub(super) const SIDE_FILES: [&str; 3] = ["-wal", "-journal", "-shm"];
+pub(in crate::interop) const SIDE_FILES: [&str; 3] = ["-wal", "-journal", "-shm"];
 /// How long to wait for a running server to finish saving.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
 /// The byte of SQLite's header that is 2 in WAL mode.
 const READ_VERSION_AT: usize = 19;
 
-pub(super) fn side_file(path: &Path, suffix: &str) -> PathBuf {
+pub(in crate::interop) fn side_file(path: &Path, suffix: &str) -> PathBuf {
     let mut name = path.as_os_str().to_owned();
     name.push(suffix);
     name.into()
@@ -54,6 +54,24 @@ pub(super) fn connect(path: &Path, start: &[u8]) -> Result<(Connection, Option<T
             Ok((connection.map_err(|error| describe(path, error))?, Some(folder)))
         }
         Err(error) => Err(describe(path, error)),
+    }
+}
+
+/// Copies a database as of one commit, with what its WAL holds and without what its journal undoes.
+#[cfg(feature = "mirror")]
+pub(in crate::interop) fn copy_consistently(path: &Path, to: &Path) -> Result<()> {
+    use rusqlite::backup::{Backup, StepResult};
+    let start = crate::interop::files::read_start(path, READ_VERSION_AT as u64 + 1)?;
+    let (original, _recovered) = connect(path, &start)?;
+    let mut copy = Connection::open(to).map_err(|error| describe(to, error))?;
+    copy.execute_batch("PRAGMA synchronous = OFF").map_err(|error| describe(to, error))?;
+    // All pages in one step, since a write between two steps starts the copy again.
+    let copied = Backup::new(&original, &mut copy).and_then(|backup| backup.step(-1));
+    // The recovered copy's folder can only go once it is closed.
+    drop(original);
+    match copied.map_err(|error| describe(path, error))? {
+        StepResult::Done => Ok(()),
+        _ => Err(InteropError::io(path)(io::Error::other("another program keeps it locked"))),
     }
 }
 

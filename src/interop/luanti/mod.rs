@@ -1,11 +1,12 @@
 //! Luanti (Minetest) worlds: blocks of 16³ nodes, as rows of an SQLite table.
 
-mod block;
-mod connect;
-mod export;
+pub(super) mod block;
+pub(super) mod connect;
+pub(super) mod export;
 mod rows;
 mod schema;
-mod world;
+pub(super) mod server;
+pub(super) mod world;
+pub(super) mod writer;
 
-pub(super) use export::export;
 pub(super) use world::{open_file, open_folder};

@@ -8,13 +8,18 @@ use crate::limits::MAX_CHUNK_LEN;
 
 pub(super) struct Schema {
     /// Columns `x`, `y` and `z`, as from Luanti 5.12, rather than `pos`.
-    has_axes: bool,
+    pub has_axes: bool,
     /// Rows from number `?1` on: the number, the data, then the position's columns.
     pub scan: String,
     /// The rows numbered `?1` to `?2`, as `scan` has them but without data. Reads only the index.
     pub name_rows: String,
     /// The data of one block, given [`Self::key`].
     pub get: String,
+    /// Stores a block, given its key and then its data.
+    pub put: String,
+    pub remove: String,
+    /// At least the rows of a box, as `name_rows` has them, given its lowest key and its highest.
+    pub in_box: String,
 }
 
 impl Schema {
@@ -36,6 +41,12 @@ impl Schema {
             true => ("x, y, z", "x = ?1 AND y = ?2 AND z = ?3"),
             false => ("pos", "pos = ?1"),
         };
+        let (values, in_box) = match has_axes {
+            true => {
+                ("?, ?, ?", "x BETWEEN ?1 AND ?4 AND y BETWEEN ?2 AND ?5 AND z BETWEEN ?3 AND ?6")
+            }
+            false => ("?", "pos BETWEEN ?1 AND ?2"),
+        };
         let (number, from, order) = match connection.prepare("SELECT rowid FROM blocks") {
             Ok(_) => ("rowid", "rowid >= ?1", "rowid"),
             Err(_) if !has_axes => ("pos", "pos >= ?1", "pos"),
@@ -56,6 +67,9 @@ impl Schema {
                 "SELECT 0, 0, {columns} FROM blocks WHERE +{number} BETWEEN ?1 AND ?2"
             ),
             get: format!("SELECT {data} FROM blocks WHERE {matches}"),
+            put: format!("REPLACE INTO blocks ({columns}, data) VALUES ({values}, ?)"),
+            remove: format!("DELETE FROM blocks WHERE {matches}"),
+            in_box: format!("SELECT 0, 0, {columns} FROM blocks WHERE {in_box}"),
         }))
     }
 
@@ -68,7 +82,7 @@ impl Schema {
     }
 
     /// The parameters of `get`; `None` for a position that the table cannot hold.
-    pub fn key(&self, position: Position) -> Option<impl Iterator<Item = i64>> {
+    pub fn key(&self, position: Position) -> Option<impl Iterator<Item = i64> + use<>> {
         match self.has_axes {
             true => Some(position.map(i64::from).into_iter().take(3)),
             false => Some([block::key(position)?; 3].into_iter().take(1)),

@@ -1,27 +1,34 @@
 //! Finds the folders of regions in a world, and notes what else is there.
 
-use std::collections::btree_map::{BTreeMap, Entry};
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::names::{self, Area, FileName};
-use crate::Position;
+use super::region::{Externals, RegionFile};
+use super::twins;
 use crate::interop::error::{InteropError, Result};
-use crate::interop::reader::{LeftAlone, leave};
+use crate::interop::foreign;
+use crate::interop::reader::{LeftAlone, Unreadable, leave};
 
 /// How far below the source regions are looked for. A data pack's dimensions lie 4 deep or so.
 const MAX_DEPTH: usize = 12;
 
 pub(super) const NO_COORDINATES: &str = "its name has no coordinates (r.X.Z.mca)";
-const SUPERSEDED: &str = "a newer file holds the same region";
 
 /// One folder of regions, which is one layer.
 #[derive(Default)]
 pub(super) struct Folder {
     pub regions: BTreeMap<Area, Arc<Path>>,
-    pub external: HashMap<Position, PathBuf>,
+    pub externals: Arc<Externals>,
+}
+
+impl Folder {
+    pub fn file(&self, area: Area) -> Option<RegionFile> {
+        let path = self.regions.get(&area)?.clone();
+        Some(RegionFile { path, area, externals: self.externals.clone() })
+    }
 }
 
 #[derive(Default)]
@@ -29,6 +36,7 @@ pub(super) struct Scan {
     pub folders: BTreeMap<String, Folder>,
     /// By their whole paths.
     pub left_alone: Vec<LeftAlone>,
+    pub unreadable: Vec<Unreadable>,
     /// Links may lead in circles.
     visited: HashSet<PathBuf>,
 }
@@ -48,7 +56,11 @@ impl Scan {
         {
             return Ok(());
         }
-        let (folder, subfolders) = match self.list(path) {
+        if depth > 0 && foreign::folder(path).is_some() {
+            self.unreadable.push(Unreadable::Foreign(path.into()));
+            return Ok(());
+        }
+        let (folder, subfolders) = match self.list(path, layer) {
             // The likes of `lost+found` must not stop an import; a folder of chunks must.
             Err(_) if depth > 0 && !names::is_part_of_world(layer) => {
                 self.leave(path.to_owned(), Some("it cannot be listed"));
@@ -85,8 +97,9 @@ impl Scan {
         Ok(())
     }
 
-    fn list(&mut self, path: &Path) -> Result<(Folder, Vec<PathBuf>)> {
-        let (mut folder, mut subfolders) = (Folder::default(), Vec::new());
+    fn list(&mut self, path: &Path, layer: &str) -> Result<(Folder, Vec<PathBuf>)> {
+        let (mut externals, mut subfolders) = (Externals::new(), Vec::new());
+        let mut regions = BTreeMap::<Area, Vec<Arc<Path>>>::new();
         for entry in fs::read_dir(path).map_err(InteropError::io(path))? {
             let entry = entry.map_err(InteropError::io(path))?;
             let (file, kind) = (entry.path(), entry.file_type().map_err(InteropError::io(path))?);
@@ -94,32 +107,27 @@ impl Scan {
                 subfolders.push(file);
                 continue;
             }
+            // What the link led to is unknown, so any that may have been a folder counts.
+            let is_lost_folder = kind.is_symlink()
+                && (file.extension().is_none() || layer.contains("dimensions"))
+                && !file.exists();
             match FileName::of(&entry.file_name()) {
-                FileName::Region(area) => self.add_region(&mut folder, area, file.into()),
-                FileName::External(position) => drop(folder.external.insert(position, file)),
+                FileName::Region(area) => regions.entry(area).or_default().push(file.into()),
+                FileName::External(position) => drop(externals.insert(position, file)),
                 FileName::Unplaced => self.leave(file, Some(NO_COORDINATES)),
+                _ if is_lost_folder => self.unreadable.push(Unreadable::DanglingLink(file)),
                 FileName::Other => self.leave(file, None),
             }
+        }
+        let mut folder = Folder { regions: BTreeMap::new(), externals: externals.into() };
+        for (area, mut files) in regions {
+            twins::sort(&mut files, area);
+            folder.regions.extend(files.pop().map(|newest| (area, newest)));
+            files.iter().for_each(|older| self.leave(older.to_path_buf(), Some(twins::SUPERSEDED)));
         }
         // A folder reached both by a link and by its own name goes by the latter.
         subfolders.sort_by_cached_key(|folder| (folder.is_symlink(), folder.clone()));
         Ok((folder, subfolders))
-    }
-
-    /// Converting a world leaves the old files beside the new ones.
-    fn add_region(&mut self, folder: &mut Folder, area: Area, file: Arc<Path>) {
-        let rank = |file: &Path| {
-            let is_mcr = file.extension().is_some_and(|end| end.eq_ignore_ascii_case("mcr"));
-            let metadata = file.metadata().ok().filter(|metadata| metadata.len() > 0);
-            (!is_mcr, metadata.and_then(|metadata| metadata.modified().ok()), file.to_owned())
-        };
-        match folder.regions.entry(area) {
-            Entry::Vacant(place) => drop(place.insert(file)),
-            Entry::Occupied(mut place) => {
-                let older = if rank(&file) > rank(place.get()) { place.insert(file) } else { file };
-                self.leave(older.to_path_buf(), Some(SUPERSEDED));
-            }
-        }
     }
 
     fn leave(&mut self, path: PathBuf, reason: Option<&'static str>) {

@@ -1,37 +1,37 @@
 //! Exports a layer of step chunks as a `.swb` file.
 
+use std::io;
 use std::path::Path;
-use std::{fs, io};
 
 use super::header::MAGIC;
 use super::writer::TOO_MANY_STRATA;
 use super::{Writer, kept};
+use crate::Layer;
+use crate::interop::destination::{Destination, Replaced};
 use crate::interop::error::{InteropError, Result};
 use crate::interop::files::read_start;
 use crate::interop::job::Job;
-use crate::interop::staging::Staging;
 use crate::steps::{compact, stored};
 
-pub(in crate::interop) fn export(job: &Job) -> Result<u64> {
+pub(in crate::interop) fn export(job: &Job) -> Result<Replaced> {
     let (layer, path) = (job.sole_layer()?, job.destination);
     if path.is_dir() {
         return Err(InteropError::io(path)(io::Error::other(
             "it is a folder; name the file to write",
         )));
     }
-    let exists = fs::symlink_metadata(path).is_ok();
     if path.exists() && !MAGIC.starts_with(&read_start(path, MAGIC.len() as u64)?) {
         let cause = "it is not a .swb, so it is never replaced; choose another name";
         return Err(InteropError::io(path)(io::Error::other(cause)));
     }
-    if exists && !job.overwrite {
-        return Err(InteropError::Exists { path: path.into() });
-    }
-    let folder = path.parent().unwrap_or(path);
-    let mut staging = Staging::begin(&Path::new(".").join(folder), job.overwrite)?;
-    let staged = staging.folder(&[], |_| false)?.join(path.file_name().unwrap_or_default());
+    let (folder, name) = (path.parent().unwrap_or(path), path.file_name().unwrap_or_default());
+    let mut destination = Destination::new(job, folder);
+    destination.claim_file(Path::new(name))?;
+    destination.write(|folder| write_file(job, layer, &folder.join(name)))
+}
 
-    let mut file = Writer::create(staged, kept::current(&job.snapshot, layer)?)?;
+fn write_file(job: &Job, layer: &Layer, path: &Path) -> Result<()> {
+    let mut file = Writer::create(path, kept::current(&job.snapshot, layer)?)?;
     for entry in layer.iter() {
         let entry = entry?;
         let chunk = entry.read()?;
@@ -43,6 +43,5 @@ pub(in crate::interop) fn export(job: &Job) -> Result<u64> {
         })?;
         job.progress.advance(1)?;
     }
-    file.finish()?;
-    staging.publish(&job.progress).map(|_| exists.into())
+    file.finish()
 }

@@ -24,7 +24,7 @@ pub(in crate::interop) fn open_file(path: &Path, start: &[u8]) -> Result<Option<
         return Ok(None);
     }
     let reader = Box::new(Bodies { path: path.into(), file: super::Reader::open(path)?.into() });
-    Ok(Some(Found { reader, layers: vec!["steps".into()], left_alone: Vec::new() }))
+    Ok(Some(Found::one_layer(reader, "steps")))
 }
 
 impl Reader for Bodies {

@@ -8,7 +8,7 @@ use twox_hash::XxHash32;
 use crate::interop::reader::Unpack;
 use crate::limits::MAX_CHUNK_LEN;
 
-const GZIP: u8 = 1;
+pub(in crate::interop) const GZIP: u8 = 1;
 pub(super) const ZLIB: u8 = 2;
 pub(super) const NONE: u8 = 3;
 const LZ4: u8 = 4;
@@ -27,13 +27,18 @@ thread_local! {
         RefCell::new((Decompressor::new(), vec![0; SCRATCH_LEN]));
 }
 
-pub(super) fn unpacker(codec: u8) -> Result<Unpack, String> {
+pub(in crate::interop) fn unpacker(codec: u8) -> Result<Unpack, String> {
     Ok(match codec {
         GZIP => |data| inflate(&data, "gzip", Decompressor::gzip_decompress),
         ZLIB => |data| inflate(&data, "zlib", Decompressor::zlib_decompress),
         NONE => |data| if data.len() > MAX_CHUNK_LEN { Err(too_large()) } else { Ok(data) },
         LZ4 => |data| lz4_blocks(&data),
-        _ => return Err(format!("its codec byte is {codec}, which names no codec")),
+        _ => {
+            return Err(format!(
+                "its codec number is {codec}, and Minecraft has only 1 to 4; if a mod or a server \
+                 of another make wrote it, have that save the world with deflate or LZ4"
+            ));
+        }
     })
 }
 
@@ -101,6 +106,10 @@ fn lz4_blocks(mut data: &[u8]) -> Result<Vec<u8>, String> {
         }
         if XxHash32::oneshot(LZ4_SEED, &payload[start..]) & 0x0FFF_FFFF != checksum {
             return Err(broken("fails its checksum"));
+        }
+        // Pumpkin writes no end block. The one byte more is what `read_stored` adds.
+        if rest.len() <= 1 {
+            return Ok(payload);
         }
         data = rest;
     }

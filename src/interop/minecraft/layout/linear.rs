@@ -1,18 +1,19 @@
-//! Reads one Linear region: a single zstd frame of a table and all the payloads.
+//! Reads and writes one Linear region: a single zstd frame of a table and all the payloads.
 //!
 //! The frame's checksum, if it has one, comes at its end, so no chunk is handed out before the
 //! whole frame has been read once.
 
 use std::fs::File;
-use std::io::{self, BufReader, Read, Seek, SeekFrom, Take};
+use std::io::{self, BufReader, Read, Seek, SeekFrom, Take, Write};
 use std::path::Path;
 use std::sync::Arc;
 
-use super::names::Area;
-use super::{SLOTS, stamp, u32_at};
+use super::{LEVEL, NewRegion, len_field, stamp, u32_at};
 use crate::Position;
 use crate::interop::error::{InteropError, Result};
 use crate::interop::files::open_regular;
+use crate::interop::minecraft::SLOTS;
+use crate::interop::minecraft::names::Area;
 use crate::interop::reader::Packed;
 use crate::limits::MAX_CHUNK_LEN;
 
@@ -30,30 +31,33 @@ const MAX_HELD_LEN: u64 = 64 << 20;
 
 type Frame = zstd::Decoder<'static, BufReader<Take<File>>>;
 
-/// Refuses the layouts that share Linear's signature.
-pub(super) fn refuse_other_layouts(path: &Path, start: &[u8], file_len: u64) -> Result<()> {
-    let Some(header) = start.get(..HEADER_LEN) else { return Ok(()) };
-    let what = match header[VERSION_AT] {
-        1 => return Ok(()),
-        2 if stated_len(header) == file_len => return Ok(()),
-        version @ (2 | 3) => format!("the bucketed Linear layout (version byte {version})"),
-        version => format!("Linear version {version}"),
-    };
-    let advice = "convert the world to Anvil or Linear version 1".into();
-    Err(InteropError::Unsupported { path: path.to_owned(), what, advice })
+/// Versions 2 and 3 may also be [bucketed](super::bucketed).
+pub(in crate::interop::minecraft) fn refuse_unknown_version(
+    path: &Path,
+    start: &[u8],
+) -> Result<()> {
+    match start.get(VERSION_AT).filter(|_| start.starts_with(&SIGNATURE)) {
+        None | Some(1..=3) => Ok(()),
+        Some(version) => Err(InteropError::Unsupported {
+            path: path.to_owned(),
+            what: format!("Linear version {version}"),
+            advice: "convert the world to Anvil".into(),
+        }),
+    }
 }
 
-/// How many chunks a file that starts so claims, if it is a Linear one.
-pub(super) fn count(start: &[u8]) -> Option<u64> {
-    let count = start.get(COUNT_AT..)?.first_chunk().filter(|_| start.starts_with(&SIGNATURE))?;
+/// How many chunks a file that starts so claims, if it is of version 1.
+pub(in crate::interop::minecraft) fn count(start: &[u8]) -> Option<u64> {
+    let is_plain = start.starts_with(&SIGNATURE) && start.get(VERSION_AT) == Some(&1);
+    let count = start.get(COUNT_AT..)?.first_chunk().filter(|_| is_plain)?;
     Some(u16::from_be_bytes(*count).into())
 }
 
-fn stated_len(header: &[u8]) -> u64 {
+pub(super) fn stated_len(header: &[u8]) -> u64 {
     u64::from(u32_at(header, FRAME_LEN_AT)) + FRAMING_LEN
 }
 
-pub(super) struct LinearRegion {
+pub(in crate::interop::minecraft) struct LinearRegion {
     path: Arc<Path>,
     file: File,
     frame_len: u64,
@@ -76,7 +80,7 @@ impl LinearRegion {
         if start.len() < HEADER_LEN || !start.starts_with(&SIGNATURE) {
             return Err(damaged("it does not start with a Linear header".into()));
         }
-        refuse_other_layouts(&path, start, len)?;
+        refuse_unknown_version(&path, start)?;
         if stated_len(start) != len {
             return Err(damaged(format!("it has {len} bytes, not {}", stated_len(start))));
         }
@@ -119,17 +123,20 @@ impl LinearRegion {
         }
     }
 
+    pub fn time(&self, slot: usize) -> Option<u64> {
+        let [len, seconds] = [0, 4].map(|field| u32_at(&self.table, 8 * slot + field));
+        (len > 0).then_some(u64::from(seconds) * 1000)
+    }
+
     pub fn read(&mut self, position: Position) -> Result<Option<Packed>> {
         let (_, slot) = Area::of(position);
         let len = u32_at(&self.table, 8 * slot) as usize;
-        if len == 0 {
-            return Ok(None);
-        }
+        let Some(time) = self.time(slot) else { return Ok(None) };
         let bytes = self.payload(self.offsets[slot], len);
         Ok(Some(Packed {
             file: self.path.clone(),
             position,
-            stamp: stamp(u32_at(&self.table, 8 * slot + 4)),
+            stamp: stamp(time),
             bytes: bytes
                 .map_err(|cause| InteropError::damaged(&self.path, Some(position), cause))?,
             unpack: Ok,
@@ -164,4 +171,35 @@ fn start_frame(mut file: &File, frame_len: u64) -> io::Result<(Frame, Vec<u8>)> 
     let mut table = vec![0; TABLE_LEN];
     frame.read_exact(&mut table)?;
     Ok((frame, table))
+}
+
+pub(super) fn write(region: &NewRegion, path: &Path) -> io::Result<()> {
+    let mut table = vec![[[0; 4]; 2]; SLOTS];
+    for (&slot, entry) in &region.entries {
+        table[slot] = [entry.len, entry.seconds()].map(u32::to_be_bytes);
+    }
+    let payloads: u64 = region.entries.values().map(|entry| u64::from(entry.len)).sum();
+
+    let mut file = File::create_new(path)?;
+    file.seek(SeekFrom::Start(HEADER_LEN as u64))?;
+    let mut frame = zstd::Encoder::new(file, LEVEL.into())?;
+    frame.include_checksum(true)?;
+    frame.set_pledged_src_size(Some(TABLE_LEN as u64 + payloads))?;
+    frame.write_all(table.as_flattened().as_flattened())?;
+    region.entries.keys().try_for_each(|&slot| frame.write_all(&region.payload(slot)?))?;
+
+    let mut file = frame.finish()?;
+    let frame_len = len_field(file.stream_position()? as usize - HEADER_LEN)?;
+    file.write_all(&SIGNATURE)?;
+    file.rewind()?;
+    let header: [&[u8]; 7] = [
+        &SIGNATURE,
+        &[1],
+        &u64::from(region.newest().seconds()).to_be_bytes(),
+        &[LEVEL],
+        &(region.entries.len() as u16).to_be_bytes(),
+        &frame_len,
+        &[0; 8],
+    ];
+    file.write_all(&header.concat())
 }

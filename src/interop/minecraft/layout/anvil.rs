@@ -1,20 +1,21 @@
 //! Reads one Anvil region: a table of locations, a table of times, then 4 KiB sectors.
 
-use std::collections::HashMap;
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
-use super::names::{Area, external_name};
-use super::{SLOTS, codec, nbt, stamp, u32_at};
+use super::{codec, stamp, u32_at};
 use crate::Position;
 use crate::interop::error::{InteropError, Result};
 use crate::interop::files::{open_regular, read_start};
+use crate::interop::minecraft::names::{Area, external_name};
+use crate::interop::minecraft::region::{Externals, RegionFile};
+use crate::interop::minecraft::{SLOTS, nbt};
 use crate::interop::reader::Packed;
 use crate::limits::MAX_CHUNK_LEN;
 
-pub(super) const SECTOR: usize = 4096;
+pub(in crate::interop::minecraft) const SECTOR: usize = 4096;
 pub(super) const HEADER_LEN: usize = 2 * SECTOR;
 /// The most sectors that a location can count.
 pub(super) const MAX_SECTORS: usize = 255;
@@ -26,7 +27,7 @@ pub(super) const EXTERNAL: u8 = 128;
 const MAX_STORED_LEN: usize = MAX_CHUNK_LEN + MAX_CHUNK_LEN / 64;
 
 /// Whether `start` is a table of locations that all lie within a file of `file_len` bytes.
-pub(super) fn looks_like(start: &[u8], file_len: u64) -> bool {
+pub(in crate::interop::minecraft) fn looks_like(start: &[u8], file_len: u64) -> bool {
     let within = |(offset, len)| len > 0 && (HEADER_LEN as u64..file_len).contains(&offset);
     file_len >= HEADER_LEN as u64
         && start.len() >= SECTOR
@@ -34,40 +35,85 @@ pub(super) fn looks_like(start: &[u8], file_len: u64) -> bool {
 }
 
 /// How many chunks a file that starts so lists.
-pub(super) fn count(start: &[u8]) -> u64 {
+pub(in crate::interop::minecraft) fn count(start: &[u8]) -> u64 {
     start.chunks_exact(4).take(SLOTS).filter(|location| *location != [0; 4]).count() as u64
 }
 
 /// The offset and the length of a chunk's sectors.
-fn location(header: &[u8], slot: usize) -> Option<(u64, usize)> {
+pub(super) fn location(header: &[u8], slot: usize) -> Option<(u64, usize)> {
     let entry = u32_at(header, 4 * slot);
     (entry != 0).then(|| (u64::from(entry >> 8) * SECTOR as u64, (entry & 255) as usize * SECTOR))
 }
 
-pub(super) struct AnvilRegion {
+pub(in crate::interop::minecraft) struct AnvilRegion {
     path: Arc<Path>,
+    externals: Arc<Externals>,
     file: File,
+    len: u64,
     header: Vec<u8>,
 }
 
 impl AnvilRegion {
-    /// `header` is the file's first [`HEADER_LEN`] bytes, or as many as it has.
-    pub fn open(path: Arc<Path>, mut header: Vec<u8>) -> Result<Self> {
+    pub fn open(RegionFile { path, externals, .. }: &RegionFile) -> Result<Self> {
+        let ((file, len), mut header) = (open_regular(path)?, Vec::with_capacity(HEADER_LEN));
+        (&file).take(HEADER_LEN as u64).read_to_end(&mut header).map_err(InteropError::io(path))?;
         if (1..HEADER_LEN).contains(&header.len()) {
             let cause =
                 format!("it ends after {} of its header's {HEADER_LEN} bytes", header.len());
-            return Err(InteropError::damaged(&path, None, cause));
+            return Err(InteropError::damaged(path, None, cause));
         }
         // The game makes a file before it has anything to put in it.
         header.resize(HEADER_LEN, 0);
-        Ok(Self { file: open_regular(&path)?.0, path, header })
+        Ok(Self { path: path.clone(), externals: externals.clone(), file, len, header })
     }
 
-    pub fn read(
-        &mut self,
-        position: Position,
-        external: &HashMap<Position, PathBuf>,
-    ) -> Result<Option<Packed>> {
+    pub fn len(&self) -> u64 {
+        self.len
+    }
+
+    pub fn lists_nothing(&self) -> bool {
+        count(&self.header) == 0
+    }
+
+    pub fn has_times(&self) -> bool {
+        self.header[SECTOR..].iter().any(|&byte| byte != 0)
+    }
+
+    pub fn time(&self, slot: usize) -> Option<u64> {
+        location(&self.header, slot).map(|_| self.stored_time(slot))
+    }
+
+    fn stored_time(&self, slot: usize) -> u64 {
+        u64::from(u32_at(&self.header, SECTOR + 4 * slot)) * 1000
+    }
+
+    /// Whether another slot's chunk starts where this one's does.
+    pub fn shares_sector(&self, slot: usize) -> bool {
+        let locations = self.header[..SECTOR].as_chunks::<4>().0;
+        locations.iter().filter(|other| other[..3] == locations[slot][..3]).count() > 1
+    }
+
+    /// Changes the header in memory only.
+    pub fn set_location(&mut self, slot: usize, location: u32) {
+        self.header[4 * slot..][..4].copy_from_slice(&location.to_be_bytes());
+    }
+
+    /// The stored length and the payload of a chunk that starts at `offset`, if one does.
+    pub fn probe(&mut self, offset: u64) -> Option<(usize, Vec<u8>)> {
+        let mut prefix = [0; PREFIX_LEN];
+        self.file
+            .seek(SeekFrom::Start(offset))
+            .and_then(|_| self.file.read_exact(&mut prefix))
+            .ok()?;
+        let (declared, unpack) = (u32_at(&prefix, 0) as usize, codec::unpacker(prefix[4]).ok()?);
+        if declared >= (MAX_SECTORS - 1) * SECTOR {
+            return None;
+        }
+        let (_, data) = self.read_stored(offset, PREFIX_LEN + declared).ok()?;
+        Some((declared, unpack(data).ok()?))
+    }
+
+    pub fn read(&mut self, position: Position) -> Result<Option<Packed>> {
         let (_, slot) = Area::of(position);
         let Some((offset, room)) = location(&self.header, slot) else {
             return Ok(None);
@@ -77,7 +123,7 @@ impl AnvilRegion {
         let (codec, mut bytes) = stored.map_err(|error| damaged(error.to_string()))?;
         if codec & EXTERNAL != 0 {
             let usual = || self.path.with_file_name(external_name(position));
-            let path = external.get(&position).cloned().unwrap_or_else(usual);
+            let path = self.externals.get(&position).cloned().unwrap_or_else(usual);
             bytes = read_start(&path, MAX_STORED_LEN as u64)
                 .map_err(|error| damaged(format!("its data should be in {error}")))?;
         }
@@ -93,7 +139,7 @@ impl AnvilRegion {
         Ok(Some(Packed {
             file: self.path.clone(),
             position,
-            stamp: stamp(u32_at(&self.header, SECTOR + 4 * slot)),
+            stamp: stamp(self.stored_time(slot)),
             unpack: codec::unpacker(codec & !EXTERNAL).map_err(damaged)?,
             bytes,
         }))

@@ -1,0 +1,150 @@
+//! Which layers make up one dimension, whichever layout of folders the game had at the time.
+
+use std::collections::BTreeMap;
+
+use crate::interop::error::{InteropError, Result};
+
+const OVERWORLD: &str = "minecraft:overworld";
+/// The game's dimensions: the name, the folder until version 26.1, and what Bukkit's servers add
+/// to the name of the world, since they keep each dimension as a world of its own.
+const BUILT_IN: [(&str, &str, &str); 3] = [
+    (OVERWORLD, "", ""),
+    ("minecraft:the_nether", "DIM-1", "_nether"),
+    ("minecraft:the_end", "DIM1", "_the_end"),
+];
+/// The last part of a layer's name, terrain first. Luanti has only a `map`.
+const KINDS: [&str; 4] = ["region", "map", "entities", "poi"];
+
+/// The layers of one dimension of one world.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Dimension {
+    layers: Vec<String>,
+}
+
+impl Dimension {
+    /// Picks a dimension from the names of layers.
+    ///
+    /// `wanted` is `overworld`, `nether`, `end`, a name such as `mymod:moon`, or a folder such as
+    /// `creative` or `world/DIM-1`. Without it, this is the only dimension or the overworld.
+    ///
+    /// # Errors
+    /// [`InteropError::WhichDimension`] if none fits, or several do.
+    pub fn find<'a>(
+        layers: impl IntoIterator<Item = &'a str>,
+        wanted: Option<&str>,
+    ) -> Result<Self> {
+        let mut folders = BTreeMap::<_, Vec<_>>::new();
+        for layer in layers {
+            let (folder, kind) = split(layer);
+            if let Some(rank) = KINDS.iter().position(|known| *known == kind) {
+                folders.entry(folder).or_default().push((rank, layer));
+            }
+        }
+        folders.retain(|_, layers| layers.iter().any(|(_, layer)| is_terrain(layer)));
+        let all: Vec<_> = folders.keys().copied().collect();
+        let Some(mut layers) = choose(&all, wanted).and_then(|folder| folders.remove(folder))
+        else {
+            let label = |folder: &&str| if folder.is_empty() { "overworld" } else { folder }.into();
+            return Err(InteropError::WhichDimension { folders: all.iter().map(label).collect() });
+        };
+        layers.sort_unstable();
+        layers.dedup();
+        Ok(Self { layers: layers.into_iter().map(|(_, layer)| layer.into()).collect() })
+    }
+
+    /// The layer of its terrain.
+    pub fn terrain(&self) -> &str {
+        &self.layers[0]
+    }
+
+    /// That layer, then those of its entities and points of interest if it has them.
+    pub fn layers(&self) -> impl ExactSizeIterator<Item = &str> {
+        self.layers.iter().map(String::as_str)
+    }
+}
+
+fn choose<'a>(folders: &[&'a str], wanted: Option<&str>) -> Option<&'a str> {
+    let only = |fits: &dyn Fn(&str) -> bool| {
+        let mut fitting = folders.iter().filter(|folder| fits(folder));
+        fitting.next().filter(|_| fitting.next().is_none()).copied()
+    };
+    let called = |name: &str| {
+        let is_it = |folder: &str| Identity::of(folder).dimension == name;
+        only(&is_it).or_else(|| only(&|it| is_it(it) && Identity::of(it).world.is_empty()))
+    };
+    let Some(wanted) = wanted else { return only(&|_| true).or_else(|| called(OVERWORLD)) };
+    let wanted = wanted.replace('\\', "/");
+    let wanted = wanted.trim_start_matches("./").trim_end_matches('/');
+    let is_inside = |it: &str| it.strip_prefix(wanted).is_some_and(|rest| rest.starts_with('/'));
+    only(&|folder| folder == wanted)
+        .or_else(|| {
+            let names = ["", "minecraft:", "minecraft:the_"];
+            names.iter().find_map(|start| called(&format!("{start}{}", wanted.to_lowercase())))
+        })
+        .or_else(|| only(&is_inside))
+        .or_else(|| only(&|it| is_inside(it) && Identity::of(it).dimension == OVERWORLD))
+}
+
+/// What stays the same when the game moves a dimension to another folder.
+#[derive(PartialEq, Eq)]
+struct Identity<'a> {
+    world: &'a str,
+    dimension: String,
+}
+
+impl<'a> Identity<'a> {
+    fn of(folder: &'a str) -> Self {
+        let (world, dimension) = match split_at_dimensions(folder) {
+            Some((world, inside)) => (world, inside.replacen('/', ":", 1)),
+            None => match split(folder) {
+                (world, name) if is_numbered(name) => {
+                    let built_in = BUILT_IN.iter().find(|known| known.1 == name);
+                    (world, built_in.map_or(name.to_lowercase(), |known| known.0.into()))
+                }
+                _ => (folder, OVERWORLD.into()),
+            },
+        };
+        let suffix = BUILT_IN.iter().find(|known| known.0 == dimension).map_or("", |known| known.2);
+        Self { world: world.strip_suffix(suffix).unwrap_or(world), dimension }
+    }
+}
+
+fn is_numbered(name: &str) -> bool {
+    name.strip_prefix("DIM").is_some_and(|number| number.parse::<i32>().is_ok())
+}
+
+/// The world's folder, and what follows its `dimensions`.
+fn split_at_dimensions(folder: &str) -> Option<(&str, &str)> {
+    let at_root = folder.strip_prefix("dimensions/").map(|inside| ("", inside));
+    at_root.or_else(|| folder.split_once("/dimensions/"))
+}
+
+/// A path's folder, and its last part.
+pub(super) fn split(path: &str) -> (&str, &str) {
+    path.rsplit_once('/').unwrap_or(("", path))
+}
+
+pub(super) fn join(folder: &str, name: &str) -> String {
+    [folder, name].iter().filter(|part| !part.is_empty()).copied().collect::<Vec<_>>().join("/")
+}
+
+pub(super) fn is_terrain(layer: &str) -> bool {
+    KINDS[..2].contains(&split(layer).1)
+}
+
+/// Whether two layers hold the same part of the same dimension.
+pub(super) fn are_same_part(one: &str, other: &str) -> bool {
+    let [one, other] = [one, other].map(split);
+    one.1 == other.1 && Identity::of(one.0) == Identity::of(other.0)
+}
+
+/// The folders in which versions of the game before and from 26.1 keep a layer of its own.
+pub(super) fn in_each_layout(layer: &str) -> Vec<String> {
+    let (folder, kind) = split(layer);
+    let Identity { world, dimension } = Identity::of(folder);
+    let Some((_, old, _)) = BUILT_IN.iter().find(|known| known.0 == dimension) else {
+        return Vec::new();
+    };
+    let new = format!("dimensions/{}", dimension.replace(':', "/"));
+    [*old, &new].map(|folder| join(&join(world, folder), kind)).into()
+}

@@ -1,0 +1,52 @@
+//! Whole Minecraft and Luanti worlds: [`update`] a database from a server's folder, [`export`] a
+//! playable copy of any checkpoint, and [`roll_back`] an area in the game's own files.
+//!
+//! A mirror keeps chunks in layers, named as [`import`](super::import) names them, and every other
+//! file in values under `mirror/`.
+//!
+//! ```no_run
+//! use regionstore::interop::ExportOptions;
+//! use regionstore::interop::mirror::{self, UpdateOptions};
+//!
+//! let db = regionstore::Database::open("world.db")?;
+//! let report = mirror::update(&db, "server/world", UpdateOptions::new())?;
+//! for problem in report.problems() {
+//!     eprintln!("{problem}");
+//! }
+//! mirror::export(&db, "world-copy", ExportOptions::new().checkpoint(report.checkpoint()))?;
+//! # Ok::<(), regionstore::interop::InteropError>(())
+//! ```
+
+mod dimension;
+mod export;
+mod path;
+mod rollback;
+mod source;
+mod store;
+mod update;
+
+use std::time::Duration;
+
+pub use self::dimension::Dimension;
+pub use self::export::export;
+pub use self::rollback::{RollbackOptions, RollbackReport, roll_back};
+pub use self::update::{UpdateOptions, UpdateReport, update};
+use super::{luanti, minecraft};
+
+/// The start of the names of the values in which a mirror keeps its own records.
+pub const RECORDS_PREFIX: &str = "mirror/records/";
+
+/// How long players have been near a chunk of Minecraft's terrain, by its `InhabitedTime`.
+/// `None` if the payload has no such field.
+pub fn inhabited_time(payload: &[u8]) -> Option<Duration> {
+    const TICK_MILLISECONDS: u64 = 50;
+    let ticks = u64::try_from(minecraft::chunk::inhabited_ticks(payload)?).ok()?;
+    Some(Duration::from_millis(ticks.saturating_mul(TICK_MILLISECONDS)))
+}
+
+/// Whether two versions of a Minecraft chunk or a Luanti block differ in their blocks or in what
+/// those hold. Both games save a chunk again, with new times in it, when a player only walks by.
+pub fn blocks_differ(earlier: &[u8], later: &[u8]) -> bool {
+    minecraft::chunk::blocks_differ(earlier, later)
+        .unwrap_or_else(|| luanti::block::nodes_differ(earlier, later))
+}

@@ -1,0 +1,6 @@
+//! Looking at the folder that is mirrored. Nothing here writes, to it or to the database.
+
+pub(super) mod listing;
+pub(super) mod seed;
+pub(super) mod sighting;
+pub(super) mod survey;

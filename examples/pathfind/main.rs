@@ -12,14 +12,14 @@ use std::time::Instant;
 
 use pathfinding::prelude::astar;
 use regionstore::Database;
-use regionstore::steps::{Area, Direction, StepCache, StepRule, StepSource, Steps, VoxelTerrain};
+use regionstore::steps::{
+    Area, Direction, Mover, StepCache, StepRule, StepSource, Steps, VoxelTerrain,
+};
 use regionstore::voxel::World;
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
 /// A cell's x and y, and a height in it.
 type Place = [i32; 3];
-/// [`Steps::walk`] or [`Steps::swim`].
-type Gait = fn(&Steps, Direction) -> Option<i8>;
 
 const PICTURE: &str = "target/pathfind.png";
 
@@ -72,7 +72,8 @@ fn search_after_start(name: &str, save: &Path, cached: bool) -> Result<Vec<Vec<P
         // The slow path, which also takes every query that falls through.
         Ok(source.cell(x, y)?.query(height).steps().unwrap_or(Steps::NONE))
     };
-    let paths = valley::trips().map(|(_, gait, from, to)| search(gait, from, to, &mut steps_from));
+    let paths =
+        valley::trips().map(|(_, mover, from, to)| search(mover, from, to, &mut steps_from));
 
     let (time, stats) = (start.elapsed(), cache.stats());
     println!(
@@ -85,7 +86,7 @@ fn search_after_start(name: &str, save: &Path, cached: bool) -> Result<Vec<Vec<P
 }
 
 fn search(
-    gait: Gait,
+    mover: Mover,
     from: Place,
     to: Place,
     mut steps_from: impl FnMut(Place) -> Result<Steps>,
@@ -95,7 +96,9 @@ fn search(
         let steps =
             steps_from([x, y, height]).map_err(|error| failure = Some(error)).unwrap_or_default();
         Direction::ALL.into_iter().filter_map(move |way| {
-            let next = [x + way.offset()[0], y + way.offset()[1], gait(&steps, way)?.into()];
+            // The masks of an imported `.swb` allow diagonals that cut corners; the mover does not.
+            let height = mover.step(&steps, way)?;
+            let next = [x + way.offset()[0], y + way.offset()[1], height.into()];
             valley::MAP
                 .contains(next[0], next[1])
                 .then_some((next, if way.is_diagonal() { 14 } else { 10 }))

@@ -1,10 +1,10 @@
 //! The scene: a river between wooded hills, with one bridge.
 
 use regionstore::Database;
-use regionstore::steps::{Area, Steps};
+use regionstore::steps::{Area, Mover};
 use regionstore::voxel::{Block, Generator, Settings, Terrain, World};
 
-use crate::{Gait, Place, Result};
+use crate::{Place, Result};
 
 pub const MAP: Area = Area::new([0, 0], [255, 159]);
 const PALETTE: [&str; 6] = ["air", "grass", "sand", "water", "tree", "plank"];
@@ -26,14 +26,15 @@ pub fn build_bridge(world: &mut World) -> Result<()> {
     Ok(world.save()?)
 }
 
-/// Each trip's name, gait, start and goal.
-pub fn trips() -> [(&'static str, Gait, Place, Place); 3] {
+/// Each trip's name, mover, start and goal.
+pub fn trips() -> [(&'static str, Mover, Place, Place); 3] {
+    let swimmer = Mover::CREATURE.walks(false).swims(true);
     let on_land = |x, y| [x, y, ground(x, y)];
     let by_river = |offset: i32, y| [river(y) as i32 + offset, y, RIVER_LEVEL];
     [
-        ("walking over the bridge", Steps::walk, on_land(12, 140), on_land(240, 120)),
-        ("walking under it", Steps::walk, by_river(11, 30), by_river(11, 100)),
-        ("swimming under it", Steps::swim, by_river(0, 4), by_river(0, 155)),
+        ("walking over the bridge", Mover::PLAYER, on_land(12, 140), on_land(240, 120)),
+        ("walking under it", Mover::PLAYER, by_river(11, 30), by_river(11, 100)),
+        ("swimming under it", swimmer, by_river(0, 4), by_river(0, 155)),
     ]
 }
 

@@ -5,6 +5,7 @@
 //! [`export`](fn@super::export) gives back the header's fields and the very bytes of the bodies.
 
 mod export;
+mod fingerprint;
 mod header;
 mod import;
 mod kept;
@@ -14,6 +15,7 @@ mod source;
 mod writer;
 
 pub(super) use self::export::export;
+pub use self::fingerprint::server_fingerprint;
 pub use self::header::Header;
 pub(super) use self::import::import;
 pub use self::kept::set_map_id;

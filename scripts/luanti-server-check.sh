@@ -1,5 +1,7 @@
 #!/usr/bin/env bash
-# Imports a Luanti world, exports it again, and has a real server read every node of both.
+# Has a real Luanti server read every node, the seed and a player's inventory of a world: as it is,
+# as exported from a snapshot, and after griefing and a rollback. It also reads the nodes of an
+# export of chunks alone.
 #
 #   scripts/luanti-server-check.sh WORLD
 #
@@ -24,14 +26,29 @@ regionstore() {
     fi
 }
 
-regionstore import "$world" "$work/db"
-regionstore export "$work/db" "$work/exported" --format luanti
-regionstore ls "$work/db" | cut -f1-3 >"$work/blocks.tsv"
-mkdir "$work/original"
-cp --no-preserve=mode "$world"/map.sqlite* "$work/original"
-cp "$work/exported/world.mt" "$work/original"
+serve() {
+    HOME=$work timeout 600 "$server" --config server.conf --logfile "" --world "$@" \
+        >server.log 2>&1 || { cat server.log >&2; exit 1; }
+}
 
-cat >"$work/server.conf" <<CONF
+# Leaves what the server finds in the world $1 in the folder $1.found.
+look_at() {
+    cp -r "$1" "$1.copy"
+    mkdir -p "$1.copy/worldmods" "$1.found"
+    cp -r "$here/read_nodes" "$1.copy/worldmods"
+    cp blocks.tsv "$1.copy"
+    serve "$1.copy"
+    mv "$1.copy"/{nodes.tsv,seed.txt} "$1.found"
+    # Mods cannot see a player who is away, but a migration loads each one and writes it as text.
+    if [ -e "$1/players.sqlite" ]; then
+        serve "$1.copy" --migrate-players files
+        grep '^Item ' "$1.copy/players/ada" >"$1.found/inventory.txt"
+    fi
+}
+
+cp -r --no-preserve=mode "$world" "$work/original"
+cd "$work"
+cat >server.conf <<CONF
 bind_address = 127.0.0.1
 ipv6_server = false
 port = ${LUANTI_PORT:-30917}
@@ -39,19 +56,54 @@ server_announce = false
 mg_name = singlenode
 CONF
 
-for copy in original exported; do
-    mkdir -p "$work/$copy/worldmods"
-    cp -r "$here/read_nodes" "$work/$copy/worldmods"
-    cp "$work/blocks.tsv" "$work/$copy"
-    HOME=$work timeout 600 "$server" --config "$work/server.conf" --world "$work/$copy" \
-        --logfile "" >"$work/$copy.log" 2>&1 || { cat "$work/$copy.log" >&2; exit 1; }
-done
+regionstore import original chunks.db
+regionstore export chunks.db chunks --format luanti
+regionstore ls chunks.db | cut -f1-3 >blocks.tsv
 
-diff "$work/original/nodes.tsv" "$work/exported/nodes.tsv" >&2
-# Two maps that both failed to load would agree as well.
-awk -F'\t' -v listed="$(wc -l <"$work/blocks.tsv")" '
+# The server itself puts a player into players.sqlite.
+[ -e original/world.mt ] || cp chunks/world.mt original
+sed -i '/^player_backend/d' original/world.mt
+echo "player_backend = files" >>original/world.mt
+mkdir -p original/players
+printf '%s\n' "name = ada" "hp = 20" "position = (0,100,0)" PlayerArgsEnd "List main 2" "Width 0" \
+    "Item default:apple 3" "Item default:pick_steel 1 777" EndInventoryList EndInventory \
+    >original/players/ada
+serve original --migrate-players sqlite3
+rm -rf original/players
+# It gives the world a seed if it has none, and makes its other databases.
+mkdir -p original/worldmods
+cp -r "$here/grief" original/worldmods
+serve original
+rm -r original/worldmods/grief
+regionstore snapshot original world.db
+regionstore ls world.db | cut -f1-3 >blocks.tsv
+
+cp -r original griefed
+cp -r "$here/grief" griefed/worldmods
+touch griefed/dig
+serve griefed
+rm -r griefed/worldmods/grief
+cp -r griefed restored
+regionstore export world.db exported
+regionstore rollback world.db restored --at 0s --area -200,-200:200,200 --server-stopped --yes | tail -2
+
+for copy in original exported griefed restored chunks; do
+    look_at $copy
+done
+diff -r original.found exported.found >&2
+diff -r original.found restored.found >&2
+diff original.found/nodes.tsv chunks.found/nodes.tsv >&2
+
+# Worlds that all failed to load would agree as well.
+if cmp -s {original,griefed}.found/nodes.tsv; then
+    echo "the griefing changed no node" >&2
+    exit 1
+fi
+awk -F'\t' -v listed="$(wc -l <blocks.tsv)" '
     { loaded += $4 }
     END {
         if (NR != listed || loaded == 0) { print "the server loaded no nodes"; exit 1 }
-        printf "the server read the same %d nodes from %d blocks of both maps\n", loaded, NR
-    }' "$work/exported/nodes.tsv"
+        printf "the server read the same %d nodes from %d blocks,\n", loaded, NR
+    }' exported.found/nodes.tsv
+echo "the same seed, $(cat exported.found/seed.txt), and the same inventory:"
+cat exported.found/inventory.txt

@@ -1,5 +1,5 @@
 -- For each block in blocks.tsv, writes to nodes.tsv how many of its nodes are set and a hash of
--- their names and parameters. Then stops the server.
+-- their names and parameters. Writes the seed to seed.txt, and stops the server.
 
 local world = minetest.get_worldpath()
 local IGNORE = minetest.CONTENT_IGNORE
@@ -39,5 +39,6 @@ minetest.after(0, function()
 		out:write(("%s\t%d\t%d\n"):format(line, digest(tonumber(x), tonumber(y), tonumber(z))))
 	end
 	out:close()
+	assert(minetest.safe_file_write(world .. "/seed.txt", minetest.get_mapgen_setting("seed")))
 	minetest.request_shutdown()
 end)

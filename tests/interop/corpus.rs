@@ -8,6 +8,7 @@ use regionstore::interop::Source;
 use twox_hash::XxHash3_64;
 
 use crate::shell::Shell;
+use crate::worlds::contents;
 
 pub fn corpus() -> PathBuf {
     std::env::var_os("REGIONSTORE_CORPUS").expect("REGIONSTORE_CORPUS is not set").into()
@@ -97,5 +98,19 @@ fn step_caches_come_back_with_the_same_header_and_bodies() {
         shell.put("put db -1 0 0", &shell.feed("get db 3 0 6", b"").stdout);
         assert!(shell.ends(1, "export db 1.swb --format swb").1.contains("(-1, 0, 0)"));
         assert!(!shell.path("1.swb").exists());
+    }
+}
+
+#[test]
+#[ignore = "needs REGIONSTORE_CORPUS"]
+fn real_worlds_come_out_of_a_snapshot_as_they_went_in() {
+    let worlds = "anvil/overworld anvil/codecs anvil/linear anvil/versions/1.8.9 luanti/v7 \
+                  luanti/format-28 luanti/xyz-columns";
+    for world in worlds.split(' ').map(|name| corpus().join(name)) {
+        let shell = Shell::new();
+        let taken = shell.command("snapshot").arg(&world).arg("db").output().unwrap();
+        assert!(taken.status.success(), "{taken:?}");
+        shell.ok("export db out");
+        assert!(contents(&shell.path("out")) == contents(&world), "{world:?}");
     }
 }

@@ -10,7 +10,7 @@ use regionstore::interop::{InteropError, Source};
 use rusqlite::Connection;
 
 pub const SECONDS: u32 = 1_700_000_000;
-const LINEAR_SIGNATURE: [u8; 8] = 0xC3FF_1318_3CCA_9D9Au64.to_be_bytes();
+pub const LINEAR_SIGNATURE: [u8; 8] = 0xC3FF_1318_3CCA_9D9Au64.to_be_bytes();
 
 pub fn write(path: impl AsRef<Path>, bytes: impl AsRef<[u8]>) -> PathBuf {
     fs::create_dir_all(path.as_ref().parent().unwrap()).unwrap();

@@ -6,6 +6,7 @@ mod encoding;
 mod files;
 #[path = "../kit/mod.rs"]
 mod kit;
+mod modernuo;
 mod rule;
 mod support;
 mod transfer;

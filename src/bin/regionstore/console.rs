@@ -4,15 +4,16 @@
 
 use std::fmt::Display;
 use std::io::{self, BufWriter, Read, StdoutLock, Write};
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use regionstore::Progress;
 use regionstore::limits::MAX_CHUNK_LEN;
-use serde_json::Value;
+use regionstore::{ChangeKind, Position, Progress};
+use serde_json::{Value, json};
 
 use crate::failure::{Result, Status};
-use crate::text::{escape, escape_json};
+use crate::text::{change_name, escape, escape_json};
 
 pub struct Console {
     json: bool,
@@ -85,6 +86,15 @@ impl Console {
         self.bytes(text.as_bytes());
     }
 
+    /// The row for a change to a chunk.
+    pub fn chunk_row(&mut self, kind: ChangeKind, layer: &str, [x, y, z]: Position) {
+        let kind = change_name(kind);
+        self.row(
+            &[&kind, &layer, &x, &y, &z],
+            || json!({ "change": kind, "layer": layer, "x": x, "y": y, "z": z }),
+        );
+    }
+
     /// Makes the exit status say that damage was found.
     pub fn found_damage(&mut self) {
         self.status = Status::Damage;
@@ -137,7 +147,7 @@ pub fn read_payload() -> Result<Vec<u8>> {
     }
 }
 
-/// Long work, once a run: a bar if standard error is a terminal, and Ctrl-C cancels.
+/// Long work: a bar if standard error is a terminal, and Ctrl-C cancels.
 pub struct LongWork {
     pub progress: Progress,
     bar: ProgressBar,
@@ -150,7 +160,7 @@ impl LongWork {
             .with_style(style("{msg} {spinner} {human_pos}"))
             .with_message(doing)
             .with_finish(ProgressFinish::AndClear);
-        let mut progress = Progress::new();
+        let mut progress = interruptible();
         if !bar.is_hidden() {
             bar.enable_steady_tick(Duration::from_millis(200));
             let bar = bar.clone();
@@ -162,6 +172,18 @@ impl LongWork {
                 bar.set_position(done);
             });
         }
+        Self { progress, bar }
+    }
+
+    pub fn warn(&self, message: impl Display) {
+        self.bar.suspend(|| warn(message));
+    }
+}
+
+/// Shares its cancellation with all other long work, since a process has one handler for Ctrl-C.
+fn interruptible() -> Progress {
+    static SHARED: LazyLock<Progress> = LazyLock::new(|| {
+        let progress = Progress::new();
         let cancel = progress.clone();
         // Without a handler Ctrl-C kills, as a second one does, and a database survives that too.
         let _ = ctrlc::set_handler(move || {
@@ -170,12 +192,9 @@ impl LongWork {
             }
             cancel.cancel();
         });
-        Self { progress, bar }
-    }
-
-    pub fn warn(&self, message: impl Display) {
-        self.bar.suspend(|| warn(message));
-    }
+        progress
+    });
+    SHARED.clone()
 }
 
 impl Drop for LongWork {

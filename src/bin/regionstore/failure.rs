@@ -62,6 +62,15 @@ impl From<InteropError> for Failure {
             InteropError::Exists { .. } => {
                 Status::Error.because(format!("{error}; --force replaces it"))
             }
+            InteropError::NoMirror { path, .. } => Status::Usage.because(format!(
+                "{}: `snapshot` has put no whole world in it; give --format to export its chunks",
+                path.display()
+            )),
+            InteropError::WhichDimension { folders, .. } if folders.is_empty() => {
+                Status::Usage.because("no layer is named like a dimension's; give --layer")
+            }
+            InteropError::WhichDimension { folders, .. } => Status::Usage
+                .because(format!("give --dimension one of \"{}\"", folders.join("\", \""))),
             InteropError::WhichLayer { layers, .. } => {
                 which_layer(layers.iter().map(String::as_str))
             }

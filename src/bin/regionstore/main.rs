@@ -17,14 +17,14 @@ use crate::console::Console;
 
 const AFTER_HELP: &str = "\
 Examples:
-  regionstore import ~/.minecraft/saves/World world.db
-  regionstore compact world.db
-  regionstore map world.db world.png --layer region
-  regionstore export world.db World --format anvil
+  regionstore snapshot world world.db
+  regionstore map world.db changes.png --by change --at 1d
+  regionstore rollback world.db world --at 1d --area 100,200:400,500
+  regionstore export world.db world-then --at 7d
 
 Exit status: 0 done, 1 error, 2 usage, 3 absent, 4 damage found, 130 interrupted.";
 
-/// Bring a chunked world into a regionstore database, look at it, and take it out again
+/// Back up, inspect, roll back and convert chunked worlds
 #[derive(Parser)]
 #[command(name = "regionstore", version, after_help = AFTER_HELP)]
 struct Arguments {

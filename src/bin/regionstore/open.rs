@@ -1,7 +1,9 @@
 //! Opens databases as each command needs them, and finds the layer that it means.
 
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
+use regionstore::interop::mirror::Dimension;
 use regionstore::{Database, ErrorKind, Layer, Options, Snapshot};
 
 use crate::console::warn;
@@ -46,8 +48,31 @@ impl Opener {
         open(self.0.clone().create(false), path)
     }
 
-    pub fn create(&self, path: &Path) -> Result<Database> {
-        open(self.0.clone(), path)
+    /// Has `fill` write to a database that may be new. If it fails, a new one is removed again.
+    pub fn create<T>(&self, path: &Path, fill: impl FnOnce(&Database) -> Result<T>) -> Result<T> {
+        let is_absent = |it: &&Path| !it.as_os_str().is_empty() && it.symlink_metadata().is_err();
+        let absent: Vec<_> = path.ancestors().take_while(is_absent).collect();
+        let was_empty = fs::read_dir(path).is_ok_and(|mut entries| entries.next().is_none());
+        let db = open(self.0.clone(), path)?;
+        // Another process may have been quicker to create it, and have filled it since.
+        let is_new = (was_empty || !absent.is_empty())
+            && db.layers().is_empty()
+            && db.values().count()? == 0;
+        let filled = fill(&db);
+        if filled.is_err() && is_new {
+            drop(db);
+            if let Err(error) = remove_new(path, &absent) {
+                warn(format!("{}: cannot remove the empty database: {error}", path.display()));
+            }
+        } else if filled.is_ok() {
+            self.close(db)?;
+        }
+        filled
+    }
+
+    /// Ends a command that has written.
+    pub fn close(&self, db: Database) -> Result {
+        Ok(db.close()?)
     }
 
     /// For commands that only say what they would do unless told `--yes`.
@@ -62,6 +87,15 @@ fn open(options: Options, path: &Path) -> Result<Database> {
         warn(format!("{}: {recovery}", path.display()));
     }
     Ok(db)
+}
+
+/// Empties the database's folder, and removes the `folders` that were made for it.
+fn remove_new(db: &Path, folders: &[&Path]) -> io::Result<()> {
+    for entry in fs::read_dir(db)? {
+        let path = entry?.path();
+        if path.is_dir() { fs::remove_dir_all(path)? } else { fs::remove_file(path)? }
+    }
+    folders.iter().try_for_each(fs::remove_dir)
 }
 
 /// A script must not take a mistyped path for an absent chunk.
@@ -87,4 +121,8 @@ impl LayerArguments {
             (None, all) => Err(which_layer(all.iter().map(Layer::name))),
         }
     }
+}
+
+pub fn find_dimension(snapshot: &Snapshot, wanted: Option<&str>) -> Result<Dimension> {
+    Ok(Dimension::find(snapshot.layers().iter().map(Layer::name), wanted)?)
 }

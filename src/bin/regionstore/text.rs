@@ -1,6 +1,7 @@
 //! Boxes, sizes and names, to and from text.
 
-use regionstore::{Bounds, Position};
+use regionstore::interop::Notice;
+use regionstore::{Bounds, ChangeKind, Position};
 use serde_json::{Value, json};
 
 /// Along one side, in both Minecraft and Luanti.
@@ -59,11 +60,24 @@ pub fn box_json(bounds: Bounds) -> Value {
     json!({ "min": bounds.min(), "max": bounds.max() })
 }
 
+pub fn notices_json(notices: &[Notice]) -> Value {
+    let one = |it: &Notice| json!({ "path": it.path().to_string_lossy(), "message": it.message() });
+    notices.iter().map(one).collect()
+}
+
 pub fn show_bytes(bytes: u64) -> String {
     let units = [(1e12, "TB"), (1e9, "GB"), (1e6, "MB"), (1e3, "kB")];
     match units.into_iter().find(|(size, _)| bytes as f64 >= *size) {
         Some((size, unit)) => format!("{:.1} {unit}", bytes as f64 / size),
         None => format!("{bytes} B"),
+    }
+}
+
+pub fn change_name(kind: ChangeKind) -> &'static str {
+    match kind {
+        ChangeKind::Added => "added",
+        ChangeKind::Removed => "removed",
+        _ => "modified",
     }
 }
 

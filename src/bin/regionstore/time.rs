@@ -1,5 +1,7 @@
 //! Times and ages, to and from text.
 
+use std::time::Duration;
+
 use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
 use jiff::{Span, SpanRelativeTo, Timestamp, ZonedDateTime};
@@ -36,6 +38,12 @@ fn parse_date(text: &str) -> Option<Timestamp> {
     let text = text.strip_suffix(" UTC").map_or(text.into(), |utc| format!("{utc}Z"));
     let local = || TimeZone::system().to_timestamp(text.parse::<DateTime>()?);
     text.parse().or_else(|_| local()).ok()
+}
+
+pub fn parse_duration(text: &str) -> Result<Duration, &'static str> {
+    let span = text.trim().to_lowercase().parse::<Span>();
+    let length = span.and_then(|span| span.to_duration(SpanRelativeTo::days_are_24_hours()));
+    length.and_then(Duration::try_from).map_err(|_| "expected a time such as 30s, 5m or 1h")
 }
 
 pub fn show_time(milliseconds: u64) -> String {

@@ -39,7 +39,7 @@ impl When {
 
 fn checkpoint_at(db: &Database, time: u64) -> Result<String> {
     let all = db.checkpoints();
-    let candidates = all.iter();
+    let candidates = all.iter().filter(|it| !it.name().starts_with("before-rollback-"));
     let latest = candidates.clone().filter(|it| it.time() <= time).max_by_key(|it| it.time());
     latest.map(|checkpoint| checkpoint.name().to_owned()).ok_or_else(|| {
         let earliest = candidates.map(|checkpoint| checkpoint.time()).min();

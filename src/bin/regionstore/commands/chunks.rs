@@ -1,6 +1,6 @@
 //! `get`, `put` and `rm`.
 
-use regionstore::{Position, Stamp};
+use regionstore::{Database, Position, Stamp};
 
 use crate::console::{Console, read_payload};
 use crate::failure::{Failure, Result, Status};
@@ -75,7 +75,10 @@ impl Put {
     pub fn run(self, open: &Opener) -> Result {
         // First, so that the writer's lock is not held while a pipe takes its time.
         let payload = read_payload()?;
-        let db = open.create(&self.place.layer.db)?;
+        open.create(&self.place.layer.db, |db| self.store(db, &payload))
+    }
+
+    fn store(&self, db: &Database, payload: &[u8]) -> Result {
         let layer = match &self.place.layer.layer {
             Some(name) => db.layer(name)?,
             None if db.layers().is_empty() => db.layer(FIRST_LAYER)?,
@@ -85,8 +88,7 @@ impl Put {
         let stamp = self.time.map_or(stamp, |time| stamp.with_time(time));
         let mut tx = db.write()?;
         tx.put_stamped(&layer, self.place.position(), payload, stamp)?;
-        tx.commit()?;
-        Ok(db.close()?)
+        Ok(tx.commit()?)
     }
 }
 
@@ -109,6 +111,6 @@ impl Rm {
         let mut tx = db.write()?;
         tx.remove(&layer, place.position())?;
         tx.commit()?;
-        Ok(db.close()?)
+        open.close(db)
     }
 }

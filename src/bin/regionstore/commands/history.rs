@@ -2,13 +2,14 @@
 
 use std::path::PathBuf;
 
-use regionstore::{Address, Bounds, Change, ChangeKind, Selection};
+use regionstore::interop::mirror::RECORDS_PREFIX;
+use regionstore::{Address, Bounds, Change, Selection};
 use serde_json::json;
 
 use crate::console::Console;
 use crate::failure::{Result, Status};
 use crate::open::Opener;
-use crate::text::{count, parse_box};
+use crate::text::{change_name, count, parse_box};
 use crate::time::parse_time;
 use crate::when::When;
 
@@ -49,7 +50,7 @@ impl Checkpoint {
             Self::Make { db, name } => {
                 let db = open.write(&db)?;
                 db.checkpoint(&name)?;
-                db.close()?;
+                open.close(db)?;
             }
             Self::List { db } => {
                 let checkpoints = open.read(&db)?.checkpoints();
@@ -66,7 +67,7 @@ impl Checkpoint {
                         Status::Absent.because(format!("there is no checkpoint \"{name}\""))
                     );
                 }
-                db.close()?;
+                open.close(db)?;
             }
         }
         Ok(())
@@ -100,16 +101,9 @@ impl Part {
 }
 
 fn show_change(change: &Change, console: &mut Console) {
-    let kind = match change.kind() {
-        ChangeKind::Added => "added",
-        ChangeKind::Removed => "removed",
-        _ => "modified",
-    };
+    let kind = change_name(change.kind());
     match change.address() {
-        Address::Chunk { layer, position: [x, y, z] } => console.row(
-            &[&kind, layer, x, y, z],
-            || json!({ "change": kind, "layer": layer, "x": x, "y": y, "z": z }),
-        ),
+        Address::Chunk { layer, position } => console.chunk_row(change.kind(), layer, *position),
         Address::Value(name) => {
             console.row(&[&kind, name], || json!({ "change": kind, "value": name }))
         }
@@ -149,7 +143,12 @@ impl Diff {
         let changes = db.open_checkpoint(&earlier)?.diff(&later, &self.part.selection())?;
         console.begin_list();
         for change in changes {
-            show_change(&change?, console);
+            let change = change?;
+            // They change with every snapshot, and say nothing of the world.
+            let is_record = matches!(change.address(), Address::Value(name) if name.starts_with(RECORDS_PREFIX));
+            if !is_record || self.part.values.is_some() {
+                show_change(&change, console);
+            }
             if console.is_closed() {
                 break;
             }
@@ -198,7 +197,7 @@ impl Restore {
         } else {
             format!("Would make {}; add --yes to do it", count(changed, "change"))
         };
-        db.close()?;
+        open.close(db)?;
         console.report([line], json!({ "count": changed, "applied": self.yes }));
         Ok(())
     }

@@ -4,13 +4,14 @@ use std::fs::{self, File};
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
+use regionstore::interop::mirror;
 use regionstore::map::{self, Colouring, MapOptions, Picture};
-use regionstore::{Bounds, Database};
+use regionstore::{Bounds, Database, Layer, Snapshot};
 use serde_json::json;
 
 use crate::console::{Console, LongWork};
 use crate::failure::{Result, Status, io_failure};
-use crate::open::{LayerArguments, Opener};
+use crate::open::{LayerArguments, Opener, find_dimension};
 use crate::text::{BLOCKS_PER_CHUNK, box_json, count, parse_area, parse_box, show_box, show_bytes};
 use crate::time::show_time;
 use crate::when::When;
@@ -28,6 +29,9 @@ pub struct Map {
     layer: LayerArguments,
     /// The picture to write; it replaces an earlier PNG, and nothing else
     out: PathBuf,
+    /// The dimension whose terrain to draw: nether, end, or its folder [default: the overworld]
+    #[arg(long, value_name = "NAME", conflicts_with = "layer")]
+    dimension: Option<String>,
     /// What the colours stand for
     #[arg(long, default_value = "size")]
     by: By,
@@ -108,7 +112,7 @@ impl Map {
         title: &str,
         show: Option<fn(u64) -> String>,
     ) -> Result<(Picture, Option<String>)> {
-        let layer = self.layer.find(&self.when.open(db)?)?;
+        let layer = self.find_layer(&self.when.open(db)?)?;
         let work = LongWork::start("drawing");
         let picture = map::draw(&layer, self.options(&work).colouring(colouring))?;
         let range = show.zip(picture.range());
@@ -123,13 +127,24 @@ impl Map {
     fn draw_changes(&self, db: &Database) -> Result<(Picture, Option<String>)> {
         let name = self.when.required_name(db)?;
         let (earlier, now) = (db.open_checkpoint(&name)?, db.snapshot());
-        let layer = self.layer.find(&now)?;
+        let layer = self.find_layer(&now)?;
         let work = LongWork::start("drawing");
         let options = self.options(&work);
-        let picture = map::draw_changes(&earlier, &now, layer.name(), |_, _| true, options)?;
+        let picture =
+            map::draw_changes(&earlier, &now, layer.name(), mirror::blocks_differ, options)?;
         let changes = count(picture.changes(), "chunk");
         let key = format!("Changed (yellow), new (green) or gone (pink) since {name}: {changes}");
         Ok((picture.with_legend(&format!("Since {name}: {}", layer.name()), None), Some(key)))
+    }
+
+    fn find_layer(&self, snapshot: &Snapshot) -> Result<Layer> {
+        let terrain =
+            || Ok(snapshot.layer(find_dimension(snapshot, self.dimension.as_deref())?.terrain())?);
+        match (&self.dimension, &self.layer.layer) {
+            (Some(_), _) => terrain(),
+            (None, Some(_)) => self.layer.find(snapshot),
+            (None, None) => self.layer.find(snapshot).or_else(|which| terrain().or(Err(which))),
+        }
     }
 
     fn options(&self, work: &LongWork) -> MapOptions {

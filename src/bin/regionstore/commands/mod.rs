@@ -5,7 +5,10 @@ mod history;
 mod list;
 mod map;
 mod prune;
+mod rollback;
+mod snapshot;
 mod stat;
+mod swb;
 mod transfer;
 mod upkeep;
 mod values;
@@ -19,8 +22,10 @@ use crate::open::Opener;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    Import(transfer::Import),
+    Snapshot(snapshot::Snapshot),
+    Rollback(rollback::Rollback),
     Export(transfer::Export),
+    Import(transfer::Import),
     Ls(list::Ls),
     Get(chunks::Get),
     Put(chunks::Put),
@@ -38,6 +43,7 @@ pub enum Command {
     Prune(prune::Prune),
     #[command(subcommand)]
     Value(values::Value),
+    CheckSwb(swb::CheckSwb),
     /// Print a script that completes these commands in a shell
     #[command(after_help = "Example:\n  source <(regionstore completions bash)")]
     Completions {
@@ -49,6 +55,8 @@ pub enum Command {
 impl Command {
     pub fn run(self, open: &Opener, console: &mut Console) -> Result {
         match self {
+            Self::Snapshot(command) => command.run(open, console),
+            Self::Rollback(command) => command.run(open, console),
             Self::Import(command) => command.run(open, console),
             Self::Export(command) => command.run(open, console),
             Self::Ls(command) => command.run(open, console),
@@ -66,6 +74,7 @@ impl Command {
             Self::Restore(command) => command.run(open, console),
             Self::Prune(command) => command.run(open, console),
             Self::Value(command) => command.run(open, console),
+            Self::CheckSwb(command) => command.run(console),
             Self::Completions { shell } => {
                 // Written straight to a closed pipe, it would panic.
                 let (mut command, mut script) = (crate::Arguments::command(), Vec::new());

@@ -2,13 +2,13 @@
 
 use std::path::PathBuf;
 
-use regionstore::interop::{self, ExportOptions, Format, ImportOptions, LeftAlone, Source};
+use regionstore::interop::{self, ExportOptions, Format, ImportOptions, LeftAlone, Source, mirror};
 use serde_json::{Value, json};
 
 use crate::console::{Console, LongWork, warn};
-use crate::failure::{Result, which_layer};
+use crate::failure::Result;
 use crate::open::Opener;
-use crate::text::count;
+use crate::text::{count, notices_json};
 use crate::when::When;
 
 /// How many of the files left alone are named in a report for people.
@@ -32,30 +32,26 @@ pub struct Import {
     /// If SRC has one layer, the name to give it; if several, the one to take
     #[arg(long, value_name = "L")]
     layer: Option<String>,
+    /// Search a region whose header is all zeros for chunks that say where they belong
+    #[arg(long)]
+    rescue: bool,
 }
 
 impl Import {
     pub fn run(self, open: &Opener, console: &mut Console) -> Result {
         let source = Source::open(&self.src)?;
-        if let Some(name) = &self.layer
-            && source.layers().len() > 1
-            && source.layers().all(|layer| layer != name)
-        {
-            // Before a database is created for nothing.
-            return Err(which_layer(source.layers()));
-        }
-        let db = open.create(&self.db)?;
-        let report = {
+        let report = open.create(&self.db, |db| {
             let work = LongWork::start("importing");
             let mut options = ImportOptions::new()
+                .rescue(self.rescue)
                 .progress(&work.progress)
                 .skip_unreadable(|error| work.warn(format!("skipped {error}")));
             if let Some(name) = self.layer {
                 options = options.layer(name);
             }
-            interop::import(&db, &source, options)?
-        };
-        db.close()?;
+            Ok(interop::import(db, &source, options)?)
+        })?;
+        report.warnings().iter().for_each(warn);
 
         let mut lines =
             vec![format!("Imported {} from {}", count(report.chunks(), "chunk"), source.format())];
@@ -73,6 +69,7 @@ impl Import {
             "chunks": report.chunks(),
             "layers": layers_json(report.layers()),
             "skipped": report.skipped(),
+            "warnings": notices_json(report.warnings()),
             "left_alone": source.left_alone().iter().map(left).collect::<Value>(),
         });
         console.report(lines, json);
@@ -104,13 +101,15 @@ fn layers_json<'a>(layers: impl Iterator<Item = (&'a str, u64)>) -> Value {
     layers.map(|(name, chunks)| json!({ "name": name, "chunks": chunks })).collect()
 }
 
-/// Write a database's chunks in another program's format
+/// Write a playable world, or with --format only chunks in another program's format
 #[derive(clap::Args)]
 #[command(after_help = "\
+Without --format, DEST gets all that `snapshot` took, in the layout and format that it came in.
 A chunk that the format cannot hold is named, and nothing is written.
 For anvil and linear, a lone layer that is not named like a folder of the game goes to DEST/region.
 
 Examples:
+  regionstore export world.db world-then --at 7d
   regionstore export world.db World --format anvil
   regionstore export world.db 0.swb --format swb --layer steps --force")]
 pub struct Export {
@@ -118,15 +117,19 @@ pub struct Export {
     db: PathBuf,
     /// The folder to write; for swb, the file
     dest: PathBuf,
-    /// The format to write
+    /// Write only chunks, in this format
     #[arg(long)]
-    format: FormatName,
+    format: Option<FormatName>,
     /// Only this layer; needed if there are several, except for anvil and linear
-    #[arg(long, value_name = "L")]
+    #[arg(long, value_name = "L", requires = "format")]
     layer: Option<String>,
-    /// Replace all chunks that DEST has for these layers; its other files stay
+    /// Replace all chunks that DEST has for these layers, and the files that are exported; its other
+    /// files stay. Names the files that held something newer, and refuses beside a running server
     #[arg(long)]
     force: bool,
+    /// Write nothing, and say what would be replaced and lost
+    #[arg(long)]
+    dry_run: bool,
     #[command(flatten)]
     when: When,
 }
@@ -142,35 +145,53 @@ enum FormatName {
 
 impl Export {
     pub fn run(self, open: &Opener, console: &mut Console) -> Result {
-        let format = match self.format {
+        let format = self.format.map(|name| match name {
             FormatName::Anvil => Format::Anvil,
             FormatName::Linear => Format::Linear,
             FormatName::Luanti => Format::Luanti,
             FormatName::Swb => Format::Swb,
             FormatName::Sync => Format::Sync,
-        };
+        });
         let db = open.read(&self.db)?;
         let report = {
             let work = LongWork::start("exporting");
-            let mut options = ExportOptions::new().overwrite(self.force).progress(&work.progress);
+            let mut options = ExportOptions::new()
+                .overwrite(self.force)
+                .dry_run(self.dry_run)
+                .progress(&work.progress);
             if let Some(name) = self.layer {
                 options = options.layer(name);
             }
             if let Some(name) = self.when.checkpoint_name(&db)? {
                 options = options.checkpoint(name);
             }
-            interop::export(&db, &self.dest, format, options)?
+            match format {
+                Some(format) => interop::export(&db, &self.dest, format, options)?,
+                None => mirror::export(&db, &self.dest, options)?,
+            }
         };
 
-        let mut lines = vec![format!("Exported {} as {format}", count(report.chunks(), "chunk"))];
+        let (exported, replaced, lose) = match self.dry_run {
+            true => ("Would export", "Would replace", "would lose"),
+            false => ("Exported", "Replaced", "lost"),
+        };
+        report.losses().iter().for_each(|loss| warn(format!("{lose} {loss}")));
+        let what = format.map_or_else(
+            || format!("and {}", count(report.files(), "file")),
+            |format| format!("as {format}"),
+        );
+        let mut lines = vec![format!("{exported} {} {what}", count(report.chunks(), "chunk"))];
         lines.extend(layer_lines(report.layers()));
         if report.replaced_files() > 0 {
-            lines.push(format!("Replaced {}", count(report.replaced_files(), "file")));
+            lines.push(format!("{replaced} {}", count(report.replaced_files(), "file")));
         }
         let json = json!({
             "chunks": report.chunks(),
             "layers": layers_json(report.layers()),
             "replaced_files": report.replaced_files(),
+            "losses": notices_json(report.losses()),
+            "files": report.files(),
+            "applied": !self.dry_run,
         });
         console.report(lines, json);
         Ok(())

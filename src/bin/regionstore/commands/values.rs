@@ -81,11 +81,11 @@ impl Value {
             }
             Self::Put { db, name } => {
                 let payload = read_payload()?;
-                let db = open.create(&db)?;
-                let mut tx = db.write()?;
-                tx.put_value(&name, payload)?;
-                tx.commit()?;
-                db.close()?;
+                open.create(&db, |db| {
+                    let mut tx = db.write()?;
+                    tx.put_value(&name, payload)?;
+                    Ok(tx.commit()?)
+                })?;
             }
             Self::Rm { db, name } => {
                 let db = open.write(&db)?;
@@ -95,7 +95,7 @@ impl Value {
                 let mut tx = db.write()?;
                 tx.remove_value(&name)?;
                 tx.commit()?;
-                db.close()?;
+                open.close(db)?;
             }
         }
         Ok(())

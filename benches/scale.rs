@@ -4,7 +4,7 @@
 mod support;
 
 use std::alloc::System;
-use std::collections::HashSet;
+
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
@@ -12,7 +12,7 @@ use std::time::Duration;
 use fastrand::Rng;
 use regionstore::{Database, Options, Position, Result};
 use stats_alloc::{INSTRUMENTED_SYSTEM, StatsAlloc};
-use support::{medians, nth_position, percentile, seconds, side_for};
+use support::{disk_bytes, medians, nth_position, percentile, seconds, side_for};
 
 #[global_allocator]
 static ALLOCATOR: &StatsAlloc<System> = &INSTRUMENTED_SYSTEM;
@@ -58,36 +58,6 @@ fn heap() -> u64 {
     anonymous.map_or(stats.bytes_allocated.saturating_sub(stats.bytes_deallocated) as u64, |kib| {
         kib << 10
     })
-}
-
-/// A folder's bytes: all of them, and without those of a rewrite in progress.
-fn disk(folder: &Path) -> (u64, u64) {
-    let entries =
-        [folder.into(), folder.join("regions")].into_iter().flat_map(std::fs::read_dir).flatten();
-    let files: Vec<_> = entries
-        .filter_map(|entry| {
-            entry
-                .and_then(|entry| {
-                    Ok((entry.file_name().to_string_lossy().into_owned(), entry.metadata()?))
-                })
-                .ok()
-        })
-        .collect();
-    // A rewrite starts by making the next head, and ends by deleting the old regions.
-    let heads = files.iter().filter(|file| file.0.starts_with("head") && file.0.ends_with("rgn"));
-    let started =
-        files.iter().find(|file| file.0.ends_with("tmp")).and_then(|file| file.1.created().ok());
-    let settled = files.iter().filter(|file| {
-        started.is_none_or(|started| file.1.created().is_ok_and(|created| created < started))
-    });
-    let areas =
-        settled.clone().filter_map(|file| Some(file.0.strip_prefix("sealed")?.rsplit_once('-')?.0));
-    let is_ending =
-        heads.count() > 1 || areas.clone().count() > areas.collect::<HashSet<_>>().len();
-    (
-        files.iter().map(|file| file.1.len()).sum(),
-        if is_ending { 0 } else { settled.map(|file| file.1.len()).sum() },
-    )
 }
 
 fn commit(
@@ -191,7 +161,7 @@ fn values(folder: &Path) -> Result<()> {
 fn rewriting(folder: &Path) -> Result<()> {
     const CHUNKS: u64 = 100_000;
     const CHUNK_LEN: usize = 3000;
-    // Flat, so that it spreads over nine regions.
+
     let position = |index: u64| {
         [(index / 10_000 * 32 + index % 32) as i32 - 160, 0, (index % 10_000 / 32) as i32 - 156]
     };
@@ -204,20 +174,18 @@ fn rewriting(folder: &Path) -> Result<()> {
         (0..CHUNKS / 1000).try_for_each(&mut thousand)?;
         db.seal()?;
         let (live, written, mut pick) =
-            (disk(&path).0 as f64, db.stats().bytes_written(), Rng::with_seed(3));
+            (disk_bytes(&path) as f64, db.stats().bytes_written(), Rng::with_seed(3));
         let mut group =
             || hot_spots.map_or(pick.u64(..CHUNKS / 1000), |spots| spots[pick.usize(..5)]);
         let rewrite = || (0..20 * CHUNKS / 1000).try_for_each(|_| thousand(group()));
-        let (peak, (settled, done)) =
-            peak_of(|| disk(&path).0, || peak_of(|| disk(&path).1, rewrite));
+        let (peak, done) = peak_of(|| disk_bytes(&path), rewrite);
         done?;
         let usage = db.layer("terrain")?.usage()?;
         let amplification =
             (db.stats().bytes_written() - written) as f64 / (20 * usage.stored_size()) as f64;
         println!(
-            "rewriting {:.0} MiB twenty times {what}: disk at most {:.2}x, or {:.2}x with the rewrite in progress; {amplification:.1} bytes written for each compressed byte",
+            "rewriting {:.0} MiB twenty times {what}: disk at most {:.2}x; {amplification:.1} bytes written for each compressed byte",
             live / MIB,
-            settled as f64 / live,
             peak as f64 / live,
         );
     }

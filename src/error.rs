@@ -38,6 +38,9 @@ pub enum ErrorKind {
     InvalidUse,
     /// A function that the caller supplied has failed, such as a generator or an encoder.
     Callback,
+    /// The folder holds two lines of one world, or one whose files have not all arrived, as after
+    /// a sync between two machines. See [`lines`](crate::lines).
+    Forked,
 }
 
 /// A failed call. It is cheap to clone.
@@ -142,8 +145,21 @@ impl Error {
         self.kind() == ErrorKind::Damaged
     }
 
+    pub(crate) fn is_disk_full(&self) -> bool {
+        let kind = self.io_error().map(io::Error::kind);
+        matches!(kind, Some(io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded))
+    }
+
     pub(crate) fn is_missing_file(&self) -> bool {
         self.io_error().is_some_and(|error| error.kind() == io::ErrorKind::NotFound)
+    }
+}
+
+/// Makes damage a `None`, and leaves every other error an error.
+pub(crate) fn unless_damaged<T>(result: Result<T>) -> Result<Option<T>> {
+    match result {
+        Err(error) if error.is_damage() => Ok(None),
+        result => result.map(Some),
     }
 }
 

@@ -1,20 +1,14 @@
 //! What fuzz targets need that users must not have. Only cargo-fuzz builds this.
 
 use std::path::Path;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
 
 use crate::storage::{Access, Storage};
 use crate::{Database, Options, Progress, RepairReport, Result};
 
-static IGNORE_CHECKSUMS: AtomicBool = AtomicBool::new(false);
-
 /// Makes every checksum pass, as if the input's had been fixed up.
 pub fn ignore_checksums(ignore: bool) {
-    IGNORE_CHECKSUMS.store(ignore, Relaxed);
-}
-
-pub(crate) fn checksums_ignored() -> bool {
-    IGNORE_CHECKSUMS.load(Relaxed)
+    crate::format::checksum::IGNORED.store(ignore, Relaxed);
 }
 
 /// A disk in memory.
@@ -49,8 +43,24 @@ impl Disk {
         options.open_on(self.0.clone(), Path::new(path))
     }
 
+    /// As [`open`](Self::open), with regions as short as `seal_after`. Nothing runs in the
+    /// background but through [`step_background`].
+    pub fn open_stepped(&self, options: &Options, path: &str) -> Result<Database> {
+        self.open(&options.clone().stepped(), path)
+    }
+
     /// As [`crate::repair`].
     pub fn repair(&self, from: &str, to: &str) -> Result<RepairReport> {
         crate::database::repair_on(&self.0, Path::new(from), Path::new(to), &Progress::new())
     }
+}
+
+/// Does the next thing that a background thread would, and says whether there was one.
+pub fn step_background(db: &Database) -> Result<bool> {
+    db.step_background()
+}
+
+/// Whether a writer would have to wait for sealing.
+pub fn is_far_behind(db: &Database) -> bool {
+    db.is_far_behind()
 }

@@ -57,6 +57,9 @@ mod readme {}
 #[cfg(doctest)]
 #[doc = include_str!("../docs/guide.md")]
 mod guide {}
+#[cfg(doctest)]
+#[doc = include_str!("../docs/history.md")]
+mod history_guide {}
 #[cfg(all(doctest, feature = "typed", feature = "sync-record"))]
 #[doc = include_str!("../docs/typed.md")]
 mod typed_guide {}
@@ -66,10 +69,13 @@ mod chunk;
 mod codec;
 mod database;
 mod error;
+mod fingerprint;
+mod folder;
 mod format;
 #[cfg(fuzzing)]
 #[doc(hidden)]
 pub mod fuzzing;
+mod history;
 pub mod limits;
 mod parallel;
 mod position;
@@ -79,6 +85,7 @@ mod region;
 mod simulation;
 mod stamp;
 mod storage;
+mod view;
 
 #[cfg(any(feature = "anvil", feature = "luanti", feature = "swb", feature = "sync-record"))]
 pub mod interop;
@@ -97,12 +104,14 @@ pub mod voxel;
 
 pub use chunk::{Address, Cached, Chunk, Meta};
 pub use database::{
-    BackupReport, Batch, Change, ChangeKind, Changes, Checkpoint, Damage, Database, Decoded,
-    Decoder, DiskUsage, Entries, Entry, Fate, Layer, LayerOptions, Options, Prune, RepairReport,
-    Selection, Snapshot, Stats, SubmitError, Ticket, Transaction, Usage, Values, VerifyReport,
-    fingerprint_files, repair, repair_with,
+    BackupReport, Batch, Change, ChangeKind, Changes, Checkpoint, Checkpoints, Damage, Database,
+    Decoded, Decoder, DiskUsage, Entries, Entry, Fate, KeptVersion, Layer, LayerOptions, Line,
+    Options, Prune, RepairReport, Selection, Snapshot, Stats, SubmitError, Ticket, Transaction,
+    Usage, Values, VerifyReport, keep_line, lines, repair, repair_with,
 };
 pub use error::{Error, ErrorKind, Result};
+pub use fingerprint::fingerprint_files;
+pub use history::checkpoint::CheckpointKind;
 pub use position::{Bounds, Position};
 pub use progress::Progress;
 pub use region::open::Recovery;

@@ -11,8 +11,8 @@ pub const MAX_NAME_LEN: usize = 255;
 /// Layers in one database. Every commit writes the list of them.
 pub const MAX_LAYERS: usize = 1024;
 
-/// Checkpoints in one database. Every commit writes the list of them.
-pub const MAX_CHECKPOINTS: usize = 256;
+/// Checkpoints in one database. Sealing holds a number for each in memory.
+pub const MAX_CHECKPOINTS: usize = 1_000_000;
 
 /// Bytes in one region file. It bounds what a broken file can ask to have mapped.
 pub const MAX_FILE_LEN: u64 = 1 << 44;

@@ -1,39 +1,48 @@
-//! Spreads work over threads, the caller's among them. No thread outlives its work.
+//! Spreads work over threads, the caller's among them.
+//!
+//! Each call borrows a pool of its own, so that a frame's reads never queue behind a compaction.
+//! A few pools stay between calls; none is started before it is needed.
 
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, OnceLock};
-use std::thread::{Builder, JoinHandle};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock, mpsc};
 
-/// Threads are spread over this many lanes, so that what they write to is mostly their own.
-pub(crate) const LANES: usize = 16;
+use parking_lot::Mutex;
+use rayon::{ThreadPool, ThreadPoolBuilder};
 
-/// The calling thread's lane: the one with the fewest threads when it first asked. A thread that
-/// takes an ended one's place so finds its lane warm.
-#[inline(always)]
-pub(crate) fn lane() -> usize {
-    static THREADS_IN: [AtomicUsize; LANES] = [const { AtomicUsize::new(0) }; LANES];
-    struct Seat(usize);
-    impl Drop for Seat {
-        fn drop(&mut self) {
-            THREADS_IN[self.0].fetch_sub(1, Ordering::Relaxed);
+const MAX_IDLE_POOLS: usize = 4;
+
+static IDLE_POOLS: Mutex<Vec<ThreadPool>> = Mutex::new(Vec::new());
+
+/// Threads that are one call's until it drops them.
+struct Helpers(Option<ThreadPool>);
+
+impl Helpers {
+    /// If they cannot be started there are none, and the caller does their share.
+    fn borrow(count: usize) -> Self {
+        if count == 0 {
+            return Self(None);
+        }
+        let mut idle = IDLE_POOLS.lock();
+        let found = idle.iter().rposition(|pool| pool.current_num_threads() == count);
+        let pool = found.map(|index| idle.remove(index));
+        drop(idle);
+        Self(pool.or_else(|| {
+            let builder = ThreadPoolBuilder::new().thread_name(|_| "regionstore-work".into());
+            let pool = builder.num_threads(count).build();
+            pool.inspect_err(|error| log::warn!("working on one thread: {error}")).ok()
+        }))
+    }
+}
+
+impl Drop for Helpers {
+    fn drop(&mut self) {
+        let Some(pool) = self.0.take() else { return };
+        let mut idle = IDLE_POOLS.lock();
+        idle.push(pool);
+        if idle.len() > MAX_IDLE_POOLS {
+            idle.remove(0);
         }
     }
-    fn take_seat() -> Seat {
-        loop {
-            let (count, lane) = (0..LANES)
-                .map(|lane| (THREADS_IN[lane].load(Ordering::Relaxed), lane))
-                .min()
-                .unwrap_or_default();
-            if THREADS_IN[lane]
-                .compare_exchange(count, count + 1, Ordering::Relaxed, Ordering::Relaxed)
-                .is_ok()
-            {
-                return Seat(lane);
-            }
-        }
-    }
-    thread_local!(static SEAT: Seat = take_seat());
-    SEAT.try_with(|seat| seat.0 % LANES).unwrap_or(0)
 }
 
 /// How many threads a call may use; `None` is one for each core.
@@ -50,7 +59,7 @@ impl Threads {
         self.0.unwrap_or_else(|| *CORES.get_or_init(cores)).max(1)
     }
 
-    /// One thread unless there is enough to do to pay for starting another.
+    /// One thread unless there is enough to do to pay for waking another.
     pub(crate) fn only_if(self, worthwhile: bool) -> Self {
         if worthwhile { self } else { Self::ONE }
     }
@@ -61,17 +70,18 @@ impl Threads {
         items: &[T],
         work: impl Fn(&T) -> R + Sync,
     ) -> Vec<R> {
-        let runs = Runs::new(self, items.len());
-        if runs.threads == 1 {
-            return items.iter().map(work).collect();
-        }
-        let take_runs = || runs.take_all(|index| work(&items[index]));
-        std::thread::scope(|scope| {
-            // A thread that cannot start leaves its share to the others.
-            let spawn = |_| Builder::new().spawn_scoped(scope, take_runs).ok();
-            let helpers: Vec<_> = (1..runs.threads).filter_map(spawn).collect();
-            in_order(take_runs(), helpers.into_iter().map(|helper| helper.join()))
-        })
+        let (runs, helpers) = self.share_out(items.len());
+        let Some(pool) = &helpers.0 else { return items.iter().map(work).collect() };
+        let done = Mutex::new(Vec::new());
+        let take_runs = || {
+            let own = runs.take_all(|index| work(&items[index]));
+            done.lock().extend(own);
+        };
+        pool.in_place_scope(|scope| {
+            (1..runs.threads).for_each(|_| scope.spawn(|_| take_runs()));
+            take_runs();
+        });
+        in_order(done.into_inner())
     }
 
     /// Sets the other threads to `work` on each index below `len`, and returns at once.
@@ -80,12 +90,29 @@ impl Threads {
         len: usize,
         work: impl Fn(usize) -> R + Send + Sync + 'static,
     ) -> Started<R> {
-        let job = Arc::new(Job { runs: Runs::new(self, len), work });
-        let spawn = |_| {
-            let job = job.clone();
-            Builder::new().spawn(move || job.runs.take_all(&job.work)).ok()
-        };
-        Started { helpers: (1..job.runs.threads).filter_map(spawn).collect(), job }
+        let (runs, helpers) = self.share_out(len);
+        let job = Arc::new(Job { runs, work });
+        let theirs = helpers.0.as_ref().map(|pool| {
+            let (sender, receiver) = mpsc::channel();
+            for _ in 1..job.runs.threads {
+                let (job, sender) = (job.clone(), sender.clone());
+                pool.spawn(move || {
+                    let done = job.runs.take_all(&job.work);
+                    // The caller may want back what the work has borrowed.
+                    drop(job);
+                    // Nobody listens if the work was given up.
+                    let _ = sender.send(done);
+                });
+            }
+            Mutex::new(receiver)
+        });
+        Started { job, theirs, _helpers: helpers }
+    }
+
+    fn share_out(self, len: usize) -> (Runs, Helpers) {
+        let count = if len < 2 { 1 } else { self.count() };
+        let runs = Runs { threads: count.min(len.max(1)), len, next: AtomicUsize::new(0) };
+        (runs, Helpers::borrow(count - 1))
     }
 }
 
@@ -100,27 +127,16 @@ struct Runs {
 type Done<R> = Vec<(usize, Vec<R>)>;
 
 impl Runs {
-    fn new(threads: Threads, len: usize) -> Self {
-        let threads = if len < 2 { 1 } else { threads.count().min(len) };
-        Self { threads, len, next: AtomicUsize::new(0) }
-    }
-
     fn take_all<R>(&self, work: impl Fn(usize) -> R) -> Done<R> {
         let run_len = (self.len / (self.threads * 16)).max(1);
-        std::iter::repeat_with(|| self.next.fetch_add(run_len, Ordering::Relaxed))
+        std::iter::repeat_with(|| self.next.fetch_add(run_len, Relaxed))
             .take_while(|&start| start < self.len)
             .map(|start| (start, (start..self.len.min(start + run_len)).map(&work).collect()))
             .collect()
     }
 }
 
-fn in_order<R>(
-    mut runs: Done<R>,
-    others: impl Iterator<Item = std::thread::Result<Done<R>>>,
-) -> Vec<R> {
-    runs.extend(
-        others.flat_map(|done| done.unwrap_or_else(|panic| std::panic::resume_unwind(panic))),
-    );
+fn in_order<R>(mut runs: Done<R>) -> Vec<R> {
     runs.sort_unstable_by_key(|run| run.0);
     runs.into_iter().flat_map(|run| run.1).collect()
 }
@@ -130,23 +146,24 @@ struct Job<F: ?Sized> {
     work: F,
 }
 
-/// Work that goes on beside the caller. Dropping it stops its threads and waits for them.
+/// Work that goes on beside the caller. Dropping it stops the work.
 pub(crate) struct Started<R> {
     job: Arc<Job<dyn Fn(usize) -> R + Send + Sync>>,
-    helpers: Vec<JoinHandle<Done<R>>>,
+    theirs: Option<Mutex<mpsc::Receiver<Done<R>>>>,
+    _helpers: Helpers,
 }
 
 impl<R> Started<R> {
     /// Helps with what is left, and gives all results in order.
     pub(crate) fn finish(mut self) -> Vec<R> {
-        let own = self.job.runs.take_all(&self.job.work);
-        in_order(own, self.helpers.drain(..).map(JoinHandle::join))
+        let mut done = self.job.runs.take_all(&self.job.work);
+        done.extend(self.theirs.take().into_iter().flat_map(Mutex::into_inner).flatten());
+        in_order(done)
     }
 }
 
 impl<R> Drop for Started<R> {
     fn drop(&mut self) {
-        self.job.runs.next.store(self.job.runs.len, Ordering::Relaxed);
-        self.helpers.drain(..).for_each(|helper| drop(helper.join()));
+        self.job.runs.next.store(self.job.runs.len, Relaxed);
     }
 }

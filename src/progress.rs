@@ -26,7 +26,7 @@ pub struct Progress {
 struct Counts {
     done: AtomicU64,
     total: AtomicU64,
-    cancelled: AtomicBool,
+    cancelled: Arc<AtomicBool>,
 }
 
 impl Progress {
@@ -61,6 +61,12 @@ impl Progress {
     /// Units of work in all, or 0 while that is unknown. It may be an estimate.
     pub fn total(&self) -> u64 {
         self.counts.total.load(Ordering::Relaxed)
+    }
+
+    /// For a part of the work that is not counted, and is cancelled with the rest.
+    pub(crate) fn without_counts(&self) -> Self {
+        let counts = Counts { cancelled: self.counts.cancelled.clone(), ..Counts::default() };
+        Self { counts: Arc::new(counts), callback: None }
     }
 
     /// Starts counting towards `total`.

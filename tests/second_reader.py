@@ -1,4 +1,4 @@
-"""Lists a database from docs/format.md alone: python3 second_reader.py PATH.
+"""Lists a database from docs/format.md alone: python3 second_reader.py PATH [CHECKPOINT].
 
 A line a chunk or value: layer, position or name, version, flags, time, length, xxh3-64.
 Needs the packages xxhash and zstandard.
@@ -8,6 +8,7 @@ import io
 import struct
 import sys
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 
 import xxhash
@@ -15,7 +16,13 @@ import zstandard
 
 Digits = tuple[int, ...]
 Entry = tuple[int, int, int, int]  # offset, tag, time, schema
+Reference = tuple[int, int]  # offset, tag
+Chunk = tuple[bytes, int, int]  # bytes, time, schema
 BIAS: int = 0xAAAAAA40
+HISTORY: int = 1 << 31
+CHECKPOINTS: int = 0xFFFFFFF0
+KEPT: int = 0xFFFFFFF1
+CHAINS: int = 0xFFFFFFF3
 
 
 def varint(stream: io.BytesIO) -> int:
@@ -44,43 +51,140 @@ def name(key: Digits) -> str:
     return bytes(int(bits[at : at + 8], 2) for at in range(0, len(bits) - 7, 8)).rstrip(b"\0").decode()
 
 
+def field(stream: io.BytesIO) -> bytes:
+    return stream.read(varint(stream))
+
+
+def reference(stream: io.BytesIO) -> Reference | None:
+    offset = varint(stream)
+    return (offset, number(stream, 2)) if offset else None
+
+
+def commit(stream: io.BytesIO) -> Reference | None:
+    return reference(stream) if varint(stream) else None
+
+
+def key_range(stream: io.BytesIO) -> tuple[Digits, Digits]:
+    return tuple(field(stream)), tuple(field(stream))
+
+
+def numbers(high: int, low: int) -> Digits:
+    return tuple((high << 48 | low) >> shift & 63 for shift in range(90, -1, -6))
+
+
+def unpack(frame: bytes, length: int, dictionary: bytes | None) -> bytes:
+    prepared = zstandard.ZstdCompressionDict(dictionary) if dictionary else None
+    return zstandard.ZstdDecompressor(prepared).decompress(b"\x28\xb5\x2f\xfd" + frame, max_output_size=length)
+
+
 class Layer:
     def __init__(self, stream: io.BytesIO) -> None:
         self.id: int = varint(stream)
-        self.name: str = stream.read(varint(stream)).decode()
+        self.name: str = field(stream).decode()
         varint(stream)
-        flags = number(stream, 1)
+        flags = varint(stream)
         for flag in (2, 4):
             if flags & flag:
                 varint(stream)
         self.root: bytes = stream.read(12 if flags & 8 else 0)
-        self.regions: bytes = stream.read(12 if flags & 16 else 0)
-        self.dictionary: tuple[int, int] | None = (varint(stream), number(stream, 2)) if flags & 32 else None
+        self.areas: bytes = stream.read(12 if flags & 16 else 0)
+        self.dictionary: Reference | None = reference(stream) if flags & 32 else None
+        self.masks: list[tuple[Digits, Digits]] = []
+        for _ in range(varint(stream) if flags & 64 else 0):
+            self.masks.append(key_range(stream))
+            assert not number(stream, 1), "a part of the index is lost"
+        if flags & 128:
+            varint(stream)
+
+
+def layer_list(stream: io.BytesIO) -> dict[int, Layer]:
+    return {layer.id: layer for layer in [Layer(stream) for _ in range(varint(stream))]}
+
+
+class Catalog:
+    def __init__(self, file: "RegionFile", at: Reference) -> None:
+        self.file: RegionFile = file
+        stream = io.BytesIO(file.record(*at))
+        for _ in range(varint(stream)):
+            feature = field(stream)
+            assert number(stream, 1) in (0, 2), f"needs the feature {feature!r}"
+            field(stream)
+        for _ in range(4):
+            varint(stream)
+        commit(stream)
+        self.layers: dict[int, Layer] = layer_list(stream)
+        self.old_checkpoints: dict[str, tuple[int, Reference | None]] = {}
+        self.ledger: Reference | None = None
+        self.bases: list[tuple[int, Reference]] = []
+        if file.version == 1:
+            for _ in range(varint(stream)):
+                label, _, head = field(stream).decode(), varint(stream), varint(stream)
+                self.old_checkpoints[label] = (head, commit(stream))
+            return
+        self.ledger, _, annex = (reference(stream) for _ in range(3))
+        if annex:
+            stream = io.BytesIO(file.record(*annex))
+            for _ in range(2):
+                if base := commit(stream):
+                    self.bases.append((varint(stream), base))
+            *_, is_lost, gaps = (varint(stream) for _ in range(5))
+            assert not is_lost and not gaps, "a part of history is lost"
+            self.layers |= layer_list(stream)
+
+    def region_names(self, layer: Layer) -> Iterator[str]:
+        for corner, listing in self.file.entries(layer.areas):
+            assert listing
+            yield old_region_name(layer.id, corner, int.from_bytes(self.file.record(*listing[:2])[:8], "little"))
+        ledger = io.BytesIO(self.file.record(*self.ledger) if self.ledger else b"\0\0")
+        assert not number(ledger, 1), "the list of regions is lost"
+        for _ in range(varint(ledger)):
+            owner, _, at, _, _ = varint(ledger), key_range(ledger), reference(ledger), varint(ledger), varint(ledger)
+            page = io.BytesIO(self.file.record(*at) if at and owner == layer.id else b"\0")
+            for _ in range(varint(page)):
+                (first, _), file_id = key_range(page), number(page, 8)
+                for _ in range(4):
+                    varint(page)
+                is_old = number(page, 1) & 1
+                yield old_region_name(owner, first, file_id) if is_old else f"sealed-{owner}-{file_id:016x}.rgn"
+
+    def own_chunks(self, layer_id: int) -> Iterator[tuple[Digits, Chunk | None]]:
+        layer = self.layers[layer_id]
+        for key, entry in self.file.entries(layer.root):
+            yield key, entry and (self.file.record(*entry[:2], layer), *entry[2:])
+
+    @cache
+    def chunks(self, layer_id: int, listed_by: "Catalog") -> dict[Digits, Chunk]:
+        """This commit's index over the sealed regions of `listed_by`."""
+        if layer_id not in self.layers:
+            return {}
+        layer, found = self.layers[layer_id], {}
+        for region in listed_by.region_names(layer):
+            sealed = RegionFile(self.file.path.parent / "regions" / region).newest().own_chunks(layer_id)
+            found |= {key: chunk for key, chunk in sealed if not any(a <= key <= b for a, b in layer.masks)}
+        found |= dict(self.own_chunks(layer_id))
+        return {key: chunk for key, chunk in found.items() if chunk}
+
+
+def old_region_name(layer: int, corner: Digits, file_id: int) -> str:
+    return "sealed-{}.{}.{}.{}-{:016x}.rgn".format(layer, *(position(corner) if layer else [-64] * 3), file_id)
 
 
 class RegionFile:
     def __init__(self, path: Path) -> None:
+        self.path: Path = path
         self.data: bytes = path.read_bytes()
         identities = [self.data[at : at + 64] for at in (0, 4096)]
         identity = next(copy for copy in identities if xxhash.xxh3_64_intdigest(copy[:56]) == int.from_bytes(copy[56:], "little"))
-        assert identity[:10] == b"\x89RGNST\r\n\x01\x00"
+        self.version: int = int.from_bytes(identity[8:10], "little")
+        assert identity[:8] == b"\x89RGNST\r\n" and self.version in (1, 2)
         self.id: int = int.from_bytes(identity[24:32], "little")
 
+    def newest(self) -> Catalog:
         slots = [(struct.unpack_from("<QQQHHIQQQQ", self.data, at), self.data[at : at + 56]) for at in (512, 4608)]
         valid = sorted(fields for fields, raw in slots if xxhash.xxh3_64_intdigest(raw) ^ self.id == fields[9])
         newest = valid[-1]
         slot = newest if xxhash.xxh3_64_intdigest(self.data[newest[6] : newest[1]]) == newest[7] else valid[0]
-
-        catalog = io.BytesIO(self.record(slot[2], slot[3]))
-        for _ in range(varint(catalog)):
-            feature = catalog.read(varint(catalog))
-            assert number(catalog, 1) in (0, 2), f"needs the feature {feature!r}"
-            catalog.read(varint(catalog))
-        for _ in range(4):
-            varint(catalog)
-        if varint(catalog):
-            varint(catalog), catalog.read(2)
-        self.layers: list[Layer] = [Layer(catalog) for _ in range(varint(catalog))]
+        return Catalog(self, (slot[2], slot[3]))
 
     def placed(self, content: bytes, offset: int) -> int:
         mixed = xxhash.xxh3_64_intdigest(content) ^ self.id ^ (offset * 0x9E3779B97F4A7C15 % 2**64)
@@ -96,15 +200,12 @@ class RegionFile:
         payload = self.data[end - stored : end]
         if not encoding:
             return payload
-        dictionary = None
-        if encoding == 2 and layer and layer.dictionary:
-            dictionary = zstandard.ZstdCompressionDict(self.record(*layer.dictionary))
-        return zstandard.ZstdDecompressor(dictionary).decompress(b"\x28\xb5\x2f\xfd" + payload, max_output_size=decoded)
+        return unpack(payload, decoded, self.record(*layer.dictionary) if encoding == 2 and layer and layer.dictionary else None)
 
-    def entries(self, reference: bytes) -> Iterator[tuple[Digits, Entry | None]]:
-        if not reference:
+    def entries(self, node_reference: bytes) -> Iterator[tuple[Digits, Entry | None]]:
+        if not node_reference:
             return
-        fields = io.BytesIO(reference)
+        fields = io.BytesIO(node_reference)
         offset, length, checksum = number(fields, 6), number(fields, 2), number(fields, 4)
         content = self.data[offset : offset + length]
         assert checksum == self.placed(content, offset)
@@ -127,26 +228,82 @@ class RegionFile:
             yield key, (record, tag, time, schema)
 
 
-def main(path: Path) -> None:
-    head = RegionFile(max(path.glob("head-*.rgn"), key=lambda file: int(file.name.split("-")[1])) if path.is_dir() else path)
-    for layer in head.layers:
-        files = []
-        for corner, listing in head.entries(layer.regions):
-            assert listing
-            file_id = int.from_bytes(head.record(listing[0], listing[1])[:8], "little")
-            files.append(RegionFile(path / "regions" / "sealed-{}.{}.{}.{}-{:016x}.rgn".format(layer.id, *position(corner), file_id)))
-        newest = {}
-        for file in [*files, head]:
-            own = next(candidate for candidate in file.layers if candidate.id == layer.id)
-            newest.update({key: (file, own, entry) for key, entry in file.entries(own.root)})
-        for key, (file, own, entry) in newest.items():
-            if entry:
-                offset, tag, time, schema = entry
-                chunk = file.record(offset, tag, own)
-                place = ",".join(map(str, position(key))) if layer.id else name(key)
-                print(layer.name, place, schema % 2**16, schema >> 16, time, len(chunk), xxhash.xxh3_64_hexdigest(chunk), sep="\t")
+class Chain:
+    def __init__(self, record: Chunk) -> None:
+        stream, (time, schema), until = io.BytesIO(record[0]), record[1:], 0
+        self.versions: list[tuple[int, int, int, int, int, bytes]] = []
+        for index in range(varint(stream)):
+            step = varint(stream)
+            until = until - step if index else step
+            if index:
+                earlier, schema = varint(stream), varint(stream)
+                time = (time - (earlier >> 1 ^ -(earlier & 1))) % 2**64
+            form = number(stream, 1)
+            length = varint(stream) if form in (3, 4) else 0
+            self.versions.append((until, time, schema, form, length, field(stream) if form in (2, 3) else b""))
+        self.base: tuple[int, int] | None = None
+        if self.versions and self.versions[0][3] in (3, 4):
+            self.base = (varint(stream), number(stream, 4))
+        self.full: list[tuple[int, int]] = [(varint(stream), varint(stream)) for _ in range(varint(stream))]
+
+    def seen_by(self, kept: int, newer: bytes) -> list[Chunk | None]:
+        """The versions that lasted until commit `kept` at least, newest first."""
+        assert not self.base or xxhash.xxh3_64_intdigest(newer) % 2**32 == self.base[1]
+        found: list[Chunk | None] = []
+        for until, time, schema, form, length, data in self.versions:
+            if until < kept:
+                break
+            assert form != 1, "an old version is lost"
+            newer = unpack(data, length, newer) if form == 3 else newer if form == 4 else data
+            found.append((newer, time, schema) if form else None)
+        return found
+
+
+def archived(now: Catalog, kept: int, layer: int) -> dict[Digits, Chunk]:
+    bases = {own: Catalog(now.file, at).chunks(layer, now) for own, at in now.bases}
+    found: dict[Digits, Chunk | None] = dict(bases[now.bases[0][0]])
+    for key, record in now.chunks(layer | HISTORY, now).items():
+        chain = Chain(record)
+        if serials := [serial for until, serial in chain.full if until >= kept]:
+            chain = Chain(now.chunks(CHAINS, now)[numbers(0, serials[-1])])
+        base = bases.get(chain.base[0], bases[now.bases[0][0]])[key][0] if chain.base else b""
+        if versions := chain.seen_by(kept, base):
+            found[key] = versions[-1]
+    return {key: chunk for key, chunk in found.items() if chunk}
+
+
+def at_checkpoint(now: Catalog, label: str) -> Iterator[tuple[Layer, dict[Digits, Chunk]]]:
+    if now.file.version == 1:
+        head, at = now.old_checkpoints[label]
+        assert at
+        yield from whole(Catalog(RegionFile(next(now.file.path.parent.glob(f"head-*-{head:016x}.rgn"))), at))
+        return
+    hashed, listed = xxhash.xxh3_128_intdigest(label.encode()), now.chunks(CHECKPOINTS, now)
+    kept = int.from_bytes(listed[numbers(1 << 47 | (hashed >> 64) % 2**48, hashed % 2**48)][0], "little")
+    record = io.BytesIO(listed[numbers(0, kept)][0])
+    _, own_label, _, _ = number(record, 1), field(record), varint(record), varint(record)
+    assert own_label.decode() == label
+    for layer in layer_list(record).values():
+        if now.bases and kept <= now.bases[0][0]:
+            yield layer, archived(now, kept, layer.id)
+        else:
+            entry = dict(now.file.entries(now.layers[KEPT].root))[numbers(0, kept)]
+            assert entry
+            yield layer, Catalog(now.file, entry[:2]).chunks(layer.id, now)
+
+
+def whole(catalog: Catalog) -> Iterator[tuple[Layer, dict[Digits, Chunk]]]:
+    return ((layer, catalog.chunks(layer.id, catalog)) for layer in catalog.layers.values() if layer.id < HISTORY)
+
+
+def main(path: Path, checkpoint: str | None) -> None:
+    now = RegionFile(max(path.glob("head-*.rgn"), key=lambda file: int(file.name.split("-")[1])) if path.is_dir() else path).newest()
+    for layer, chunks in at_checkpoint(now, checkpoint) if checkpoint else whole(now):
+        for key, (chunk, time, schema) in chunks.items():
+            place = ",".join(map(str, position(key))) if layer.id else name(key)
+            print(layer.name, place, schema % 2**16, schema >> 16, time, len(chunk), xxhash.xxh3_64_hexdigest(chunk), sep="\t")
 
 
 if __name__ == "__main__":
     sys.stdout.reconfigure(encoding="utf-8")
-    main(Path(sys.argv[1]))
+    main(Path(sys.argv[1]), sys.argv[2] if len(sys.argv) > 2 else None)

@@ -6,9 +6,11 @@
 pub mod frames;
 #[path = "../../examples/warm_start/generated.rs"]
 pub mod generated;
+pub mod play;
 #[path = "../../examples/warm_start/world.rs"]
 pub mod world;
 
+use std::path::Path;
 use std::time::Instant;
 
 use regionstore::{Database, Position};
@@ -74,4 +76,11 @@ pub fn load(db: &Database, chunks: u64, chunk_len: usize) -> regionstore::Result
         tx.commit()?;
     }
     Ok(())
+}
+
+/// The length of a database folder's files. One that is deleted meanwhile is left out.
+pub fn disk_bytes(folder: &Path) -> u64 {
+    let entries = [folder.into(), folder.join("regions")].into_iter().flat_map(std::fs::read_dir);
+    let files = entries.flatten().flatten().flat_map(|entry| entry.metadata());
+    files.filter(|file| file.is_file()).map(|file| file.len()).sum()
 }

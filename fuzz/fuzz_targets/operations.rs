@@ -2,6 +2,8 @@
 
 #![no_main]
 
+use regionstore::fuzzing::{is_far_behind, step_background};
+use regionstore::{Batch, Prune};
 use std::collections::BTreeMap;
 
 use arbitrary::Arbitrary;
@@ -18,13 +20,22 @@ enum Place {
 
 #[derive(Arbitrary, Debug)]
 enum Operation {
-    Transaction { changes: Vec<(Place, Option<Content>)>, commit: Option<bool> },
+    Transaction {
+        changes: Vec<(Place, Option<Content>)>,
+        commit: Option<bool>,
+    },
+    Batch(Vec<(Place, Option<Content>)>),
     ListBox(Position, Position),
     ListPrefix(String),
     Seal,
     Reopen,
     Remember,
     Restore,
+    /// Makes the checkpoint, or drops it if it is there.
+    Checkpoint(u8),
+    Backup,
+    Prune([i8; 3], [i8; 3]),
+    Background(u8),
 }
 
 /// A byte, how often it repeats, a version and a time.
@@ -35,7 +46,7 @@ fn chunk(position: Position) -> Address {
     Address::Chunk { layer: "layer".into(), position }
 }
 
-fn list(db: &Database, bounds: Bounds, prefix: &str) -> Result<Model> {
+fn list(db: &Snapshot, bounds: Bounds, prefix: &str) -> Result<Model> {
     let mut found = Model::new();
     for entry in db.layer("layer")?.iter_box(bounds) {
         let position = entry?.position();
@@ -56,7 +67,7 @@ fn list(db: &Database, bounds: Bounds, prefix: &str) -> Result<Model> {
     Ok(found)
 }
 
-fn check(db: &Database, model: &Model, bounds: Bounds, prefix: &str) -> Result<()> {
+fn check(db: &Snapshot, model: &Model, bounds: Bounds, prefix: &str) -> Result<()> {
     let mut expected = model.clone();
     expected.retain(|address, _| match address {
         Address::Value(name) => name.starts_with(prefix),
@@ -67,68 +78,124 @@ fn check(db: &Database, model: &Model, bounds: Bounds, prefix: &str) -> Result<(
     Ok(())
 }
 
+type Change = (Address, Option<(Vec<u8>, Stamp)>);
+
+fn change((place, content): (Place, Option<Content>)) -> Option<Change> {
+    let address = match place {
+        Place::Near(position) => chunk(position.map(i32::from)),
+        Place::Anywhere(position) => chunk(position),
+        Place::Name(name) if name.is_empty() || name.len() > 255 || name.contains('\0') => {
+            return None;
+        }
+        Place::Name(name) => Address::Value(name),
+    };
+    let content = content.map(|(byte, len, version, time)| {
+        let stamp = Stamp::new().with_version(version).with_flags(byte.into()).with_time(time);
+        (vec![byte; len.into()], stamp)
+    });
+    Some((address, content))
+}
+
+/// Gives `$changes` to a transaction or a batch, and to `$model`.
+macro_rules! apply {
+    ($changes:expr, $to:expr, $layer:expr, $model:expr) => {
+        for (address, content) in $changes.into_iter().filter_map(change) {
+            match (&address, address.position().unwrap_or_default(), &content) {
+                (Address::Value(name), _, Some((bytes, stamp))) => {
+                    $to.put_value_stamped(name, bytes, *stamp)?
+                }
+                (Address::Value(name), _, None) => $to.remove_value(name)?,
+                (_, at, Some((bytes, stamp))) => $to.put_stamped($layer, at, bytes, *stamp)?,
+                (_, at, None) => $to.remove($layer, at)?,
+            }
+            $model.remove(&address);
+            $model.extend(content.map(|content| (address, content)));
+        }
+    };
+}
+
+fn check_all(db: &Database, model: &Model, checkpoints: &BTreeMap<String, Model>) -> Result<()> {
+    assert_eq!((db.verify()?.damage(), db.checkpoints().len()), (&[][..], checkpoints.len()));
+    for (name, then) in checkpoints {
+        check(&db.open_checkpoint(name)?, then, Bounds::ALL, "")?;
+    }
+    check(&db.snapshot(), model, Bounds::ALL, "")
+}
+
 fn run(single_file: bool, operations: Vec<Operation>) -> Result<()> {
-    let (disk, options) = (Disk::empty(), options().single_file(single_file));
-    let (mut db, mut model, mut remembered) =
-        (disk.open(&options, WORLD)?, Model::new(), None::<(Snapshot, Model)>);
+    let options = options().single_file(single_file).auto_seal(true).seal_after(1000);
+    let (disk, mut model, mut checkpoints) = (Disk::empty(), Model::new(), BTreeMap::new());
+    let (mut db, mut remembered) = (disk.open_stepped(&options, WORLD)?, None::<(Snapshot, Model)>);
+    db.layer("layer").and_then(|_| db.write()?.commit())?;
     for operation in operations.into_iter().take(32) {
+        while is_far_behind(&db) && step_background(&db)? {}
+        let layer = db.layer("layer")?;
         match operation {
             Operation::Transaction { changes, commit } => {
-                let (layer, mut tx, mut own) = (db.layer("layer")?, db.write()?, model.clone());
-                for (place, content) in changes {
-                    let content = content.map(|(byte, len, version, time)| {
-                        (
-                            vec![byte; len.into()],
-                            Stamp::new()
-                                .with_version(version)
-                                .with_flags(byte.into())
-                                .with_time(time),
-                        )
-                    });
-                    let address = match place {
-                        Place::Near(position) => chunk(position.map(i32::from)),
-                        Place::Anywhere(position) => chunk(position),
-                        Place::Name(name)
-                            if name.is_empty() || name.len() > 255 || name.contains('\0') =>
-                        {
-                            continue;
-                        }
-                        Place::Name(name) => Address::Value(name),
-                    };
-                    match (&address, address.position().unwrap_or_default(), &content) {
-                        (Address::Value(name), _, Some((bytes, stamp))) => {
-                            tx.put_value_stamped(name, bytes, *stamp)?
-                        }
-                        (Address::Value(name), _, None) => tx.remove_value(name)?,
-                        (_, position, Some((bytes, stamp))) => {
-                            tx.put_stamped(&layer, position, bytes, *stamp)?
-                        }
-                        (_, position, None) => tx.remove(&layer, position)?,
-                    }
-                    own.remove(&address);
-                    own.extend(content.map(|content| (address, content)));
-                }
+                let (mut tx, mut own) = (db.write()?, model.clone());
+                apply!(changes, tx, &layer, own);
                 let Some(durable) = commit else { continue };
                 if durable { tx.commit() } else { tx.commit_buffered() }?;
                 model = own;
             }
-            Operation::ListBox(a, b) => check(&db, &model, Bounds::new(a, b), "")?,
+            Operation::Batch(changes) => {
+                let mut batch = Batch::new();
+                apply!(changes, batch, &layer, model);
+                db.submit(batch)?;
+                assert_eq!(layer.count()? + db.values().count()?, model.len() as u64);
+            }
+            Operation::ListBox(a, b) => check(&committed(&db)?, &model, Bounds::new(a, b), "")?,
             Operation::ListPrefix(prefix) => {
-                check(&db, &model, Bounds::around([0; 3], 70), &prefix)?
+                check(&committed(&db)?, &model, Bounds::around([0; 3], 70), &prefix)?
             }
             Operation::Seal => db.seal()?,
-            Operation::Reopen => db = db.close().and_then(|()| disk.open(&options, WORLD))?,
-            Operation::Remember => remembered = Some((db.snapshot(), model.clone())),
+            Operation::Reopen => {
+                db = db.close().and_then(|()| disk.open_stepped(&options, WORLD))?
+            }
+            Operation::Remember => remembered = Some((committed(&db)?, model.clone())),
             Operation::Restore => {
                 if let Some((snapshot, then)) = &remembered {
                     db.restore(snapshot, &Selection::everything())?;
                     model = then.clone();
                 }
             }
+            Operation::Checkpoint(_) if single_file => {}
+            Operation::Checkpoint(number) => {
+                let name = (number % 4).to_string();
+                if checkpoints.remove(&name).is_some() {
+                    assert!(db.drop_checkpoint(&name)?);
+                } else {
+                    checkpoints.insert(name.clone(), db.checkpoint(&name).map(|_| model.clone())?);
+                }
+            }
+            Operation::Backup => {
+                db.backup("/backup")?;
+                check_all(
+                    &disk.open(&options.clone().read_only(true), "/backup")?,
+                    &model,
+                    &checkpoints,
+                )?;
+            }
+            Operation::Prune(a, b) => {
+                let (bounds, before) =
+                    (Bounds::new(a.map(i32::from), b.map(i32::from)), model.len());
+                model
+                    .retain(|address, _| !address.position().is_some_and(|at| bounds.contains(at)));
+                assert_eq!(
+                    db.prune(&layer, &Prune::new().within(bounds))?,
+                    (before - model.len()) as u64
+                );
+            }
+            Operation::Background(steps) => {
+                (0..steps % 12).try_for_each(|_| step_background(&db).map(drop))?
+            }
         }
     }
-    assert_eq!(db.verify()?.damage(), []);
-    check(&db, &model, Bounds::ALL, "")
+    db.flush().and_then(|()| check_all(&db, &model, &checkpoints))
+}
+
+fn committed(db: &Database) -> Result<Snapshot> {
+    db.flush().map(|()| db.snapshot())
 }
 
 libfuzzer_sys::fuzz_target!(

@@ -10,6 +10,9 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         regionstore::fuzzing::ignore_checksums(false);
         let db = disk.open(&options().read_only(true), "/repaired").expect("the result opens");
         let check = db.verify().expect("the result can be checked");
-        assert_eq!((check.damage(), check.chunks()), (&[][..], report.saved()));
+        let counts =
+            db.layers().into_iter().map(|layer| layer.count()).chain([db.values().count()]);
+        let saved: u64 = counts.map(|count| count.expect("the result can be counted")).sum();
+        assert_eq!((check.damage(), saved), (&[][..], report.saved()));
     }
 });

@@ -21,6 +21,46 @@ pub fn options() -> Options {
 static SAMPLES: LazyLock<[Files; 3]> =
     LazyLock::new(|| [0, 1, 2].map(|shape| sample(shape).expect("a sample")));
 
+/// A folder with full chains of old versions, dropped checkpoints, and one that is not archived.
+static HISTORY: LazyLock<Files> = LazyLock::new(|| history().expect("a sample"));
+
+fn history() -> Result<Files> {
+    let disk = Disk::empty();
+    let db = disk.open(&options(), WORLD)?;
+    let layer = db.layer("terrain")?;
+    for day in 0..40u8 {
+        let (mut tx, stamp) = (db.write()?, Stamp::new().with_time(day.into()));
+        let noise = (0..60u8).map(|index| index.wrapping_mul(index) ^ 0x5A);
+        tx.put_stamped(&layer, [55, 2, 0], noise.chain([day]).collect::<Vec<u8>>(), stamp)?;
+        match day % 10 {
+            0 => tx.put_stamped(&layer, [60, 0, 0], b"same", stamp)?,
+            1 => tx.put_value_stamped("player", [day], stamp)?,
+            9 => tx.remove_value("player")?,
+            _ => {}
+        }
+        tx.commit().and_then(|()| db.checkpoint(&day.to_string()))?;
+        if day == 38 {
+            db.seal()?;
+        }
+    }
+    db.drop_checkpoint("20").and_then(|_| db.close())?;
+    disk.files(WORLD)
+}
+
+/// That folder with patches as in [`broken_database`].
+pub fn broken_history(patches: &[u8]) -> Disk {
+    let mut files = HISTORY.clone();
+    ignore_checksums(true);
+    patch(&mut files, patches);
+    disk_with(&files)
+}
+
+fn disk_with(files: &Files) -> Disk {
+    let disk = Disk::empty();
+    files.iter().for_each(|(path, bytes)| disk.write(path, bytes).expect("memory takes it"));
+    disk
+}
+
 fn sample(shape: u8) -> Result<Files> {
     let disk = Disk::empty();
     let db = disk.open(&options().single_file(shape < 2), WORLD)?;
@@ -77,9 +117,7 @@ pub fn broken_database(input: &[u8]) -> (Disk, Option<Vec<u8>>) {
         3 => files[0].1[HEADER_LEN..].iter_mut().zip(rest).for_each(|(old, new)| *old = *new),
         _ => patch(&mut files, rest),
     }
-    let disk = Disk::empty();
-    files.iter().for_each(|(path, bytes)| disk.write(path, bytes).expect("memory takes it"));
-    (disk, files.into_iter().find(|file| file.0 == WORLD).map(|file| file.1))
+    (disk_with(&files), files.into_iter().find(|file| file.0 == WORLD).map(|file| file.1))
 }
 
 fn patch(files: &mut Files, patches: &[u8]) {
@@ -115,10 +153,6 @@ fn patch(files: &mut Files, patches: &[u8]) {
 pub fn read_everything(db: &Database) {
     let mut buffer = Vec::new();
     for layer in db.layers().iter().take(4) {
-        // Reads in a file's own bytes take a shortcut, once there have been enough of them.
-        for x in (0..300).take_while(|_| db.is_read_only()) {
-            let _ = layer.contains([x % 4 * 20, 0, 0]);
-        }
         let _ = (layer.count(), layer.bounds(), layer.get([55, 2, 0]), layer.get_cached([0; 3]));
         for entry in layer.iter().take(40).flatten() {
             let _ = (

@@ -4,36 +4,28 @@
 //! share entries, and identical chunks are held once.
 //!
 //! A hit only marks its entry as used, and the LRU moves it up when it is about to evict it.
-//!
-//! Threads that hit in the same shards slow each other down. Once that has been seen, a hit leaves
-//! a handle in the reading thread's *lane*, where later hits touch no memory of another thread's.
-//! A shard's lock is taken before a lane's.
 
-mod handles;
+mod hits;
 mod key;
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use handles::Handles;
-pub(crate) use handles::Held;
+pub(crate) use hits::Held;
+use hits::HitTable;
 pub(crate) use key::{CacheKey, KeyHasher, RecordId};
 use lru::LruCache;
 use parking_lot::Mutex;
 
-use crate::format::LayerId;
 use crate::format::key::Key;
-use crate::parallel::{self, LANES};
+use crate::format::{FileId, LayerId};
 
 /// Shards evict on their own, which is close to one LRU only while each has many entries.
 const LEAST_SHARD_BYTES: usize = 16 << 20;
 const MAX_SHARDS: usize = 16;
-/// What an entry takes besides its content, and what each of its handles takes.
+/// What an entry takes besides its content.
 const ENTRY_OVERHEAD: usize = 304;
-const HANDLE_OVERHEAD: usize = 160;
 /// Used entries that one eviction passes over, so that no read pays for a sweep of all.
 const MAX_SPARED: usize = 256;
-/// Handles cost memory and an allocation each, which a few chance meetings are not worth.
-const COLLISIONS_BEFORE_LANES: usize = 1000;
 
 pub(crate) struct Entry {
     held: Held,
@@ -43,25 +35,15 @@ pub(crate) struct Entry {
 /// The part of an entry that a hit does not need.
 struct Booking {
     cost: usize,
-    /// A bit for each lane that has a handle.
-    lanes: u16,
     /// The chunk that it was loaded for, by which it is found again after a rewrite.
     layer: LayerId,
     key: Key,
 }
 
-const _: () = assert!(LANES <= u16::BITS as usize);
-
 impl Entry {
     pub(crate) fn new(held: Held, len: usize, layer: LayerId, key: &Key) -> Self {
         let cost = len.saturating_add(ENTRY_OVERHEAD);
-        Self { held, booking: Booking { cost, lanes: 0, layer, key: key.clone() } }
-    }
-}
-
-impl Booking {
-    fn lanes(&self) -> impl Iterator<Item = usize> + use<> {
-        crate::format::node::digits_descending(self.lanes.into()).map(usize::from)
+        Self { held, booking: Booking { cost, layer, key: key.clone() } }
     }
 }
 
@@ -76,8 +58,8 @@ pub(crate) struct Counts {
 
 #[derive(Default)]
 struct Shard {
-    handles: Handles,
-    /// The same keys as `handles`. Made on first use, to keep opening quick.
+    table: HitTable,
+    /// The same keys as `table`. Made on first use, to keep opening quick.
     order: Option<LruCache<CacheKey, Booking, KeyHasher>>,
     misses: u64,
     evictions: u64,
@@ -88,24 +70,19 @@ struct Shard {
 struct OwnLine<T>(T);
 
 pub(crate) struct Cache {
-    lanes: [OwnLine<Mutex<Handles>>; LANES],
     shards: Box<[OwnLine<Mutex<Shard>>]>,
     budget: usize,
     /// One total for all shards, so that a chunk may be larger than a shard's share.
     bytes: OwnLine<AtomicUsize>,
-    /// Hits that had to wait for their shard.
-    collisions: OwnLine<AtomicUsize>,
 }
 
 impl Cache {
     pub(crate) fn new(budget: usize) -> Self {
         let shards = 1 << (budget / LEAST_SHARD_BYTES).clamp(1, MAX_SHARDS).ilog2();
         Self {
-            lanes: Default::default(),
             shards: (0..shards).map(|_| OwnLine::default()).collect(),
             budget,
             bytes: OwnLine::default(),
-            collisions: OwnLine::default(),
         }
     }
 
@@ -118,46 +95,10 @@ impl Cache {
         (key.mixed() >> 40) as usize & (self.shards.len() - 1)
     }
 
-    /// Bytes that can be added before anything is evicted.
-    pub(crate) fn room(&self) -> usize {
-        self.budget.saturating_sub(self.bytes.0.load(Relaxed))
-    }
-
     /// What `take` makes of the entry. A miss is counted by the `insert` or `count_miss` after it.
     #[inline(always)]
     pub(crate) fn get<T>(&self, key: &CacheKey, take: impl Fn(&Held) -> Option<T>) -> Option<T> {
-        if self.collisions.0.load(Relaxed) >= COLLISIONS_BEFORE_LANES {
-            let own = parallel::lane();
-            let found = self.lanes[own].0.lock().hit(key, &take);
-            return found.or_else(|| take(&self.add_handle(key, own)?));
-        }
-        let home = &self.shards[self.home(key)].0;
-        let (mut shard, collided) =
-            home.try_lock().map_or_else(|| (home.lock(), true), |shard| (shard, false));
-        let found = shard.handles.hit(key, take)?;
-        if collided {
-            self.collisions.0.fetch_add(1, Relaxed);
-        }
-        Some(found)
-    }
-
-    #[inline(never)]
-    fn add_handle(&self, key: &CacheKey, own: usize) -> Option<Held> {
-        let home = self.home(key);
-        let mut shard = self.shards[home].0.lock();
-        let held = shard.handles.hit(key, |held| Some(held.with_own_count()))?;
-        let booking = shard.order.as_mut()?.peek_mut(key)?;
-        if booking.lanes & 1 << own == 0
-            && booking.cost <= self.budget.saturating_sub(HANDLE_OVERHEAD)
-        {
-            self.lanes[own].0.lock().insert(*key, held.clone());
-            booking.lanes |= 1 << own;
-            booking.cost += HANDLE_OVERHEAD;
-            self.bytes.0.fetch_add(HANDLE_OVERHEAD, Relaxed);
-        }
-        drop(shard);
-        self.evict_from(home);
-        Some(held)
+        self.shards[self.home(key)].0.lock().table.hit(key, take)
     }
 
     pub(crate) fn count_miss(&self, key: &CacheKey) {
@@ -177,7 +118,7 @@ impl Cache {
         }
         let replaced = self.take(&mut shard, &key);
         self.bytes.0.fetch_add(entry.booking.cost, Relaxed);
-        shard.handles.insert(key, entry.held);
+        shard.table.insert(key, entry.held);
         let new_order = || LruCache::unbounded_with_hasher(KeyHasher::default());
         shard.order.get_or_insert_with(new_order).put(key, entry.booking);
         // A user's type is dropped outside the lock.
@@ -185,15 +126,11 @@ impl Cache {
         self.evict_from(home);
     }
 
-    /// Takes an entry out of its shard and its lanes, and off the books.
+    /// Takes an entry out of its shard, and off the books.
     fn take(&self, shard: &mut Shard, key: &CacheKey) -> Option<Entry> {
-        let mut booking = shard.order.as_mut()?.pop(key)?;
+        let booking = shard.order.as_mut()?.pop(key)?;
         self.bytes.0.fetch_sub(booking.cost, Relaxed);
-        for lane in booking.lanes() {
-            self.lanes[lane].0.lock().remove(key);
-            booking.cost -= HANDLE_OVERHEAD;
-        }
-        Some(Entry { held: shard.handles.remove(key)?, booking: Booking { lanes: 0, ..booking } })
+        Some(Entry { held: shard.table.remove(key)?, booking })
     }
 
     /// Gets back within the budget, sparing the newest entry of the `home` shard if that can be.
@@ -211,9 +148,8 @@ impl Cache {
         let order = shard.order.as_mut().filter(|order| order.len() > leaving)?;
         let newest = *order.peek_mru()?.0;
         for _ in 0..MAX_SPARED.min(order.len()) {
-            let (&key, oldest) = order.peek_lru()?;
-            let in_lanes = oldest.lanes().map(|lane| self.lanes[lane].0.lock().was_used(&key));
-            if !in_lanes.fold(shard.handles.was_used(&key), |any, used| any | used) {
+            let key = *order.peek_lru()?.0;
+            if !shard.table.was_used(&key) {
                 break;
             }
             order.promote(&key);
@@ -225,24 +161,21 @@ impl Cache {
         self.take(shard, &key)
     }
 
-    /// Follows records to where a rewrite has put them. Entries that get no new identity go.
-    pub(crate) fn rekey(&self, moved: impl Fn(RecordId, LayerId, &Key) -> Option<RecordId>) {
+    /// Follows the records of files that are `gone` to where a rewrite has put them. Entries that
+    /// get no new identity go.
+    pub(crate) fn rekey(
+        &self,
+        gone: impl Fn(FileId) -> bool,
+        moved: impl Fn(RecordId, LayerId, &Key) -> Option<RecordId>,
+    ) {
         for shard in &self.shards {
-            let origin =
-                |(key, booking): (&CacheKey, &Booking)| (*key, booking.layer, booking.key.clone());
-            let oldest_first: Vec<_> = shard
-                .0
-                .lock()
-                .order
-                .iter()
+            let oldest_first: Vec<_> = (shard.0.lock().order.iter())
                 .flat_map(|order| order.iter().rev())
-                .map(origin)
+                .filter(|(key, _)| gone(key.record.file()))
+                .map(|(key, booking)| (*key, booking.layer, booking.key.clone()))
                 .collect();
             for (old, layer, key) in oldest_first {
                 let record = moved(old.record, layer, &key);
-                if record == Some(old.record) {
-                    continue;
-                }
                 let entry = self.take(&mut shard.0.lock(), &old);
                 if let Some((record, entry)) = record.zip(entry) {
                     self.place(CacheKey { record, ..old }, entry, 0);
@@ -252,15 +185,13 @@ impl Cache {
     }
 
     pub(crate) fn clear(&self) {
-        self.rekey(|_, _, _| None);
+        self.rekey(|_| true, |_, _, _| None);
     }
 
     pub(crate) fn counts(&self) -> Counts {
-        let hits = self.lanes.iter().map(|lane| lane.0.lock().hits).sum();
-        let mut counts =
-            Counts { hits, bytes: self.bytes.0.load(Relaxed) as u64, ..Counts::default() };
+        let mut counts = Counts { bytes: self.bytes.0.load(Relaxed) as u64, ..Counts::default() };
         for shard in self.shards.iter().map(|shard| shard.0.lock()) {
-            counts.hits += shard.handles.hits;
+            counts.hits += shard.table.hits;
             counts.misses += shard.misses;
             counts.evictions += shard.evictions;
             counts.entries += shard.order.as_ref().map_or(0, LruCache::len) as u64;
@@ -272,26 +203,22 @@ impl Cache {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::format::FileId;
     use crate::format::record::RecordRef;
     use crate::storage::Bytes;
 
     #[test]
-    fn what_is_in_use_stays_and_the_budget_holds_with_lanes_and_without() {
+    fn what_is_in_use_stays_and_the_budget_holds() {
         let key = |offset| CacheKey::bytes(RecordId::new(FileId(1), RecordRef { offset, tag: 0 }));
-        for collisions in [0, COLLISIONS_BEFORE_LANES] {
-            let cache = Cache::new(20_000);
-            cache.collisions.0.store(collisions, Relaxed);
-            let has = |offset| cache.get(&key(offset), |_| Some(())).is_some();
-            for offset in 0..200 {
-                let held = Held::Bytes(Bytes::new([0; 1000]));
-                cache.insert(key(offset), Entry::new(held, 1000, LayerId(1), &Key::default()));
-                assert!(has(0) && has(0) && cache.counts().bytes <= 20_000);
-                assert!(offset % 2 == 0 || has(offset));
-            }
-            assert!(!has(1) && has(199));
-            cache.clear();
-            assert_eq!((cache.counts().bytes, has(0)), (0, false));
+        let cache = Cache::new(20_000);
+        let has = |offset| cache.get(&key(offset), |_| Some(())).is_some();
+        for offset in 0..200 {
+            let held = Held::Bytes(Bytes::new([0; 1000]));
+            cache.insert(key(offset), Entry::new(held, 1000, LayerId(1), &Key::default()));
+            assert!(has(0) && has(0) && cache.counts().bytes <= 20_000);
+            assert!(offset % 2 == 0 || has(offset));
         }
+        assert!(!has(1) && has(199));
+        cache.clear();
+        assert_eq!((cache.counts().bytes, has(0)), (0, false));
     }
 }

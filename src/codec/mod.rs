@@ -2,6 +2,7 @@
 //!
 //! Frames have no magic number, content size, dictionary id or checksum: the record has all that.
 
+pub(crate) mod delta;
 pub(crate) mod training;
 
 use std::cell::RefCell;
@@ -45,7 +46,7 @@ impl Dictionary {
 
     /// Tells dictionaries apart without comparing them each time.
     pub(crate) fn hash(&self) -> u128 {
-        *self.hash.get_or_init(|| xxhash_rust::xxh3::xxh3_128(&self.bytes))
+        *self.hash.get_or_init(|| twox_hash::XxHash3_128::oneshot(&self.bytes))
     }
 
     /// Preparing copies the dictionary, which pays only from the second chunk on.
@@ -60,6 +61,19 @@ impl Dictionary {
 fn decoding_context() -> Option<DCtx<'static>> {
     let mut context = DCtx::try_create()?;
     context.set_parameter(DParameter::Format(FrameFormat::Magicless)).ok()?;
+    Some(context)
+}
+
+fn encoding_context<'a>(level: i32) -> Option<CCtx<'a>> {
+    let mut context = CCtx::try_create()?;
+    for parameter in [
+        CParameter::CompressionLevel(level),
+        CParameter::Format(FrameFormat::Magicless),
+        CParameter::ContentSizeFlag(false),
+        CParameter::DictIdFlag(false),
+    ] {
+        context.set_parameter(parameter).ok()?;
+    }
     Some(context)
 }
 
@@ -85,7 +99,7 @@ pub(crate) fn decode(
 }
 
 /// Decodes a payload that is not raw into a `target` with room for it.
-pub(crate) fn decompress<T: WriteBuf + ?Sized>(
+fn decompress<T: WriteBuf + ?Sized>(
     payload: Payload<'_>,
     dictionary: Option<&Dictionary>,
     target: &mut T,
@@ -150,15 +164,7 @@ impl Encoder {
     }
 
     fn context(&self) -> Option<CCtx<'static>> {
-        let mut context = CCtx::try_create()?;
-        for parameter in [
-            CParameter::CompressionLevel(self.level),
-            CParameter::Format(FrameFormat::Magicless),
-            CParameter::ContentSizeFlag(false),
-            CParameter::DictIdFlag(false),
-        ] {
-            context.set_parameter(parameter).ok()?;
-        }
+        let mut context = encoding_context(self.level)?;
         if let Some(dictionary) = &self.dictionary {
             context.ref_cdict(dictionary).ok()?;
         }

@@ -22,6 +22,12 @@ impl Effort {
         dictionary_lens: &[4 << 10, 32 << 10],
         thorough: false,
     };
+    /// For moving records into regions that compaction is about to write again.
+    pub(crate) const LEAST: Self =
+        Self { level: 1, sample_bytes: 0, dictionary_lens: &[], thorough: false };
+    /// For telling, in a fraction of the time, how small compaction would get.
+    pub(crate) const ESTIMATE: Self =
+        Self { sample_bytes: 6 << 20, dictionary_lens: &[16 << 10, 64 << 10], ..Self::SMALLEST };
     /// For compaction.
     pub(crate) const SMALLEST: Self = Self {
         level: 16,
@@ -37,14 +43,23 @@ const MIN_SAMPLES: usize = 24;
 /// One sample in this many is kept from training, to judge by.
 const HELD_OUT: usize = 8;
 
-/// The best dictionary for `records` payloads of which `samples` are a fair draw.
+/// A dictionary or none, and about how many bytes all payloads take with it.
+pub(crate) struct Choice {
+    pub(crate) dictionary: Option<Vec<u8>>,
+    total_len: u64,
+    /// What is left of a payload's length.
+    pub(crate) ratio: f64,
+}
+
+/// The best dictionary for `records` payloads of which `samples` are a fair draw; `None` if they
+/// are too few to tell.
 pub(crate) fn choose(
     samples: &[Vec<u8>],
     records: u64,
     effort: Effort,
     threads: Threads,
     go_on: &(dyn Fn() -> Result<()> + Sync),
-) -> Result<Option<Vec<u8>>> {
+) -> Result<Option<Choice>> {
     if samples.len() < MIN_SAMPLES {
         return Ok(None);
     }
@@ -64,7 +79,7 @@ pub(crate) fn choose(
     if candidates.len() == 1 {
         return Ok(None);
     }
-    let trials = threads.map(&candidates, |&len| -> Result<Option<(u64, Option<Vec<u8>>)>> {
+    let trials = threads.map(&candidates, |&len| -> Result<Option<Choice>> {
         go_on()?;
         let dictionary =
             (len > 0).then(|| zstd::dict::from_continuous(&joined, &lens, len).ok()).flatten();
@@ -80,8 +95,11 @@ pub(crate) fn choose(
         }
         // The dictionary is paid for twice: parity is sized to bring all of it back.
         let own_cost = 2 * dictionary.as_ref().map_or(0, Vec::len) as u64;
-        Ok(Some((judged.saturating_mul(records) / judges.len() as u64 + own_cost, dictionary)))
+        let total_len = judged.saturating_mul(records) / judges.len() as u64 + own_cost;
+        let ratio =
+            judged as f64 / judges.iter().map(|sample| sample.len()).sum::<usize>().max(1) as f64;
+        Ok(Some(Choice { dictionary, total_len, ratio }))
     });
     let trials = trials.into_iter().collect::<Result<Vec<_>>>()?;
-    Ok(trials.into_iter().flatten().min_by_key(|trial| trial.0).and_then(|trial| trial.1))
+    Ok(trials.into_iter().flatten().min_by_key(|choice| choice.total_len))
 }

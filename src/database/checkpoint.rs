@@ -1,41 +1,27 @@
-//! Checkpoints: snapshots that are kept under a name across restarts.
+//! Making and dropping checkpoints: snapshots that are kept under a name across restarts.
 
-use std::sync::Arc;
+use std::collections::BTreeSet;
 
-use super::shared::{Form, Shared, State};
-use super::{Database, Snapshot, values};
-use crate::error::{Error, ErrorKind, Result};
-use crate::format::catalog::CheckpointRef;
-use crate::limits::MAX_CHECKPOINTS;
-use crate::region::Region;
+use super::handle::Database;
+use super::read::{Snapshot, values};
+use super::seal::{Order, Scope};
+use super::state::Wanted;
+use super::write::Transaction;
+use crate::error::{ErrorKind, Result};
+use crate::format::Version;
+use crate::history::checkpoint::CheckpointKind;
+use crate::progress::Progress;
+use crate::region::writer::Durability;
 use crate::stamp;
-use crate::storage::Access;
-
-/// A checkpoint, as [`Database::checkpoints`] lists it.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Checkpoint {
-    name: String,
-    time: u64,
-}
-
-impl Checkpoint {
-    /// Its name.
-    pub fn name(&self) -> &str {
-        &self.name
-    }
-
-    /// When it was made, in milliseconds since the Unix epoch.
-    pub fn time(&self) -> u64 {
-        self.time
-    }
-}
 
 impl Database {
     /// Keeps the database as it is now, submitted batches included, under `name`: across restarts,
     /// until it is dropped.
     ///
-    /// It costs one small durable commit and copies nothing; the files that it needs are kept when
-    /// sealing replaces them. [`restore`](Self::restore) has an example.
+    /// It costs one small durable commit and copies nothing. From then on, sealing keeps each
+    /// version that it sees as a delta against the next. [`restore`](Self::restore) has an example.
+    ///
+    /// In a folder that 0.1 wrote, the first one waits for the upgrade.
     ///
     /// # Errors
     /// Those of [every call that writes](Database#calls-that-write), and:
@@ -45,111 +31,92 @@ impl Database {
     ///   [`Snapshot::save_as`] instead;
     /// - [`OverLimit`](ErrorKind::OverLimit) for too long a name, or too many checkpoints.
     pub fn checkpoint(&self, name: &str) -> Result<Snapshot> {
-        let shared = self.shared();
+        self.checkpoint_as(name, CheckpointKind::Named)
+    }
+
+    /// Like [`checkpoint`](Self::checkpoint), for one that a program names: `kind` says whether
+    /// thinning may drop it, and whether a choice by time may pick it.
+    pub fn checkpoint_as(&self, name: &str, kind: CheckpointKind) -> Result<Snapshot> {
+        let engine = self.engine();
         values::check_name("checkpoint", name)?;
+        let upkeep = self.upkeep()?;
+        if engine.home.folder().is_none() {
+            let cause = "only a folder can keep checkpoints; save a copy of the file instead";
+            return Err(engine.error(ErrorKind::InvalidUse, cause));
+        }
+        let is_format_1 = || engine.current.head().version() == Version::One;
+        if is_format_1()
+            && let Err(error) = upkeep.seal(Order::new(Scope::Due), &Progress::new())
+        {
+            // Damage does not stop the upgrade, and so need not stop this.
+            if is_format_1() {
+                return Err(error);
+            }
+            engine.schedule.report(&error);
+        }
         let mut tx = self.write()?;
-        if shared.form != Form::Folder {
-            return Err(shared.error(
-                ErrorKind::InvalidUse,
-                "only a folder can keep checkpoints; save a copy of the file instead",
-            ));
-        }
-        let state = shared.committed();
-        let head = &state.head;
-        let existing = &head.catalog.checkpoints;
-        if existing.iter().any(|checkpoint| checkpoint.name == name) {
-            return Err(shared.error(
-                ErrorKind::AlreadyExists,
-                format!("there is a checkpoint {name:?} already; drop it first"),
-            ));
-        }
-        if existing.len() >= MAX_CHECKPOINTS {
-            return Err(Error::over_limit(
-                "the number of checkpoints",
-                existing.len() + 1,
-                MAX_CHECKPOINTS,
-            ));
-        }
-        let checkpoint = CheckpointRef {
-            name: name.into(),
-            time: stamp::now(),
-            head: head.reader.id(),
-            commit: head.commit,
-        };
-        tx.draft(|draft| {
-            draft.add_checkpoint(checkpoint);
-            Ok(())
-        })?;
-        tx.commit().map(|()| Snapshot::new(shared, state))
+        let kept = tx.keep(name, kind, stamp::now())?;
+        tx.commit().map(|()| Snapshot::new(engine, kept))
     }
 
-    /// All checkpoints, oldest first.
-    pub fn checkpoints(&self) -> Vec<Checkpoint> {
-        let listed = |checkpoint: &CheckpointRef| Checkpoint {
-            name: checkpoint.name.clone(),
-            time: checkpoint.time,
-        };
-        self.shared().head().catalog.checkpoints.iter().map(listed).collect()
-    }
-
-    /// The snapshot kept under `name`. It costs about as much as opening a database.
+    /// Drops a checkpoint in one small durable commit, and says whether there was one.
     ///
-    /// # Errors
-    /// [`NotFound`](ErrorKind::NotFound) if there is none, or the writer has dropped it since the
-    /// last [`refresh`](Self::refresh); [`Damaged`](ErrorKind::Damaged) or [`Io`](ErrorKind::Io) if
-    /// its file cannot be read.
-    pub fn open_checkpoint(&self, name: &str) -> Result<Snapshot> {
-        let (shared, head) = (self.shared(), self.shared().head());
-        let checkpoint = head.catalog.checkpoints.iter().find(|checkpoint| checkpoint.name == name);
-        let checkpoint = checkpoint.ok_or_else(|| {
-            shared.error(ErrorKind::NotFound, format!("there is no checkpoint {name:?}"))
-        })?;
-        Ok(Snapshot::new(
-            shared,
-            State::of_commit(Arc::new(shared.open_checkpoint(&head, checkpoint)?)),
-        ))
-    }
-
-    /// Drops a checkpoint in one small durable commit, and says whether there was one. The files
-    /// that only it needed are deleted once no snapshot holds them.
+    /// What only it held is freed by the sealing that this starts, and closing waits for that.
+    /// Without automatic sealing, call [`seal`](Self::seal).
     ///
     /// # Errors
     /// Those of [every call that writes](Database#calls-that-write).
     pub fn drop_checkpoint(&self, name: &str) -> Result<bool> {
-        let shared = self.shared();
-        let mut tx = self.write()?;
-        let Some(index) =
-            shared.head().catalog.checkpoints.iter().position(|checkpoint| checkpoint.name == name)
-        else {
-            return Ok(false);
-        };
-        tx.draft(|draft| Ok(draft.catalog.checkpoints.remove(index)))?;
-        tx.commit()?;
-        // A rewrite that is running collects when it ends.
-        if let Some(_rewriting) = shared.rewriting.try_lock() {
-            shared.collect();
-        }
-        Ok(true)
+        Ok(self.drop_checkpoints([name])? > 0)
     }
-}
 
-impl Shared {
-    /// The commit that a checkpoint of `head` keeps. `NotFound` if it has been dropped and deleted
-    /// since, which no reader of `head` prevents.
-    pub(super) fn open_checkpoint(
+    /// Like [`drop_checkpoint`](Self::drop_checkpoint) for each of `names`, in one commit. It says
+    /// how many there were.
+    pub fn drop_checkpoints<S: AsRef<str>>(
         &self,
-        head: &Region,
-        checkpoint: &CheckpointRef,
-    ) -> Result<Region> {
-        self.folder().open_checkpoint(head, checkpoint).map_err(|error| {
-            match self.folder().open_newest(Access::Read) {
-                Ok(Some(newest)) if !newest.region.catalog.checkpoints.contains(checkpoint) => {
-                    let name = &checkpoint.name;
-                    let cause = format!("the checkpoint {name:?} has been dropped; refresh first");
-                    self.error(ErrorKind::NotFound, cause)
-                }
-                _ => error,
+        names: impl IntoIterator<Item = S>,
+    ) -> Result<u64> {
+        let names: BTreeSet<String> =
+            names.into_iter().map(|name| name.as_ref().to_owned()).collect();
+        let (engine, upkeep) = (self.engine(), self.upkeep()?);
+        let tx = self.write()?;
+        if engine.current.head().version() != Version::One {
+            return self.drop_in(tx, &names);
+        }
+        // An upgrade takes the list as it was when it began. Without one, this frees whole files
+        // and needs no room.
+        drop(tx);
+        let dropped =
+            upkeep.paused(|| self.drop_in(Transaction::without_batches(engine)?, &names))?;
+        upkeep.sweep().map(|()| dropped)
+    }
+
+    fn drop_in(&self, mut tx: Transaction<'_>, names: &BTreeSet<String>) -> Result<u64> {
+        let now = self.engine().current.committed();
+        let mut dropped = now
+            .head
+            .catalog
+            .old_checkpoints
+            .iter()
+            .filter(|kept| names.contains(&kept.name))
+            .count() as u64;
+        if dropped > 0 {
+            tx.draft(|draft| {
+                draft.catalog.old_checkpoints.retain(|kept| !names.contains(&kept.name));
+                Ok(())
+            })?;
+            return tx.finish(Durability::Durable, 0).map(|()| dropped);
+        }
+        for name in names {
+            if let Some(record) = now.checkpoint_named(name)? {
+                tx.draft(|draft| record.remove(draft))?;
+                dropped += 1;
             }
-        })
+        }
+        if dropped > 0 {
+            tx.commit()?;
+            self.engine().schedule.request(Wanted { owed: true, ..Wanted::default() });
+        }
+        Ok(dropped)
     }
 }

@@ -1,71 +1,44 @@
-//! The database: layers and values over a head and its sealed regions, or over one file.
+//! The public handles, and the work that is done through them.
+//!
+//! Imports run down this list, from the last module to the first.
+
+mod options;
+
+mod state;
+
+mod seal;
 
 // The API docs list methods in the order of their modules, so the basics come first.
 mod handle;
-mod layer;
-mod layers;
-mod options;
-mod values;
 
-mod backup;
-mod batch;
-mod building;
+mod read;
+
+mod write;
+
 mod checkpoint;
-mod damage;
-mod decoded;
-mod diff;
-mod entries;
-mod fingerprint;
-mod folder;
-mod garbage;
-mod hit;
-mod names;
-mod open;
-mod pool;
-mod prune;
-mod queue;
-mod refresh;
-mod repair;
-mod restore;
-mod rewrite;
-mod save_as;
-mod seal;
-mod sealer;
-mod selection;
-mod shared;
-mod snapshot;
-mod stats;
-mod table;
-mod ticket;
-mod tiles;
-mod transaction;
-mod trim;
-mod usage;
-mod verify;
-mod walk;
-mod wanted;
+mod close;
+mod shrink;
 
-pub use backup::BackupReport;
-pub use batch::Batch;
-pub use checkpoint::Checkpoint;
-pub use damage::Damage;
-pub use decoded::{Decoded, Decoder};
-pub use diff::{Change, ChangeKind, Changes};
-pub use entries::{Entries, Entry};
-pub use fingerprint::fingerprint_files;
+mod prune;
+
+mod open;
+
+mod check;
+
+mod copy;
+
+#[cfg(any(test, fuzzing))]
+pub(crate) use check::repair_on;
+pub use check::{
+    Damage, DiskUsage, Fate, Line, RepairReport, Usage, VerifyReport, keep_line, lines, repair,
+    repair_with,
+};
+pub use copy::BackupReport;
 pub use handle::Database;
-pub use layer::Layer;
 pub use options::{LayerOptions, Options};
 pub use prune::Prune;
-pub use queue::SubmitError;
-#[cfg(any(test, fuzzing))]
-pub(crate) use repair::repair_on;
-pub use repair::{Fate, RepairReport, repair, repair_with};
-pub use selection::Selection;
-pub use snapshot::Snapshot;
-pub use stats::Stats;
-pub use ticket::Ticket;
-pub use transaction::Transaction;
-pub use usage::{DiskUsage, Usage};
-pub use values::Values;
-pub use verify::VerifyReport;
+pub use read::{
+    Change, ChangeKind, Changes, Checkpoint, Checkpoints, Decoded, Decoder, Entries, Entry,
+    KeptVersion, Layer, Selection, Snapshot, Stats, Values,
+};
+pub use write::{Batch, SubmitError, Ticket, Transaction};

@@ -1,6 +1,13 @@
 //! How to open a database or a layer.
 
+use std::time::Duration;
+
 use crate::parallel::Threads;
+
+/// Below this, a file's own cost would be more than a few hundredths of it.
+const LEAST_REGION_LEN: u64 = 1 << 20;
+/// It bounds the room that a step of sealing needs, and how long a writer can wait for one.
+const LONGEST_REGION_LEN: u64 = 16 << 20;
 
 /// How to open a database. The defaults are safe and fast.
 ///
@@ -23,6 +30,10 @@ pub struct Options {
     pub(super) seal_after: u64,
     pub(super) queue_bytes: usize,
     pub(super) open_regions: Option<usize>,
+    pub(super) checkpoint_every: Option<Duration>,
+    /// No thread is started: a test takes the background's steps itself.
+    pub(super) is_stepped: bool,
+    least_region_len: u64,
 }
 
 impl Default for Options {
@@ -38,6 +49,9 @@ impl Default for Options {
             seal_after: 16 << 20,
             queue_bytes: 32 << 20,
             open_regions: None,
+            checkpoint_every: None,
+            is_stepped: false,
+            least_region_len: LEAST_REGION_LEN,
         }
     }
 }
@@ -79,8 +93,8 @@ impl Options {
     /// Threads that one call or transaction may work on, the caller's included. One for each core by default; 0
     /// counts as 1.
     ///
-    /// Besides these, one thread is started for sealing when that is first due, and one for batches
-    /// when the first is submitted.
+    /// Besides these, a folder's first commit starts one thread for sealing, and the first
+    /// submitted batch one for batches. Both sleep while there is nothing to do.
     pub fn threads(self, threads: usize) -> Self {
         Self { threads: Threads(Some(threads)), ..self }
     }
@@ -91,7 +105,8 @@ impl Options {
         Self { auto_seal, ..self }
     }
 
-    /// The least that is appended to a head before it is sealed. 16 MiB by default.
+    /// The least that is appended to a head before it is sealed. 16 MiB by default. Sealed regions
+    /// are cut to about this length too, but to no less than 1 MiB and no more than 16.
     pub fn seal_after(self, bytes: u64) -> Self {
         Self { seal_after: bytes, ..self }
     }
@@ -103,10 +118,30 @@ impl Options {
     }
 
     /// Sealed regions to keep open. By default 256, which except on Windows take no descriptors
-    /// once mapped, or 64 with plain reads, which take one each. Up to 64 more stay mapped until
-    /// the next sealing.
+    /// once mapped, or 64 with plain reads, which take one each. Mappings take at most a
+    /// quarter of the process's address space, and past that reads are plain.
     pub fn open_regions(self, regions: usize) -> Self {
         Self { open_regions: Some(regions), ..self }
+    }
+
+    /// Makes an [automatic](crate::CheckpointKind::Automatic) checkpoint with the first commit
+    /// that comes at least this long after the last one. So a world at rest gets none. Off by
+    /// default, and a single file never gets any.
+    ///
+    /// They are named `auto-` and a commit's number, and stay until they are dropped. If one
+    /// cannot be made, that is a [background error](crate::Database::take_background_error).
+    pub fn checkpoint_every(self, interval: Duration) -> Self {
+        Self { checkpoint_every: Some(interval), ..self }
+    }
+
+    pub(super) fn region_len(&self) -> u64 {
+        self.seal_after.clamp(self.least_region_len, LONGEST_REGION_LEN)
+    }
+
+    /// Without background threads, and with regions as short as `seal_after`.
+    #[cfg(any(test, fuzzing))]
+    pub(crate) fn stepped(self) -> Self {
+        Self { is_stepped: true, least_region_len: 1, ..self }
     }
 }
 
@@ -153,8 +188,8 @@ impl LayerOptions {
         Self { fingerprint: Some(fingerprint), ..self }
     }
 
-    /// For a cache layer: whenever the database is sealed or compacted, its oldest chunks are
-    /// dropped until the rest take less than this on disk.
+    /// For a cache layer: whenever the database is sealed or compacted, the chunks written
+    /// first are dropped until the rest take less than this on disk.
     pub fn disk_cap(self, bytes: u64) -> Self {
         Self { disk_cap: Some(bytes), ..self }
     }

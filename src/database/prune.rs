@@ -3,12 +3,18 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::seal::Scope;
-use super::shared::Shared;
-use super::transaction::check_same_database;
-use super::{Database, Entry, Layer, Transaction};
+use super::handle::Database;
+use super::read::table::Table;
+use super::read::{Entry, Layer};
+use super::state::Wanted;
+use super::write::check_same_database;
 use crate::error::Result;
 use crate::position::Bounds;
+
+/// Removals take room until they are sealed. Past this share of the world and these bytes, pruning
+/// does not leave that to the background.
+const GROWTH_SHARE: u64 = 20;
+const LEAST_GROWTH: u64 = 32 << 10;
 
 /// Which chunks [`Database::prune`] removes: those that meet every condition set.
 ///
@@ -79,38 +85,45 @@ impl Database {
     /// Removes the chunks of `layer` that `prune` picks, in one durable commit, and says how many.
     /// It holds the writer while it walks the layer's index.
     ///
-    /// The space comes back with the sealing that this starts. Without automatic sealing, or to
-    /// wait for it, call [`seal`](Self::seal); for a single file, [`compact`](Self::compact).
+    /// The space comes back with the sealing that this starts, and closing waits for that.
+    /// Without automatic sealing, as in a single file, call [`seal`](Self::seal). If the removals
+    /// themselves take more than a twentieth of the world, it seals before it returns.
     ///
     /// # Errors
     /// Those of [every call that writes](Database#calls-that-write), and
     /// [`InvalidUse`](crate::ErrorKind::InvalidUse) for a layer of another database. Nothing has
-    /// been removed after an error.
+    /// been removed after an error. If that sealing fails, it is a [background
+    /// error](Self::take_background_error).
     pub fn prune(&self, layer: &Layer, prune: &Prune<'_>) -> Result<u64> {
-        let shared = self.shared();
-        check_same_database(shared.serial, &layer.table)?;
-        let removed = remove_all(self.write()?, shared, layer, |layer, remove| {
-            prune.find(layer).try_for_each(|entry| remove(entry?))
-        })?;
+        let engine = self.engine();
+        check_same_database(engine.serial, &layer.table)?;
+        let (mut tx, before, id) = (self.write()?, engine.current.committed(), layer.table.spec.id);
+        let mut removed = 0;
+        for entry in prune
+            .find(&Layer { table: Table::new(engine, layer.table.spec.clone(), Some(&before)) })
+        {
+            tx.set(id, entry?.key, None)?;
+            removed += 1;
+        }
+        let sealed =
+            before.shelf.sizes()?.values().map(|sizes| sizes.len).fold(0, u64::saturating_add);
+        let end = before.head.commit.end;
+        drop(before);
+        tx.finish(crate::region::writer::Durability::Durable, 0)?;
+        let growth = engine.current.head().commit.end - end;
+        drop(tx);
         if removed > 0 {
-            shared.request_sealing(Scope::Changed);
+            engine.schedule.request(Wanted {
+                owed: true,
+                layers: [id].into(),
+                ..Wanted::default()
+            });
+        }
+        if growth > LEAST_GROWTH + sealed.saturating_add(end) / GROWTH_SHARE
+            && let Err(error) = self.seal()
+        {
+            engine.schedule.report(&error);
         }
         Ok(removed)
     }
-}
-
-/// Lets `pick` go through the layer as `tx` found it, and commits the removals.
-pub(super) fn remove_all(
-    mut tx: Transaction<'_>,
-    shared: &Arc<Shared>,
-    layer: &Layer,
-    pick: impl FnOnce(&Layer, &mut dyn FnMut(Entry) -> Result<()>) -> Result<()>,
-) -> Result<u64> {
-    let committed = shared.layer_handle(layer.table.spec.clone(), Some(shared.committed()));
-    let mut removed = 0;
-    pick(&committed, &mut |entry| {
-        removed += 1;
-        tx.set(layer.table.spec.id, entry.key, None)
-    })?;
-    tx.commit().map(|()| removed)
 }

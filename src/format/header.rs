@@ -3,13 +3,11 @@
 use zerocopy::little_endian::{I32, U16, U32, U64};
 use zerocopy::{FromBytes, FromZeros, Immutable, IntoBytes, KnownLayout};
 
-use super::catalog::CommitRef;
-use super::record::RecordRef;
-use super::{BLOCK_LEN, DatabaseId, FileId, LayerId, checksum};
+use super::record::{CommitRef, RecordRef};
+use super::{BLOCK_LEN, DatabaseId, FileId, LayerId, Version, checksum};
 use crate::position::Position;
 
 pub(crate) const MAGIC: [u8; 8] = *b"\x89RGNST\r\n";
-pub(crate) const VERSION: u16 = 1;
 pub(crate) const HEADER_LEN: u64 = 2 * BLOCK_LEN;
 pub(crate) const SLOT_LEN: usize = size_of::<RawSlot>();
 
@@ -63,12 +61,17 @@ fn sum(raw: &(impl IntoBytes + Immutable)) -> u64 {
 pub(crate) enum Role {
     Single,
     Head,
-    Sealed { layer: LayerId, area: Position },
+    /// `area` is the lowest corner of the cube that a region of format 1 covers, and else zeros.
+    Sealed {
+        layer: LayerId,
+        area: Position,
+    },
 }
 
 /// Whose file this is. It is written once.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Identity {
+    pub(crate) version: Version,
     pub(crate) role: Role,
     pub(crate) database: DatabaseId,
     pub(crate) file: FileId,
@@ -95,10 +98,13 @@ impl Identity {
             return Err(NoIdentity::NotOurs);
         }
         let (raw, _) = RawIdentity::ref_from_prefix(block).map_err(|_| NoIdentity::Damaged)?;
-        if raw.version.get() > VERSION {
-            return Err(NoIdentity::Newer(raw.version.get()));
-        }
-        if raw.version.get() != VERSION || !checksum::matches(raw.checksum.get(), sum(raw)) {
+        let version = match raw.version.get() {
+            0 => return Err(NoIdentity::Damaged),
+            1 => Version::One,
+            2 => Version::Two,
+            later => return Err(NoIdentity::Newer(later)),
+        };
+        if !checksum::matches(raw.checksum.get(), sum(raw)) {
             return Err(NoIdentity::Damaged);
         }
         let role = match raw.role.get() {
@@ -107,14 +113,19 @@ impl Identity {
             2 => Role::Sealed { layer: LayerId(raw.layer.get()), area: raw.area.map(I32::get) },
             _ => return Err(NoIdentity::Damaged),
         };
-        Ok(Self { role, database: DatabaseId(raw.database.get()), file: FileId(raw.file.get()) })
+        Ok(Self {
+            version,
+            role,
+            database: DatabaseId(raw.database.get()),
+            file: FileId(raw.file.get()),
+        })
     }
 
     /// A whole header with `slot` in both places.
     pub(crate) fn header(&self, slot: &Slot) -> Vec<u8> {
         let mut raw = RawIdentity::new_zeroed();
         raw.magic = MAGIC;
-        raw.version.set(VERSION);
+        raw.version.set(self.version as u16);
         raw.database.set(self.database.0);
         raw.file.set(self.file.0);
         match self.role {

@@ -5,60 +5,19 @@
 
 use smallvec::SmallVec;
 
-use super::LayerId;
 use crate::position::{Bounds, Position};
 
 pub(crate) const POSITION_DIGITS: usize = 16;
-/// Chunks along one side of a sealed region's area.
-pub(crate) const AREA_SIDE: u32 = 128;
+/// Those of the longest name.
+pub(crate) const MAX_DIGITS: usize = 343;
 
-/// Puts the origin in the middle of an area and far from the edges of every larger node, so
-/// that a small world is one sealed region and a shallow tree.
-const BIAS: u32 = 0xAAAA_AA00 + AREA_SIDE / 2;
+/// Puts the origin far from the edges of every large node, so that a small world has a shallow
+/// tree.
+const BIAS: u32 = 0xAAAA_AA40;
 
 #[inline]
 pub(super) fn biased(coordinate: i32) -> u32 {
     (coordinate as u32).wrapping_add(BIAS)
-}
-
-/// What one sealed region covers: a cube of positions, or all values. It is held as the key of
-/// its lowest corner, whose first `AREA_BITS` bits all its keys share.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Area(u128);
-
-pub(super) const AREA_BITS: usize = 3 * (32 - AREA_SIDE.ilog2() as usize);
-
-impl Area {
-    #[inline]
-    pub(crate) fn of(layer: LayerId, key: &[u8]) -> Self {
-        const SHARED: u128 = (u128::MAX << 32) | (0b111_000 << 24);
-        const _: () = assert!(AREA_BITS == 12 * 6 + 3);
-        let digits = match key.try_into() {
-            Ok(digits) if layer != LayerId::VALUES => digits,
-            _ => position_digits([0; 3]),
-        };
-        Self(u128::from_be_bytes(digits) & SHARED)
-    }
-
-    pub(crate) fn key(self) -> Key {
-        Key::of_digits(&self.0.to_be_bytes())
-    }
-
-    pub(crate) fn corner(self) -> Position {
-        self.key().position()
-    }
-
-    pub(crate) fn bounds(self) -> Bounds {
-        cube(self.corner(), AREA_SIDE - 1)
-    }
-
-    /// A number that differs between neighbouring areas.
-    #[inline]
-    pub(crate) fn neighbourhood(self) -> usize {
-        let morton = ((self.0 >> 27) as usize & 7) | ((self.0 >> 32) as usize & 63) << 3;
-        // Folds the highest bits onto those of y, which flat worlds do not use.
-        morton ^ (morton >> 5 & 2) ^ (morton >> 4 & 16)
-    }
 }
 
 /// The whole axis stands for a cube that wraps around the end of the grid.
@@ -96,14 +55,6 @@ pub(crate) fn position_digits(position: Position) -> [u8; POSITION_DIGITS] {
     digits.to_le_bytes()
 }
 
-/// The last digit of a position's key.
-#[inline(always)]
-pub(crate) fn last_digit(position: Position) -> u8 {
-    const _: () = assert!(BIAS.is_multiple_of(4));
-    let [x, y, z] = position.map(|c| (c as u8 & 1) | (c as u8 & 2) << 2);
-    x | y << 1 | z << 2
-}
-
 /// The biased coordinates of the lowest position whose key starts with `digits`.
 pub(super) fn corner(digits: &[u8]) -> [u32; 3] {
     let mut corner = [0; 3];
@@ -130,7 +81,7 @@ pub(super) fn byte_digits(bytes: &[u8]) -> impl Iterator<Item = u8> {
 }
 
 /// A whole key, or the digits that all keys of a subtree start with.
-#[derive(Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Key(SmallVec<[u8; POSITION_DIGITS]>);
 
 impl Key {
@@ -143,6 +94,29 @@ impl Key {
     /// the third is a last digit that no longer name's branch can claim.
     pub(crate) fn of_name(name: &str) -> Self {
         Self(byte_digits(name.as_bytes()).chain([0; 3]).collect())
+    }
+
+    /// Two numbers of 48 bits, in the shape of a position's key. Such keys sort as the pairs do.
+    pub(crate) fn of_numbers(high: u64, low: u64) -> Self {
+        let digits =
+            |number: u64| (0..8).rev().map(move |index| (number >> (6 * index)) as u8 & 63);
+        Self(digits(high).chain(digits(low)).collect())
+    }
+
+    pub(crate) fn numbers(&self) -> (u64, u64) {
+        let number = |digits: &[u8]| {
+            digits.iter().take(8).fold(0, |number, &digit| number << 6 | u64::from(digit & 63))
+        };
+        (number(self), number(self.get(8..).unwrap_or_default()))
+    }
+
+    /// Whether a caller could have given this key for `layer`. Only such keys may go into an index.
+    pub(crate) fn is_of(&self, layer: super::LayerId) -> bool {
+        if !layer.has_names() {
+            return self.len() == POSITION_DIGITS && self.iter().all(|&digit| digit < 64);
+        }
+        let name = self.name();
+        (1..=crate::limits::MAX_NAME_LEN).contains(&name.len()) && Self::of_name(&name) == *self
     }
 
     pub(crate) fn of_digits(digits: &[u8]) -> Self {
@@ -172,6 +146,24 @@ impl Key {
             .take_while(|&byte| byte != 0)
             .collect();
         String::from_utf8_lossy(&bytes).into_owned()
+    }
+}
+
+impl Ord for Key {
+    #[inline(always)]
+    fn cmp(&self, other: &Self) -> std::cmp::Ordering {
+        match (self[..].try_into(), other[..].try_into()) {
+            // Two positions, compared as numbers.
+            (Ok(ours), Ok(theirs)) => u128::from_be_bytes(ours).cmp(&u128::from_be_bytes(theirs)),
+            _ => self[..].cmp(other),
+        }
+    }
+}
+
+impl PartialOrd for Key {
+    #[inline(always)]
+    fn partial_cmp(&self, other: &Self) -> Option<std::cmp::Ordering> {
+        Some(self.cmp(other))
     }
 }
 
@@ -205,10 +197,10 @@ mod tests {
     }
 
     #[test]
-    fn the_origin_is_in_the_middle_of_an_area() {
-        let area_of = |position| Area::of(LayerId(1), &Key::of_position(position)).corner();
-        assert_eq!(area_of([-64, 0, 63]), [-64, -64, -64]);
-        assert_eq!(area_of([-65, 64, i32::MIN]), [-192, 64, i32::MAX - 63]);
+    fn pairs_of_numbers_sort_as_their_keys() {
+        let pairs = [(0, 0), (0, 63), (0, 64), (0, (1 << 48) - 1), (1, 0), (1 << 47, 5)];
+        let keys = pairs.map(|(high, low)| Key::of_numbers(high, low));
+        assert!(keys.is_sorted() && keys.iter().map(Key::numbers).eq(pairs));
     }
 
     #[test]

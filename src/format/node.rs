@@ -10,10 +10,12 @@ use crate::stamp::Stamp;
 
 /// No node is shorter, so no two start within the same run of this many bytes.
 pub(crate) const MIN_NODE_LEN: usize = 32;
-/// The longest name's key has 343 digits.
-const MAX_DEPTH: usize = 342;
+const MAX_DEPTH: usize = super::key::MAX_DIGITS - 1;
 const BRANCH: u8 = 0xB1;
 const LEAF: u8 = 0x1E;
+/// A leaf whose entries are followed by their order of writing: a base, a width, and each.
+const ORDERED_LEAF: u8 = 0x2E;
+const ORDERS_HEADER_LEN: usize = 9;
 const MALFORMED: Flaw = Flaw("an index node is malformed");
 
 /// Where a node is, and what it must hash to.
@@ -74,6 +76,8 @@ const _: () = assert!(size_of::<NodeHeader>() == 11 && size_of::<LeafHeader>() =
 pub(crate) struct Stored {
     pub(crate) record: RecordRef,
     pub(crate) stamp: Stamp,
+    /// In a cache layer, higher for what was written later, whatever the clock said. Else 0.
+    pub(crate) order: u64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -115,13 +119,20 @@ impl<'a> Node<'a> {
         let count = self.bitmap().count_ones() as usize;
         let items_len = match self.header.kind {
             BRANCH if count >= 2 => count * size_of::<NodeRef>(),
-            LEAF if count >= 1 => {
+            kind @ (LEAF | ORDERED_LEAF) if count >= 1 => {
                 let (leaf, _) = LeafHeader::ref_from_prefix(self.body).map_err(|_| MALFORMED)?;
                 if leaf.offset_width > 6 || leaf.time_width > 8 || leaf.schema_width > 4 {
                     return Err(MALFORMED);
                 }
                 let stored = (self.bitmap() & !leaf.removed.get()).count_ones() as usize;
-                size_of::<LeafHeader>() + stored * leaf.stride()
+                let entries_end = size_of::<LeafHeader>() + stored * leaf.stride();
+                match self.body.get(entries_end + ORDERS_HEADER_LEN - 1) {
+                    _ if kind == LEAF => entries_end,
+                    Some(&width @ ..=8) => {
+                        entries_end + ORDERS_HEADER_LEN + stored * usize::from(width)
+                    }
+                    _ => return Err(MALFORMED),
+                }
             }
             _ => return Err(MALFORMED),
         };
@@ -133,7 +144,7 @@ impl<'a> Node<'a> {
 
     #[inline(always)]
     pub(crate) fn is_leaf(self) -> bool {
-        self.header.kind == LEAF
+        self.header.kind != BRANCH
     }
 
     #[inline(always)]
@@ -177,12 +188,6 @@ impl<'a> Node<'a> {
         NodeRef::read_from_bytes(bytes).map_err(|_| MALFORMED)
     }
 
-    /// A bit for each of a leaf's digits that has a chunk.
-    pub(crate) fn chunks(self) -> Result<u64, Flaw> {
-        let (leaf, _) = LeafHeader::ref_from_prefix(self.body).map_err(|_| MALFORMED)?;
-        Ok(self.bitmap() & !leaf.removed.get())
-    }
-
     /// A leaf's entry under a digit that it has.
     #[inline(always)]
     pub(crate) fn entry(self, digit: u8) -> Result<IndexEntry, Flaw> {
@@ -190,7 +195,9 @@ impl<'a> Node<'a> {
         if leaf.removed.get() >> (digit & 63) & 1 != 0 {
             return Ok(IndexEntry::Tombstone);
         }
-        let start = rank(self.bitmap() & !leaf.removed.get(), digit) * leaf.stride();
+        let chunks = self.bitmap() & !leaf.removed.get();
+        let index = rank(chunks, digit);
+        let start = index * leaf.stride();
         let time_start = start + 2 + usize::from(leaf.offset_width);
         let tagged = field(entries, start, leaf.offset_width.wrapping_add(2));
         let record = RecordRef {
@@ -200,8 +207,19 @@ impl<'a> Node<'a> {
         let time = leaf.base_time.get().wrapping_add(field(entries, time_start, leaf.time_width));
         let schema = field(entries, time_start + usize::from(leaf.time_width), leaf.schema_width);
         let schema = leaf.base_schema.get().wrapping_add(schema as u32);
-        Ok(IndexEntry::Stored(Stored { record, stamp: Stamp::from_parts(schema, time) }))
+        let order = match self.header.kind {
+            ORDERED_LEAF => order(entries, chunks.count_ones() as usize * leaf.stride(), index),
+            _ => 0,
+        };
+        Ok(IndexEntry::Stored(Stored { record, stamp: Stamp::from_parts(schema, time), order }))
     }
+}
+
+#[inline(never)]
+fn order(entries: &[u8], start: usize, index: usize) -> u64 {
+    let width = field(entries, start + 8, 1) as u8;
+    let own = field(entries, start + ORDERS_HEADER_LEN + index * usize::from(width), width);
+    field(entries, start, 8).wrapping_add(own)
 }
 
 /// The prefix follows the entries, so a whole word can nearly always be loaded.
@@ -274,18 +292,25 @@ pub(crate) fn encode_branch(out: &mut Vec<u8>, prefix: &[u8], children: &[Option
 
 pub(crate) fn encode_leaf(out: &mut Vec<u8>, prefix: &[u8], entries: &[Option<IndexEntry>; 64]) {
     let stored = || entries.iter().flatten().filter_map(|entry| entry.stored());
-    let fields =
-        |stored: Stored| [stored.record.offset, stored.stamp.time(), stored.stamp.schema().into()];
-    let (mut base, mut highest) = ([u64::MAX; 3], [0; 3]);
+    let fields = |stored: Stored| {
+        [stored.record.offset, stored.stamp.time(), stored.stamp.schema().into(), stored.order]
+    };
+    let (mut base, mut highest) = ([u64::MAX; 4], [0; 4]);
     for values in stored().map(fields) {
-        base = [0, 1, 2].map(|field| base[field].min(values[field]));
-        highest = [0, 1, 2].map(|field| highest[field].max(values[field]));
+        base = std::array::from_fn(|field| base[field].min(values[field]));
+        highest = std::array::from_fn(|field| highest[field].max(values[field]));
     }
     let width =
         |field: usize| 8 - (highest[field].saturating_sub(base[field]).leading_zeros() / 8) as u8;
-    let widths = [0, 1, 2].map(width);
+    let widths = [0, 1, 2, 3].map(width);
+    let is_ordered = highest[3] > 0;
 
-    put_header(out, bitmap_of(entries, |_| true), prefix, LEAF);
+    put_header(
+        out,
+        bitmap_of(entries, |_| true),
+        prefix,
+        if is_ordered { ORDERED_LEAF } else { LEAF },
+    );
     let leaf = LeafHeader {
         removed: bitmap_of(entries, |entry| *entry == IndexEntry::Tombstone).into(),
         base_offset: base[0].into(),
@@ -296,13 +321,19 @@ pub(crate) fn encode_leaf(out: &mut Vec<u8>, prefix: &[u8], entries: &[Option<In
         schema_width: widths[2],
     };
     out.extend_from_slice(leaf.as_bytes());
+    let put = |out: &mut Vec<u8>, entry: Stored, field: usize| {
+        let end = out.len() + usize::from(widths[field]);
+        out.extend_from_slice(&(fields(entry)[field] - base[field]).to_le_bytes());
+        out.truncate(end);
+    };
     for entry in stored() {
         out.extend_from_slice(&entry.record.tag.to_le_bytes());
-        for (field, value) in fields(entry).into_iter().enumerate() {
-            let end = out.len() + usize::from(widths[field]);
-            out.extend_from_slice(&(value - base[field]).to_le_bytes());
-            out.truncate(end);
-        }
+        (0..3).for_each(|field| put(out, entry, field));
+    }
+    if is_ordered {
+        out.extend_from_slice(&base[3].to_le_bytes());
+        out.push(widths[3]);
+        stored().for_each(|entry| put(out, entry, 3));
     }
     out.extend_from_slice(prefix);
 }

@@ -12,6 +12,10 @@ pub(crate) const MAX_FIXED_LEN: usize = 16;
 const MAX_OWNER_LEN: usize = MAX_NAME_LEN + 16;
 pub(crate) const MAX_HEADER_LEN: usize = MAX_FIXED_LEN + MAX_OWNER_LEN;
 const MARK: u8 = 0xD0;
+/// A record of history holds a whole chunk and a little more.
+pub(crate) const MAX_PAYLOAD_LEN: usize = MAX_CHUNK_LEN + (1 << 20);
+/// What an index entry says that points to a record of an older version, or to none.
+pub(crate) const LOST: Flaw = Flaw("its record was found ruined when it was sealed");
 /// zstd's densest block spends 4 bytes on 128 KiB.
 const MAX_RATIO: usize = 32 << 10;
 
@@ -20,6 +24,61 @@ const MAX_RATIO: usize = 32 << 10;
 pub(crate) struct RecordRef {
     pub(crate) offset: u64,
     pub(crate) tag: u16,
+}
+
+impl RecordRef {
+    /// For a chunk that is lost, and has no older version either.
+    pub(crate) const NOWHERE: Self = Self { offset: 0, tag: 0 };
+
+    /// A lost chunk's entry points to its last readable version with every bit of the tag
+    /// flipped, so that reads fail and repair still finds it. This goes both ways.
+    pub(crate) fn flipped(self) -> Self {
+        Self { tag: !self.tag, ..self }
+    }
+
+    pub(crate) fn encode(self, out: &mut Vec<u8>) {
+        wire::put_varint(out, self.offset);
+        out.extend_from_slice(&self.tag.to_le_bytes());
+    }
+
+    pub(crate) fn parse(fields: &mut Fields<'_>) -> Result<Self, Flaw> {
+        Ok(Self { offset: fields.varint()?, tag: u16::from_le_bytes(fields.array()?) })
+    }
+
+    pub(crate) fn encode_if(at: Option<Self>, out: &mut Vec<u8>) {
+        match at {
+            Some(at) => at.encode(out),
+            None => out.push(0),
+        }
+    }
+
+    pub(crate) fn parse_if(fields: &mut Fields<'_>) -> Result<Option<Self>, Flaw> {
+        match fields.0.first() {
+            Some(0) => fields.take(1).map(|_| None),
+            _ => Self::parse(fields).map(Some),
+        }
+    }
+}
+
+/// A commit of a file: where it ends, and its catalog.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct CommitRef {
+    pub(crate) end: u64,
+    pub(crate) catalog: RecordRef,
+}
+
+impl CommitRef {
+    pub(crate) fn encode_if(commit: Option<Self>, out: &mut Vec<u8>) {
+        wire::put_varint(out, commit.map_or(0, |commit| commit.end));
+        if let Some(commit) = commit {
+            commit.catalog.encode(out);
+        }
+    }
+
+    pub(crate) fn parse_if(fields: &mut Fields<'_>) -> Result<Option<Self>, Flaw> {
+        let end = fields.count()?;
+        (end != 0).then(|| Ok(Self { end, catalog: RecordRef::parse(fields)? })).transpose()
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,10 +91,15 @@ pub(crate) enum Encoding {
 /// What a record was first written for.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Owner {
-    Chunk { layer: LayerId, key: Key, schema: u32 },
+    Chunk {
+        layer: LayerId,
+        key: Key,
+        schema: u32,
+    },
     Catalog,
     Dictionary(LayerId),
-    SealedRegion,
+    /// Anything else that a head keeps of its folder: listings, ledger, annex and lineage.
+    Bookkeeping,
 }
 
 impl Owner {
@@ -44,7 +108,7 @@ impl Owner {
             Self::Chunk { .. } => 0,
             Self::Catalog => 1,
             Self::Dictionary(_) => 2,
-            Self::SealedRegion => 3,
+            Self::Bookkeeping => 3,
         }
     }
 
@@ -52,7 +116,7 @@ impl Owner {
         match self {
             Self::Chunk { layer, key, schema } => {
                 wire::put_varint(out, layer.0.into());
-                if *layer == LayerId::VALUES {
+                if layer.has_names() {
                     wire::put_bytes(out, key.name().as_bytes());
                 } else {
                     key.position().into_iter().for_each(|c| wire::put_signed(out, c));
@@ -62,7 +126,7 @@ impl Owner {
                 }
             }
             Self::Dictionary(layer) => wire::put_varint(out, layer.0.into()),
-            Self::Catalog | Self::SealedRegion => {}
+            Self::Catalog | Self::Bookkeeping => {}
         }
     }
 }
@@ -92,10 +156,10 @@ impl RecordHeader {
             2 => Encoding::ZstdWithDictionary,
             _ => return Err(NO_RECORD),
         };
-        let stored_len = fields.at_most(MAX_CHUNK_LEN)?;
+        let stored_len = fields.at_most(MAX_PAYLOAD_LEN)?;
         let raw_len = match encoding {
             Encoding::Raw => stored_len,
-            _ => fields.at_most(MAX_CHUNK_LEN.min(stored_len.saturating_mul(MAX_RATIO)))?,
+            _ => fields.at_most(MAX_PAYLOAD_LEN.min(stored_len.saturating_mul(MAX_RATIO)))?,
         };
         let owner_len = fields.at_most(MAX_OWNER_LEN)?;
         let owner_start = bytes.len() - fields.0.len();
@@ -126,6 +190,8 @@ impl RecordHeader {
         let computed = checksum::placed(bytes.get(4..).unwrap_or_default(), file, at.offset);
         if checksum::matches((self.checksum, at.tag), (computed, computed as u16)) {
             Ok(())
+        } else if (self.checksum, !at.tag) == (computed, computed as u16) {
+            Err(LOST)
         } else {
             Err(Flaw("a record fails its checksum"))
         }
@@ -137,7 +203,7 @@ impl RecordHeader {
         let owner = match self.owner_kind {
             0 => {
                 let layer = LayerId(fields.u32()?);
-                let key = if layer == LayerId::VALUES {
+                let key = if layer.has_names() {
                     Key::of_name(fields.name()?)
                 } else {
                     Key::of_position([fields.signed()?, fields.signed()?, fields.signed()?])
@@ -147,7 +213,7 @@ impl RecordHeader {
             }
             1 => Owner::Catalog,
             2 => Owner::Dictionary(LayerId(fields.u32()?)),
-            _ => Owner::SealedRegion,
+            _ => Owner::Bookkeeping,
         };
         if fields.0.is_empty() { Ok(owner) } else { Err(MALFORMED) }
     }

@@ -1,7 +1,7 @@
 //! Sets of keys to walk, in the form that lets a walk skip whole subtrees.
 
-use super::LayerId;
-use super::key::{self, AREA_BITS, AREA_SIDE, Area, Key, POSITION_DIGITS};
+use super::key::{self, Key, POSITION_DIGITS};
+use super::range::KeyRange;
 use crate::position::Bounds;
 
 /// For each axis and each value of its two bits, the digits that have it.
@@ -29,6 +29,7 @@ pub(crate) enum Span {
         digits: Key,
         bits: usize,
     },
+    Range(KeyRange),
     Both(Box<[Span; 2]>),
 }
 
@@ -41,16 +42,12 @@ impl Span {
         }
     }
 
-    pub(crate) fn of_area(layer: LayerId, area: Area) -> Self {
-        if layer == LayerId::VALUES {
-            Self::All
-        } else {
-            Self::Prefix { digits: area.key(), bits: AREA_BITS }
+    /// The part of this span that lies in `range`.
+    pub(crate) fn within(&self, range: &KeyRange) -> Self {
+        match self {
+            Self::All => Self::Range(range.clone()),
+            _ => Self::Both(Box::new([self.clone(), Self::Range(range.clone())])),
         }
-    }
-
-    pub(crate) fn and(self, other: Self) -> Self {
-        Self::Both(Box::new([self, other]))
     }
 
     pub(crate) fn of_name_prefix(prefix: &str) -> Self {
@@ -65,18 +62,31 @@ impl Span {
         Self::Prefix { bits: digits.len() * 6, digits }
     }
 
-    /// A span that holds the corner of every area that this one touches.
-    pub(crate) fn area_corners(&self, layer: LayerId) -> Self {
+    /// Whether it may have a key in `range`.
+    pub(crate) fn touches(&self, range: &KeyRange) -> bool {
+        matches!(self, Self::All)
+            || range.subtrees().any(|(prefix, digits)| self.digits_after(prefix) & digits != 0)
+    }
+
+    /// Whether it is sure to have every key in `range`.
+    pub(crate) fn covers(&self, range: &KeyRange) -> bool {
         match self {
-            Self::Box { low, reach } => Self::Box {
-                low: low.map(|c| c - c % AREA_SIDE),
-                reach: [0, 1, 2].map(|axis| reach[axis].saturating_add(low[axis] % AREA_SIDE)),
-            },
-            Self::Prefix { bits, .. } if layer != LayerId::VALUES && *bits <= AREA_BITS => {
-                self.clone()
+            Self::All => true,
+            Self::Box { low, reach } => {
+                let Self::Box { low: start, reach: len } = Self::of_bounds(range.bounds()) else {
+                    return false;
+                };
+                (0..3).all(|axis| {
+                    let offset = start[axis].wrapping_sub(low[axis]);
+                    offset.checked_add(len[axis]).is_some_and(|end| end <= reach[axis])
+                })
             }
-            Self::Both(both) => both[0].area_corners(layer).and(both[1].area_corners(layer)),
-            Self::All | Self::Prefix { .. } => Self::All,
+            Self::Prefix { bits, .. } => {
+                let has = |end: &Key| end.len() * 6 >= *bits && self.holds(end);
+                *bits == 0 || has(&range.first) && has(&range.last)
+            }
+            Self::Range(own) => own.covers(range),
+            Self::Both(both) => both.iter().all(|span| span.covers(range)),
         }
     }
 
@@ -89,6 +99,7 @@ impl Span {
     pub(crate) fn digits_after(&self, prefix: &[u8]) -> u64 {
         match self {
             Self::All => u64::MAX,
+            Self::Range(range) => range.digits_after(prefix),
             Self::Both(both) => both[0].digits_after(prefix) & both[1].digits_after(prefix),
             Self::Box { .. } if prefix.len() >= POSITION_DIGITS => 0,
             Self::Box { low, reach } => {

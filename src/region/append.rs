@@ -1,8 +1,9 @@
 //! The buffered end of a file that is being written, and the hash of what is not yet synced.
 
+use std::hash::Hasher;
 use std::sync::Arc;
 
-use xxhash_rust::xxh3::Xxh3Default;
+use twox_hash::xxhash3_64::{DEFAULT_SECRET_LENGTH, RawHasher, SecretBuffer};
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::node::NodeRef;
@@ -20,23 +21,23 @@ pub(super) const MAX_TAIL_LEN: u64 = 2 << 20;
 pub(super) struct Tail {
     pub(super) start: u64,
     pub(super) end: u64,
-    hasher: Xxh3Default,
+    hasher: RawHasher<&'static [u8; DEFAULT_SECRET_LENGTH]>,
 }
 
 impl Tail {
     pub(super) fn empty(end: u64) -> Self {
-        Self { start: end, end, hasher: Xxh3Default::new() }
+        Self { start: end, end, hasher: RawHasher::new(SecretBuffer::default()) }
     }
 
     /// `None` once it is too long to be worth checking.
     pub(super) fn hash(&self) -> Option<u64> {
-        (self.end - self.start <= MAX_TAIL_LEN).then(|| self.hasher.digest())
+        (self.end - self.start <= MAX_TAIL_LEN).then(|| self.hasher.finish())
     }
 
     pub(super) fn add(&mut self, bytes: &[u8]) {
         self.end += bytes.len() as u64;
         if self.end - self.start <= MAX_TAIL_LEN {
-            self.hasher.update(bytes);
+            self.hasher.write(bytes);
         }
     }
 }

@@ -6,11 +6,28 @@
 use std::cmp::Ordering;
 
 use super::reader::Reader;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::format::Flaw;
 use crate::format::key::Key;
 use crate::format::node::{self, IndexEntry, Node, NodeRef};
+use crate::format::range::KeyRange;
 use crate::format::span::Span;
+
+/// Keys that a walk can say nothing about, and why.
+#[derive(Clone, Debug)]
+pub(crate) struct Gap {
+    pub(crate) range: KeyRange,
+    pub(crate) error: Error,
+}
+
+impl From<Gap> for Error {
+    fn from(gap: Gap) -> Self {
+        gap.error
+    }
+}
+
+/// What a walk yields, in key order. It goes on after a gap.
+pub(crate) type Step<T> = Result<(Key, T), Gap>;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Item {
@@ -38,20 +55,6 @@ impl Cursor {
         self.last_node
     }
 
-    /// The next entry, or an error, with its key or with the digits that the lost keys start with.
-    pub(crate) fn next_or_gap(&mut self) -> Option<(Key, Result<IndexEntry>)> {
-        loop {
-            match self.stack.pop()? {
-                (key, Item::Entry(entry)) => return Some((key, Ok(entry))),
-                (path, Item::Node(at)) => {
-                    if let Err(error) = self.expand(&path, at) {
-                        return Some((path, Err(error)));
-                    }
-                }
-            }
-        }
-    }
-
     fn expand(&mut self, path: &[u8], at: NodeRef) -> Result<()> {
         self.last_node = at.offset();
         let bytes = self.reader.node(at)?;
@@ -76,25 +79,33 @@ impl Cursor {
     }
 
     /// Replaces a node on top by its items, or takes an entry off.
-    fn step(&mut self) -> Result<Option<(Key, IndexEntry)>> {
+    fn step(&mut self) -> Result<Option<(Key, IndexEntry)>, Gap> {
         match self.stack.pop() {
             Some((key, Item::Entry(entry))) => Ok(Some((key, entry))),
-            Some((path, Item::Node(at))) => self.expand(&path, at).map(|()| None),
+            Some((path, Item::Node(at))) => match self.expand(&path, at) {
+                Ok(()) => Ok(None),
+                Err(error) => Err(Gap { range: KeyRange::of_prefix(&path), error }),
+            },
             None => Ok(None),
         }
     }
 }
 
 impl Iterator for Cursor {
-    type Item = Result<(Key, IndexEntry)>;
+    type Item = Step<IndexEntry>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        self.next_or_gap().map(|(key, entry)| Ok((key, entry?)))
+        while !self.stack.is_empty() {
+            if let Some(step) = self.step().transpose() {
+                return Some(step);
+            }
+        }
+        None
     }
 }
 
 /// The keys whose entries differ between two trees, each with what the second has. Trees of one
-/// file skip the subtrees that they share. It must not be used past an error.
+/// file skip the subtrees that they share. After a gap in one, all that the other has there differs.
 pub(crate) struct Differences {
     old: Cursor,
     new: Cursor,
@@ -106,7 +117,7 @@ impl Differences {
         Self { old, new, same_file }
     }
 
-    fn advance(&mut self) -> Result<Option<(Key, Option<IndexEntry>)>> {
+    fn advance(&mut self) -> Result<Option<(Key, Option<IndexEntry>)>, Gap> {
         loop {
             let order = match (self.old.stack.last(), self.new.stack.last()) {
                 (None, None) => return Ok(None),
@@ -134,7 +145,7 @@ impl Differences {
 }
 
 impl Iterator for Differences {
-    type Item = Result<(Key, Option<IndexEntry>)>;
+    type Item = Step<Option<IndexEntry>>;
 
     fn next(&mut self) -> Option<Self::Item> {
         self.advance().transpose()

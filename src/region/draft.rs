@@ -4,8 +4,6 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use zerocopy::IntoBytes;
-
 use super::append::Appender;
 use super::merge::{Edit, Merge};
 use super::reader::Reader;
@@ -13,13 +11,16 @@ use super::staging::{Staging, Target};
 use super::{Located, Region};
 use crate::codec::{Dictionary, Encoder};
 use crate::error::{Error, ErrorKind, Result};
-use crate::format::catalog::{Catalog, CheckpointRef, CommitRef, LayerSpec, SealedRef};
+use crate::format::annex::History;
+use crate::format::catalog::Catalog;
 use crate::format::header::{HEADER_LEN, Identity, Role, Slot};
-use crate::format::key::{Area, Key};
+use crate::format::key::Key;
+use crate::format::layer::{LayerSpec, LayerState, Mask};
 use crate::format::node::{IndexEntry, Stored};
 use crate::format::parity::{self, Parity};
-use crate::format::record::{Owner, Payload};
-use crate::format::{BLOCK_LEN, LayerId};
+use crate::format::range::KeyRange;
+use crate::format::record::{CommitRef, Owner, Payload, RecordRef};
+use crate::format::{BLOCK_LEN, LayerId, Version};
 use crate::parallel::Threads;
 use crate::stamp::Stamp;
 use crate::storage::{Bytes, File};
@@ -36,8 +37,27 @@ const MAX_UNPROTECTED_ENTRIES: usize = 16;
 
 #[derive(Clone, Copy)]
 enum Change {
-    Put(Target, Stamp),
+    Put(Target, Written),
+    /// With the last readable version, if there is one.
+    Lost(Option<Target>, Written),
     Remove,
+}
+
+/// What the index keeps of a chunk besides its record.
+#[derive(Clone, Copy)]
+pub(crate) struct Written {
+    pub(crate) stamp: Stamp,
+    pub(crate) order: u64,
+}
+
+impl Written {
+    pub(crate) fn of(stored: Stored) -> Self {
+        Self { stamp: stored.stamp, order: stored.order }
+    }
+
+    fn at(self, record: RecordRef) -> IndexEntry {
+        IndexEntry::Stored(Stored { record, stamp: self.stamp, order: self.order })
+    }
 }
 
 /// What a draft has under a key.
@@ -62,6 +82,7 @@ pub(crate) struct Draft {
     change_count: usize,
     index_only_entries: usize,
     wants_parity: bool,
+    annex_has_changed: bool,
     dictionary_blocks: usize,
 }
 
@@ -89,6 +110,7 @@ impl Draft {
             change_count: 0,
             index_only_entries: 0,
             wants_parity: false,
+            annex_has_changed: false,
             dictionary_blocks: 0,
         }
     }
@@ -102,78 +124,167 @@ impl Draft {
         self.change_count > 0
     }
 
+    /// The file's length so far, without what is still being compressed.
+    pub(crate) fn len(&self) -> u64 {
+        self.out.position()
+    }
+
     pub(crate) fn declare(&mut self, spec: &Arc<LayerSpec>) {
-        // Nothing else says what a layer is called.
-        self.wants_parity |= self.catalog.layer(spec.id).is_none();
+        if self.catalog.layer(spec.id).is_none() {
+            // Nothing else says what a layer is called.
+            self.wants_parity = true;
+            self.annex_has_changed |= spec.id.is_internal();
+        }
         self.catalog.declare(spec);
     }
 
-    pub(crate) fn add_checkpoint(&mut self, checkpoint: CheckpointRef) {
-        // The commit that it keeps has to last.
-        self.wants_parity = true;
-        self.catalog.checkpoints.push(checkpoint);
+    pub(crate) fn history(&mut self) -> &mut History {
+        debug_assert!(
+            self.identity().role == Role::Head && self.identity().version != Version::One
+        );
+        self.annex_has_changed = true;
+        &mut self.catalog.history
+    }
+
+    pub(crate) fn layer(&mut self, layer: LayerId) -> Result<&mut LayerState> {
+        self.annex_has_changed |= layer.is_internal();
+        self.catalog.layer_mut(layer).ok_or_else(no_such_layer)
+    }
+
+    /// Whether this file has nothing at all for the layer.
+    pub(crate) fn is_empty(&self, layer: LayerId) -> bool {
+        !self.changes.contains_key(&layer)
+            && self
+                .catalog
+                .layer(layer)
+                .is_none_or(|state| state.root.is_none() && state.masks.is_empty())
     }
 
     pub(crate) fn drop_layer(&mut self, layer: LayerId) {
         self.changes.remove(&layer);
+        self.annex_has_changed |= layer.is_internal();
         self.catalog.layers.retain(|state| state.id != layer);
     }
 
-    /// Takes all chunks out of a layer, sealed ones too.
-    pub(crate) fn clear_layer(&mut self, layer: LayerId) {
+    /// Takes a layer's entries and masks out of this file. What is sealed shows again.
+    pub(crate) fn forget_entries(&mut self, layer: LayerId) -> Result<()> {
         self.changes.remove(&layer);
-        if let Some(state) = self.catalog.layer_mut(layer) {
-            (state.root, state.regions, state.chunks) = (None, None, 0);
-        }
+        let state = self.layer(layer)?;
+        (state.root, state.chunks, state.masks) = (None, 0, Vec::new());
+        Ok(())
     }
 
-    /// Puts a raw payload, or with `verbatim` one that is to stay as it is.
+    /// Takes all chunks out of a layer, sealed ones too.
+    pub(crate) fn clear_layer(&mut self, layer: LayerId) -> Result<()> {
+        let identity = self.identity();
+        self.changes.remove(&layer);
+        self.layer(layer).map(|state| clear(state, identity))
+    }
+
+    /// Stores a new chunk.
     pub(crate) fn put(
         &mut self,
         layer: LayerId,
         key: Key,
         stamp: Stamp,
+        bytes: &[u8],
+    ) -> Result<()> {
+        let has_orders = self.identity().version != Version::One;
+        let state = self.layer(layer)?;
+        let order = if has_orders && state.spec.is_cache() { state.puts + 1 } else { 0 };
+        self.put_copy(layer, key, Written { stamp, order }, Payload::raw(bytes), false).map(drop)
+    }
+
+    /// Puts a raw payload, or with `verbatim` one that is to stay as it is. Says whether it shares
+    /// an earlier one's record.
+    pub(crate) fn put_copy(
+        &mut self,
+        layer: LayerId,
+        key: Key,
+        written: Written,
         payload: Payload<'_>,
         verbatim: bool,
+    ) -> Result<bool> {
+        let (target, shared) = self.stage(layer, &key, written, payload, verbatim)?;
+        self.change(layer, key, Change::Put(target, written)).map(|()| shared)
+    }
+
+    /// Puts a chunk that reads as damage. Only repair looks at its `older` version.
+    pub(crate) fn put_lost(
+        &mut self,
+        layer: LayerId,
+        key: Key,
+        written: Written,
+        older: Option<&[u8]>,
     ) -> Result<()> {
-        let spec = &self.catalog.layer(layer).ok_or_else(no_such_layer)?.spec;
-        let owner = || Owner::Chunk { layer, key: key.clone(), schema: stamp.schema() };
-        let (target, shared) =
-            self.staging.add((&mut self.out, &self.published), (spec, owner), payload, verbatim)?;
+        debug_assert!(self.identity().version != Version::One);
+        self.layer(layer)?;
+        let stage = |older| self.stage(layer, &key, written, Payload::raw(older), false);
+        let target = older.map(stage).transpose()?.map(|(target, _)| target);
+        self.change(layer, key, Change::Lost(target, written))
+    }
+
+    /// Puts an entry for a record that is in the file already.
+    pub(crate) fn put_reference(&mut self, layer: LayerId, key: Key, stored: Stored) -> Result<()> {
+        self.layer(layer)?;
+        self.change(layer, key, Change::Put(Target::Written(stored.record), Written::of(stored)))
+    }
+
+    fn stage(
+        &mut self,
+        layer: LayerId,
+        key: &Key,
+        written: Written,
+        payload: Payload<'_>,
+        verbatim: bool,
+    ) -> Result<(Target, bool)> {
+        self.annex_has_changed |= layer.is_internal();
+        let state = self.catalog.layer_mut(layer).ok_or_else(no_such_layer)?;
+        state.puts = state.puts.max(written.order);
+        let owner = || Owner::Chunk { layer, key: key.clone(), schema: written.stamp.schema() };
+        let file = (&mut self.out, &self.published);
+        let (target, shared) = self.staging.add(file, (&state.spec, owner), payload, verbatim)?;
         if shared {
             self.index_only_entries += 1;
             self.wants_parity |=
                 !self.staging.resolve(target).is_ok_and(|at| at.offset < self.covered);
         }
-        self.change(layer, key, Change::Put(target, stamp))
+        Ok((target, shared))
     }
 
     pub(crate) fn remove(&mut self, layer: LayerId, key: Key) -> Result<()> {
-        self.catalog.layer(layer).ok_or_else(no_such_layer)?;
+        self.layer(layer)?;
         self.index_only_entries += 1;
-        self.catalog.removals += 1;
         self.change(layer, key, Change::Remove)
     }
 
     fn change(&mut self, layer: LayerId, key: Key, change: Change) -> Result<()> {
         self.changes.entry(layer).or_default().insert(key, change);
         self.change_count += 1;
+        self.catalog.changes += 1;
         if self.change_count >= MAX_CHANGES { self.spill() } else { Ok(()) }
     }
 
     pub(crate) fn find(&mut self, layer: LayerId, key: &Key) -> Result<Drafted> {
+        let Some(state) = self.catalog.layer(layer) else { return Ok(Drafted::Removed) };
         let entry = match self.changes.get(&layer).and_then(|changes| changes.get(key)) {
             Some(Change::Remove) => Some(IndexEntry::Tombstone),
-            Some(&Change::Put(target, stamp)) => match self.staging.resolve(target) {
-                Ok(record) => Some(IndexEntry::Stored(Stored { record, stamp })),
-                Err(staged) => return Ok(Drafted::Staged(staged.bytes.to_vec(), stamp)),
+            Some(Change::Lost(_, written)) => Some(written.at(RecordRef::NOWHERE)),
+            Some(&Change::Put(target, written)) => match self.staging.resolve(target) {
+                Ok(record) => Some(written.at(record)),
+                Err(staged) => return Ok(Drafted::Staged(staged.bytes.to_vec(), written.stamp)),
             },
-            None => match self.catalog.root(layer) {
+            None => match state.root {
                 Some(root) => self.reader().find(root, key)?,
                 None => None,
             },
         };
+        let is_cleared = match self.identity().version {
+            Version::One => state.areas.is_none(),
+            Version::Two => state.mask_at(key).is_some_and(|mask| !mask.is_damage),
+        };
         Ok(match entry {
+            None if is_cleared => Drafted::Removed,
             None => Drafted::Nothing,
             Some(IndexEntry::Tombstone) => Drafted::Removed,
             Some(IndexEntry::Stored(stored)) if stored.record.offset < self.published.end() => {
@@ -213,7 +324,7 @@ impl Draft {
             return Ok(());
         };
         let at = self.out.record(&Owner::Dictionary(layer), Payload::raw(bytes), false)?;
-        self.catalog.layer_mut(layer).ok_or_else(no_such_layer)?.dictionary = Some(at);
+        self.layer(layer)?.dictionary = Some(at);
         self.dictionary_blocks = self.dictionary_blocks.max(bytes.len() / BLOCK_LEN as usize + 2);
         self.staging.set_encoder(encoder, Some(Dictionary::new(Bytes::new(bytes.to_vec()))));
         Ok(())
@@ -223,7 +334,7 @@ impl Draft {
     /// layers so far in it, and the name of the one that follows.
     pub(crate) fn note_layers(&mut self) -> Result<()> {
         self.spill()?;
-        self.out.record(&Owner::Catalog, Payload::raw(&self.catalog.encode()), false).map(drop)
+        self.write_catalog().map(drop)
     }
 
     /// Goes back to compressing as commits do.
@@ -231,25 +342,27 @@ impl Draft {
         self.set_codec(LayerId::VALUES, COMMIT_LEVEL, None)
     }
 
-    /// Lists a layer's sealed regions, in order of area.
-    pub(crate) fn set_regions(
-        &mut self,
-        layer: LayerId,
-        regions: &BTreeMap<Area, SealedRef>,
-    ) -> Result<()> {
-        let mut edits: Vec<Edit> = Vec::with_capacity(regions.len());
-        for (area, sealed) in regions {
-            let record =
-                self.out.record(&Owner::SealedRegion, Payload::raw(sealed.as_bytes()), false)?;
-            edits.push((
-                area.key(),
-                Some(IndexEntry::Stored(Stored { record, stamp: Stamp::from_parts(0, 0) })),
-            ));
+    /// Writes a record for the catalog to point to. No scan could bring it back, so it gets parity.
+    pub(crate) fn write_bookkeeping(&mut self, bytes: &[u8]) -> Result<RecordRef> {
+        self.wants_parity = true;
+        self.write_note(bytes)
+    }
+
+    /// The same for a record whose loss costs no data.
+    pub(crate) fn write_note(&mut self, bytes: &[u8]) -> Result<RecordRef> {
+        self.out.record(&Owner::Bookkeeping, Payload::raw(bytes), false)
+    }
+
+    fn write_catalog(&mut self) -> Result<RecordRef> {
+        let identity = self.identity();
+        if std::mem::take(&mut self.annex_has_changed) && identity.role == Role::Head {
+            self.catalog.annex = Some(self.write_bookkeeping(&self.catalog.encode_annex())?);
         }
-        let root =
-            Merge { reader: &self.published, out: &mut self.out, gained: 0 }.tree(None, &edits)?;
-        self.catalog.layer_mut(layer).ok_or_else(no_such_layer)?.regions = root;
-        Ok(())
+        self.out.record(
+            &Owner::Catalog,
+            Payload::raw(&self.catalog.encode(identity.version)),
+            false,
+        )
     }
 
     fn spill(&mut self) -> Result<()> {
@@ -260,15 +373,19 @@ impl Draft {
     fn write_index(&mut self) -> Result<()> {
         self.staging.write(&mut self.out)?;
         let reader = self.reader();
-        let removed = (self.identity().role == Role::Head).then_some(IndexEntry::Tombstone);
+        let identity = self.identity();
+        let removed = (identity.role == Role::Head).then_some(IndexEntry::Tombstone);
         for (layer, changes) in std::mem::take(&mut self.changes) {
             let Some(state) = self.catalog.layer_mut(layer) else { continue };
+            // Kept commits are never sealed, so there is nothing for a tombstone to hide.
+            let removed = removed.filter(|_| layer != LayerId::KEPT);
+            let record = |target: Target| self.staging.resolve(target).ok();
             let entry = |change: Change| match change {
-                Change::Put(target, stamp) => self
-                    .staging
-                    .resolve(target)
-                    .ok()
-                    .map(|record| IndexEntry::Stored(Stored { record, stamp })),
+                Change::Put(target, written) => record(target).map(|record| written.at(record)),
+                Change::Lost(older, written) => Some(
+                    written
+                        .at(older.and_then(record).map_or(RecordRef::NOWHERE, RecordRef::flipped)),
+                ),
                 Change::Remove => removed,
             };
             let edits: Vec<Edit> =
@@ -278,7 +395,8 @@ impl Draft {
                 // A lost subtree would uncover stale sealed chunks, so a cache starts again.
                 Err(error) if error.is_damage() && state.spec.is_cache() => {
                     log::warn!("emptying the cache layer {:?}: {error}", state.spec.name);
-                    (state.regions, state.chunks, merge.gained) = (None, 0, 0);
+                    clear(state, identity);
+                    merge.gained = 0;
                     merge.tree(None, &edits)?
                 }
                 root => root?,
@@ -293,8 +411,7 @@ impl Draft {
     /// Writes all that is left, and the catalog. Nothing is synced.
     pub(super) fn finish(&mut self) -> Result<CommitRef> {
         self.write_index()?;
-        let catalog =
-            self.out.record(&Owner::Catalog, Payload::raw(&self.catalog.encode()), false)?;
+        let catalog = self.write_catalog()?;
         let due = self.out.position() - self.covered >= MAX_UNPROTECTED;
         if due || self.wants_parity || self.index_only_entries > MAX_UNPROTECTED_ENTRIES {
             self.protect()?;
@@ -325,6 +442,19 @@ impl Draft {
         self.out.flush()
     }
 
+    /// For a new file: makes what it has so far a commit that stays readable. Its parity comes
+    /// with the rest.
+    pub(crate) fn keep_commit(&mut self) -> Result<CommitRef> {
+        self.write_index()?;
+        let catalog = self.write_catalog()?;
+        self.out.flush()?;
+        let commit = CommitRef { end: self.out.tail.end, catalog };
+        if self.catalog.first.is_none() {
+            (self.catalog.first, self.catalog.changes) = (Some(commit), 0);
+        }
+        Ok(commit)
+    }
+
     /// For a new file: gets what it has so far to disk, so that completing it is quick.
     pub(crate) fn sync_so_far(&mut self) -> Result<()> {
         self.spill()?;
@@ -336,7 +466,9 @@ impl Draft {
 
     /// For a new file: completes it, header and all, and syncs it.
     pub(crate) fn complete(mut self) -> Result<(Slot, Catalog)> {
-        (self.catalog.first, self.catalog.removals) = (None, 0);
+        if self.catalog.first.is_none() {
+            self.catalog.changes = 0;
+        }
         self.wants_parity = !self.catalog.layers.is_empty();
         let slot = Slot::synced(0, self.finish()?, self.covered);
         self.out.file.write_at(0, &self.identity().header(&slot))?;
@@ -349,6 +481,14 @@ impl Draft {
         self.changes.clear();
         self.staging.abandon();
         (self.change_count, self.index_only_entries, self.wants_parity) = (0, 0, false);
+        self.annex_has_changed = false;
+    }
+}
+
+fn clear(layer: &mut LayerState, file: Identity) {
+    (layer.root, layer.areas, layer.chunks, layer.masks) = (None, None, 0, Vec::new());
+    if file.role == Role::Head && file.version != Version::One {
+        layer.add_mask(Mask { range: KeyRange::all(), is_damage: false });
     }
 }
 

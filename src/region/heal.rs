@@ -1,12 +1,16 @@
 //! Checks a file's blocks against its parity frames, and rebuilds those that parity can.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
+use super::Region;
+use super::open::Header;
 use super::reader::Reader;
 use crate::error::Result;
 use crate::format::BLOCK_LEN;
 use crate::format::header::HEADER_LEN;
 use crate::format::parity::Parity;
+use crate::storage::File;
 
 /// Sound frames cover each block about once. This much work is enough for any sound file.
 const WORK_PER_BYTE: u64 = 4;
@@ -21,6 +25,43 @@ pub(crate) struct Healing {
     pub(crate) unprotected: Vec<u64>,
     /// Where the last frame ends.
     pub(crate) reach: u64,
+}
+
+/// Blocks as they should be, by offset.
+pub(crate) type Patches = Arc<BTreeMap<u64, Vec<u8>>>;
+
+/// What parity can put right in one file.
+#[derive(Clone, Default)]
+pub(crate) struct Mending(Patches);
+
+impl Mending {
+    /// It reads the whole file.
+    pub(crate) fn of(region: &Region) -> Result<Self> {
+        Ok(Self(Arc::new(heal(&region.reader, &|| Ok(()))?.rebuilt)))
+    }
+
+    /// The commit that `header` gives, with its catalog put right too, and how many blocks were.
+    pub(crate) fn open(file: Arc<File>, header: &Header) -> Result<(Arc<Region>, u64)> {
+        let (commit, covered) = (header.slot.commit, header.slot.covered);
+        let plain = Reader::plain(file.clone(), header.identity, commit.end, file.path(), None);
+        let reader = plain.published(commit.end, false);
+        let mending = Self(Arc::new(heal(&reader, &|| Ok(()))?.rebuilt));
+        let reader = if mending.0.is_empty() { reader } else { reader.mended(&mending.0) };
+        Ok((Arc::new(Region { covered, ..Region::at(reader, commit)? }), mending.blocks()))
+    }
+
+    pub(crate) fn blocks(&self) -> u64 {
+        self.0.len() as u64
+    }
+
+    /// Any commit of the file, with those blocks as they should be. The file stays as it is.
+    pub(crate) fn apply(&self, region: &Arc<Region>) -> Result<Arc<Region>> {
+        if self.0.is_empty() {
+            Ok(region.clone())
+        } else {
+            region.read_by(region.reader.mended(&self.0))
+        }
+    }
 }
 
 pub(crate) fn heal(reader: &Reader, go_on: &dyn Fn() -> Result<()>) -> Result<Healing> {

@@ -23,6 +23,7 @@ impl Merge<'_> {
         root: Option<NodeRef>,
         edits: &[Edit],
     ) -> Result<Option<NodeRef>> {
+        debug_assert!(edits.is_sorted_by(|a, b| a.0 < b.0));
         self.subtree(root, edits, 0)
     }
 

@@ -7,8 +7,8 @@ use super::Region;
 use super::append::{MAX_TAIL_LEN, Tail};
 use super::reader::Reader;
 use crate::error::{Error, ErrorKind, Result};
-use crate::format::checksum;
-use crate::format::header::{HEADER_USED, Identity, NoIdentity, Role, Slot, VERSION};
+use crate::format::header::{HEADER_USED, Identity, NoIdentity, Role, Slot};
+use crate::format::{Version, checksum};
 use crate::storage::{File, Lock};
 
 /// Why opening could not take the newest commit on trust.
@@ -48,6 +48,30 @@ pub(crate) struct Header {
     pub(crate) recovery: Option<Recovery>,
 }
 
+/// A head or single file, just opened.
+pub(crate) struct Opened {
+    pub(crate) file: Arc<File>,
+    pub(crate) header: Header,
+    pub(crate) region: Arc<Region>,
+}
+
+impl Opened {
+    pub(crate) fn new(file: File, pin: Option<Lock>) -> Result<Self> {
+        Self::of_shared(Arc::new(file), pin)
+    }
+
+    pub(crate) fn of_shared(file: Arc<File>, pin: Option<Lock>) -> Result<Self> {
+        let header = Header::read(&file)?;
+        Ok(Self { region: Arc::new(header.region(file.clone(), pin)?), file, header })
+    }
+
+    /// For a file that this process has just written, synced and named.
+    pub(crate) fn just_synced(mut self) -> Self {
+        self.header.clean = true;
+        self
+    }
+}
+
 pub(crate) fn identity(file: &File, header: &[u8]) -> Result<Identity> {
     Identity::parse(header).map_err(|why| {
         let (kind, cause) = match why {
@@ -57,7 +81,10 @@ pub(crate) fn identity(file: &File, header: &[u8]) -> Result<Identity> {
             }
             NoIdentity::Newer(found) => (
                 ErrorKind::Newer,
-                format!("it has format {found}, and this release reads {VERSION}"),
+                format!(
+                    "it has format {found}, and this release reads {}",
+                    Version::CURRENT as u16
+                ),
             ),
         };
         Error::at(kind, file.path(), cause)
@@ -127,8 +154,12 @@ fn read_slots(file: &File) -> Result<(Identity, [Option<Slot>; 2])> {
 }
 
 /// The bytes that were not yet synced when `slot` was written, as far as they are there.
-pub(super) fn read_tail(file: &File, slot: &Slot) -> Result<Vec<u8>> {
-    file.read(slot.tail_start, (slot.commit.end - slot.tail_start).min(MAX_TAIL_LEN) as usize)
+fn read_tail(file: &File, slot: &Slot) -> Result<Vec<u8>> {
+    file.read(slot.tail_start, tail_len(slot))
+}
+
+pub(super) fn tail_len(slot: &Slot) -> usize {
+    (slot.commit.end - slot.tail_start).min(MAX_TAIL_LEN) as usize
 }
 
 pub(super) fn is_whole(bytes: &[u8], slot: &Slot) -> bool {

@@ -1,22 +1,36 @@
 //! Copies a layer's chunks into a new file, in key order, as small as the effort allows.
+//!
+//! A record that cannot be read does not stop it: the chunk goes on as a lost one.
 
-use std::collections::BTreeMap;
+use std::sync::Arc;
 
-use super::draft::Draft;
-use super::{Located, Region};
-use crate::codec::training::{self, Effort, MAX_SAMPLE_LEN};
-use crate::error::Result;
-use crate::format::catalog::LayerSpec;
-use crate::format::checksum;
+use super::draft::{Draft, Written};
+use super::{Located, Region, sample};
+use crate::codec::training::{self, Effort};
+use crate::error::{Error, Result, unless_damaged};
+use crate::format::FileId;
 use crate::format::key::Key;
+use crate::format::layer::LayerSpec;
+use crate::format::range::KeyRange;
 use crate::format::record::{Encoding, Payload};
 use crate::parallel::Threads;
 
-/// Records drawn for training at most.
-const MAX_SAMPLES: usize = 16 << 10;
 /// Chunks between two reports of progress, unless this many bytes come first.
 const REPORT_CHUNKS: u64 = 256;
 const REPORT_BYTES: usize = 1 << 20;
+/// About what a chunk takes in the index of a dense world.
+pub(crate) const ENTRY_LEN: u64 = 8;
+
+/// A chunk to copy.
+pub(crate) struct Item {
+    pub(crate) key: Key,
+    pub(crate) chunk: Located,
+    /// The sealed version that it replaces.
+    pub(crate) older: Option<Located>,
+}
+
+/// Told of each chunk that goes on as a lost one.
+pub(crate) type OnLoss<'a> = &'a (dyn Fn(&LayerSpec, &Key, &Located, &Error) -> Result<()> + Sync);
 
 /// How a rewrite is to go about it.
 #[derive(Clone, Copy)]
@@ -25,122 +39,175 @@ pub(crate) struct Packer<'a> {
     pub(crate) threads: Threads,
     /// Counts chunks as done, and fails if the work is to stop.
     pub(crate) advance: &'a (dyn Fn(u64) -> Result<()> + Sync),
+    pub(crate) on_loss: OnLoss<'a>,
+}
+
+/// How a layer's records are compressed in a new file.
+#[derive(Default)]
+pub(crate) struct Codec {
+    dictionary: Option<Vec<u8>>,
+    /// The file whose packed records fit as they are, and where those end.
+    kept: Option<(FileId, u64)>,
+}
+
+impl Codec {
+    /// That of `region`, whose packed records are then not compressed again.
+    pub(crate) fn keeping(region: &Arc<Region>, spec: &LayerSpec) -> Result<Self> {
+        let dictionary = region.dictionary(spec.id)?.map(|dictionary| dictionary.bytes().to_vec());
+        Ok(Self { dictionary, kept: Some((region.reader.id(), region.carried())) })
+    }
+
+    fn keeps(&self, chunk: &Located) -> bool {
+        let (file, offset) = (chunk.region.reader.id(), chunk.stored.record.offset);
+        self.kept.is_some_and(|(kept, end)| file == kept && offset < end)
+    }
+}
+
+/// What went into a file.
+#[derive(Default)]
+pub(crate) struct Packed {
+    pub(crate) range: Option<KeyRange>,
+    /// The length of the longest record, as it was.
+    pub(crate) longest: u64,
 }
 
 impl Packer<'_> {
-    /// Packs `chunks()` as the layer `spec`. With `keep`, that region's dictionary stays and its
-    /// records are copied as they are; without, a dictionary is chosen afresh.
-    pub(crate) fn pack<I: Iterator<Item = Result<(Key, Located)>>>(
+    /// Whether records are to stay as they are wherever they can.
+    pub(crate) fn only_moves(&self) -> bool {
+        self.effort.sample_bytes == 0
+    }
+
+    /// Chooses a dictionary for `chunks()`, of which each of `files` will need a copy.
+    pub(crate) fn train<I: Iterator<Item = Result<Item>>>(
+        &self,
+        spec: &LayerSpec,
+        files: u64,
+        chunks: impl Fn() -> I,
+    ) -> Result<Codec> {
+        if !spec.compressed || self.only_moves() {
+            return Ok(Codec::default());
+        }
+        let go_on = || (self.advance)(0);
+        let watched = || {
+            chunks().zip(0u64..).map(|(item, index)| {
+                if index.is_multiple_of(REPORT_CHUNKS) {
+                    go_on()?;
+                }
+                Ok(item?.chunk)
+            })
+        };
+        let sample = sample::draw(watched, self.effort.sample_bytes)?;
+        let records = sample.records / files.max(1);
+        let choice =
+            training::choose(&sample.payloads, records, self.effort, self.threads, &go_on)?;
+        Ok(Codec { dictionary: choice.and_then(|choice| choice.dictionary), kept: None })
+    }
+
+    /// Packs `chunks` as the layer `spec`, until they end or their old records come to `limit`.
+    pub(crate) fn pack(
         &self,
         draft: &mut Draft,
-        spec: &LayerSpec,
-        keep: Option<&Region>,
-        chunks: impl Fn() -> I,
-    ) -> Result<()> {
-        let dictionary = match keep {
-            Some(region) => {
-                region.dictionary(spec.id)?.map(|dictionary| dictionary.bytes().to_vec())
-            }
-            None if spec.compressed => self.train(&chunks)?,
-            None => None,
-        };
+        (spec, codec): (&LayerSpec, &Codec),
+        chunks: impl Iterator<Item = Result<Item>>,
+        limit: u64,
+    ) -> Result<Packed> {
         draft.note_layers()?;
-        draft.set_codec(spec.id, self.effort.level, dictionary.as_deref())?;
+        draft.set_codec(spec.id, self.effort.level, codec.dictionary.as_deref())?;
+        let (mut packed, mut len) = (Packed::default(), 0);
         let (mut unreported, mut unreported_bytes) = (0, 0);
-        for chunk in chunks() {
-            let (key, located) = chunk?;
-            let kept = spec.compressed
-                && keep.is_some_and(|region| region.reader.id() == located.region.reader.id());
-            unreported_bytes += copy(draft, spec, key, &located, |_| kept)?;
-            unreported += 1;
+        for item in chunks {
+            let mut item = item?;
+            packed.range.get_or_insert_with(|| KeyRange::of_key(&item.key)).last = item.key.clone();
+            if let Some(older) =
+                item.older.take_if(|older| codec.keeps(older) && is_same(older, &item.chunk))
+            {
+                // Its record is compressed already, and perhaps better.
+                item.chunk.stored.record = older.stored.record;
+                item.chunk.region = older.region;
+            }
+            let is_kept = spec.compressed && codec.keeps(&item.chunk);
+            let verbatim = |encoding| is_kept || self.only_moves() && is_portable(spec, encoding);
+            let copied = self.copy(draft, spec, item, verbatim)?;
+            packed.longest = packed.longest.max(copied.record_len);
+            len += ENTRY_LEN + if copied.is_shared { 0 } else { copied.record_len };
+            (unreported, unreported_bytes) = (unreported + 1, unreported_bytes + copied.raw_len);
             if unreported == REPORT_CHUNKS || unreported_bytes >= REPORT_BYTES {
                 (self.advance)(unreported)?;
                 (unreported, unreported_bytes) = (0, 0);
             }
+            // A sparse index takes more than was counted.
+            if len >= limit || draft.len() / 5 >= limit / 4 {
+                break;
+            }
         }
         draft.reset_codec()?;
-        (self.advance)(unreported)
+        (self.advance)(unreported).map(|()| packed)
     }
 
-    fn train<I: Iterator<Item = Result<(Key, Located)>>>(
+    /// Copies a chunk without compressing it again, unless it needs its own file's dictionary.
+    pub(crate) fn carry(
         &self,
-        chunks: impl Fn() -> I,
-    ) -> Result<Option<Vec<u8>>> {
-        // The records whose offsets hash lowest are a fair draw in which a shared one counts once,
-        // and how low they hash says how many records there are.
-        let lot = |located: &Located| checksum::hash(&located.stored.record.offset.to_le_bytes());
-        let (mut drawn, mut drawn_len, mut cutoff) = (BTreeMap::<u64, usize>::new(), 0, u64::MAX);
-        self.visit(chunks(), |located| {
-            if lot(located) < cutoff && !drawn.contains_key(&lot(located)) {
-                let header = located.region.reader.unchecked_header(located.stored.record.offset);
-                drawn_len +=
-                    *drawn.entry(lot(located)).or_insert(header.map_or(0, |header| header.raw_len));
-            }
-            while drawn.len() > MAX_SAMPLES || drawn_len > self.effort.sample_bytes {
-                let (last, len) = drawn.pop_last().unwrap_or_default();
-                (cutoff, drawn_len) = (last, drawn_len - len);
-            }
-        })?;
-        let records = (drawn.len() as f64 * (u64::MAX as f64 / cutoff as f64)) as u64;
-        // By content, which leaves out repeats and mixes the rest.
-        let mut samples = BTreeMap::new();
-        self.visit(chunks(), |located| {
-            // Copying will report any damage.
-            if let Some(Ok(raw)) = (lot(located) < cutoff)
-                .then(|| drawn.remove(&lot(located)).map(|_| located.read()))
-                .flatten()
-            {
-                samples.insert(checksum::hash(&raw), raw[..raw.len().min(MAX_SAMPLE_LEN)].to_vec());
-            }
-        })?;
-        let samples: Vec<Vec<u8>> = samples.into_values().collect();
-        training::choose(&samples, records, self.effort, self.threads, &|| (self.advance)(0))
-    }
-
-    fn visit(
-        &self,
-        chunks: impl Iterator<Item = Result<(Key, Located)>>,
-        mut visit: impl FnMut(&Located),
+        draft: &mut Draft,
+        spec: &LayerSpec,
+        key: Key,
+        chunk: Located,
     ) -> Result<()> {
-        chunks.enumerate().try_for_each(|(index, chunk)| {
-            visit(&chunk?.1);
-            if (index as u64).is_multiple_of(REPORT_CHUNKS) { (self.advance)(0) } else { Ok(()) }
-        })
+        let item = Item { key, chunk, older: None };
+        self.copy(draft, spec, item, |encoding| is_portable(spec, encoding)).map(drop)
+    }
+
+    fn copy(
+        &self,
+        draft: &mut Draft,
+        spec: &LayerSpec,
+        Item { key, chunk, older }: Item,
+        verbatim: impl Fn(Encoding) -> bool,
+    ) -> Result<Copied> {
+        let (written, mut raw) = (Written::of(chunk.stored), Vec::new());
+        let read = chunk.record().and_then(|record| {
+            let as_it_is = verbatim(record.header.encoding);
+            if !as_it_is {
+                chunk.region.decode(chunk.layer, &record, &mut raw)?;
+            }
+            Ok((record, as_it_is))
+        });
+        match read {
+            Ok((record, as_it_is)) => {
+                let payload = if as_it_is { record.payload() } else { Payload::raw(&raw) };
+                let is_shared = draft.put_copy(spec.id, key, written, payload, as_it_is)?;
+                Ok(Copied {
+                    raw_len: payload.raw_len,
+                    record_len: record.header.len as u64,
+                    is_shared,
+                })
+            }
+            Err(error) if !error.is_damage() => Err(error),
+            // A cache can build it again.
+            Err(_) if spec.is_cache() => draft.remove(spec.id, key).map(|()| Copied::default()),
+            Err(error) => {
+                (self.on_loss)(spec, &key, &chunk, &error)?;
+                let sealed = older.map(|older| older.version_before_loss().unwrap_or(older));
+                let older = chunk.version_before_loss().or(sealed).map(|older| older.read());
+                let older = older.map(unless_damaged).transpose()?.flatten();
+                draft.put_lost(spec.id, key, written, older.as_deref()).map(|()| Copied::default())
+            }
+        }
     }
 }
 
-/// Copies a chunk without compressing it again, unless it needs its own file's dictionary.
-pub(crate) fn carry(draft: &mut Draft, spec: &LayerSpec, key: Key, from: &Located) -> Result<()> {
-    let portable = |encoding: Encoding| {
-        encoding == if spec.compressed { Encoding::Zstd } else { Encoding::Raw }
-    };
-    copy(draft, spec, key, from, portable).map(drop)
+#[derive(Default)]
+struct Copied {
+    raw_len: usize,
+    record_len: u64,
+    is_shared: bool,
 }
 
-/// Says how long the chunk is. Damage in a cache layer makes it a removal.
-fn copy(
-    draft: &mut Draft,
-    spec: &LayerSpec,
-    key: Key,
-    from: &Located,
-    verbatim: impl Fn(Encoding) -> bool,
-) -> Result<usize> {
-    let mut raw = Vec::new();
-    let read = from.record().and_then(|record| {
-        let as_it_is = verbatim(record.header.encoding);
-        if !as_it_is {
-            from.region.decode(from.layer, &record, &mut raw)?;
-        }
-        Ok((record, as_it_is))
-    });
-    match read {
-        Ok((record, as_it_is)) => {
-            let payload = if as_it_is { record.payload() } else { Payload::raw(&raw) };
-            draft.put(spec.id, key, from.stored.stamp, payload, as_it_is).map(|()| payload.raw_len)
-        }
-        Err(error) if error.is_damage() && spec.is_cache() => {
-            draft.remove(spec.id, key).map(|()| 0)
-        }
-        Err(error) => Err(error),
-    }
+fn is_portable(spec: &LayerSpec, encoding: Encoding) -> bool {
+    encoding == if spec.compressed { Encoding::Zstd } else { Encoding::Raw }
+}
+
+/// Whether both can be read, and have the same bytes.
+fn is_same(a: &Located, b: &Located) -> bool {
+    let len = |chunk: &Located| chunk.record().ok().map(|record| record.header.raw_len);
+    len(a) == len(b) && a.read().is_ok_and(|a| b.read().is_ok_and(|b| a == b))
 }

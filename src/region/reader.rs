@@ -14,9 +14,8 @@ use crate::codec::{Dictionary, MAX_DICTIONARY_LEN};
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::header::{HEADER_LEN, Identity};
 use crate::format::node::{IndexEntry, Node, NodeRef};
-use crate::format::record::{Encoding, MAX_FIXED_LEN, Payload, RecordHeader, RecordRef};
+use crate::format::record::{Encoding, LOST, MAX_FIXED_LEN, Payload, RecordHeader, RecordRef};
 use crate::format::{FileId, Flaw, checksum};
-use crate::parallel::{self, LANES};
 use crate::storage::{self, Bytes, File, Lock, Mapping};
 
 const OUTSIDE: Flaw = Flaw("a reference points outside the file");
@@ -41,15 +40,9 @@ struct Mapped {
     body: Bytes,
     checked: Arc<Checked>,
     mapping: Option<Mapping>,
-    /// `body` under a count for each lane, so that threads do not contend for one.
-    for_lanes: Arc<[OnceLock<Bytes>; LANES]>,
 }
 
 impl Mapped {
-    fn new(body: Bytes, checked: Arc<Checked>, mapping: Option<Mapping>) -> Self {
-        Self { body, checked, mapping, for_lanes: Arc::default() }
-    }
-
     #[inline(always)]
     fn remembered_node(&self, at: NodeRef) -> Option<&[u8]> {
         let offset = usize::try_from(at.offset()).ok()?;
@@ -111,23 +104,24 @@ impl Reader {
     pub(crate) fn published(&self, end: u64, may_grow: bool) -> Self {
         let body = usize::try_from(end).ok().map(|end| HEADER_LEN as usize..end);
         let within = |mapped: &Mapped| {
-            let body = mapped.mapping.as_ref()?.published(body.clone()?)?;
-            Some(Mapped::new(body, mapped.checked.clone(), mapped.mapping.clone()))
+            let body = self.file.as_ref()?.lend(mapped.mapping.as_ref()?, body.clone()?)?;
+            Some(Mapped { body, checked: mapped.checked.clone(), mapping: mapped.mapping.clone() })
         };
         let afresh = || {
             let (file, body) = (self.file.as_ref()?, body.clone()?);
             if let Some(bytes) =
                 file.bytes().and_then(|bytes| bytes.share(bytes.get(body.clone())?))
             {
-                return Some(Mapped::new(bytes, Arc::new(Checked::new(body.end)), None));
+                let checked = Arc::new(Checked::new(body.end));
+                return Some(Mapped { body: bytes, checked, mapping: None });
             }
-            let roomy = may_grow && cfg!(all(unix, target_pointer_width = "64"));
+            let roomy = may_grow && file.can_map_ahead();
             let mapping = file.map(if roomy { (2 * end).max(SMALLEST_MAPPING) } else { end })?;
             if end >= LEAST_NARROW_LEN && self.mapped.is_none() {
                 mapping.start_narrow();
             }
             let checked = Arc::new(Checked::new(mapping.capacity()));
-            Some(Mapped::new(mapping.published(body)?, checked, Some(mapping)))
+            Some(Mapped { body: file.lend(&mapping, body)?, checked, mapping: Some(mapping) })
         };
         let mapped = self.mapped.as_ref().and_then(within).or_else(afresh);
         Self { mapped, id: self.id, end, file: self.file.clone(), common: self.common.clone() }
@@ -138,6 +132,13 @@ impl Reader {
     pub(crate) fn afresh(&self) -> Self {
         let Some(file) = self.file.clone() else { return self.clone() };
         Self::plain(file, self.identity(), self.end, self.path(), None).published(self.end, false)
+    }
+
+    /// Reads through `patches`, which [`heal`](super::heal) has made for this file.
+    pub(super) fn mended(&self, patches: &super::heal::Patches) -> Self {
+        let Some(file) = self.file.clone() else { return self.clone() };
+        let file = Arc::new(File::mended(file, patches.clone()));
+        Self::plain(file, self.identity(), self.end, self.path(), None)
     }
 
     /// Reaches on to `end` by plain reads, which leave no trace of bytes that may be taken back.
@@ -157,6 +158,11 @@ impl Reader {
 
     pub(crate) fn end(&self) -> u64 {
         self.end
+    }
+
+    /// Copies of one file may have gone different ways, so only this says that offsets agree.
+    pub(crate) fn is_same_opening(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.common, &other.common)
     }
 
     pub(crate) fn identity(&self) -> Identity {
@@ -238,37 +244,19 @@ impl Reader {
         Ok(bytes)
     }
 
-    /// A node that [`node`](Self::node) has already passed, if it is in the mapping.
-    #[inline(always)]
-    pub(crate) fn checked_node(&self, at: NodeRef) -> Option<&[u8]> {
-        self.mapped_from(at.offset())?.get(..at.len())
-    }
-
     /// What the tree at `root` has under `key`.
     #[inline(never)]
     pub(crate) fn find(&self, root: NodeRef, key: &[u8]) -> Result<Option<IndexEntry>> {
-        let entry =
-            |_, leaf: Node<'_>, digit| leaf.has(digit).then(|| leaf.entry(digit)).transpose();
         storage::with_popcount(
             #[inline(always)]
-            || self.descend(root, key, entry),
+            || self.descend(root, key),
         )
     }
 
-    /// The leaf that `key` belongs in, with a bit for each of its chunks.
-    pub(crate) fn leaf_for(&self, root: NodeRef, key: &[u8]) -> Result<Option<(NodeRef, u64)>> {
-        self.descend(root, key, |at, leaf, _| Ok(Some((at, leaf.chunks()?))))
-    }
-
-    /// Follows `key` down, and gives `read` its leaf and last digit. Only the leaf's prefix is
-    /// compared: a key that strays from a branch's prefix strays from that of every leaf below.
+    /// Only the leaf's prefix is compared: a key that strays from a branch's prefix strays from
+    /// that of every leaf below.
     #[inline(always)]
-    fn descend<T>(
-        &self,
-        root: NodeRef,
-        key: &[u8],
-        read: impl FnOnce(NodeRef, Node<'_>, u8) -> Result<Option<T>, Flaw>,
-    ) -> Result<Option<T>> {
+    fn descend(&self, root: NodeRef, key: &[u8]) -> Result<Option<IndexEntry>> {
         let (mut at, mut least_depth) = (root, 0);
         let mut unremembered;
         loop {
@@ -286,7 +274,7 @@ impl Reader {
             }
             match key.get(node.depth()) {
                 Some(&digit) if node.is_leaf() && node.is_last_before(key) => {
-                    return read(at, node, digit).map_err(damaged);
+                    return node.has(digit).then(|| node.entry(digit)).transpose().map_err(damaged);
                 }
                 Some(&digit) if !node.is_leaf() && node.has(digit) => {
                     (least_depth, at) = (node.depth() + 1, node.child(digit).map_err(damaged)?);
@@ -351,12 +339,22 @@ impl Reader {
                     ),
                 )
             }
+            None if at == RecordRef::NOWHERE => return Err(self.damaged(LOST, 0)),
             None => {
                 self.read_record(at.offset).map(|(header, bytes)| (header, Cow::Owned(bytes)))?
             }
         };
         header.check(&bytes, self.id, at).map_err(|flaw| self.damaged(flaw, at.offset))?;
         Ok(Record { header, offset: at.offset, bytes })
+    }
+
+    /// What `parse` makes of a record that is never compressed.
+    pub(crate) fn parsed<T>(
+        &self,
+        at: RecordRef,
+        parse: impl FnOnce(&[u8]) -> Result<T, Flaw>,
+    ) -> Result<T> {
+        parse(self.record(at)?.payload().bytes).map_err(|flaw| self.damaged(flaw, at.offset))
     }
 
     /// A raw record's payload where it lies in the mapping. `None` for any other, and for damage,
@@ -376,8 +374,7 @@ impl Reader {
     /// A handle on bytes of the mapping; `None` for any others.
     #[inline(always)]
     pub(crate) fn share(&self, bytes: &[u8]) -> Option<Bytes> {
-        let mapped = self.mapped.as_ref()?;
-        mapped.for_lanes[parallel::lane()].get_or_init(|| mapped.body.with_own_count()).share(bytes)
+        self.mapped.as_ref()?.body.share(bytes)
     }
 
     pub(super) fn dictionary(&self, at: RecordRef) -> Result<Cow<'_, Arc<Dictionary>>> {

@@ -11,7 +11,7 @@ use super::append::Appender;
 use super::reader::Reader;
 use crate::codec::{self, Dictionary, Encoder};
 use crate::error::Result;
-use crate::format::catalog::LayerSpec;
+use crate::format::layer::LayerSpec;
 use crate::format::record::{Encoding, Owner, Payload, RecordRef};
 use crate::format::{LayerId, checksum};
 use crate::parallel::{Started, Threads};
@@ -19,7 +19,7 @@ use crate::parallel::{Started, Threads};
 /// Bytes gathered before they are compressed together.
 const BATCH_LEN: usize = 2 << 20;
 const BATCH_PAYLOADS: usize = 8 << 10;
-/// Less than this is compressed sooner than a thread starts.
+/// Less than this is compressed sooner than another thread can help.
 const PARALLEL_LEN: usize = 128 << 10;
 /// Payloads that can be found again, the most recently used.
 const MAX_KNOWN: usize = 64 << 10;

@@ -9,14 +9,14 @@ use std::sync::Arc;
 use super::Region;
 use super::append::Tail;
 use super::draft::Draft;
-use super::open::{self, Header};
+use super::open::{self, Opened};
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::BLOCK_LEN;
-use crate::format::catalog::CommitRef;
 use crate::format::header::{self, Slot};
+use crate::format::record::CommitRef;
 use crate::parallel::Threads;
 use crate::stamp;
-use crate::storage::{self, File, Storage};
+use crate::storage::{self, Storage};
 
 /// A sync that also has to record a longer file costs about twice as much. A writer that keeps
 /// making small durable commits therefore writes zeros this far ahead of them.
@@ -45,8 +45,11 @@ pub(crate) struct Writer {
     tail: Tail,
     /// Whether opening trusted `slot` for its tail's hash.
     by_tail: bool,
+    /// Whether opening passed over the other slot, which is still there.
+    fell_back: bool,
     stage: Stage,
-    small_commits: u32,
+    /// In a row. `None` once the room is needed for something else.
+    small_commits: Option<u32>,
 }
 
 enum Stage {
@@ -60,13 +63,8 @@ enum Stage {
 }
 
 impl Writer {
-    pub(crate) fn new(
-        storage: &Storage,
-        file: Arc<File>,
-        region: Arc<Region>,
-        header: &Header,
-        threads: Threads,
-    ) -> Self {
+    pub(crate) fn new(storage: &Storage, opened: Opened, threads: Threads) -> Self {
+        let Opened { file, header, region } = opened;
         Self {
             draft: Draft::after(
                 file,
@@ -84,8 +82,9 @@ impl Writer {
             mispatched: false,
             tail: Tail::empty(header.slot.commit.end),
             by_tail: header.by_tail,
+            fell_back: header.recovery.is_some(),
             stage: Stage::Untouched { clean: header.clean },
-            small_commits: 0,
+            small_commits: Some(0),
         }
     }
 
@@ -122,27 +121,33 @@ impl Writer {
         if !clean {
             self.settle()?;
         }
+        debug_assert!(!self.fell_back, "no slot may point past where the file is cut");
         self.draft.out.touched = self.draft.out.file.len()?;
         self.draft.out.trim();
         self.stage = Stage::Writing;
         Ok(())
     }
 
-    /// Makes sure that the commit which opening found is on disk. No byte changes.
+    /// Makes sure that the commit which opening found is on disk, and that no other slot counts.
     fn settle(&mut self) -> Result<()> {
         // After a failed sync the system may show bytes that it will never write. Writing them
         // again makes this sync mean them.
         let file = &self.draft.out.file;
-        let tail = open::read_tail(file, &self.slot)?;
-        if self.by_tail && !open::is_whole(&tail, &self.slot) {
+        let is_right = |tail: &[u8]| !self.by_tail || open::is_whole(tail, &self.slot);
+        if !file.write_again(self.slot.tail_start, open::tail_len(&self.slot), is_right)? {
             let cause = "the last commit, which opening still saw, has not reached the disk";
             let lost = Error::at(ErrorKind::Damaged, file.path(), cause);
             self.stage = Stage::Stopped(lost);
             return self.check();
         }
-        file.write_at(self.slot.tail_start, &tail)?;
         self.write_slot(self.safe, &self.slot)?;
         self.sync()?;
+        if self.fell_back {
+            // Once the file is cut back, the torn slot would pass for one whose synced bytes are
+            // missing.
+            self.copy_slot(false)?;
+            self.fell_back = false;
+        }
         self.stop_unless(self.storage.sync_folder(storage::parent(self.region.reader.path())))?;
         self.stage = Stage::Untouched { clean: true };
         Ok(())
@@ -158,11 +163,15 @@ impl Writer {
         if !self.has_changes() {
             return if durability == Durability::Durable { self.flush() } else { self.check() };
         }
+        self.draft.catalog.commit += 1;
+        self.draft.catalog.time = stamp::now();
+        self.amend(durability)
+    }
+
+    /// Commits a draft that changes only where things lie, and so does not count as a commit.
+    pub(crate) fn amend(&mut self, durability: Durability) -> Result<()> {
         self.prepare()?;
-        let catalog = &mut self.draft.catalog;
-        catalog.commit += 1;
-        catalog.time = stamp::now();
-        catalog.first.get_or_insert(self.region.commit);
+        self.draft.catalog.first.get_or_insert(self.region.commit);
         let commit = self.draft.finish()?;
         if durability == Durability::Durable {
             self.reserve(commit.end - self.slot.commit.end);
@@ -172,9 +181,9 @@ impl Writer {
 
     fn reserve(&mut self, commit_len: u64) {
         let out = &mut self.draft.out;
-        self.small_commits =
-            if commit_len < SMALL_COMMIT_LEN { self.small_commits.saturating_add(1) } else { 0 };
-        if self.small_commits >= SMALL_COMMITS_BEFORE_RESERVING && out.touched == out.tail.end {
+        let Some(in_a_row) = &mut self.small_commits else { return };
+        *in_a_row = if commit_len < SMALL_COMMIT_LEN { in_a_row.saturating_add(1) } else { 0 };
+        if *in_a_row >= SMALL_COMMITS_BEFORE_RESERVING && out.touched == out.tail.end {
             out.touched += RESERVE_LEN as u64;
             // Written a block at a time, or the system may hold it in large pages and write a
             // whole one for each small commit. It is only for speed, so a full disk is no error.
@@ -185,7 +194,16 @@ impl Writer {
         }
     }
 
+    /// Gives back the room that was taken only for speed, and takes no more in this file.
+    pub(crate) fn stop_reserving(&mut self) {
+        self.small_commits = None;
+        if self.has_written() {
+            self.draft.out.trim();
+        }
+    }
+
     fn patch(&mut self, commit: CommitRef, durability: Durability) -> Result<()> {
+        debug_assert!(self.has_written() && commit.end >= self.slot.commit.end);
         self.sequence += 1;
         let mut slot = Slot::synced(self.sequence, commit, self.draft.covered);
         if let Some(hash) = self.draft.out.tail.hash() {
@@ -248,6 +266,23 @@ impl Writer {
         if self.unsynced { self.sync_commits() } else { Ok(()) }
     }
 
+    /// Makes the last commit durable and puts it in both slots, so that opening cannot fall back
+    /// to one that needs files which are about to be deleted.
+    pub(crate) fn confirm(&mut self) -> Result<()> {
+        self.flush()?;
+        self.copy_slot(false)
+    }
+
+    fn copy_slot(&mut self, closed: bool) -> Result<()> {
+        debug_assert!(!self.unsynced);
+        let copy = Slot {
+            closed,
+            ..Slot::synced(self.slot.sequence, self.slot.commit, self.slot.covered)
+        };
+        self.write_slot(1 - self.safe, &copy)?;
+        self.sync()
+    }
+
     /// Drops the draft, and leaves nothing of it in the file.
     pub(crate) fn abandon(&mut self) {
         if self.has_changes() || self.draft.out.position() != self.tail.end {
@@ -282,11 +317,6 @@ impl Writer {
             }
         }
         self.draft.out.trim();
-        let copy = Slot {
-            closed: true,
-            ..Slot::synced(self.slot.sequence, self.slot.commit, self.slot.covered)
-        };
-        self.write_slot(1 - self.safe, &copy)?;
-        self.sync()
+        self.copy_slot(true)
     }
 }

@@ -6,12 +6,13 @@ use std::sync::Arc;
 
 use super::kit;
 use crate::database::repair_on;
-use crate::format::catalog::{Catalog, CommitRef, LayerSpec, LayerState};
+use crate::format::catalog::Catalog;
 use crate::format::header::{HEADER_LEN, Identity, Role, Slot};
 use crate::format::key::Key;
+use crate::format::layer::{LayerSpec, LayerState};
 use crate::format::node::{self, IndexEntry, NodeRef, Stored};
-use crate::format::record::{self, Encoding, Owner, Payload, RecordHeader, RecordRef};
-use crate::format::{DatabaseId, FileId, LayerId, checksum};
+use crate::format::record::{self, CommitRef, Encoding, Owner, Payload, RecordHeader, RecordRef};
+use crate::format::{DatabaseId, FileId, LayerId, Version, checksum};
 use crate::storage::{Access, Storage};
 use crate::{Database, ErrorKind, Progress, Result, Selection, Stamp};
 
@@ -63,7 +64,7 @@ impl Forgery {
 
     /// A leaf in which every chunk around the origin has `record`.
     fn leaf(&mut self, record: RecordRef) -> NodeRef {
-        let entry = IndexEntry::Stored(Stored { record, stamp: Stamp::new() });
+        let entry = IndexEntry::Stored(Stored { record, stamp: Stamp::new(), order: 0 });
         self.node(|out| node::encode_leaf(out, &Key::of_position([0; 3])[..15], &[Some(entry); 64]))
     }
 
@@ -75,7 +76,8 @@ impl Forgery {
     }
 
     fn catalog(&self) -> Vec<u8> {
-        Catalog { last_layer: 1, layers: vec![self.layer.clone()], ..Catalog::default() }.encode()
+        Catalog { last_layer: 1, layers: vec![self.layer.clone()], ..Catalog::default() }
+            .encode(Version::CURRENT)
     }
 
     fn finish(self) -> Vec<u8> {
@@ -89,7 +91,13 @@ impl Forgery {
             Slot::synced(0, CommitRef { end: self.bytes.len() as u64, catalog }, HEADER_LEN);
         change(&mut slot);
         self.bytes[..HEADER_LEN as usize].copy_from_slice(
-            &Identity { role: self.role, database: DatabaseId(1), file: ID }.header(&slot),
+            &Identity {
+                version: Version::CURRENT,
+                role: self.role,
+                database: DatabaseId(1),
+                file: ID,
+            }
+            .header(&slot),
         );
         self.bytes
     }
@@ -251,7 +259,7 @@ fn an_unknown_feature_is_refused_by_name_only_where_it_is_needed() {
 fn a_backup_does_not_replace_a_copy_that_a_later_release_has_written_to() {
     let source = Database::from_bytes(with_feature(0, Role::Single)).unwrap();
     let mut later_version = with_feature(0, Role::Head);
-    [8, 4096 + 8].into_iter().for_each(|version| later_version[version] = 2);
+    [8, 4096 + 8].into_iter().for_each(|version| later_version[version] = 3);
     for head in [with_feature(1, Role::Head), with_feature(2, Role::Head), later_version] {
         let target = tempfile::tempdir().unwrap();
         source.backup(target.path()).unwrap();
@@ -266,8 +274,8 @@ fn a_backup_does_not_replace_a_copy_that_a_later_release_has_written_to() {
 #[test]
 fn an_unknown_layer_flag_is_a_later_release() {
     let mut catalog = Forgery::new().catalog();
-    let flags = catalog.len() - 2;
-    catalog[flags] = 64;
+    let flags = catalog.len() - 4;
+    catalog.splice(flags..=flags, [0x80, 0x02]);
     let file = Forgery::new().finish_with(&catalog, |_| {});
     assert_eq!(read_all(&file).unwrap_err().kind(), ErrorKind::Newer);
 }

@@ -6,5 +6,9 @@ mod faults;
 mod hostile;
 #[path = "../../tests/kit/mod.rs"]
 mod kit;
+mod losses;
+mod room;
 mod rot;
+mod states;
 mod workload;
+mod year;

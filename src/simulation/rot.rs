@@ -406,20 +406,23 @@ fn repair_rebuilds_a_destroyed_dictionary() {
 #[test]
 fn without_its_head_a_folder_comes_back_as_it_was_sealed() {
     let sample = Sample::new(Shape::Folder, 16);
+    // A layer too small for a file of its own may have stayed in the head.
+    let is_as_sealed = || {
+        let is_terrain = |chunk: &(Address, _)| matches!(&chunk.0, Address::Chunk { layer, .. } if layer == "terrain");
+        sample
+            .repair()
+            .1
+            .into_iter()
+            .filter(is_terrain)
+            .eq(sample.history[5].clone().into_iter().filter(is_terrain))
+    };
     let (head, _) = sample.region_files().swap_remove(0);
     sample.with_damage(
         &head,
         |bytes| bytes.fill(0),
-        || {
-            assert!(
-                sample.check_repair("zeroed").0.saved() > 0
-                    && sample.repair().1 == sample.history[5]
-            )
-        },
+        || assert!(sample.check_repair("zeroed").0.saved() > 0 && is_as_sealed()),
     );
     sample.disk.storage().remove(&head).unwrap();
     assert!(sample.check_reads(&String::new));
-    assert!(
-        !sample.check_repair("deleted").0.is_complete() && sample.repair().1 == sample.history[5]
-    );
+    assert!(!sample.check_repair("deleted").0.is_complete() && is_as_sealed());
 }

@@ -50,6 +50,11 @@ pub(crate) trait DiskFile: Send + Sync {
     fn len(&self) -> io::Result<u64>;
     /// Fills `buffer` as far as the file goes, and says how far that is.
     fn read_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<usize>;
+    /// Whether a mapping may reach past the end, and then shows what is appended.
+    fn can_map_ahead(&self) -> bool {
+        false
+    }
+
     fn write_at(&self, offset: u64, bytes: &[u8]) -> io::Result<()>;
     fn set_len(&self, len: u64) -> io::Result<()>;
     fn sync(&self) -> io::Result<()>;

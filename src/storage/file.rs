@@ -2,11 +2,13 @@
 
 use std::collections::BTreeMap;
 use std::io;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::disk::DiskFile;
+use super::raw::Lender;
 use super::{Bytes, Counters, Mapping, memory};
 use crate::error::{Error, Result};
 
@@ -20,6 +22,7 @@ enum Content {
     Whole {
         file: Box<dyn DiskFile>,
         mappable: bool,
+        lender: Lender,
     },
     /// Part of a larger file.
     Range {
@@ -33,7 +36,7 @@ enum Content {
     /// A file with some runs of bytes, keyed by offset, put right.
     Mended {
         file: Arc<File>,
-        patches: BTreeMap<u64, Vec<u8>>,
+        patches: Arc<BTreeMap<u64, Vec<u8>>>,
     },
 }
 
@@ -44,7 +47,11 @@ impl File {
         mappable: bool,
         counters: Arc<Counters>,
     ) -> Self {
-        Self { path: path.into(), content: Content::Whole { file, mappable }, counters }
+        Self {
+            path: path.into(),
+            content: Content::Whole { file, mappable, lender: Lender::default() },
+            counters,
+        }
     }
 
     pub(crate) fn of_bytes(bytes: Bytes) -> Self {
@@ -71,7 +78,7 @@ impl File {
         }
     }
 
-    pub(crate) fn mended(file: Arc<Self>, patches: BTreeMap<u64, Vec<u8>>) -> Self {
+    pub(crate) fn mended(file: Arc<Self>, patches: Arc<BTreeMap<u64, Vec<u8>>>) -> Self {
         Self {
             path: file.path.clone(),
             content: Content::Mended { file, patches },
@@ -85,8 +92,9 @@ impl File {
 
     pub(crate) fn len(&self) -> Result<u64> {
         match &self.content {
-            Content::Whole { file, .. } => {
-                file.len().map_err(|error| Error::io(&self.path, "read its length", error))
+            Content::Whole { file, lender, .. } => {
+                let len = file.len().inspect(|&len| lender.reaches(len));
+                len.map_err(|error| Error::io(&self.path, "read its length", error))
             }
             Content::Range { len, .. } => Ok(*len),
             Content::Bytes(bytes) => Ok(bytes.len() as u64),
@@ -147,6 +155,11 @@ impl File {
         if let Content::Bytes(bytes) = &self.content { Some(bytes) } else { None }
     }
 
+    /// Whether a mapping shows what is appended after it was made.
+    pub(crate) fn can_map_ahead(&self) -> bool {
+        matches!(&self.content, Content::Whole { file, .. } if file.can_map_ahead())
+    }
+
     /// A mapping of the first `capacity` bytes, unless plain reads are wanted or all there is.
     pub(crate) fn map(&self, capacity: u64) -> Option<Mapping> {
         self.map_from(0, capacity)
@@ -154,7 +167,9 @@ impl File {
 
     fn map_from(&self, offset: u64, capacity: u64) -> Option<Mapping> {
         match &self.content {
-            Content::Whole { file, mappable: true } => file.map(offset, capacity.try_into().ok()?),
+            Content::Whole { file, mappable: true, .. } => {
+                file.map(offset, capacity.try_into().ok()?)
+            }
             Content::Range { file, start, len } => {
                 file.map_from(start + offset, capacity.min(*len))
             }
@@ -162,9 +177,41 @@ impl File {
         }
     }
 
+    /// The bytes in `range` of one of this file's mappings. They can no longer be written to.
+    pub(crate) fn lend(&self, mapping: &Mapping, range: Range<usize>) -> Option<Bytes> {
+        self.lend_from(0, mapping, range)
+    }
+
+    fn lend_from(&self, offset: u64, mapping: &Mapping, range: Range<usize>) -> Option<Bytes> {
+        match &self.content {
+            Content::Whole { lender, .. } => lender.lend(mapping, offset, range),
+            Content::Range { file, start, .. } => file.lend_from(start + offset, mapping, range),
+            _ => None,
+        }
+    }
+
     pub(crate) fn write_at(&self, offset: u64, bytes: &[u8]) -> Result<()> {
+        let end = offset + bytes.len() as u64;
         self.counters.bytes_written.fetch_add(bytes.len() as u64, Relaxed);
-        self.change("write", |file| file.write_at(offset, bytes))
+        self.change("write", |file, lender| {
+            assert!(lender.allows_change(offset..end), "a commit's bytes are never changed");
+            file.write_at(offset, bytes).map(|()| lender.reaches(end))
+        })
+    }
+
+    /// Reads up to `len` bytes and, if `is_right` takes them, writes them back as they are.
+    pub(crate) fn write_again(
+        &self,
+        offset: u64,
+        len: usize,
+        is_right: impl FnOnce(&[u8]) -> bool,
+    ) -> Result<bool> {
+        let bytes = self.read(offset, len)?;
+        if !is_right(&bytes) {
+            return Ok(false);
+        }
+        self.counters.bytes_written.fetch_add(bytes.len() as u64, Relaxed);
+        self.change("write", |file, _| file.write_at(offset, &bytes)).map(|()| true)
     }
 
     pub(crate) fn start_writing(&self, offset: u64, len: usize) {
@@ -174,21 +221,24 @@ impl File {
     }
 
     pub(crate) fn set_len(&self, len: u64) -> Result<()> {
-        self.change("set its length", |file| file.set_len(len))
+        self.change("set its length", |file, lender| {
+            assert!(lender.allows_cut(len), "a commit's bytes are never cut off");
+            file.set_len(len)
+        })
     }
 
     pub(crate) fn sync(&self) -> Result<()> {
         self.counters.syncs.fetch_add(1, Relaxed);
-        self.change("sync", |file| file.sync())
+        self.change("sync", |file, _| file.sync())
     }
 
     fn change(
         &self,
         action: &str,
-        change: impl FnOnce(&dyn DiskFile) -> io::Result<()>,
+        change: impl FnOnce(&dyn DiskFile, &Lender) -> io::Result<()>,
     ) -> Result<()> {
         let result = match &self.content {
-            Content::Whole { file, .. } => change(&**file),
+            Content::Whole { file, lender, .. } => change(&**file, lender),
             _ => Err(io::ErrorKind::ReadOnlyFilesystem.into()),
         };
         result.map_err(|error| Error::io(&self.path, action, error))

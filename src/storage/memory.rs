@@ -138,6 +138,10 @@ pub(super) fn read_slice(content: &[u8], offset: u64, buffer: &mut [u8]) -> usiz
 }
 
 pub(super) fn write_growing(content: &mut Vec<u8>, offset: usize, bytes: &[u8]) {
-    content.resize(content.len().max(offset + bytes.len()), 0);
-    content[offset..offset + bytes.len()].copy_from_slice(bytes);
+    if content.len() < offset {
+        content.extend_from_slice(&vec![0; offset - content.len()]);
+    }
+    let (over, past) = bytes.split_at(bytes.len().min(content.len() - offset));
+    content[offset..offset + over.len()].copy_from_slice(over);
+    content.extend_from_slice(past);
 }

@@ -16,7 +16,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use disk::Disk;
 pub(crate) use disk::{Access, Lock, LockMode, PathKind};
 pub(crate) use file::File;
-pub(crate) use raw::{Bytes, Mapping, Piece, carve, prefetch, with_popcount};
+pub(crate) use raw::{Bytes, Mapping, prefetch, with_popcount};
 
 use crate::error::{Error, Result};
 
@@ -49,12 +49,9 @@ impl Storage {
         }
     }
 
-    pub(crate) fn is_mapped(&self) -> bool {
-        self.mapped
-    }
-
-    pub(crate) fn is_memory(&self) -> bool {
-        self.is_memory
+    /// Where backups and saved files go: a database in memory writes them to the real disk.
+    pub(crate) fn outside(&self, mapped: bool) -> Self {
+        if self.is_memory { Self::os(mapped) } else { self.clone() }
     }
 
     pub(crate) fn random(&self) -> u64 {
@@ -70,6 +67,22 @@ impl Storage {
     /// `None` if nothing is there.
     pub(crate) fn kind(&self, path: &Path) -> Result<Option<PathKind>> {
         found(self.disk.kind(path)).map_err(|error| Error::io(path, "open", error))
+    }
+
+    /// The length of the file at `path`; `None` if nothing is there.
+    pub(crate) fn len(&self, path: &Path) -> Result<Option<u64>> {
+        let file = found(self.disk.open(path, Access::Read));
+        let len = file.and_then(|file| file.map(|file| file.len()).transpose());
+        len.map_err(|error| Error::io(path, "read its length", error))
+    }
+
+    /// Whether `path`, which need not exist, is `folder` or lies below it.
+    pub(crate) fn is_inside(&self, path: &Path, folder: &Path) -> bool {
+        let nearest = path.ancestors().find_map(|path| {
+            self.resolve(if path.as_os_str().is_empty() { Path::new(".") } else { path }).ok()
+        });
+        nearest
+            .is_some_and(|path| self.resolve(folder).is_ok_and(|folder| path.starts_with(folder)))
     }
 
     pub(crate) fn resolve(&self, path: &Path) -> Result<PathBuf> {

@@ -172,6 +172,10 @@ impl DiskFile for File {
         transfer(buffer.len(), |done| read(self, &mut buffer[done..], offset + done as u64))
     }
 
+    fn can_map_ahead(&self) -> bool {
+        cfg!(all(unix, target_pointer_width = "64"))
+    }
+
     fn write_at(&self, offset: u64, bytes: &[u8]) -> io::Result<()> {
         #[cfg(unix)]
         let write = FileExt::write_at;

@@ -13,9 +13,9 @@ use std::sync::Arc;
 use fastrand::Rng;
 use parking_lot::{Mutex, RwLock};
 
-use super::Storage;
 use super::disk::{Access, Disk, DiskFile, Lock, LockMode, PathKind};
 use super::memory::{Content, MemoryDisk, write_growing};
+use super::{Mapping, Storage};
 
 const SECTOR_LEN: usize = 512;
 
@@ -70,6 +70,11 @@ struct Log {
     has_failed: bool,
     sync_has_failed: bool,
     random: u64,
+    /// The bytes that all files together may take.
+    capacity: Option<usize>,
+    failing_reads: usize,
+    fails_shared_locks: bool,
+    listings: usize,
 }
 
 #[derive(Clone, Default)]
@@ -91,6 +96,11 @@ impl Simulated {
         disk
     }
 
+    /// With mappings, which are copies, and so do not show a later [`edit`](Self::edit).
+    pub(crate) fn mapped_storage(&self) -> Storage {
+        Storage { mapped: true, ..self.storage() }
+    }
+
     pub(crate) fn storage(&self) -> Storage {
         Storage {
             disk: Arc::new(self.clone()),
@@ -109,6 +119,25 @@ impl Simulated {
     pub(crate) fn fail(&self, nth: usize, fault: Fault) {
         let mut log = self.log.lock();
         log.fault = Some((log.attempts + nth, fault));
+    }
+
+    /// Makes writes fail that would take the files past `capacity` bytes.
+    pub(crate) fn set_capacity(&self, capacity: Option<usize>) {
+        self.log.lock().capacity = capacity;
+    }
+
+    /// Makes the next `count` reads fail.
+    pub(crate) fn fail_reads(&self, count: usize) {
+        self.log.lock().failing_reads = count;
+    }
+
+    pub(crate) fn fail_shared_locks(&self, fails: bool) {
+        self.log.lock().fails_shared_locks = fails;
+    }
+
+    /// How often a folder has been listed.
+    pub(crate) fn listings(&self) -> usize {
+        self.log.lock().listings
     }
 
     /// Ends the failures. Says whether a step has failed, and whether one was a sync.
@@ -244,7 +273,10 @@ impl Log {
             match step {
                 Step::Write { file, offset, bytes } => {
                     note_len(*file, &|len| len.max(offset + bytes.len()));
-                    let is_whole = lands();
+                    if lands() {
+                        write_growing(&mut files[*file], *offset, bytes);
+                        continue;
+                    }
                     // A slot is smaller than a sector; tear that too.
                     let piece_len = if bytes.len() < SECTOR_LEN / 4 { 16 } else { SECTOR_LEN };
                     let first_len = (piece_len - offset % piece_len).min(bytes.len());
@@ -252,7 +284,7 @@ impl Log {
                     for piece in std::iter::once(&bytes[..first_len])
                         .chain(bytes[first_len..].chunks(piece_len))
                     {
-                        if is_whole || lands() {
+                        if lands() {
                             write_growing(&mut files[*file], at, piece);
                         }
                         at += piece.len();
@@ -318,6 +350,7 @@ impl Disk for Simulated {
     }
 
     fn list(&self, folder: &Path) -> io::Result<Vec<String>> {
+        self.log.lock().listings += 1;
         self.memory.list(folder)
     }
 
@@ -360,6 +393,9 @@ impl Disk for Simulated {
     }
 
     fn try_lock(&self, path: &Path, mode: LockMode) -> io::Result<Option<Lock>> {
+        if mode == LockMode::Shared && self.log.lock().fails_shared_locks {
+            return Err(io::Error::other("simulated lock error"));
+        }
         if mode == LockMode::Exclusive && self.kind(path).is_err() {
             self.open(path, Access::Create)?;
         }
@@ -379,10 +415,27 @@ impl DiskFile for SimulatedFile {
     }
 
     fn read_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<usize> {
+        let mut log = self.disk.log.lock();
+        if let Some(left) = log.failing_reads.checked_sub(1) {
+            log.failing_reads = left;
+            return Err(io::Error::other("simulated read error"));
+        }
+        drop(log);
         self.content.read_at(offset, buffer)
     }
 
+    fn map(&self, offset: u64, capacity: usize) -> Option<Mapping> {
+        let content = self.content.read();
+        let rest = content.get(offset as usize..)?;
+        Mapping::holding(&rest[..capacity.min(rest.len())])
+    }
+
     fn write_at(&self, offset: u64, bytes: &[u8]) -> io::Result<()> {
+        let growth = (offset as usize + bytes.len()).saturating_sub(self.len()? as usize);
+        let capacity = self.disk.log.lock().capacity.filter(|_| growth > 0);
+        if capacity.is_some_and(|room| self.disk.files().values().sum::<usize>() + growth > room) {
+            return Err(ErrorKind::StorageFull.into());
+        }
         // Even overwriting needs room where the file system copies on write.
         let result = self.disk.attempt(true);
         let bytes = if result.is_ok() { bytes } else { &bytes[..bytes.len() / 2] };

@@ -238,7 +238,12 @@ fn a_checkpoint_dropped_behind_a_readers_back_is_not_damage() {
     db.drop_checkpoint("noon").unwrap();
 
     assert!(reader.verify().unwrap().is_sound());
-    assert_eq!(reader.open_checkpoint("noon").unwrap_err().kind(), ErrorKind::NotFound);
-    assert_eq!(reader.backup(&copy).unwrap_err().kind(), ErrorKind::NotFound);
+    db.seal().unwrap();
+    assert_eq!(
+        reader.open_checkpoint("noon").unwrap().layer("terrain").unwrap().count().unwrap(),
+        100
+    );
+    reader.backup(&copy).unwrap();
     reader.refresh().and_then(|_| reader.backup(&copy)).unwrap();
+    assert_eq!(reader.open_checkpoint("noon").unwrap_err().kind(), ErrorKind::NotFound);
 }

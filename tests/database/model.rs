@@ -92,6 +92,25 @@ fn is_in(address: &Address, name: &str, bounds: Bounds) -> bool {
     matches!(address, Address::Chunk { layer, position } if layer == name && bounds.contains(*position))
 }
 
+fn check_diff((earlier, then): &(Snapshot, Content), (later, now): &(Snapshot, Content)) {
+    assert_eq!(kit::content(earlier).unwrap(), *then);
+    let changes = earlier.diff(later, &Selection::everything()).unwrap().map(Result::unwrap);
+    let mut changes: Vec<_> =
+        changes.map(|change| (change.address().clone(), change.kind())).collect();
+    changes.sort_by(|a, b| a.0.cmp(&b.0));
+    let kind = |address: &Address| match (then.get(address), now.get(address)) {
+        (None, _) => Some(ChangeKind::Added),
+        (_, None) => Some(ChangeKind::Removed),
+        (old, new) => (old != new).then_some(ChangeKind::Modified),
+    };
+    let expected: BTreeMap<_, _> = then
+        .keys()
+        .chain(now.keys())
+        .filter_map(|address| Some((address.clone(), kind(address)?)))
+        .collect();
+    assert_eq!(changes, expected.into_iter().collect::<Vec<_>>());
+}
+
 impl Run<'_> {
     fn layer(&self, name: &str) -> regionstore::Layer {
         self.db
@@ -201,21 +220,10 @@ impl Run<'_> {
             for chunk in [many, layer.get(position).unwrap()] {
                 assert_eq!(chunk.map(|chunk| (chunk.to_vec(), chunk.stamp())).as_ref(), expected);
             }
+            assert_eq!(layer.contains(position).unwrap(), expected.is_some());
             assert_eq!(
                 layer.meta(position).unwrap().map(|meta| meta.size()),
                 expected.map(|chunk| chunk.0.len())
-            );
-        }
-        // Enough reads of one commit for them to take the shortcut by tile.
-        for position in (0..5).flat_map(|_| &positions) {
-            let expected = self
-                .model
-                .get(&kit::chunk_at(name, *position))
-                .map(|chunk| (&chunk.0[..], chunk.1));
-            assert_eq!(layer.contains(*position).unwrap(), expected.is_some());
-            assert_eq!(
-                layer.get(*position).unwrap().as_ref().map(|chunk| (&chunk[..], chunk.stamp())),
-                expected
             );
         }
         let prefix = self.rng.choice(["", "a", "ab", "é", "a/b", "\u{1}", "a\0"]).unwrap();
@@ -240,32 +248,47 @@ impl Run<'_> {
         Some((self.db.open_checkpoint(name).unwrap(), content.clone()))
     }
 
-    fn check_diff(&self, earlier: &Snapshot, then: &Content) {
-        assert_eq!(kit::content(earlier).unwrap(), *then);
-        let changes = earlier
-            .diff(&self.db.snapshot(), &Selection::everything())
-            .unwrap()
-            .map(Result::unwrap);
-        let mut changes: Vec<_> =
-            changes.map(|change| (change.address().clone(), change.kind())).collect();
-        changes.sort_by(|a, b| a.0.cmp(&b.0));
-        let kind = |address: &Address| match (then.get(address), self.model.get(address)) {
-            (None, _) => Some(ChangeKind::Added),
-            (_, None) => Some(ChangeKind::Removed),
-            (old, new) => (old != new).then_some(ChangeKind::Modified),
-        };
-        let expected: BTreeMap<_, _> = then
-            .keys()
-            .chain(self.model.keys())
-            .filter_map(|address| Some((address.clone(), kind(address)?)))
+    fn check_checkpoints(&self, db: &Database) {
+        assert_eq!(db.list_checkpoints().count(), self.checkpoints.len());
+        for (name, content) in &self.checkpoints {
+            assert!(
+                kit::content(&db.open_checkpoint(name).unwrap()).unwrap() == *content,
+                "{name}"
+            );
+        }
+    }
+
+    /// Each checkpoint's version is in the story, and no two neighbours in it are the same.
+    fn check_versions(&mut self) {
+        let address =
+            self.rng.choice(self.model.keys()).cloned().unwrap_or_else(|| address(&mut self.rng));
+        let kept = self
+            .db
+            .list_checkpoints()
+            .rev()
+            .map(|listed| &self.checkpoints[listed.unwrap().name()]);
+        let mut expected: Vec<_> = [&self.model]
+            .into_iter()
+            .chain(kept)
+            .map(|content| content.get(&address).cloned())
             .collect();
-        assert_eq!(changes, expected.into_iter().collect::<Vec<_>>());
+        expected.dedup();
+        if expected.len() > 1 {
+            expected.pop_if(|oldest| oldest.is_none());
+        }
+        let read = |version: regionstore::KeptVersion| {
+            version.read().unwrap().map(|chunk| (chunk.to_vec(), chunk.stamp()))
+        };
+        assert_eq!(
+            self.db.versions(&address).unwrap().into_iter().map(read).collect::<Vec<_>>(),
+            expected
+        );
     }
 
     fn step(&mut self) {
         let (name, bounds) =
             (self.rng.choice(LAYERS).unwrap(), Bounds::around(position(&mut self.rng), 4));
-        match self.rng.u8(..40) {
+        match self.rng.u8(..43) {
             0..14 => self.transaction(),
             14..18 => self.batches(),
             18 | 19 => {
@@ -285,8 +308,8 @@ impl Run<'_> {
                 self.snapshots.truncate(2);
                 self.snapshots.insert(0, (self.db.snapshot(), self.model.clone()));
             }
-            25 | 26 if self.is_folder => {
-                let name = format!("checkpoint {}", self.rng.u8(..3));
+            25 | 26 | 36 | 37 if self.is_folder => {
+                let name = format!("checkpoint {}", self.rng.u8(..6));
                 assert_eq!(
                     self.db.drop_checkpoint(&name).unwrap(),
                     self.checkpoints.remove(&name).is_some()
@@ -296,10 +319,12 @@ impl Run<'_> {
                     self.checkpoints.insert(name, self.model.clone());
                 }
             }
-            27..30 => self
-                .earlier()
-                .into_iter()
-                .for_each(|(snapshot, then)| self.check_diff(&snapshot, &then)),
+            27..30 => {
+                let now = (self.db.snapshot(), self.model.clone());
+                let sides = [self.earlier(), self.rng.bool().then(|| self.earlier()).flatten()];
+                let [old, new] = sides.map(|side| side.unwrap_or(now.clone()));
+                check_diff(&old, &new);
+            }
             30 => {
                 let Some((snapshot, then)) =
                     self.earlier().filter(|earlier| earlier.0.find_layer(name).is_some())
@@ -332,17 +357,13 @@ impl Run<'_> {
                 let backup = Database::open_read_only(self.folder.join("backup")).unwrap();
                 assert_eq!(kit::content(&backup.snapshot()).unwrap(), self.model);
                 assert_eq!(backup.verify().unwrap().damage(), []);
-                for (name, content) in &self.checkpoints {
-                    assert_eq!(
-                        kit::content(&backup.open_checkpoint(name).unwrap()).unwrap(),
-                        *content
-                    );
-                }
+                self.check_checkpoints(&backup);
             }
             34 | 35 => {
                 self.reader.refresh().unwrap();
                 assert_eq!(kit::content(&self.reader.snapshot()).unwrap(), self.model);
             }
+            38 => (0..20).for_each(|_| self.check_versions()),
             _ => self.check_reads(),
         }
     }
@@ -374,14 +395,13 @@ fn run(seed: u64, is_folder: bool, mapped: bool) {
     (0..120).for_each(|_| run.step());
     assert_eq!(kit::content(&run.db.snapshot()).unwrap(), run.model);
     assert_eq!(run.db.verify().unwrap().damage(), []);
+    run.check_checkpoints(&run.db);
     run.db.clone().close().unwrap();
-
     let report = regionstore::repair(run.db.path(), folder.path().join("repaired")).unwrap();
     assert!(report.is_complete(), "{report:?}");
-    assert_eq!(
-        kit::content(&Database::open(folder.path().join("repaired")).unwrap().snapshot()).unwrap(),
-        run.model
-    );
+    let repaired = Database::open(folder.path().join("repaired")).unwrap();
+    assert_eq!(kit::content(&repaired.snapshot()).unwrap(), run.model);
+    run.check_checkpoints(&repaired);
 }
 
 #[test]

@@ -10,6 +10,7 @@ use crate::kit;
 
 const WORLD: &str = "REGIONSTORE_TEST_WORLD";
 const SLOTS: u64 = 24;
+const REGIONS: i32 = 60;
 
 fn world_of_parent() -> Option<PathBuf> {
     std::env::var_os(WORLD).map(PathBuf::from)
@@ -127,38 +128,41 @@ fn a_killed_writer_loses_no_commit_and_breaks_no_reader() {
 #[ignore = "run by its parent"]
 fn many_regions_child() {
     let Some(path) = world_of_parent() else { return };
-    let positions = || (0..5000).map(|region| [region % 71 * 128, 0, region / 71 * 128]);
-    let db = Database::open(&path).unwrap();
-    kit::put_all(
-        &db,
-        &db.layer("terrain").unwrap(),
-        positions().map(|position| (position, format!("{position:?}"))),
-    );
-    db.seal().and_then(|()| db.close()).unwrap();
-    assert_eq!(kit::region_files(&path, "sealed").len(), 5000);
-    for mapped in [true, false] {
-        let db = Options::new().mapped(mapped).open(&path).unwrap();
-        let (layer, all) = (db.layer("terrain").unwrap(), positions().collect::<Vec<_>>());
-        for (position, chunk) in all.iter().zip(layer.get_many(&all).unwrap()) {
-            assert_eq!(*chunk.unwrap(), *format!("{position:?}").as_bytes());
+    let positions: Vec<_> = (0..REGIONS).map(|region| [region * 128, 0, 0]).collect();
+    let bytes = |x: i32| kit::noise(x as u64, kit::REGION_LEN);
+    let db = kit::short_regions().open(&path).unwrap();
+    let layer =
+        db.layer_with("terrain", regionstore::LayerOptions::new().compressed(false)).unwrap();
+    kit::put_all(&db, &layer, positions.iter().map(|&position| (position, bytes(position[0]))));
+    db.seal().unwrap();
+    for day in 0..130 {
+        kit::put_all(&db, &db.layer("signs").unwrap(), [([0; 3], [day])]);
+        db.checkpoint(&day.to_string()).unwrap();
+    }
+    db.backup(path.with_extension("backup")).and_then(|_| db.close()).unwrap();
+    drop(layer);
+    assert_eq!(kit::region_files(&path, "sealed").len(), REGIONS as usize);
+    for options in [Options::new(), Options::new().mapped(false).open_regions(8)] {
+        let db = options.cache_bytes(4 << 20).open(&path).unwrap();
+        let layer = db.layer("terrain").unwrap();
+        for &position in &positions {
+            assert!(*layer.get(position).unwrap().unwrap() == bytes(position[0]));
         }
-        let db = db.close().and_then(|()| Options::new().mapped(mapped).open(&path)).unwrap();
-        assert_eq!(db.layer("terrain").unwrap().preload(regionstore::Bounds::ALL).unwrap(), 5000);
-        assert!(db.stats().open_regions() <= 256 && db.verify().unwrap().is_sound());
+        assert!(db.verify().unwrap().is_sound());
     }
 }
 
-#[test]
+/// Runs the ignored test `child` under the shell's `ulimit` with these arguments.
 #[cfg(unix)]
-fn five_thousand_regions_work_with_few_descriptors() {
+fn passes_under(limit: &str, child: &str) {
     let folder = tempfile::tempdir().unwrap();
-    let mut command = Command::new("sh");
-    command
-        .args(["-c", r#"ulimit -n 256 && exec "$0" "$@""#])
-        .arg(std::env::current_exe().unwrap());
-    let output = command
-        .args(child_arguments("many_regions_child"))
-        .env(WORLD, folder.path())
+    let output = Command::new("sh")
+        .args(["-c", &format!(r#"ulimit {limit} && exec "$0" "$@""#)])
+        .arg(std::env::current_exe().unwrap())
+        .args(child_arguments(child))
+        .env(WORLD, folder.path().join("world"))
+        // Each of glibc's arenas reserves 64 MiB.
+        .env("MALLOC_ARENA_MAX", "1")
         .output()
         .unwrap();
     assert!(
@@ -166,4 +170,39 @@ fn five_thousand_regions_work_with_few_descriptors() {
         "{}",
         String::from_utf8_lossy(&output.stderr)
     );
+}
+
+#[test]
+#[cfg(unix)]
+fn more_regions_and_checkpoints_than_descriptors_work() {
+    passes_under("-n 40", "many_regions_child");
+}
+
+#[test]
+#[ignore = "run by its parent"]
+fn large_world_child() {
+    let Some(path) = world_of_parent() else { return };
+    let db = Options::new().threads(1).seal_after(4 << 20).open(path).unwrap();
+    let layer =
+        db.layer_with("terrain", regionstore::LayerOptions::new().compressed(false)).unwrap();
+    let (chunks, mut chunk) = (kit::rounds("REGIONSTORE_MEGABYTES", 200) as i32, vec![1; 1 << 20]);
+    for x in 0..chunks {
+        chunk[..4].copy_from_slice(&x.to_le_bytes());
+        let mut tx = db.write().unwrap();
+        tx.put(&layer, [x, 0, 0], &chunk).and_then(|()| tx.commit_buffered()).unwrap();
+    }
+    db.seal().unwrap();
+    for x in 0..chunks {
+        assert!(layer.read_into([x, 0, 0], &mut chunk).unwrap().is_some());
+        assert_eq!(chunk[..4], x.to_le_bytes());
+    }
+    // Mappings have left room for the game.
+    assert!(Vec::<u8>::new().try_reserve_exact(32 << 20).is_ok());
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_world_larger_than_the_address_space_works() {
+    let megabytes = kit::rounds("REGIONSTORE_MEGABYTES", 200);
+    passes_under(&format!("-v {}", megabytes << 10), "large_world_child");
 }

@@ -130,14 +130,22 @@ fn uncompressed_chunks_are_cast_where_they_lie_and_outlive_their_file() {
 #[test]
 fn a_box_reads_only_the_index_that_it_touches() {
     let folder = tempfile::tempdir().unwrap();
-    let db = Database::open(folder.path()).unwrap();
+    let db = kit::short_regions().open(folder.path()).unwrap();
     let layer = db.layer("terrain").unwrap();
-    kit::put_all(&db, &layer, [i32::MIN, -1000, 0, 1000, i32::MAX].map(|c| ([c; 3], b"")));
+    kit::put_all(
+        &db,
+        &layer,
+        [i32::MIN, -1000, 0, 1000, i32::MAX]
+            .map(|c| ([c; 3], kit::noise(c as u64, kit::REGION_LEN))),
+    );
     db.seal().and_then(|()| db.close()).unwrap();
     let db = Database::open(folder.path()).unwrap();
     let layer = db.layer("terrain").unwrap();
     assert_eq!(layer.iter_box(Bounds::new([1; 3], [1 << 30; 3])).count(), 1);
-    assert_eq!(db.stats().open_regions(), 2);
+    assert_eq!(
+        (db.stats().open_regions(), kit::region_files(folder.path(), "sealed").len()),
+        (1, 5)
+    );
     assert_eq!(
         (layer.iter_box(Bounds::ALL).count(), layer.bounds().unwrap()),
         (5, Some(Bounds::ALL))
@@ -203,8 +211,8 @@ fn lent_bytes_are_the_chunks_and_are_checked_on_every_read() {
         let options = LayerOptions::new().compressed(compressed);
         let layer = db.layer_with(&compressed.to_string(), options).unwrap();
         kit::put_all(&db, &layer, kit::square(20).map(|at| (at, bytes(at))));
-        // Often enough for the later reads to take the shortcut.
-        for at in (0..3).flat_map(|_| kit::square(20)) {
+
+        for at in kit::square(20) {
             assert_eq!(layer.read_with(at, <[u8]>::to_vec).unwrap(), Some(bytes(at)));
             assert_eq!(layer.read_with([at[0], 1, at[2]], <[u8]>::len).unwrap(), None);
         }

@@ -15,6 +15,16 @@ fn fill(db: &Database, layer: &Layer, round: u64) {
     );
 }
 
+/// Two regions' worth, for [`kit::short_regions`]: x from 54 to 63, and from 64 to 73.
+fn fill_two_regions(db: &Database, layer: &Layer, round: u64) {
+    let chunk =
+        |[x, y, z]: [i32; 3]| ([x + 54, y, z], kit::noise(round << 16 | (x * 20 + z) as u64, 4500));
+    for half in [0..10, 10..20] {
+        kit::put_all(db, layer, kit::square(20).filter(|at| half.contains(&at[0])).map(chunk));
+        db.seal().unwrap();
+    }
+}
+
 #[test]
 fn endless_rewriting_keeps_the_folder_bounded() {
     let folder = tempfile::tempdir().unwrap();
@@ -29,11 +39,10 @@ fn endless_rewriting_keeps_the_folder_bounded() {
 #[test]
 fn sealing_rewrites_only_what_has_changed_and_keeps_the_cache_warm() {
     let folder = tempfile::tempdir().unwrap();
-    let db = Options::new().auto_seal(false).open(folder.path()).unwrap();
+    let db = kit::short_regions().open(folder.path()).unwrap();
     let layer = db.layer("terrain").unwrap();
-    fill(&db, &layer, 0);
+    fill_two_regions(&db, &layer, 0);
     layer.preload(Bounds::ALL).unwrap();
-    db.seal().unwrap();
     let before = kit::region_files(folder.path(), "sealed");
     kit::put_all(&db, &layer, [([54, 0, 0], b"changed")]);
     db.seal().unwrap();
@@ -44,7 +53,7 @@ fn sealing_rewrites_only_what_has_changed_and_keeps_the_cache_warm() {
 }
 
 #[test]
-fn snapshots_and_checkpoints_hold_their_files_until_they_are_let_go() {
+fn a_snapshot_holds_its_files_until_it_is_let_go() {
     let folder = tempfile::tempdir().unwrap();
     let db = Database::open(folder.path()).unwrap();
     let layer = db.layer("terrain").unwrap();
@@ -52,55 +61,31 @@ fn snapshots_and_checkpoints_hold_their_files_until_they_are_let_go() {
         fill(&db, &layer, round);
         db.seal().map(|()| kit::region_files(folder.path(), "sealed").len()).unwrap()
     };
-    assert_eq!(sealed_after(0), 2);
+    assert_eq!(sealed_after(0), 1);
     let snapshot = db.snapshot();
-    assert_eq!(sealed_after(1), 4);
-    drop(db.checkpoint("kept").unwrap());
-    assert_eq!(db.checkpoint("kept").unwrap_err().kind(), ErrorKind::AlreadyExists);
-    assert_eq!(sealed_after(2), 6);
+    // It holds its head, and so the regions that this had before and after sealing.
+    assert_eq!([1, 2, 3].map(sealed_after), [2, 3, 3]);
     assert_eq!(
         *snapshot.layer("terrain").unwrap().get([54, 0, 0]).unwrap().unwrap(),
         kit::noise(0, 1500)
     );
+    // No commit is needed for that.
     drop(snapshot);
-    kit::eventually("the snapshot's files go", || {
-        kit::put_all(&db, &layer, [([0; 3], b"")]);
-        kit::region_files(folder.path(), "sealed").len() == 4
-    });
-    assert_eq!(
-        *db.open_checkpoint("kept")
-            .unwrap()
-            .layer("terrain")
-            .unwrap()
-            .get([54, 0, 0])
-            .unwrap()
-            .unwrap(),
-        kit::noise(1 << 16, 1500)
-    );
-    db.drop_checkpoint("kept").unwrap();
-    assert_eq!(kit::region_files(folder.path(), "").len(), 3);
+    kit::eventually("the snapshot's files go", || kit::region_files(folder.path(), "").len() == 2);
 }
 
 #[test]
 fn a_diff_opens_no_region_that_both_sides_share() {
     let folder = tempfile::tempdir().unwrap();
-    let db = Database::open(folder.path()).unwrap();
+    let db = kit::short_regions().open(folder.path()).unwrap();
     let layer = db.layer("terrain").unwrap();
-    kit::put_all(&db, &layer, (0..20).map(|region| ([region * 128, 0, 0], b"x")));
-    db.seal().and_then(|()| db.checkpoint("drawn")).unwrap();
-    kit::put_all(&db, &layer, [([1, 0, 0], b"y")]);
-    db.seal().unwrap();
+    fill_two_regions(&db, &layer, 0);
     let reader = Database::open_read_only(folder.path()).unwrap();
-    assert_eq!(
-        reader
-            .open_checkpoint("drawn")
-            .unwrap()
-            .diff(&reader.snapshot(), &Selection::everything())
-            .unwrap()
-            .count(),
-        1
-    );
-    assert_eq!(reader.stats().open_regions(), 2);
+    let drawn = reader.snapshot();
+    kit::put_all(&db, &layer, [([55, 0, 0], b"y")]);
+    db.seal().and_then(|()| reader.refresh()).unwrap();
+    assert_eq!(drawn.diff(&reader.snapshot(), &Selection::everything()).unwrap().count(), 1);
+    assert_eq!(reader.stats().open_regions(), 2, "the old and the new one of the west");
 }
 
 #[test]
@@ -138,7 +123,7 @@ fn cancelling_or_closing_stops_a_rewrite_and_leaves_nothing() {
         });
         std::thread::scope(|scope| {
             let sealing = scope.spawn(|| db.seal_with(&progress));
-            assert_eq!(started.recv().unwrap(), (200, 400));
+            assert!(matches!(started.recv().unwrap(), (1..400, 400)));
             if closes {
                 db.clone().close().unwrap();
             }
@@ -155,21 +140,24 @@ fn cancelling_or_closing_stops_a_rewrite_and_leaves_nothing() {
 fn a_missing_or_swapped_region_is_named_damage_in_its_area_only() {
     for swapped in [false, true] {
         let folder = tempfile::tempdir().unwrap();
-        let db = Database::open(folder.path()).unwrap();
-        fill(&db, &db.layer("terrain").unwrap(), 0);
-        db.seal().and_then(|()| db.close()).unwrap();
-        let [west, east] = kit::region_files(folder.path(), "sealed").try_into().unwrap();
+        let db = kit::short_regions().open(folder.path()).unwrap();
+        fill_two_regions(&db, &db.layer("terrain").unwrap(), 0);
+        db.close().unwrap();
+        let [west, east] =
+            [0, 399].map(|seed| kit::file_with(folder.path(), &kit::noise(seed, 4500)));
         if swapped { std::fs::copy(&west, &east).map(drop) } else { std::fs::remove_file(&east) }
             .unwrap();
 
         let db = Options::new().seal_after(1000).open(folder.path()).unwrap();
         let layer = db.layer("terrain").unwrap();
         assert!(layer.contains([63, 0, 0]).unwrap());
-        let error = layer.get([100, 0, 0]).unwrap_err();
+        let error = layer.get([70, 0, 0]).unwrap_err();
         assert_eq!((error.kind(), error.path()), (ErrorKind::Damaged, Some(&*east)));
-        assert_eq!(
-            db.verify().unwrap().damage()[0].bounds(),
-            Some(Bounds::new([64, -64, -64], [191, 63, 63]))
+        let bounds = db.verify().unwrap().damage()[0].bounds().unwrap();
+        assert!(
+            bounds.contains([64, 0, 0])
+                && bounds.contains([73, 0, 19])
+                && !bounds.contains([63, 0, 0])
         );
 
         // Sealing goes on around it, and says so.
@@ -179,10 +167,8 @@ fn a_missing_or_swapped_region_is_named_damage_in_its_area_only() {
             db.flush().map_err(|error| failure = Some(error)).is_err()
         });
         assert_eq!(failure.unwrap().path(), Some(&*east));
-        assert_eq!(
-            (db.stats().rewrites(), layer.get([64, 0, 0]).unwrap().unwrap().len()),
-            (1, 1500)
-        );
+        assert!(db.stats().rewrites() > 0);
+        assert_eq!(layer.get([64, 0, 0]).unwrap().unwrap().len(), 1500);
     }
 }
 

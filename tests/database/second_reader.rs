@@ -1,5 +1,6 @@
 //! `docs/format.md` is right and enough: a reader written from it in Python sees what we do.
 
+use regionstore::Database;
 use std::path::Path;
 
 use regionstore::{LayerOptions, Options, Stamp};
@@ -32,16 +33,30 @@ fn a_reader_in_another_language_sees_the_same() {
                 db.compact().unwrap();
             }
         }
-        assert_eq!(as_python_lists(db.path()), kit::listing(&db.snapshot()));
+        assert_eq!(as_python_lists(db.path(), None), kit::listing(&db.snapshot()));
     }
-    for name in frozen::NAMES {
-        assert_eq!(as_python_lists(&frozen::originals().join(name)), frozen::expected(name));
+    for format in frozen::FORMATS {
+        let lists =
+            |name: &str, checkpoint| as_python_lists(&kit::frozen(format).join(name), checkpoint);
+        for name in frozen::NAMES.into_iter().chain(["history"]) {
+            assert_eq!(lists(name, None), frozen::expected(format, name));
+        }
+        let history = Database::open_read_only(kit::frozen(format).join("history")).unwrap();
+        for (day, checkpoint) in history.checkpoints().iter().enumerate() {
+            let listed = as_python_lists(history.path(), Some(checkpoint.name()));
+            assert_eq!(listed, frozen::expected(format, &format!("history-day-{day}")));
+        }
     }
 }
 
-fn as_python_lists(path: &Path) -> String {
+fn as_python_lists(path: &Path, checkpoint: Option<&str>) -> String {
     let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/second_reader.py");
-    let output = std::process::Command::new("python3").arg(script).arg(path).output().unwrap();
+    let output = std::process::Command::new("python3")
+        .arg(script)
+        .arg(path)
+        .args(checkpoint)
+        .output()
+        .unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     let listing = String::from_utf8(output.stdout).unwrap();
     let mut lines: Vec<_> = listing.lines().map(|line| format!("{line}\n")).collect();

@@ -8,13 +8,22 @@ use std::path::{Path, PathBuf};
 
 use regionstore::{Address, Database, Layer, Position, Snapshot, Stamp};
 
-/// The folder of real worlds, if this machine has it.
-pub fn corpus() -> Option<PathBuf> {
-    let corpus = std::env::var_os("REGIONSTORE_CORPUS").map(PathBuf::from);
-    if corpus.is_none() {
-        println!("skipped: REGIONSTORE_CORPUS is not set");
-    }
-    corpus
+/// The folder of real worlds. Tests that need it are ignored, and `.ci/run` runs them.
+pub fn corpus() -> PathBuf {
+    std::env::var_os("REGIONSTORE_CORPUS").expect("REGIONSTORE_CORPUS names the corpus").into()
+}
+
+/// The databases that releases of a format have written.
+pub fn frozen(format: u8) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/frozen/format-{format}"))
+}
+
+/// The shortest that regions are cut.
+pub const REGION_LEN: usize = 1 << 20;
+
+/// For a world of several regions that is still small, and is sealed only on request.
+pub fn short_regions() -> regionstore::Options {
+    regionstore::Options::new().seal_after(REGION_LEN as u64).auto_seal(false)
 }
 
 /// How many rounds a seeded test makes: `quick`, unless the variable asks for a long run.
@@ -95,7 +104,7 @@ pub fn listing(snapshot: &Snapshot) -> String {
             _ => unreachable!(),
         };
         let (version, flags, time) = (stamp.version(), stamp.flags(), stamp.time());
-        let hash = xxhash_rust::xxh3::xxh3_64(&bytes);
+        let hash = twox_hash::XxHash3_64::oneshot(&bytes);
         format!("{place}\t{version}\t{flags}\t{time}\t{}\t{hash:016x}\n", bytes.len())
     };
     let mut lines: Vec<_> = content(snapshot).unwrap().into_iter().map(line).collect();
@@ -138,6 +147,36 @@ pub fn region_files(folder: &Path, prefix: &str) -> Vec<PathBuf> {
 /// The total length of a folder's files.
 pub fn disk_bytes(folder: &Path) -> u64 {
     paths(folder).iter().filter_map(|path| path.metadata().ok()).map(|file| file.len()).sum()
+}
+
+/// The blocks of 4 KiB that a folder's files take, in bytes.
+pub fn disk_blocks(folder: &Path) -> u64 {
+    paths(folder)
+        .iter()
+        .filter_map(|path| path.metadata().ok())
+        .map(|file| file.len().next_multiple_of(4096))
+        .sum()
+}
+
+/// The region file of a database that has these bytes.
+pub fn file_with(folder: &Path, needle: &[u8]) -> PathBuf {
+    let has_it = |path: &PathBuf| {
+        std::fs::read(path).unwrap().windows(needle.len()).any(|window| window == needle)
+    };
+    region_files(folder, "").into_iter().find(has_it).expect("a file has the bytes")
+}
+
+/// Spoils these bytes and all parity in their file, so that nothing can bring them back.
+pub fn ruin(folder: &Path, needle: &[u8]) -> PathBuf {
+    let path = file_with(folder, needle);
+    spoil(&path, needle);
+    edit(&path, |bytes| {
+        bytes
+            .chunks_mut(4096)
+            .filter(|block| block.starts_with(b"\x89PARITY"))
+            .for_each(|frame| frame[0] = 0);
+    });
+    path
 }
 
 /// Changes a file's bytes in place, as rot would.

@@ -23,12 +23,6 @@ impl Bytes {
         Self { slice: NonNull::from((*owner).as_ref()), _owner: owner }
     }
 
-    /// The same bytes under a reference count of their own, which clones of `self` do not touch.
-    pub(crate) fn with_own_count(&self) -> Self {
-        // Padded, so that two such counts seldom share a cache line.
-        Self { slice: self.slice, _owner: Arc::new((self._owner.clone(), [0u8; 24])) }
-    }
-
     /// A handle on `part`, if that lies inside these bytes.
     #[inline(always)]
     pub(crate) fn share(&self, part: &[u8]) -> Option<Self> {

@@ -1,17 +1,9 @@
 //! Mapped files, and how far the system reads ahead in them.
-//!
-//! # Why mapping is sound
-//! A slice of a mapping must not change or vanish while it is alive. Slices only ever cover
-//! published bytes: those of a commit, past the header. The writer appends after them, cuts a
-//! file only back to their end, and replaces or deletes files by name, which leaves a mapping
-//! whole. Slots do change, so they are copied out with plain reads and never looked at here.
-//! What we cannot rule out is another program changing or truncating the file, or the device
-//! failing; `Options::mapped(false)` is for those places.
 
 use std::ops::Range;
 use std::ptr::NonNull;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
 
 use memmap2::{MmapOptions, MmapRaw};
 
@@ -22,6 +14,32 @@ const NARROW_READS: u32 = 32;
 /// A shorter read takes too few faults to be worth a system call.
 const LEAST_FETCH_LEN: usize = 8 << 10;
 
+/// Mappings take no more than one part in this many of the address space, since a program that
+/// runs out of it for its heap aborts.
+const SHARE_OF_ADDRESS_SPACE: u64 = 4;
+/// So little fits under any limit, which saves asking for it.
+const ALWAYS_FITS: u64 = 32 << 20;
+
+/// The bytes that all databases of the process have mapped.
+static MAPPED: AtomicU64 = AtomicU64::new(0);
+
+/// Address space that counts towards [`MAPPED`] until it is dropped.
+struct Reserved(u64);
+
+impl Reserved {
+    fn new(len: u64) -> Option<Self> {
+        let (total, reserved) = (MAPPED.fetch_add(len, Relaxed).saturating_add(len), Self(len));
+        (total <= ALWAYS_FITS || total <= super::address_space() / SHARE_OF_ADDRESS_SPACE)
+            .then_some(reserved)
+    }
+}
+
+impl Drop for Reserved {
+    fn drop(&mut self) {
+        MAPPED.fetch_sub(self.0, Relaxed);
+    }
+}
+
 /// A read-only mapping. It may reach past the end of its file, so that commits need no new one.
 #[derive(Clone)]
 pub(crate) struct Mapping(Arc<Mapped>);
@@ -30,6 +48,7 @@ struct Mapped {
     memory: MmapRaw,
     /// Reads until the system may read ahead again.
     narrow_reads: AtomicU32,
+    _reserved: Reserved,
 }
 
 enum Advice {
@@ -44,16 +63,30 @@ impl Mapping {
         offset: u64,
         capacity: usize,
     ) -> std::io::Result<Self> {
+        let _reserved = Reserved::new(capacity as u64).ok_or(std::io::ErrorKind::OutOfMemory)?;
         let memory = MmapOptions::new().offset(offset).len(capacity).map_raw_read_only(file)?;
-        Ok(Self(Arc::new(Mapped { memory, narrow_reads: AtomicU32::new(0) })))
+        Ok(Self(Arc::new(Mapped { memory, narrow_reads: AtomicU32::new(0), _reserved })))
+    }
+
+    /// Memory of the process's own, which stands in for a mapping on the simulated disk.
+    #[cfg(test)]
+    pub(in crate::storage) fn holding(bytes: &[u8]) -> Option<Self> {
+        let mut memory = memmap2::MmapMut::map_anon(bytes.len()).ok()?;
+        memory.copy_from_slice(bytes);
+        let (narrow_reads, _reserved) = (AtomicU32::new(0), Reserved(0));
+        Some(Self(Arc::new(Mapped { memory: memory.into(), narrow_reads, _reserved })))
     }
 
     pub(crate) fn capacity(&self) -> usize {
         self.0.memory.len()
     }
 
-    /// The bytes in `range`, which the caller knows to be published.
-    pub(crate) fn published(&self, range: Range<usize>) -> Option<Bytes> {
+    /// The bytes in `range`, if the mapping reaches that far.
+    ///
+    /// # Safety
+    /// The file must have those bytes, and they must not change or be cut off while the result or
+    /// a clone of it lives.
+    pub(super) unsafe fn published(&self, range: Range<usize>) -> Option<Bytes> {
         if range.start > range.end || range.end > self.capacity() {
             return None;
         }

@@ -1,25 +1,27 @@
-//! All of the crate's `unsafe`: byte handles, mappings, slabs, and the system calls and
+//! All of the crate's `unsafe`: byte handles, mappings, and the system calls and
 //! instructions that the standard library lacks.
 
 #![allow(unsafe_code)]
 
 mod bytes;
+mod lending;
 mod mapping;
-#[cfg(target_os = "linux")]
-mod slab;
 
 pub(crate) use bytes::Bytes;
+pub(super) use lending::Lender;
 pub(crate) use mapping::Mapping;
-pub(crate) use slab::{Piece, carve};
 
-/// Only Linux gives huge pages for the asking.
-#[cfg(not(target_os = "linux"))]
-mod slab {
-    pub(crate) type Piece = [u8; 0];
-
-    pub(crate) fn carve(_lens: &[usize]) -> Option<Vec<Piece>> {
-        None
+/// How much address space the process may have in all.
+pub(super) fn address_space() -> u64 {
+    #[cfg(all(unix, not(target_os = "openbsd")))]
+    {
+        let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
+        // SAFETY: it writes to `limit` alone.
+        if unsafe { libc::getrlimit(libc::RLIMIT_AS, &mut limit) } == 0 {
+            return usize::try_from(limit.rlim_cur).unwrap_or(usize::MAX) as u64;
+        }
     }
+    usize::MAX as u64
 }
 
 /// A plain `fsync`, which the standard library does not offer on Apple's systems.

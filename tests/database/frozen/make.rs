@@ -1,5 +1,6 @@
 //! Makes the frozen databases of the present format, for a release that has a new one.
 
+use regionstore::CheckpointKind;
 use std::path::Path;
 
 use regionstore::interop::{self, ImportOptions, Source, swb};
@@ -89,6 +90,52 @@ fn features(db: &Database) {
     tx.commit().unwrap();
 }
 
+/// Checkpoints that `history` keeps.
+pub const DAYS: usize = 6;
+
+/// Every form of old version, full chains, a dropped layer, and checkpoints that are archived, not
+/// yet archived and dropped.
+fn history(folder: &Path) {
+    let path = folder.join("history");
+    let db = Options::new().auto_seal(false).open(&path).unwrap();
+    let (terrain, mut unwanted) = (db.layer("terrain").unwrap(), Vec::new());
+    for hour in 0..DAYS as u64 * 10 {
+        let mut tx = db.write().unwrap();
+        let stamp = Stamp::new().with_time(1_700_000_000_000 + hour % 25).with_version(hour as u16);
+        let chunks = [
+            Some([kit::noise(0, 700), kit::noise(hour, 20)].concat()),
+            Some(kit::noise(1, 300)),
+            Some(kit::noise(hour / 20 + 100, 300)),
+            (hour / 10 % 2 == 1).then(|| b"comes and goes".to_vec()),
+        ];
+        for (x, bytes) in (0..).zip(chunks) {
+            match bytes {
+                Some(bytes) => tx.put_stamped(&terrain, [x * 4, 0, 0], bytes, stamp),
+                None => tx.remove(&terrain, [x * 4, 0, 0]),
+            }
+            .unwrap();
+        }
+        if hour == 0 {
+            tx.put_stamped(&db.layer("signs").unwrap(), [0; 3], b"keep out", stamp).unwrap();
+        }
+        tx.put_value_stamped("hour", hour.to_le_bytes(), stamp).and_then(|()| tx.commit()).unwrap();
+        if hour % 10 == 9 {
+            let listing = kit::listing(&db.checkpoint(&format!("day {}", hour / 10)).unwrap());
+            std::fs::write(folder.join(format!("history-day-{}.tsv", hour / 10)), listing).unwrap();
+        } else {
+            unwanted.push(format!("hour {hour}"));
+            db.checkpoint_as(&format!("hour {hour}"), CheckpointKind::Automatic).unwrap();
+        }
+        match hour {
+            15 => drop(db.drop_layer("signs").unwrap()),
+            25 | 45 => db.seal().unwrap(),
+            _ => {}
+        }
+    }
+    db.drop_checkpoints(unwanted).unwrap();
+    std::fs::write(folder.join("history.tsv"), kit::listing(&db.snapshot())).unwrap();
+}
+
 #[test]
 #[ignore = "writes new databases into the folder that REGIONSTORE_FREEZE names"]
 fn make_frozen_databases() {
@@ -128,6 +175,7 @@ fn make_frozen_databases() {
         torn.into_iter().for_each(|bytes| std::fs::write(&path, bytes).unwrap());
         let _ = std::fs::remove_file(folder.join(format!("{name}.lock")));
     }
+    history(folder);
     let has_dictionary =
         |bytes: &&Vec<u8>| bytes.windows(4).any(|word| word == b"\x37\xA4\x30\xEC");
     assert_eq!(kit::files(folder).values().filter(has_dictionary).count(), 2);

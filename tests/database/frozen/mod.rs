@@ -2,8 +2,7 @@
 //! each format, and those never change.
 
 mod make;
-
-use std::path::{Path, PathBuf};
+mod upgrade;
 
 use regionstore::interop::{self, ExportOptions, Format, swb};
 use regionstore::steps::{
@@ -18,18 +17,16 @@ use crate::kit;
 
 pub const NAMES: [&str; 4] = ["single.rgn", "folder", "torn.rgn", "features.rgn"];
 
-pub fn originals() -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/frozen/format-1")
-}
+pub const FORMATS: [u8; 2] = [1, 2];
 
 /// What was in a database when it was made.
-pub fn expected(name: &str) -> String {
-    std::fs::read_to_string(originals().join(name).with_extension("tsv")).unwrap()
+pub fn expected(format: u8, name: &str) -> String {
+    std::fs::read_to_string(kit::frozen(format).join(name).with_extension("tsv")).unwrap()
 }
 
-fn copies() -> TempDir {
+fn copies(format: u8) -> TempDir {
     let folder = tempfile::tempdir().unwrap();
-    kit::write_files(folder.path(), &kit::files(&originals()));
+    kit::write_files(folder.path(), &kit::files(&kit::frozen(format)));
     folder
 }
 
@@ -62,90 +59,120 @@ impl StepSource for Ground {
 
 #[test]
 fn each_reads_whole_and_goes_on_being_written() {
-    let folder = copies();
-    for name in NAMES {
-        let db = Database::open(folder.path().join(name)).unwrap();
-        assert_eq!(db.recovery(), (name == "torn.rgn").then_some(Recovery::TornCommit));
-        assert_eq!(kit::listing(&db.snapshot()), expected(name), "{name}");
-        assert!(db.verify().unwrap().is_sound(), "{name}");
-        for keep in [true, false] {
-            let mut tx = db.write().unwrap();
-            if keep { tx.put_value("new", b"new") } else { tx.remove_value("new") }.unwrap();
-            tx.commit().and_then(|()| db.seal()).unwrap();
+    for format in FORMATS {
+        let folder = copies(format);
+        for name in NAMES {
+            let db = Database::open(folder.path().join(name)).unwrap();
+            assert_eq!(db.recovery(), (name == "torn.rgn").then_some(Recovery::TornCommit));
+            assert_eq!(kit::listing(&db.snapshot()), expected(format, name), "{name}");
+            assert!(db.verify().unwrap().is_sound(), "{name}");
+            for keep in [true, false] {
+                let mut tx = db.write().unwrap();
+                if keep { tx.put_value("new", b"new") } else { tx.remove_value("new") }.unwrap();
+                tx.commit().and_then(|()| db.seal()).unwrap();
+            }
+            db.close().unwrap();
+            let db = Database::open(folder.path().join(name)).unwrap();
+            assert_eq!(kit::listing(&db.snapshot()), expected(format, name), "{name}");
         }
-        db.close().unwrap();
-        let db = Database::open(folder.path().join(name)).unwrap();
-        assert_eq!(kit::listing(&db.snapshot()), expected(name), "{name}");
     }
 }
 
 #[test]
 fn layers_keep_their_options_and_checkpoints_their_content() {
-    let folder = copies();
-    for name in ["single.rgn", "folder"] {
-        let db = Database::open_read_only(folder.path().join(name)).unwrap();
-        let layers = db.layers();
-        let options =
-            layers.iter().map(|layer| (layer.name(), layer.is_compressed(), layer.fingerprint()));
-        let mut options: Vec<_> = options.collect();
-        options.sort();
+    for format in FORMATS {
+        let folder = copies(format);
+        for name in ["single.rgn", "folder"] {
+            let db = Database::open_read_only(folder.path().join(name)).unwrap();
+            let layers = db.layers();
+            let options = layers
+                .iter()
+                .map(|layer| (layer.name(), layer.is_compressed(), layer.fingerprint()));
+            let mut options: Vec<_> = options.collect();
+            options.sort();
+            assert_eq!(
+                options,
+                [("heights", false, None), ("meshes", true, Some(7)), ("terrain", true, None)]
+            );
+        }
+        let db = Database::open_read_only(folder.path().join("folder")).unwrap();
         assert_eq!(
-            options,
-            [("heights", false, None), ("meshes", true, Some(7)), ("terrain", true, None)]
+            kit::listing(&db.open_checkpoint("früher").unwrap()),
+            expected(format, "checkpoint")
         );
     }
-    let db = Database::open_read_only(folder.path().join("folder")).unwrap();
-    assert_eq!(kit::listing(&db.open_checkpoint("früher").unwrap()), expected("checkpoint"));
+}
+
+#[test]
+fn history_reads_whole_and_goes_on() {
+    for (format, days) in FORMATS.into_iter().zip([5, make::DAYS]) {
+        let folder = copies(format);
+        let db = Database::open(folder.path().join("history")).unwrap();
+        for _ in 0..2 {
+            assert_eq!(kit::listing(&db.snapshot()), expected(format, "history"));
+            upgrade::assert_has_history(format, &db, days);
+            db.compact().unwrap();
+        }
+    }
 }
 
 #[test]
 fn their_parity_still_heals() {
-    let folder = copies();
-    let sealed = kit::region_files(&folder.path().join("folder"), "sealed");
-    for path in sealed.iter().chain([&folder.path().join("single.rgn")]) {
-        kit::edit(path, |bytes| bytes[8192..12288].fill(0xFF));
-    }
-    for name in ["single.rgn", "folder"] {
-        let mended = folder.path().join(format!("mended {name}"));
-        assert!(
-            regionstore::repair(folder.path().join(name), &mended).unwrap().rebuilt_blocks() > 0
-        );
-        assert_eq!(kit::listing(&Database::open(mended).unwrap().snapshot()), expected(name));
+    for format in FORMATS {
+        let folder = copies(format);
+        let sealed = kit::region_files(&folder.path().join("folder"), "sealed");
+        for path in sealed.iter().chain([&folder.path().join("single.rgn")]) {
+            kit::edit(path, |bytes| bytes[8192..12288].fill(0xFF));
+        }
+        for name in ["single.rgn", "folder"] {
+            let mended = folder.path().join(format!("mended {name}"));
+            assert!(
+                regionstore::repair(folder.path().join(name), &mended).unwrap().rebuilt_blocks()
+                    > 0
+            );
+            assert_eq!(
+                kit::listing(&Database::open(mended).unwrap().snapshot()),
+                expected(format, name)
+            );
+        }
     }
 }
 
 #[test]
 fn what_the_features_stored_means_the_same() {
-    let folder = copies();
-    let db = Database::open(folder.path().join("features.rgn")).unwrap();
+    for format in FORMATS {
+        let folder = copies(format);
+        let db = Database::open(folder.path().join("features.rgn")).unwrap();
 
-    let settings = WorldOptions::new().stored_settings(&db).unwrap().unwrap();
-    assert_eq!(settings, make::settings());
-    let world = World::open(&db, &settings, Hills).unwrap();
-    for (at, name) in EDITS {
-        assert_eq!(world.palette().name(world.block(at).unwrap()), Some(name));
-    }
-    let fresh = Database::in_memory().unwrap();
-    let mut both = [world, World::open(&fresh, &settings, Hills).unwrap()];
-    both.iter_mut().for_each(|world| drop(world.fill(&[make::CAMERA])));
-    let heights = |world: &World| world.impostor(make::IMPOSTOR).unwrap().positions().to_vec();
-    assert_eq!(heights(&both[0]), heights(&both[1]));
+        let settings = WorldOptions::new().stored_settings(&db).unwrap().unwrap();
+        assert_eq!(settings, make::settings());
+        let world = World::open(&db, &settings, Hills).unwrap();
+        for (at, name) in EDITS {
+            assert_eq!(world.palette().name(world.block(at).unwrap()), Some(name));
+        }
+        let fresh = Database::in_memory().unwrap();
+        let mut both = [world, World::open(&fresh, &settings, Hills).unwrap()];
+        both.iter_mut().for_each(|world| drop(world.fill(&[make::CAMERA])));
+        let heights = |world: &World| world.impostor(make::IMPOSTOR).unwrap().positions().to_vec();
+        assert_eq!(heights(&both[0]), heights(&both[1]));
 
-    for layer in ["baked", "imported"] {
-        let mut cache = StepCache::open(&db, layer, Area::new(MAP[0], MAP[1]), 99).unwrap();
-        for (x, y) in (0..64).flat_map(|x| (0..16).map(move |y| (x, y))) {
-            let cell = Ground.cell(x, y).unwrap();
-            for height in [cell.main().0.into(), -4, 3, 40] {
-                assert_eq!(cache.query(x, y, height), cell.query(height), "{layer} {x},{y}");
+        for layer in ["baked", "imported"] {
+            let mut cache = StepCache::open(&db, layer, Area::new(MAP[0], MAP[1]), 99).unwrap();
+            for (x, y) in (0..64).flat_map(|x| (0..16).map(move |y| (x, y))) {
+                let cell = Ground.cell(x, y).unwrap();
+                for height in [cell.main().0.into(), -4, 3, 40] {
+                    assert_eq!(cache.query(x, y, height), cell.query(height), "{layer} {x},{y}");
+                }
             }
         }
-    }
-    let path = folder.path().join("exported.swb");
-    interop::export(&db, &path, Format::Swb, ExportOptions::new().layer("imported")).unwrap();
-    assert_eq!(swb::Reader::open(path).unwrap().header(), make::swb_header());
+        let path = folder.path().join("exported.swb");
+        interop::export(&db, &path, Format::Swb, ExportOptions::new().layer("imported")).unwrap();
+        assert_eq!(swb::Reader::open(path).unwrap().header(), make::swb_header());
 
-    let plots = TypedLayer::new(&db.layer("plots").unwrap(), Schema::<(u16, String)>::postcard(2));
-    assert_eq!(*plots.get([1, 2, 3]).unwrap().unwrap(), (900, "orchard".into()));
+        let plots =
+            TypedLayer::new(&db.layer("plots").unwrap(), Schema::<(u16, String)>::postcard(2));
+        assert_eq!(*plots.get([1, 2, 3]).unwrap().unwrap(), (900, "orchard".into()));
+    }
 }
 
 /// Another value would empty users' cache layers, and make the bakes that they ship miss.
@@ -155,7 +182,7 @@ fn fingerprints_stay_what_they_were() {
     let world = World::open(&db, &make::settings(), Hills).unwrap();
     let fingerprints = [
         regionstore::fingerprint_files(
-            ["single.rgn", "torn.rgn"].map(|name| originals().join(name)),
+            ["single.rgn", "torn.rgn"].map(|name| kit::frozen(1).join(name)),
         )
         .unwrap(),
         StepRule::new().fingerprint(99),

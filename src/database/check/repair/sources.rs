@@ -1,0 +1,231 @@
+//! Decides which files of a damaged database hold its newest data, and in what order to take them.
+
+use std::collections::{BTreeMap, HashSet};
+use std::path::Path;
+use std::sync::Arc;
+
+use super::RepairReport;
+use super::wreck::{GoOn, Wreck};
+use crate::database::check::damage::Damage;
+use crate::error::{Error, ErrorKind, Result};
+use crate::folder::shelf::Shelf;
+use crate::folder::wreckage::{Remains, Wreckage};
+use crate::folder::{Folder, Pool};
+use crate::format::catalog::Catalog;
+use crate::format::header::Role;
+use crate::format::layer::LayerSpec;
+use crate::format::range::{self, KeyRange};
+use crate::format::span::Span;
+use crate::format::{FileId, LayerId};
+use crate::region::Region;
+use crate::storage::Storage;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Standing {
+    Head,
+    /// A sealed region that the head vouches for.
+    Listed,
+    /// An older head, or a region that the head does not list.
+    StandIn,
+}
+
+/// A file to take some of one layer's keys from.
+pub(super) struct Source {
+    pub(super) remains: Remains,
+    pub(super) ranges: Vec<KeyRange>,
+    pub(super) standing: Standing,
+}
+
+pub(super) struct Sources {
+    pub(super) storage: Storage,
+    pub(super) head: Option<Wreck>,
+    /// The newest head that has a catalog.
+    pub(super) with_checkpoints: Option<Arc<Region>>,
+    /// The layers to make, each with what lies under the head, oldest first.
+    pub(super) layers: BTreeMap<LayerId, (LayerSpec, Vec<Source>)>,
+    pub(super) chunks: u64,
+    pub(super) report: RepairReport,
+}
+
+/// A file that may stand in, by what it says of itself.
+struct Candidate {
+    remains: Remains,
+    catalog: Catalog,
+    is_head: bool,
+}
+
+/// For each layer, the runs of keys whose sealed regions are unknown or gone.
+type Missing = BTreeMap<LayerId, Vec<KeyRange>>;
+
+impl Sources {
+    fn new(storage: &Storage, head: Option<Wreck>) -> Self {
+        let layers = head.iter().flat_map(|head| head.region.catalog.user_layers());
+        Self {
+            storage: storage.clone(),
+            with_checkpoints: head
+                .as_ref()
+                .filter(|head| head.has_catalog())
+                .map(|head| head.region.clone()),
+            layers: layers
+                .clone()
+                .map(|layer| (layer.id, (LayerSpec::clone(&layer.spec), Vec::new())))
+                .collect(),
+            chunks: layers.map(|layer| layer.chunks).fold(0, u64::saturating_add),
+            head,
+            report: RepairReport::new(),
+        }
+    }
+
+    pub(super) fn of_file(storage: &Storage, path: &Path, go_on: GoOn<'_>) -> Result<Self> {
+        let not_ours = || Error::at(ErrorKind::NotOurs, path, "nothing here looks like a database");
+        let wreck = Wreck::open(storage, path, None, go_on)?.ok_or_else(not_ours)?;
+        if wreck.region.reader.identity().role == Role::Head {
+            return Err(Error::at(
+                ErrorKind::InvalidUse,
+                path,
+                "this is a folder's head; repair the folder",
+            ));
+        }
+        Ok(Self::new(storage, Some(wreck)))
+    }
+
+    pub(super) fn of_folder(
+        folder: &Folder,
+        chosen: Option<&Path>,
+        go_on: GoOn<'_>,
+    ) -> Result<Self> {
+        let Wreckage { head, older_heads, mut regions, rivals } = Wreckage::of(folder, chosen)?;
+        let open =
+            |remains: &Remains| Wreck::open(&folder.storage, &remains.path, remains.file, go_on);
+        let mut sources =
+            Self::new(&folder.storage, head.as_ref().map(open).transpose()?.flatten());
+        sources.report.other_lines = rivals;
+        if sources.head.is_none() {
+            let cause =
+                "the newest head is missing, and with it the changes since the last sealing";
+            sources.report.add_gap(Damage::of_file(&Error::at(
+                ErrorKind::Damaged,
+                &folder.path,
+                cause,
+            )));
+        }
+        let listing = sources.with_checkpoints.clone();
+        let missing = listing
+            .as_ref()
+            .map(|head| sources.take_listed(folder, head, &mut regions))
+            .transpose()?;
+        let is_in_doubt = sources.head.as_ref().is_some_and(|head| head.doubt.is_some());
+        if missing.as_ref().is_some_and(|missing| missing.values().all(Vec::is_empty))
+            && !is_in_doubt
+        {
+            return Ok(sources);
+        }
+        let mut candidates = Vec::new();
+        for (remains, is_head) in older_heads
+            .into_iter()
+            .map(|head| (head, true))
+            .chain(regions.into_values().map(|region| (region, false)))
+        {
+            let Some(wreck) = open(&remains)? else { continue };
+            if is_head && wreck.has_catalog() {
+                sources.with_checkpoints.get_or_insert_with(|| wreck.region.clone());
+            }
+            candidates.push(Candidate { remains, catalog: wreck.region.catalog.clone(), is_head });
+        }
+        // A region has all that a head had at its commit, and that head may have gone on.
+        candidates.sort_by_key(|candidate| (candidate.catalog.commit, candidate.is_head));
+        let later_than =
+            listing.filter(|_| is_in_doubt).map_or(u64::MAX, |head| head.catalog.commit);
+        sources.take_stand_ins(&candidates, missing.as_ref(), later_than);
+        Ok(sources)
+    }
+
+    /// Takes the regions that `head` lists out of `regions`.
+    fn take_listed(
+        &mut self,
+        folder: &Folder,
+        head: &Arc<Region>,
+        regions: &mut BTreeMap<FileId, Remains>,
+    ) -> Result<Missing> {
+        let (shelf, mut missing) = (Shelf::new(head, &Pool::new(folder, None)), Missing::new());
+        for layer in head.catalog.user_layers() {
+            let (lost, mut sources) = (missing.entry(layer.id).or_default(), Vec::new());
+            let mut lose = |error: &Error, range: KeyRange| {
+                if !crate::view::walk::is_masked(layer, &range) {
+                    self.report.add_gap(Damage::of_range(error, &layer.spec, &range));
+                    lost.push(range);
+                }
+            };
+            let listed = shelf.list(layer.id, &Span::All).unwrap_or_else(|error| {
+                lose(&error, KeyRange::all());
+                Vec::new()
+            });
+            for sealed in listed {
+                self.chunks = self.chunks.saturating_add(sealed.chunks);
+                let (path, cause) = match regions.remove(&sealed.file) {
+                    _ if sealed.is_unknown() => (
+                        head.reader.path().into(),
+                        "a part of the list of sealed regions is unreadable",
+                    ),
+                    None => (folder.sealed_path(&sealed), "this sealed region is missing"),
+                    Some(remains) => {
+                        sources.push(Source {
+                            remains,
+                            ranges: vec![sealed.range],
+                            standing: Standing::Listed,
+                        });
+                        continue;
+                    }
+                };
+                lose(&Error::at(ErrorKind::Damaged, &path, cause), sealed.range);
+            }
+            self.layers.entry(layer.id).and_modify(|entry| entry.1 = sources);
+        }
+        Ok(missing)
+    }
+
+    /// Without `missing`, nothing says what there was, and all candidates count.
+    fn take_stand_ins(
+        &mut self,
+        candidates: &[Candidate],
+        missing: Option<&Missing>,
+        later_than: u64,
+    ) {
+        let newest_head =
+            candidates.iter().rfind(|candidate| candidate.is_head).map(|head| &head.catalog);
+        let mut named = HashSet::new();
+        for Candidate { remains, catalog, .. } in candidates {
+            for layer in catalog.user_layers() {
+                let was_dropped = newest_head.is_some_and(|head| {
+                    layer.id.0 <= head.last_layer
+                        && head.layer(layer.id).is_none()
+                        && catalog.commit <= head.commit
+                });
+                let ranges = match missing.map(|missing| missing.get(&layer.id)) {
+                    _ if catalog.commit > later_than => vec![KeyRange::all()],
+                    Some(lost) => range::disjoint(lost.cloned().unwrap_or_default()),
+                    None if was_dropped => Vec::new(),
+                    None => vec![KeyRange::all()],
+                };
+                if ranges.is_empty() {
+                    continue;
+                }
+                let (spec, sources) = self
+                    .layers
+                    .entry(layer.id)
+                    .or_insert_with(|| (LayerSpec::plain(layer.id, ""), Vec::new()));
+                if !layer.spec.name.is_empty()
+                    && (spec.name.is_empty() || named.contains(&layer.id))
+                {
+                    *spec = LayerSpec::clone(&layer.spec);
+                    named.insert(layer.id);
+                }
+                sources.push(Source {
+                    remains: remains.clone(),
+                    ranges,
+                    standing: Standing::StandIn,
+                });
+            }
+        }
+    }
+}

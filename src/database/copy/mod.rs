@@ -1,0 +1,9 @@
+//! Copying a world, or a part of it: out to a backup or one file, and back in.
+
+mod backup;
+mod copier;
+mod fill_in;
+mod restore;
+mod save_as;
+
+pub use backup::BackupReport;

@@ -1,0 +1,132 @@
+//! Copies a snapshot's chunks back into a live database.
+
+use crate::database::read::selection::Part;
+use crate::database::write::declare_like;
+use crate::database::{Database, Selection, Snapshot, Transaction};
+use crate::error::{Error, Result, unless_damaged};
+use crate::format::layer::Mask;
+use crate::format::range::KeyRange;
+use crate::format::span::Span;
+use crate::format::{LayerId, Version};
+use crate::view::View;
+use crate::view::diff::Comparison;
+use crate::view::join::{Joined, Seen, Side};
+
+/// Why an attempt has ended.
+enum Stop {
+    Failed(Error),
+    /// The head cannot take the change as it is, and sealing will give one that can.
+    NeedsNewHead(Error),
+}
+
+impl From<Error> for Stop {
+    fn from(error: Error) -> Self {
+        Self::Failed(error)
+    }
+}
+
+impl Database {
+    /// Makes `selection` what it is in `from`, in one durable commit, and says how many chunks and
+    /// values changed. Those made since are removed; stamps come back too, and so do chunks whose
+    /// records have rotted or whose files are gone. Where a lost file reaches beyond `selection`,
+    /// positions that `from` lacks go on reading as damaged.
+    ///
+    /// `from` may be a checkpoint, or a snapshot of a backup or any other database. To see what
+    /// would change, use `db.snapshot().diff(from, selection)`. That may miss rotted chunks, and
+    /// does not show that a cache layer whose fingerprint differs from the one in `from` just loses
+    /// the selected chunks.
+    ///
+    /// It holds the writer while it compares and copies. Batches submitted meanwhile come after it,
+    /// so load the chunks that you hold in memory again before you save them.
+    ///
+    /// ```
+    /// # use regionstore::{Bounds, Database, Selection};
+    /// # let db = Database::in_memory()?;
+    /// # let terrain = db.layer("terrain")?;
+    /// db.checkpoint("noon")?;
+    /// let mut tx = db.write()?;
+    /// tx.put(&terrain, [1, 0, 1], b"lava")?;
+    /// tx.commit()?;
+    ///
+    /// let spawn = Selection::layers(["terrain"]).within(Bounds::around([0, 0, 0], 8));
+    /// assert_eq!(db.restore(&db.open_checkpoint("noon")?, &spawn)?, 1);
+    /// assert!(!terrain.contains([1, 0, 1])?);
+    /// # Ok::<(), regionstore::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// Those of [every call that writes](Database#calls-that-write), and
+    /// [`NotFound`](crate::ErrorKind::NotFound) for a layer that neither side has. It is
+    /// [`Damaged`](crate::ErrorKind::Damaged) if `from` is, within `selection`.
+    /// No chunk or value has changed after an error.
+    pub fn restore(&self, from: &Snapshot, selection: &Selection) -> Result<u64> {
+        let attempt = match self.try_restore(from, selection) {
+            Err(Stop::NeedsNewHead(_)) => {
+                unless_damaged(self.seal())?;
+                self.try_restore(from, selection)
+            }
+            attempt => attempt,
+        };
+        attempt.map_err(|(Stop::Failed(error) | Stop::NeedsNewHead(error))| error)
+    }
+
+    fn try_restore(&self, from: &Snapshot, selection: &Selection) -> Result<u64, Stop> {
+        let (mut tx, now, mut changed) = (self.write()?, self.snapshot(), 0);
+        for mut part in selection.parts([&now, from])? {
+            let [live, source] =
+                part.tables.each_ref().map(|table| table.as_ref().map(|table| table.spec.clone()));
+            let live = live.map(Ok).or_else(|| Some(declare_like(self.engine(), source.as_ref()?)));
+            let Some(live) = live.transpose()? else { continue };
+            if live.is_cache()
+                && source.as_ref().is_some_and(|source| source.fingerprint != live.fingerprint)
+            {
+                part.tables[1] = None;
+            }
+            let layers = [live.id, source.map_or(live.id, |source| source.id)];
+            changed += restore_part(&mut tx, &now.view, layers, part)?;
+        }
+        Ok(tx.commit().map(|()| changed)?)
+    }
+}
+
+fn restore_part(
+    tx: &mut Transaction<'_>,
+    now: &View,
+    [live, source]: [LayerId; 2],
+    part: Part<2>,
+) -> Result<u64, Stop> {
+    let check_head = |range: &KeyRange, error: Error| {
+        unless_damaged::<()>(Err(error.clone()))?;
+        let is_index_lost =
+            now.head.cursor(live, Span::Range(range.clone())).any(|step| step.is_err());
+        if is_index_lost || now.head.version() == Version::One {
+            Err(Stop::NeedsNewHead(error))
+        } else {
+            Ok(())
+        }
+    };
+    let (span, mut changed) = (part.span.clone(), 0);
+    for difference in
+        part.differences(Comparison { distrusts_copies: true, ..Comparison::default() })
+    {
+        match difference {
+            Joined::Key(key, old, wanted) => {
+                if let Seen::Unknown(error) = old {
+                    check_head(&KeyRange::of_key(&key), error)?;
+                }
+                let chunk = wanted.known()?.map(|found| found.hit().read(source)).transpose()?;
+                tx.set(live, key, chunk.as_ref().map(|chunk| (&**chunk, chunk.stamp)))?;
+                changed += 1;
+            }
+            Joined::Gap(Side::Right, gap) => return Err(gap.error.into()),
+            Joined::Gap(Side::Left, gap) => {
+                check_head(&gap.range, gap.error)?;
+                if span.covers(&gap.range) {
+                    let mask = Mask { range: gap.range, is_damage: false };
+                    tx.draft(|draft| draft.layer(live).map(|layer| layer.add_mask(mask)))?;
+                }
+            }
+        }
+    }
+    Ok(changed)
+}

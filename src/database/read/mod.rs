@@ -1,0 +1,28 @@
+//! The handles that read. None of them waits for a commit or for sealing.
+
+mod layer;
+pub(super) mod values;
+
+mod checkpoints;
+mod decoded;
+mod diff;
+mod entries;
+mod many;
+mod refresh;
+pub(super) mod selection;
+mod snapshot;
+mod stats;
+pub(super) mod table;
+mod versions;
+
+pub use checkpoints::{Checkpoint, Checkpoints};
+pub use decoded::{Decoded, Decoder};
+pub use diff::{Change, ChangeKind, Changes};
+pub use entries::{Entries, Entry};
+pub use layer::Layer;
+pub use selection::Selection;
+pub use snapshot::Snapshot;
+pub(super) use snapshot::no_layer;
+pub use stats::Stats;
+pub use values::Values;
+pub use versions::KeptVersion;

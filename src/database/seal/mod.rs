@@ -1,0 +1,33 @@
+//! Upkeep: moving what a head has gathered into sealed regions and history, and freeing the rest.
+//!
+//! A *run* is a row of steps, and may be given up after any of them:
+//!
+//! 1. `trim` keeps cache layers under their caps.
+//! 2. `archive` moves what checkpoints still see into history, and `thin` frees what none does.
+//! 3. `survey` measures each region's changes, and `plan` picks the jobs.
+//! 4. `fold` does one job: it writes a few regions anew, and commits the new list of regions.
+//! 5. `renew` starts the next head with all that was not folded.
+//!
+//! The invariant: a fold takes the head's entries as of the run's *base* commit, and leaves them
+//! in the head. So every commit from the base on reads the same over the old regions and the new,
+//! and nothing earlier is needed once it has been archived.
+
+mod archive;
+mod catch_up;
+mod compact;
+mod fold;
+mod look;
+mod plan;
+mod renew;
+mod run;
+mod site;
+mod store;
+mod survey;
+mod thin;
+mod trim;
+mod upgrade;
+mod upkeep;
+
+pub(super) use plan::Scope;
+pub(super) use run::Order;
+pub(super) use upkeep::Upkeep;

@@ -1,0 +1,299 @@
+//! Who takes the steps: the background, or the caller of `seal`, `compact` or `close`.
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use super::compact::Compaction;
+use super::fold::Ids;
+use super::look::Tally;
+use super::plan::Scope;
+use super::run::{Order, Run};
+use super::site::{Site, Watch};
+use crate::codec::training::Effort;
+use crate::database::state::{Engine, NextLook, Wanted, Worker};
+use crate::error::{Result, unless_damaged};
+use crate::folder::sweep::Sweeper;
+use crate::history::checkpoint::{self, LAST_COMMIT};
+use crate::progress::Progress;
+
+pub(in crate::database) struct Upkeep {
+    engine: Arc<Engine>,
+    /// Held for a whole compaction, so that there is one at a time.
+    compacting: Mutex<()>,
+    /// Held for a step in the background, and for a whole run by a caller.
+    state: Mutex<State>,
+}
+
+struct State {
+    site: Site,
+    /// The run that the background is at.
+    run: Option<(Run, Watch)>,
+    /// What has been asked for and not yet done.
+    wanted: Wanted,
+    tally: Tally,
+    /// Whether this opening has looked for what an earlier one left undone.
+    has_looked: bool,
+}
+
+impl Upkeep {
+    pub(in crate::database) fn new(engine: &Arc<Engine>, sweeper: Sweeper) -> Arc<Self> {
+        let site = Site::new(engine, sweeper);
+        let state = State {
+            site,
+            run: None,
+            wanted: Wanted::default(),
+            tally: Tally::default(),
+            has_looked: false,
+        };
+        Arc::new(Self {
+            engine: engine.clone(),
+            compacting: Mutex::default(),
+            state: Mutex::new(state),
+        })
+    }
+
+    /// One whole run on the caller's thread.
+    pub(in crate::database) fn seal(&self, order: Order, progress: &Progress) -> Result<()> {
+        let (watch, mut state) = (Watch::of_call(&self.engine, progress), self.state.lock());
+        state.site.unreadable.clear();
+        state.run_to_end(order, &watch)?;
+        watch.verdict()
+    }
+
+    /// The run that the background would make now, if any.
+    pub(in crate::database) fn seal_due(&self, progress: &Progress) -> Result<()> {
+        let (watch, mut state) = (Watch::of_call(&self.engine, progress), self.state.lock());
+        state.finish_run();
+        state.wanted.add(self.engine.schedule.take_wanted());
+        if let Some(order) = state.due()? {
+            state.run_to_end(order, &watch)?;
+        }
+        state.site.sweep().and_then(|()| watch.verdict())
+    }
+
+    /// Runs `work` while no step is being taken.
+    pub(in crate::database) fn paused<T>(&self, work: impl FnOnce() -> T) -> T {
+        let mut state = self.state.lock();
+        let done = work();
+        state.site.sweeper.want_sweep();
+        done
+    }
+
+    pub(in crate::database) fn sweep(&self) -> Result<()> {
+        self.state.lock().site.sweep()
+    }
+
+    pub(in crate::database) fn compact(&self, progress: &Progress) -> Result<()> {
+        let _one_at_a_time = self.compacting.lock();
+        let watch = Watch::of_call(&self.engine, progress);
+        let last = Order { head_effort: Effort::SMALLEST, ..Order::new(Scope::Due) };
+        if self.engine.home.folder().is_some() {
+            // First into regions as it is, which is quick, since sealing waits for that. The steps
+            // that follow meet any damage in them again.
+            let quietly = Watch::of_call(&self.engine, &progress.without_counts());
+            self.state.lock().run_to_end(
+                Order { effort: Effort::LEAST, ..Order::new(Scope::Changed) },
+                &quietly,
+            )?;
+            self.compact_regions(&watch)?;
+            watch.past_damage(quietly.verdict())?;
+            let quietly = Watch::of_call(&self.engine, &progress.without_counts());
+            self.state.lock().run_to_end(last, &quietly)?;
+            watch.past_damage(quietly.verdict())?;
+        } else {
+            self.state.lock().run_to_end(last, &watch)?;
+        }
+        watch.verdict()
+    }
+
+    fn compact_regions(&self, watch: &Watch) -> Result<()> {
+        let regions =
+            unless_damaged(self.engine.current.committed().shelf.all())?.unwrap_or_default();
+        watch
+            .progress
+            .start(regions.iter().map(|sealed| sealed.chunks).fold(0, u64::saturating_add));
+        if regions.is_empty() {
+            return Ok(());
+        }
+        let between_runs = || {
+            let mut state = self.state.lock();
+            state.finish_run();
+            state
+        };
+        let mut ids = Ids::new(between_runs().site.begin_series()?);
+        let mut compaction = Compaction::default();
+        let mut step = || {
+            let Some(claim) = compaction.claim(&mut between_runs().site)? else { return Ok(false) };
+            let written = claim.write(watch, self.engine.options.region_len(), &mut ids);
+            let site = &mut between_runs().site;
+            compaction.hand_over(site, watch, claim, written)?;
+            site.sweep().map(|()| true)
+        };
+        let ended = std::iter::repeat_with(&mut step)
+            .find(|stepped| !matches!(stepped, Ok(true)))
+            .transpose();
+        self.state.lock().site.sweeper.end_series(ids.series, ended.is_ok());
+        ended.map(drop)
+    }
+
+    /// For closing, once the background has stopped: the sealing that is owed, and a last sweep.
+    pub(in crate::database) fn finish(&self) -> Result<()> {
+        let (_no_compaction, mut state) = (self.compacting.lock(), self.state.lock());
+        let state = &mut *state;
+        if let Some((run, _)) = state.run.take() {
+            state.wanted.add(run.abandon(&mut state.site));
+        }
+        state.wanted.add(self.engine.schedule.take_wanted());
+        if !self.engine.lock_writer()?.writer().has_written() {
+            return Ok(());
+        }
+        state.look_back()?;
+        let seal_after = self.engine.options.seal_after;
+        let is_owed = self.engine.seals_itself()
+            && (state.wanted.owed
+                || state.tally.is_past_bound(&self.engine.current.committed(), seal_after)?);
+        let watch = Watch::of_closing(&self.engine);
+        if is_owed && let Some(order) = state.due()? {
+            state.run_to_end(order, &watch)?;
+        }
+        state.site.sweep().and_then(|()| watch.verdict())
+    }
+
+    /// Lets go of the head, which the sweeper pins.
+    pub(in crate::database) fn release(&self) {
+        let (_no_compaction, mut state) = (self.compacting.lock(), self.state.lock());
+        state.run = None;
+        (state.site.sweeper, state.tally) = Default::default();
+    }
+}
+
+impl Worker for Upkeep {
+    fn step(&self, wanted: Wanted) -> Result<bool> {
+        let mut state = self.state.lock();
+        state.wanted.add(wanted);
+        if state.run.is_some() {
+            return state.step_background().map(|()| true);
+        }
+        state.look_back()?;
+        if std::mem::take(&mut state.wanted.sweep) {
+            return state.site.sweep().map(|()| true);
+        }
+        if !self.engine.seals_itself() {
+            self.engine.schedule.set_next_look(NextLook {
+                head: self.engine.current.head().reader.id(),
+                end: u64::MAX,
+                changes: u64::MAX,
+            });
+            return Ok(false);
+        }
+        let order = state.due()?;
+        state.run = order.map(|order| (Run::new(order), Watch::of_background(&self.engine)));
+        Ok(state.run.is_some())
+    }
+}
+
+impl State {
+    /// Finds what an earlier opening did not get to.
+    fn look_back(&mut self) -> Result<()> {
+        if self.has_looked {
+            return Ok(());
+        }
+        let now = self.site.engine.current.committed();
+        let notes = now.shelf.notes()?;
+        if !notes.retired.is_empty() || !notes.series.is_empty() {
+            self.site.sweeper.want_sweep();
+        }
+        self.wanted.sweep |= self.site.sweeper.is_pending();
+        let dropped = unless_damaged(now.listed_commits(checkpoint::dropped, 0..=LAST_COMMIT))?;
+        self.wanted.rescue |= dropped.is_some_and(|dropped| !dropped.is_empty());
+        self.has_looked = true;
+        Ok(())
+    }
+
+    /// The run that is called for, if any.
+    fn due(&mut self) -> Result<Option<Order>> {
+        self.look_back()?;
+        let engine = &self.site.engine;
+        let findings = self.tally.look(&engine.current.committed(), engine.options.seal_after)?;
+        engine.schedule.set_next_look(findings.next);
+        self.wanted.look = false;
+        let (is_rescue, is_tight) =
+            (std::mem::take(&mut self.wanted.rescue), engine.schedule.is_tight());
+        let is_called_for =
+            findings.is_due || self.wanted.owed || is_rescue || !findings.capped.is_empty();
+        Ok(is_called_for.then(|| Order {
+            changed_layers: &self.wanted.layers | &findings.capped,
+            renews: findings.is_due || is_rescue && !is_tight,
+            // The next head then has nothing to carry, and needs no room.
+            ..Order::new(if is_tight { Scope::Changed } else { Scope::Due })
+        }))
+    }
+
+    /// One step of `run`, with the sweep after it. Says whether there is another.
+    fn step(&mut self, run: &mut Run, watch: &Watch) -> Result<bool> {
+        let engine = self.site.engine.clone();
+        let head = engine.current.head().reader.id();
+        let stepped = run.step(&mut self.site, watch);
+        if engine.current.head().reader.id() != head {
+            self.tally = Tally::after(None, run.untrimmed);
+        } else if let Some(base) = run.kept_head_at.take() {
+            self.tally = Tally::after(Some(base), run.untrimmed);
+        }
+        let was_disk_full = stepped.as_ref().is_err_and(crate::Error::is_disk_full);
+        if was_disk_full {
+            engine.lock_writer()?.writer().stop_reserving();
+        }
+        if !matches!(stepped, Ok(true)) {
+            engine.schedule.sealed(was_disk_full);
+        }
+        // Files that cannot be deleted are no reason to stop sealing.
+        if let Err(error) =
+            self.site.sweep().or_else(|error| if stepped.is_err() { Ok(()) } else { Err(error) })
+        {
+            engine.schedule.report(&error);
+        }
+        stepped
+    }
+
+    fn step_background(&mut self) -> Result<()> {
+        let Some((mut run, watch)) = self.run.take() else { return Ok(()) };
+        if !run.has_begun() {
+            run.takes_on(std::mem::take(&mut self.wanted));
+        }
+        match self.step(&mut run, &watch) {
+            Ok(true) => self.run = Some((run, watch)),
+            Ok(false) => {
+                if let Err(damage) = watch.verdict() {
+                    self.site.engine.schedule.report(&damage);
+                }
+            }
+            Err(error) => {
+                self.wanted.add(run.taken_on());
+                self.site.engine.schedule.look_at_next_commit();
+                return Err(error);
+            }
+        }
+        Ok(())
+    }
+
+    /// Takes the rest of the background's steps on this thread.
+    fn finish_run(&mut self) {
+        while self.run.is_some() {
+            if let Err(error) = self.step_background() {
+                self.site.engine.schedule.report(&error);
+            }
+        }
+    }
+
+    fn run_to_end(&mut self, order: Order, watch: &Watch) -> Result<()> {
+        let mut run = Run::new(order);
+        if let Some((background, _)) = self.run.take() {
+            self.wanted.add(background.abandon(&mut self.site));
+        }
+        self.wanted.add(self.site.engine.schedule.take_wanted());
+        run.takes_on(std::mem::take(&mut self.wanted));
+        while self.step(&mut run, watch).inspect_err(|_| self.wanted.add(run.taken_on()))? {}
+        Ok(())
+    }
+}

@@ -1,0 +1,49 @@
+//! The view that readers see, which changes in single steps.
+
+use std::sync::Arc;
+
+use arc_swap::{ArcSwap, Guard};
+use parking_lot::Mutex;
+
+use crate::region::Region;
+use crate::view::View;
+
+pub(in crate::database) struct Current {
+    view: ArcSwap<View>,
+    /// Taken by those who change it, never by readers.
+    publishing: Mutex<()>,
+}
+
+impl Current {
+    pub(super) fn new(view: Arc<View>) -> Self {
+        Self { view: ArcSwap::new(view), publishing: Mutex::default() }
+    }
+
+    /// For one short read.
+    #[inline(always)]
+    pub(in crate::database) fn load(&self) -> Guard<Arc<View>> {
+        self.view.load()
+    }
+
+    pub(in crate::database) fn view(&self) -> Arc<View> {
+        self.view.load_full()
+    }
+
+    /// The last commit.
+    pub(in crate::database) fn committed(&self) -> Arc<View> {
+        self.view().committed()
+    }
+
+    pub(in crate::database) fn head(&self) -> Arc<Region> {
+        self.load().head.clone()
+    }
+
+    /// Gives the view that it replaces, so that the caller can drop that outside its locks.
+    pub(in crate::database) fn publish(&self, change: impl FnOnce(&mut View)) -> Arc<View> {
+        let _one_at_a_time = self.publishing.lock();
+        let mut view = View::clone(&self.load());
+        change(&mut view);
+        view.shelf = view.shelf.following(&view.head);
+        self.view.swap(Arc::new(view))
+    }
+}

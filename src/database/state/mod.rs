@@ -1,0 +1,20 @@
+//! What all handles of one opening share. Each part has at most one lock, and nothing of the
+//! user's runs under any of them but the writer's.
+//!
+//! `docs/architecture.md` has the order in which they are taken.
+
+mod current;
+mod declared;
+mod engine;
+mod known_layers;
+mod outcome;
+mod queue;
+mod schedule;
+mod writing;
+
+pub(super) use declared::STALE;
+pub(super) use engine::{Engine, next_serial};
+pub(super) use outcome::{Outcome, Wakers};
+pub(super) use queue::Refusal;
+pub(super) use schedule::{NextLook, Wanted, Worker, pressure};
+pub(super) use writing::{WriterGuard, Writing};

@@ -1,0 +1,68 @@
+//! Keeps a commit as a checkpoint, when asked and when the schedule says so.
+
+use std::sync::Arc;
+
+use super::Transaction;
+use crate::database::state::Wanted;
+use crate::error::{Error, ErrorKind, Result};
+use crate::format::Version;
+use crate::format::annex::KeptCommit;
+use crate::history::checkpoint::{self, CheckpointKind, CheckpointRecord};
+use crate::limits::MAX_CHECKPOINTS;
+use crate::region::writer::Durability;
+use crate::stamp;
+use crate::view::View;
+
+impl Transaction<'_> {
+    /// Drafts a checkpoint of the last commit, in a head of format 2, and gives that commit.
+    pub(in crate::database) fn keep(
+        &mut self,
+        name: &str,
+        kind: CheckpointKind,
+        time: u64,
+    ) -> Result<Arc<View>> {
+        let now = self.engine.current.committed();
+        if now.checkpoint_named(name)?.is_some() {
+            let cause = format!("there is a checkpoint {name:?} already; drop it first");
+            return Err(self.engine.error(ErrorKind::AlreadyExists, cause));
+        }
+        let count = usize::try_from(now.head.catalog.history.checkpoints).unwrap_or(usize::MAX);
+        if count >= MAX_CHECKPOINTS {
+            return Err(Error::over_limit(
+                "the number of checkpoints",
+                count.saturating_add(1),
+                MAX_CHECKPOINTS,
+            ));
+        }
+        self.draft(|draft| {
+            CheckpointRecord::of(&now.head, name, kind, time).add(draft)?;
+            checkpoint::keep(draft, KeptCommit { number: now.commit_number(), at: now.head.commit })
+        })?;
+        Ok(now)
+    }
+
+    /// For right after a commit. It needs no sync of its own: after a power cut that takes it, it
+    /// is due again.
+    pub(super) fn checkpoint_if_due(&mut self) -> Result<()> {
+        let engine = self.engine;
+        let Some(interval) =
+            engine.options.checkpoint_every.filter(|_| engine.home.folder().is_some())
+        else {
+            return Ok(());
+        };
+        let (head, now) = (engine.current.head(), stamp::now());
+        if head.version() == Version::One {
+            // Sealing upgrades it, and the next commit after that gets its checkpoint.
+            engine.schedule.request(Wanted { rescue: true, ..Wanted::default() });
+            return Ok(());
+        }
+        // Also if the clock has been set back, or there would be none until it had caught up.
+        if u128::from(now.abs_diff(head.catalog.history.last_automatic)) < interval.as_millis() {
+            return Ok(());
+        }
+        let kept =
+            self.keep(&format!("auto-{}", head.catalog.commit), CheckpointKind::Automatic, now);
+        let drafted = self.take_failure().and(kept.map(drop));
+        self.guard().commit(drafted, Durability::Buffered, 0)
+    }
+}

@@ -1,0 +1,163 @@
+//! A layer's settings, and where one file has its index.
+
+use std::sync::Arc;
+
+use zerocopy::IntoBytes;
+
+use super::key::Key;
+use super::node::NodeRef;
+use super::range::KeyRange;
+use super::record::RecordRef;
+use super::wire::{self, Fields};
+use super::{Flaw, LayerId, Unreadable, Version};
+
+const UNCOMPRESSED: u64 = 1;
+const FINGERPRINT: u64 = 2;
+const DISK_CAP: u64 = 4;
+const ROOT: u64 = 8;
+const AREAS: u64 = 16;
+const DICTIONARY: u64 = 32;
+const MASKS: u64 = 64;
+const PUTS: u64 = 128;
+
+/// What a layer is, apart from what it holds.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct LayerSpec {
+    pub(crate) id: LayerId,
+    pub(crate) name: String,
+    pub(crate) compressed: bool,
+    /// Set for a cache layer.
+    pub(crate) fingerprint: Option<u64>,
+    pub(crate) disk_cap: Option<u64>,
+}
+
+impl LayerSpec {
+    pub(crate) fn plain(id: LayerId, name: &str) -> Self {
+        Self { id, name: name.into(), compressed: true, fingerprint: None, disk_cap: None }
+    }
+
+    /// For the values and the internal layers.
+    pub(crate) fn unnamed(id: LayerId) -> Arc<Self> {
+        Arc::new(Self::plain(id, ""))
+    }
+
+    pub(crate) fn is_cache(&self) -> bool {
+        self.fingerprint.is_some()
+    }
+
+    /// Whether it is a user's layer of positions.
+    pub(crate) fn is_grid(&self) -> bool {
+        self.id != LayerId::VALUES && !self.id.is_internal()
+    }
+}
+
+/// Hides all that is sealed in a run of keys.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Mask {
+    pub(crate) range: KeyRange,
+    /// The index was lost here, so a key that it lacks is damage. Otherwise that key is absent.
+    pub(crate) is_damage: bool,
+}
+
+/// A layer as one file has it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct LayerState {
+    /// The spec's id, kept beside the root that every read goes on to.
+    pub(crate) id: LayerId,
+    pub(crate) spec: Arc<LayerSpec>,
+    pub(crate) root: Option<NodeRef>,
+    /// Chunks under `root`, tombstones not counted.
+    pub(crate) chunks: u64,
+    /// In a head of format 1, the index of the layer's sealed regions.
+    pub(crate) areas: Option<NodeRef>,
+    pub(crate) dictionary: Option<RecordRef>,
+    /// Of two that overlap, the later one counts.
+    pub(crate) masks: Vec<Mask>,
+    /// In a cache layer, the order of the last chunk put.
+    pub(crate) puts: u64,
+}
+
+impl LayerState {
+    pub(crate) fn empty(spec: Arc<LayerSpec>) -> Self {
+        Self {
+            id: spec.id,
+            spec,
+            root: None,
+            chunks: 0,
+            areas: None,
+            dictionary: None,
+            masks: Vec::new(),
+            puts: 0,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn mask_at(&self, key: &Key) -> Option<&Mask> {
+        self.masks.iter().rev().find(|mask| mask.range.contains(key))
+    }
+
+    /// Adds a mask, in place of those that it covers.
+    pub(crate) fn add_mask(&mut self, mask: Mask) {
+        self.masks.retain(|earlier| !mask.range.covers(&earlier.range));
+        self.masks.push(mask);
+    }
+
+    pub(crate) fn encode(&self, out: &mut Vec<u8>) {
+        let spec = &self.spec;
+        let puts = Some(self.puts).filter(|&puts| puts > 0);
+        let flags = [
+            (UNCOMPRESSED, !spec.compressed),
+            (FINGERPRINT, spec.fingerprint.is_some()),
+            (DISK_CAP, spec.disk_cap.is_some()),
+            (ROOT, self.root.is_some()),
+            (AREAS, self.areas.is_some()),
+            (DICTIONARY, self.dictionary.is_some()),
+            (MASKS, !self.masks.is_empty()),
+            (PUTS, puts.is_some()),
+        ];
+        wire::put_varint(out, spec.id.0.into());
+        wire::put_bytes(out, spec.name.as_bytes());
+        wire::put_varint(out, self.chunks);
+        wire::put_varint(out, flags.iter().filter(|flag| flag.1).map(|flag| flag.0).sum());
+        for number in [spec.fingerprint, spec.disk_cap].into_iter().flatten() {
+            wire::put_varint(out, number);
+        }
+        for root in [self.root, self.areas].into_iter().flatten() {
+            out.extend_from_slice(root.as_bytes());
+        }
+        if let Some(dictionary) = self.dictionary {
+            dictionary.encode(out);
+        }
+        if !self.masks.is_empty() {
+            wire::put_list(out, &self.masks, |out, mask| {
+                mask.range.encode(out);
+                out.push(mask.is_damage.into());
+            });
+        }
+        puts.into_iter().for_each(|puts| wire::put_varint(out, puts));
+    }
+
+    pub(crate) fn parse(fields: &mut Fields<'_>, version: Version) -> Result<Self, Unreadable> {
+        let (id, name, chunks) = (LayerId(fields.u32()?), fields.name()?, fields.count()?);
+        let flags = fields.varint()?;
+        let known = if version == Version::One { MASKS - 1 } else { (PUTS << 1) - 1 };
+        if flags > known {
+            return Err(Unreadable::NeedsFeature(format!("layer flags {flags:#04x}")));
+        }
+        let has = |flag: u64| flags & flag != 0;
+        let mut number = |flag: u64| has(flag).then(|| fields.varint()).transpose();
+        let (fingerprint, disk_cap) = (number(FINGERPRINT)?, number(DISK_CAP)?);
+        let to_ref = |bytes: [u8; 12]| -> NodeRef { zerocopy::transmute!(bytes) };
+        let mut node = |flag: u64| has(flag).then(|| fields.array().map(to_ref)).transpose();
+        let (root, areas) = (node(ROOT)?, node(AREAS)?);
+        let dictionary = has(DICTIONARY).then(|| RecordRef::parse(fields)).transpose()?;
+        let mask = |fields: &mut Fields<'_>| -> Result<Mask, Flaw> {
+            Ok(Mask { range: KeyRange::parse(fields)?, is_damage: fields.array()? != [0] })
+        };
+        let masks = if has(MASKS) { fields.list(mask)? } else { Vec::new() };
+        let puts = if has(PUTS) { fields.count()? } else { 0 };
+        let compressed = !has(UNCOMPRESSED);
+        let spec = Arc::new(LayerSpec { id, name: name.into(), compressed, fingerprint, disk_cap });
+        Ok(Self { id, spec, root, chunks, areas, dictionary, masks, puts })
+    }
+}

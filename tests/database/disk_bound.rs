@@ -1,0 +1,145 @@
+//! What a world takes on disk, whatever its shape and whatever is done to it.
+
+use std::path::Path;
+
+use regionstore::{Database, LayerOptions, Options, Prune, Stamp};
+
+use crate::kit;
+
+fn assert_does_not_grow<T>(db: &Database, what: &str, work: impl FnOnce() -> T) {
+    let before = kit::disk_blocks(db.path());
+    work();
+    let after = kit::disk_blocks(db.path());
+    assert!(after <= before + before / 10 + (64 << 10), "{what}: from {before} to {after}");
+}
+
+fn fill(db: &Database, layer: &str, chunks: i32) {
+    let chunks = (0..chunks).map(|x| ([x, 0, 0], kit::noise(x as u64, 8000)));
+    kit::put_all(db, &db.layer(layer).unwrap(), chunks);
+}
+
+#[test]
+fn upkeep_never_makes_a_sparse_world_or_one_of_many_layers_larger() {
+    let areas = kit::rounds("REGIONSTORE_AREAS", 5000) as i32;
+    for (layers, chunks) in [(1, areas), (1, 300), (60, 1), (60, 40)] {
+        let folder = tempfile::tempdir().unwrap();
+        let db = Options::new().auto_seal(false).open(folder.path()).unwrap();
+        let mut tx = db.write().unwrap();
+        for (layer, index) in (0..layers).flat_map(|layer| (0..chunks).map(move |at| (layer, at))) {
+            let (layer, at) =
+                (db.layer(&layer.to_string()).unwrap(), [index % 300, 0, index / 300]);
+            tx.put(&layer, at.map(|c| c * 128), kit::noise(index as u64, 200)).unwrap();
+        }
+        tx.commit().unwrap();
+        let first = Prune::new().matching(|entry| entry.position() == [0; 3]);
+        assert_does_not_grow(&db, "prune", || db.prune(&db.layer("0").unwrap(), &first).unwrap());
+        assert_does_not_grow(&db, "seal", || db.seal().unwrap());
+        let half = Prune::new().matching(|entry| entry.position()[0] % 256 == 0);
+        assert_does_not_grow(&db, "prune", || db.prune(&db.layer("0").unwrap(), &half).unwrap());
+        assert_does_not_grow(&db, "compact", || db.compact().unwrap());
+        assert!(kit::region_files(folder.path(), "sealed").len() <= 1 + layers / 3);
+    }
+}
+
+#[test]
+fn nor_one_with_checkpoints() {
+    let folder = tempfile::tempdir().unwrap();
+    let db = kit::short_regions().open(folder.path()).unwrap();
+    let layer = db.layer("terrain").unwrap();
+    for night in 0..6u64 {
+        // The same bytes under a new time, other bytes, and none.
+        let chunk = |x: i32| kit::noise(x as u64 + night * 1000 * (x as u64 % 2), 100 << (x % 5));
+        kit::put_all(&db, &layer, (0..500 - 40 * night as i32).map(|x| ([x, 0, 0], chunk(x))));
+        db.prune(&layer, &Prune::new().matching(|entry| entry.position()[0] > 450)).unwrap();
+        db.checkpoint(&night.to_string()).unwrap();
+        match night % 3 {
+            0 => assert_does_not_grow(&db, "seal", || db.seal().unwrap()),
+            1 => assert_does_not_grow(&db, "compact", || db.compact().unwrap()),
+            _ => {}
+        }
+    }
+}
+
+fn short_head(path: &Path) -> Database {
+    Options::new().seal_after(kit::REGION_LEN as u64).open(path).unwrap()
+}
+
+#[test]
+fn removals_give_the_space_back_by_what_they_free() {
+    let folder = tempfile::tempdir().unwrap();
+    let db = short_head(folder.path());
+    fill(&db, "terrain", 1500);
+    db.seal().unwrap();
+    let (layer, mut tx) = (db.layer("terrain").unwrap(), db.write().unwrap());
+    (10..1500).for_each(|x| tx.remove(&layer, [x, 0, 0]).unwrap());
+    tx.commit().unwrap();
+    kit::eventually("the space is back", || kit::disk_bytes(folder.path()) < 500_000);
+}
+
+#[test]
+fn closing_gives_back_a_dropped_layer() {
+    let folder = tempfile::tempdir().unwrap();
+    let db = short_head(folder.path());
+    fill(&db, "old", 1000);
+    fill(&db, "new", 10);
+    db.drop_layer("old").and_then(|_| db.close()).unwrap();
+    assert!(kit::disk_bytes(folder.path()) < 500_000);
+}
+
+#[test]
+fn trimming_a_cache_leaves_other_layers_files_alone() {
+    let folder = tempfile::tempdir().unwrap();
+    let db = Database::open(folder.path()).unwrap();
+    fill(&db, "terrain", 300);
+    db.seal().unwrap();
+    let terrain = kit::region_files(folder.path(), "sealed");
+    let cache = db.layer_with("meshes", LayerOptions::new().cache(1).disk_cap(400_000)).unwrap();
+    for x in 0..100 {
+        kit::put_all(&db, &cache, [([x, 0, 0], kit::noise(x as u64, 30_000))]);
+        kit::put_all(&db, &db.layer("terrain").unwrap(), [([x % 20, 0, 0], [x as u8])]);
+    }
+    kit::eventually("the cache is trimmed", || cache.count().unwrap() < 20);
+    assert!(terrain.iter().all(|file| file.exists()));
+}
+
+#[test]
+fn a_cache_drops_what_was_written_first_whatever_the_clock_said() {
+    let db = Options::new().auto_seal(false).open_in_memory().unwrap();
+    let cache = db.layer_with("meshes", LayerOptions::new().cache(1).disk_cap(100_000)).unwrap();
+    for x in 0..100 {
+        let (mut tx, earlier) = (db.write().unwrap(), Stamp::new().with_time(1000 - x as u64));
+        tx.put_stamped(&cache, [-x, 0, 0], kit::noise(x as u64, 2000), earlier).unwrap();
+        tx.commit().and_then(|()| if x % 30 == 9 { db.seal() } else { Ok(()) }).unwrap();
+    }
+    let kept: Vec<bool> = (0..100).map(|x| cache.contains([-x, 0, 0]).unwrap()).collect();
+    assert!(kept.is_sorted() && !kept[0] && kept[70]);
+}
+
+#[test]
+fn what_compaction_would_free_is_known_to_a_tenth() {
+    for (single_file, seals, keeps) in
+        [(true, false, false), (false, false, false), (false, true, false), (false, false, true)]
+    {
+        let folder = tempfile::tempdir().unwrap();
+        let db =
+            kit::short_regions().single_file(single_file).open(folder.path().join("w")).unwrap();
+        for round in 0..3 {
+            let chunk = |x: i32| [kit::terrain(x as u64, 1500), vec![round]].concat();
+            let chunks = (0..900).map(|x| ([x % 30, 0, x / 30], chunk(x)));
+            kit::put_all(&db, &db.layer("terrain").unwrap(), chunks);
+            if seals && round == 0 {
+                db.seal().unwrap();
+            }
+            if keeps {
+                db.checkpoint(&round.to_string()).unwrap();
+            }
+        }
+        let before = db.disk_usage().unwrap();
+        db.compact().unwrap();
+        let after = db.disk_usage().unwrap();
+        let freed = before.bytes() - after.bytes();
+        assert!(before.reclaimable().abs_diff(freed) <= freed / 10, "{before:?}, {after:?}");
+        assert!(after.reclaimable() <= after.bytes() / 10, "{after:?}");
+        assert_eq!(before.history() > 0, keeps);
+    }
+}

@@ -41,6 +41,8 @@ pub enum ErrorKind {
     /// The folder holds two lines of one world, or one whose files have not all arrived, as after
     /// a sync between two machines. See [`lines`](crate::lines).
     Forked,
+    /// An [overlay](crate::Database::open_over) was opened without its base, or over another.
+    WrongBase,
 }
 
 /// A failed call. It is cheap to clone.

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::atomic::Ordering::Relaxed;
 
 use crate::storage::{Access, Storage};
-use crate::{Database, Options, Progress, RepairReport, Result};
+use crate::{Database, Options, Progress, RepairReport, Result, Snapshot};
 
 /// Makes every checksum pass, as if the input's had been fixed up.
 pub fn ignore_checksums(ignore: bool) {
@@ -47,6 +47,11 @@ impl Disk {
     /// background but through [`step_background`].
     pub fn open_stepped(&self, options: &Options, path: &str) -> Result<Database> {
         self.open(&options.clone().stepped(), path)
+    }
+
+    /// As [`Options::open_over`].
+    pub fn open_over(&self, options: &Options, path: &str, base: &Snapshot) -> Result<Database> {
+        options.open_over_on(self.0.clone(), Path::new(path), base)
     }
 
     /// As [`crate::repair`].

@@ -27,6 +27,7 @@
 //! | Cache what can be built again | [`LayerOptions::cache`], [`Layer::get_or_build`] |
 //! | Look back | [`Snapshot`], [`Database::checkpoint`], [`Snapshot::diff`], [`Database::restore`] |
 //! | Copy | [`Database::backup`], [`Snapshot::save_as`] |
+//! | Save only what differs from a shipped world | [`Database::open_over`] |
 //! | Shrink | [`Database::prune`], [`Database::compact`] |
 //! | Deal with damage | [`Database::verify`], [`repair`] |
 //!
@@ -60,6 +61,9 @@ mod guide {}
 #[cfg(doctest)]
 #[doc = include_str!("../docs/history.md")]
 mod history_guide {}
+#[cfg(doctest)]
+#[doc = include_str!("../docs/overlays.md")]
+mod overlays_guide {}
 #[cfg(all(doctest, feature = "typed", feature = "sync-record"))]
 #[doc = include_str!("../docs/typed.md")]
 mod typed_guide {}

@@ -1,9 +1,10 @@
-"""Lists a database from docs/format.md alone: python3 second_reader.py PATH [CHECKPOINT].
+"""Lists a database from docs/format.md alone: python3 second_reader.py PATH [CHECKPOINT] [--base=PATH].
 
 A line a chunk or value: layer, position or name, version, flags, time, length, xxh3-64.
 Needs the packages xxhash and zstandard.
 """
 
+import argparse
 import io
 import struct
 import sys
@@ -19,6 +20,7 @@ Entry = tuple[int, int, int, int]  # offset, tag, time, schema
 Reference = tuple[int, int]  # offset, tag
 Chunk = tuple[bytes, int, int]  # bytes, time, schema
 BIAS: int = 0xAAAAAA40
+MARKS: int = 1 << 30
 HISTORY: int = 1 << 31
 CHECKPOINTS: int = 0xFFFFFFF0
 KEPT: int = 0xFFFFFFF1
@@ -83,9 +85,9 @@ class Layer:
         self.name: str = field(stream).decode()
         varint(stream)
         flags = varint(stream)
-        for flag in (2, 4):
-            if flags & flag:
-                varint(stream)
+        self.fingerprint: int | None = varint(stream) if flags & 2 else None
+        if flags & 4:
+            varint(stream)
         self.root: bytes = stream.read(12 if flags & 8 else 0)
         self.areas: bytes = stream.read(12 if flags & 16 else 0)
         self.dictionary: Reference | None = reference(stream) if flags & 32 else None
@@ -95,6 +97,9 @@ class Layer:
             assert not number(stream, 1), "a part of the index is lost"
         if flags & 128:
             varint(stream)
+
+
+Layers = dict[Layer, dict[Digits, Chunk]]
 
 
 def layer_list(stream: io.BytesIO) -> dict[int, Layer]:
@@ -107,7 +112,7 @@ class Catalog:
         stream = io.BytesIO(file.record(*at))
         for _ in range(varint(stream)):
             feature = field(stream)
-            assert number(stream, 1) in (0, 2), f"needs the feature {feature!r}"
+            assert number(stream, 1) in (0, 2) or feature == b"base", f"needs the feature {feature!r}"
             field(stream)
         for _ in range(4):
             varint(stream)
@@ -296,9 +301,27 @@ def whole(catalog: Catalog) -> Iterator[tuple[Layer, dict[Digits, Chunk]]]:
     return ((layer, catalog.chunks(layer.id, catalog)) for layer in catalog.layers.values() if layer.id < HISTORY)
 
 
-def main(path: Path, checkpoint: str | None) -> None:
+def over(own: Layers, base: Layers) -> Layers:
+    """An overlay's layers over its base's."""
+    marks = {layer.id ^ MARKS: chunks for layer, chunks in own.items() if layer.id & MARKS}
+    ids = {layer.id for layer in own}
+    hidden = {layer.name for layer in own if layer.id & MARKS and layer.id ^ MARKS not in ids}
+    under = {(layer.name, layer.fingerprint): chunks for layer, chunks in base.items() if layer.name not in hidden}
+    shown = {layer: under.get((layer.name, layer.fingerprint), {}) for layer in own if not layer.id & MARKS}
+    return {
+        layer: {key: chunk for key, chunk in chunks.items() if key not in marks.get(layer.id, {})} | own[layer]
+        for layer, chunks in shown.items()
+    }
+
+
+def read(path: Path, checkpoint: str | None) -> Layers:
     now = RegionFile(max(path.glob("head-*.rgn"), key=lambda file: int(file.name.split("-")[1])) if path.is_dir() else path).newest()
-    for layer, chunks in at_checkpoint(now, checkpoint) if checkpoint else whole(now):
+    return dict(at_checkpoint(now, checkpoint) if checkpoint else whole(now))
+
+
+def main(path: Path, checkpoint: str | None, base: Path | None) -> None:
+    layers = read(path, checkpoint)
+    for layer, chunks in (over(layers, read(base, None)) if base else layers).items():
         for key, (chunk, time, schema) in chunks.items():
             place = ",".join(map(str, position(key))) if layer.id else name(key)
             print(layer.name, place, schema % 2**16, schema >> 16, time, len(chunk), xxhash.xxh3_64_hexdigest(chunk), sep="\t")
@@ -306,4 +329,8 @@ def main(path: Path, checkpoint: str | None) -> None:
 
 if __name__ == "__main__":
     sys.stdout.reconfigure(encoding="utf-8")
-    main(Path(sys.argv[1]), sys.argv[2] if len(sys.argv) > 2 else None)
+    parser = argparse.ArgumentParser()
+    parser.add_argument("path", type=Path)
+    parser.add_argument("checkpoint", nargs="?")
+    parser.add_argument("--base", type=Path)
+    main(**vars(parser.parse_args()))

@@ -6,7 +6,7 @@
 use std::sync::LazyLock;
 
 use regionstore::fuzzing::{Disk, ignore_checksums};
-use regionstore::{Database, LayerOptions, Options, Result, Stamp};
+use regionstore::{Database, LayerOptions, Options, Result, Snapshot, Stamp};
 
 pub const WORLD: &str = "/saves/world";
 const HEADER_LEN: usize = 8192;
@@ -53,6 +53,31 @@ pub fn broken_history(patches: &[u8]) -> Disk {
     ignore_checksums(true);
     patch(&mut files, patches);
     disk_with(&files)
+}
+
+/// An overlay with sealed marks and a dropped layer, and its base.
+static OVERLAY: LazyLock<(Files, Snapshot)> = LazyLock::new(|| overlay().expect("a sample"));
+
+fn overlay() -> Result<(Files, Snapshot)> {
+    let (base, disk) = (disk_with(&SAMPLES[0]).open(&options(), WORLD)?.snapshot(), Disk::empty());
+    let db = disk.open_over(&options(), WORLD, &base)?;
+    for round in 1..3 {
+        let (terrain, mut tx) = (db.layer("terrain")?, db.write()?);
+        tx.put_stamped(&terrain, [60, round, 0], b"mine", Stamp::new().with_time(1))?;
+        tx.remove(&terrain, [65, round, 0])?;
+        tx.remove_value(&format!("player {round}")).and_then(|()| tx.commit())?;
+        if round == 1 { db.compact() } else { db.drop_layer("raw").map(drop) }?;
+    }
+    db.close()?;
+    Ok((disk.files(WORLD)?, base))
+}
+
+/// That overlay with patches as in [`broken_database`].
+pub fn broken_overlay(patches: &[u8]) -> (Disk, Snapshot) {
+    let (mut files, base) = OVERLAY.clone();
+    ignore_checksums(true);
+    patch(&mut files, patches);
+    (disk_with(&files), base)
 }
 
 fn disk_with(files: &Files) -> Disk {

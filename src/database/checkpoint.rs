@@ -56,7 +56,7 @@ impl Database {
         }
         let mut tx = self.write()?;
         let kept = tx.keep(name, kind, stamp::now())?;
-        tx.commit().map(|()| Snapshot::new(engine, kept))
+        tx.commit().map(|()| Snapshot::new(engine, engine.current.over_base(kept)))
     }
 
     /// Drops a checkpoint in one small durable commit, and says whether there was one.

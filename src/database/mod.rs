@@ -23,6 +23,8 @@ mod prune;
 
 mod open;
 
+mod overlay;
+
 mod check;
 
 mod copy;

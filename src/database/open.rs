@@ -8,7 +8,7 @@ use super::handle::{Database, Parts};
 use super::options::Options;
 use super::seal::Upkeep;
 use super::state::{Engine, Worker, Writing};
-use crate::error::Result;
+use crate::error::{ErrorKind, Result};
 use crate::folder::sweep::Sweeper;
 use crate::folder::{Home, Shape};
 use crate::format::lineage::Session;
@@ -36,7 +36,7 @@ impl Database {
     /// writer, whose later commits [`refresh`](Self::refresh) brings in.
     ///
     /// # Errors
-    /// [`NotFound`](crate::ErrorKind::NotFound) if there is no database, since nothing is created.
+    /// [`NotFound`](ErrorKind::NotFound) if there is no database, since nothing is created.
     pub fn open_read_only(path: impl AsRef<Path>) -> Result<Self> {
         Options::new().read_only(true).open(path)
     }
@@ -45,8 +45,8 @@ impl Database {
     /// copying them. [`Options::open_bytes`] is the same with settings.
     ///
     /// # Errors
-    /// [`NotOurs`](crate::ErrorKind::NotOurs), [`Newer`](crate::ErrorKind::Newer) or
-    /// [`Damaged`](crate::ErrorKind::Damaged), by what the bytes are.
+    /// [`NotOurs`](ErrorKind::NotOurs), [`Newer`](ErrorKind::Newer) or
+    /// [`Damaged`](ErrorKind::Damaged), by what the bytes are.
     pub fn from_bytes(bytes: impl AsRef<[u8]> + Send + Sync + 'static) -> Result<Self> {
         Options::new().open_bytes(bytes)
     }
@@ -63,13 +63,14 @@ impl Options {
     /// world, after a crash either.
     ///
     /// # Errors
-    /// [`NotOurs`](crate::ErrorKind::NotOurs) if something else is there, which is never
-    /// overwritten; [`Locked`](crate::ErrorKind::Locked) if another writer has it;
-    /// [`NotFound`](crate::ErrorKind::NotFound) if it is missing and is not to be created;
-    /// [`Newer`](crate::ErrorKind::Newer) if reading it, or for a writer writing to it, takes a later
-    /// release; [`Damaged`](crate::ErrorKind::Damaged) if its header or head is; for a writer
-    /// [`Forked`](crate::ErrorKind::Forked) if the folder holds two [lines](crate::lines); and
-    /// [`Io`](crate::ErrorKind::Io).
+    /// [`NotOurs`](ErrorKind::NotOurs) if something else is there, which is never
+    /// overwritten; [`Locked`](ErrorKind::Locked) if another writer has it;
+    /// [`NotFound`](ErrorKind::NotFound) if it is missing and is not to be created;
+    /// [`Newer`](ErrorKind::Newer) if reading it, or for a writer writing to it, takes a later
+    /// release; [`Damaged`](ErrorKind::Damaged) if its header or head is; for a writer
+    /// [`Forked`](ErrorKind::Forked) if the folder holds two [lines](crate::lines);
+    /// [`WrongBase`](ErrorKind::WrongBase) for an [overlay](Self::open_over); and
+    /// [`Io`](ErrorKind::Io).
     pub fn open(&self, path: impl AsRef<Path>) -> Result<Database> {
         self.open_on(Storage::os(self.mapped), path.as_ref())
     }
@@ -97,10 +98,15 @@ impl Options {
 
     fn open_embedded(&self, file: File) -> Result<Database> {
         let (home, opened) = Home::embedded(Storage::os(self.mapped), file)?;
-        Ok(self.reader_of(home, opened))
+        refuse_without_base(self.reader_of(home, opened))
     }
 
     pub(crate) fn open_on(&self, storage: Storage, path: &Path) -> Result<Database> {
+        self.open_alone(storage, path).and_then(refuse_without_base)
+    }
+
+    /// An overlay is yet to get its base.
+    pub(super) fn open_alone(&self, storage: Storage, path: &Path) -> Result<Database> {
         let shape = if self.single_file { Shape::Single } else { Shape::Folder };
         let mut home =
             Home::find(storage, path, (self.create && !self.read_only).then_some(shape))?;
@@ -125,6 +131,13 @@ impl Options {
         let (recovery, engine) = (recovery(&opened), Engine::new(self, home, opened.region, None));
         Database(Arc::new(Parts { engine, upkeep: None, recovery }))
     }
+}
+
+/// Alone, an overlay would show most of its world as absent.
+fn refuse_without_base(db: Database) -> Result<Database> {
+    let Some(link) = db.engine().current.head().catalog.base else { return Ok(db) };
+    let cause = format!("this is an overlay over {}; open it over that base", link.base);
+    Err(db.engine().error(ErrorKind::WrongBase, cause))
 }
 
 fn recovery(opened: &Opened) -> Option<crate::Recovery> {

@@ -31,6 +31,7 @@ pub struct Options {
     pub(super) queue_bytes: usize,
     pub(super) open_regions: Option<usize>,
     pub(super) checkpoint_every: Option<Duration>,
+    pub(super) accepts_patched_base: bool,
     /// No thread is started: a test takes the background's steps itself.
     pub(super) is_stepped: bool,
     least_region_len: u64,
@@ -50,6 +51,7 @@ impl Default for Options {
             queue_bytes: 32 << 20,
             open_regions: None,
             checkpoint_every: None,
+            accepts_patched_base: false,
             is_stepped: false,
             least_region_len: LEAST_REGION_LEN,
         }
@@ -132,6 +134,15 @@ impl Options {
     /// cannot be made, that is a [background error](crate::Database::take_background_error).
     pub fn checkpoint_every(self, interval: Duration) -> Self {
         Self { checkpoint_every: Some(interval), ..self }
+    }
+
+    /// Lets [`open_over`](Self::open_over) take a base other than the one that the overlay was
+    /// last opened over, such as the next version of a game's map. Off by default.
+    ///
+    /// The overlay's changes stay on top, and [`Database::clashes`](crate::Database::clashes) lists
+    /// those that the patch has changed too.
+    pub fn accept_patched_base(self, accepts_patched_base: bool) -> Self {
+        Self { accepts_patched_base, ..self }
     }
 
     pub(super) fn region_len(&self) -> u64 {

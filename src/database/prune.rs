@@ -97,7 +97,7 @@ impl Database {
     pub fn prune(&self, layer: &Layer, prune: &Prune<'_>) -> Result<u64> {
         let engine = self.engine();
         check_same_database(engine.serial, &layer.table)?;
-        let (mut tx, before, id) = (self.write()?, engine.current.committed(), layer.table.spec.id);
+        let (mut tx, before, id) = (self.write()?, engine.current.world(), layer.table.spec.id);
         let mut removed = 0;
         for entry in prune
             .find(&Layer { table: Table::new(engine, layer.table.spec.clone(), Some(&before)) })

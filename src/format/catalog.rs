@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::annex::History;
 use super::layer::{LayerSpec, LayerState};
 use super::node::NodeRef;
+use super::overlay::{self, BaseLink};
 use super::record::{CommitRef, RecordRef};
 use super::wire::{self, Fields};
 use super::{FileId, Flaw, LayerId, Unreadable, Version};
@@ -12,6 +13,7 @@ use crate::limits::MAX_LAYERS;
 
 /// What a feature asks of a release that does not know it. Any other value shuts that one out.
 const OPTIONAL: u8 = 0;
+const NEEDED_TO_READ: u8 = 1;
 const NEEDED_TO_WRITE: u8 = 2;
 const MAX_FORMAT_1_CHECKPOINTS: usize = 256;
 
@@ -43,6 +45,8 @@ pub(crate) struct Catalog {
     pub(crate) annex: Option<RecordRef>,
     /// The rest of the annex.
     pub(crate) history: History,
+    /// Set in an overlay.
+    pub(crate) base: Option<BaseLink>,
     /// A later release's feature that readers may ignore, but not writers.
     pub(crate) needed_to_write: Option<String>,
 }
@@ -89,7 +93,7 @@ impl Catalog {
     /// Adds the layer, or gives the one with its id these settings.
     pub(crate) fn declare(&mut self, spec: &Arc<LayerSpec>) {
         if !spec.id.is_internal() {
-            self.last_layer = self.last_layer.max(spec.id.0);
+            self.last_layer = self.last_layer.max(spec.id.marks_of().unwrap_or(spec.id).0);
         }
         match self.layers.binary_search_by_key(&spec.id, |layer| layer.id) {
             Ok(index) => self.layers[index].spec = spec.clone(),
@@ -99,8 +103,12 @@ impl Catalog {
 
     pub(crate) fn encode(&self, version: Version) -> Vec<u8> {
         let mut out = Vec::with_capacity(48 + 48 * self.layers.len());
-        let features = 0;
-        for number in [features, self.commit, self.time, self.last_layer.into(), self.changes] {
+        wire::put_list(&mut out, self.base, |out, link| {
+            wire::put_bytes(out, overlay::FEATURE.as_bytes());
+            out.push(NEEDED_TO_READ);
+            wire::put_bytes(out, &link.encode());
+        });
+        for number in [self.commit, self.time, self.last_layer.into(), self.changes] {
             wire::put_varint(&mut out, number);
         }
         CommitRef::encode_if(self.first, &mut out);
@@ -123,10 +131,13 @@ impl Catalog {
     /// The annex is yet to be [added](Self::add_annex).
     pub(crate) fn parse(bytes: &[u8], version: Version) -> Result<Self, Unreadable> {
         let mut fields = Fields(bytes);
-        let mut needed_to_write = None;
+        let (mut needed_to_write, mut base) = (None, None);
         for _ in 0..fields.at_most(bytes.len())? {
-            let (name, [need], _data) = (fields.name()?, fields.array()?, fields.bytes()?);
+            let (name, [need], data) = (fields.name()?, fields.array()?, fields.bytes()?);
             match need {
+                _ if name == overlay::FEATURE && version != Version::One => {
+                    base = Some(BaseLink::parse(data)?);
+                }
                 OPTIONAL => {}
                 NEEDED_TO_WRITE => needed_to_write = Some(name.into()),
                 _ => return Err(Unreadable::NeedsFeature(name.into())),
@@ -134,6 +145,7 @@ impl Catalog {
         }
         let mut catalog = Self {
             needed_to_write,
+            base,
             commit: fields.count()?,
             time: fields.varint()?,
             last_layer: fields.u32()?,
@@ -141,7 +153,8 @@ impl Catalog {
             first: CommitRef::parse_if(&mut fields)?,
             ..Self::default()
         };
-        for _ in 0..fields.at_most(MAX_LAYERS + 1)? {
+        // An overlay has marks for its layers, and for those of the base that it has dropped.
+        for _ in 0..fields.at_most((MAX_LAYERS + 1) * if base.is_some() { 3 } else { 1 })? {
             catalog.push_layer(LayerState::parse(&mut fields, version)?)?;
         }
         if version == Version::One {
@@ -157,8 +170,8 @@ impl Catalog {
     }
 
     fn push_layer(&mut self, layer: LayerState) -> Result<(), Flaw> {
-        let was_given =
-            layer.id.is_internal() || layer.id.0 <= self.last_layer.min(LayerId::LAST.0);
+        let id = layer.id.marks_of().unwrap_or(layer.id);
+        let was_given = id.is_internal() || id.0 <= self.last_layer && layer.id <= LayerId::LAST;
         if !was_given || self.layers.last().is_some_and(|last| last.id >= layer.id) {
             return Err(Flaw("the catalog's layers are out of order"));
         }

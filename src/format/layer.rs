@@ -41,13 +41,18 @@ impl LayerSpec {
         Arc::new(Self::plain(id, ""))
     }
 
+    /// That of an overlay's marks for this layer.
+    pub(crate) fn marks(&self) -> Arc<Self> {
+        Arc::new(Self::plain(self.id.marks(), &self.name))
+    }
+
     pub(crate) fn is_cache(&self) -> bool {
         self.fingerprint.is_some()
     }
 
     /// Whether it is a user's layer of positions.
     pub(crate) fn is_grid(&self) -> bool {
-        self.id != LayerId::VALUES && !self.id.is_internal()
+        self.id != LayerId::VALUES && !self.id.is_internal() && self.id.marks_of().is_none()
     }
 }
 

@@ -11,6 +11,7 @@ pub(crate) mod layer;
 pub(crate) mod ledger;
 pub(crate) mod lineage;
 pub(crate) mod node;
+pub(crate) mod overlay;
 pub(crate) mod parity;
 pub(crate) mod range;
 pub(crate) mod record;
@@ -52,7 +53,9 @@ pub(crate) struct LayerId(pub(crate) u32);
 impl LayerId {
     /// The layer whose keys are names.
     pub(crate) const VALUES: Self = Self(0);
-    /// The highest id that a user's layer can have.
+    /// The highest id that a new layer gets. Those above are for marks.
+    pub(crate) const LAST_MADE: Self = Self(0x3FFF_FE00);
+    /// The highest id that a user's layer, or its marks, can have.
     pub(crate) const LAST: Self = Self(0x7FFF_FF00);
     /// The list of checkpoints.
     pub(crate) const CHECKPOINTS: Self = Self(0xFFFF_FFF0);
@@ -63,6 +66,7 @@ impl LayerId {
     /// Chains of old versions that are full.
     pub(crate) const CHAINS: Self = Self(0xFFFF_FFF3);
     const INTERNAL: u32 = 1 << 31;
+    const MARKS: u32 = 1 << 30;
 
     /// Whether it is one of the layers in which history is kept, which users never see.
     #[inline]
@@ -82,8 +86,18 @@ impl LayerId {
         (self.is_internal() && live <= Self::LAST).then_some(live)
     }
 
+    /// The layer that has an overlay's marks for this one, under the same keys.
+    pub(crate) fn marks(self) -> Self {
+        Self(self.0 | Self::MARKS)
+    }
+
+    /// The layer whose marks this one has.
+    pub(crate) fn marks_of(self) -> Option<Self> {
+        (self.0 >> 30 == 1).then_some(Self(self.0 & !Self::MARKS))
+    }
+
     pub(crate) fn has_names(self) -> bool {
-        self.0 & !Self::INTERNAL == 0
+        self.0 & !(Self::INTERNAL | Self::MARKS) == 0
     }
 }
 

@@ -197,6 +197,13 @@ impl RecordHeader {
         }
     }
 
+    /// The layer of a chunk's record, by the id that its own file gives it.
+    #[inline]
+    pub(crate) fn layer(&self, bytes: &[u8]) -> Option<LayerId> {
+        let owner = bytes.get(self.owner_start..self.payload_start)?;
+        Fields(owner).u32().ok().map(LayerId)
+    }
+
     pub(crate) fn owner(&self, bytes: &[u8]) -> Result<Owner, Flaw> {
         const MALFORMED: Flaw = Flaw("a record's owner is malformed");
         let mut fields = Fields(bytes.get(self.owner_start..self.payload_start).ok_or(MALFORMED)?);

@@ -141,7 +141,7 @@ impl Region {
         out: &mut Vec<u8>,
     ) -> Result<()> {
         let dictionary = match record.header.encoding {
-            Encoding::ZstdWithDictionary => self.dictionary(layer)?,
+            Encoding::ZstdWithDictionary => self.dictionary(record.layer(layer))?,
             _ => None,
         };
         codec::decode(record.payload(), dictionary.as_deref().map(Arc::as_ref), out)

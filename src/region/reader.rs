@@ -15,7 +15,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::format::header::{HEADER_LEN, Identity};
 use crate::format::node::{IndexEntry, Node, NodeRef};
 use crate::format::record::{Encoding, LOST, MAX_FIXED_LEN, Payload, RecordHeader, RecordRef};
-use crate::format::{FileId, Flaw, checksum};
+use crate::format::{FileId, Flaw, LayerId, checksum};
 use crate::storage::{self, Bytes, File, Lock, Mapping};
 
 const OUTSIDE: Flaw = Flaw("a reference points outside the file");
@@ -69,6 +69,12 @@ pub(crate) struct Record<'a> {
 }
 
 impl Record<'_> {
+    /// The id of the chunk's layer in this file. In an overlay it is `called` by another.
+    #[inline]
+    pub(crate) fn layer(&self, called: LayerId) -> LayerId {
+        self.header.layer(&self.bytes).unwrap_or(called)
+    }
+
     #[inline]
     pub(crate) fn payload(&self) -> Payload<'_> {
         let header = &self.header;

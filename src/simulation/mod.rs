@@ -7,6 +7,7 @@ mod hostile;
 #[path = "../../tests/kit/mod.rs"]
 mod kit;
 mod losses;
+mod overlay;
 mod room;
 mod rot;
 mod states;

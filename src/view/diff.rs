@@ -38,10 +38,13 @@ pub(crate) struct Comparison {
 pub(crate) fn differences(sides: [Option<Source>; 2], span: Span, comparison: Comparison) -> Boxed {
     let [Some(old), Some(new)] = &sides else { return side_by_side(&sides, &span) };
     let layers = [old.layer, new.layer];
-    let candidates = match Suspects::find([old, new], &span, comparison) {
-        Ok(suspects) => suspects.look_up([old.clone(), new.clone()], span),
-        Err(error) if error.is_damage() => side_by_side(&sides, &span),
-        Err(error) => Box::new(std::iter::once(Joined::Gap(
+    let has_base = [old, new].iter().any(|side| side.view.beneath(side.layer).is_some());
+    let suspects = (!has_base).then(|| Suspects::find([old, new], &span, comparison));
+    let candidates = match suspects {
+        None => over_bases([old.clone(), new.clone()], &span, comparison),
+        Some(Ok(suspects)) => suspects.look_up([old.clone(), new.clone()], span),
+        Some(Err(error)) if error.is_damage() => side_by_side(&sides, &span),
+        Some(Err(error)) => Box::new(std::iter::once(Joined::Gap(
             Side::Left,
             Gap { range: KeyRange::all(), error },
         ))),
@@ -56,6 +59,16 @@ pub(crate) fn differences(sides: [Option<Source>; 2], span: Span, comparison: Co
             }
         }
         other => Some(other),
+    }))
+}
+
+fn over_bases(sides: [Source; 2], span: &Span, comparison: Comparison) -> Boxed {
+    let Some(keys) = super::base::suspects(sides.clone(), span, comparison) else {
+        return side_by_side(&sides.map(Some), span);
+    };
+    Box::new(keys.into_iter().map(move |key| {
+        let [old, new] = sides.each_ref().map(|side| Seen::of(side.view.find(side.layer, &key)));
+        Joined::Key(key, old, new)
     }))
 }
 
@@ -182,7 +195,8 @@ pub(crate) fn is_same(
         // Sealing copies most records as they are, along with their dictionary.
         let needs_dictionary = old_record.header.encoding == Encoding::ZstdWithDictionary;
         let hash = |region: &Region, side: usize| -> Result<_> {
-            Ok(region.dictionary(layers[side])?.map(|dictionary| dictionary.hash()))
+            let layer = [&old_record, &new_record][side].layer(layers[side]);
+            Ok(region.dictionary(layer)?.map(|dictionary| dictionary.hash()))
         };
         if old_record.payload() == new_record.payload()
             && (!needs_dictionary || hash(old_region, 0)? == hash(new_region, 1)?)

@@ -38,6 +38,34 @@ impl View {
     ) -> Result<Option<T>> {
         let (waiting, built) =
             if self.waiting.is_empty() { (None, None) } else { self.waiting_change(layer, key) };
+        let owner = match self.base.is_some() && waiting.is_none() {
+            true => self.owner(layer, key, instead.is_none())?,
+            false => Some((self, layer)),
+        };
+        let Some((view, layer)) = owner else { return Ok(instead) };
+        view.locate_between((waiting, built), instead, layer, key, read)
+    }
+
+    /// The same in this commit's own files, whatever waits or lies beneath.
+    pub(crate) fn locate_own<T>(
+        &self,
+        instead: Option<T>,
+        layer: LayerId,
+        key: &Key,
+        read: impl FnOnce(Hit<'_>) -> Result<T>,
+    ) -> Result<Option<T>> {
+        self.locate_between((None, None), instead, layer, key, read)
+    }
+
+    #[inline(always)]
+    fn locate_between<T>(
+        &self,
+        (waiting, built): (Option<Option<&Chunk>>, Option<&Chunk>),
+        instead: Option<T>,
+        layer: LayerId,
+        key: &Key,
+        read: impl FnOnce(Hit<'_>) -> Result<T>,
+    ) -> Result<Option<T>> {
         let old;
         let mut seated = None;
         let hit = 'found: {

@@ -4,21 +4,25 @@
 //! 2. the head's index, where a tombstone ends the search;
 //! 3. the head's masks;
 //! 4. the one sealed region whose run of keys has it;
-//! 5. chunks that were built and wait, which yield to anything else.
+//! 5. in an overlay, the marks, which end the search too, and then the base;
+//! 6. chunks that were built and wait, which yield to anything else.
 //!
 //! `locate` follows it for one key and `walk` for many. Nothing that a view can reach changes.
 
+pub(crate) mod base;
 pub(crate) mod checkpoints;
 pub(crate) mod diff;
 mod hit;
 pub(crate) mod join;
 mod locate;
 pub(crate) mod past;
+mod touched;
 mod waiting;
 pub(crate) mod walk;
 
 use std::sync::Arc;
 
+use base::Base;
 pub(crate) use hit::{Found, Hit, decode, in_place};
 use past::Past;
 pub(crate) use waiting::Pending;
@@ -27,9 +31,9 @@ use crate::chunk::Address;
 use crate::error::Error;
 use crate::folder::Pool;
 use crate::folder::shelf::Shelf;
+use crate::format::Flaw;
 use crate::format::key::Key;
 use crate::format::layer::LayerSpec;
-use crate::format::{Flaw, LayerId};
 use crate::region::Region;
 
 #[derive(Clone)]
@@ -40,6 +44,8 @@ pub(crate) struct View {
     pub(crate) waiting: Vec<Arc<Pending>>,
     /// Set at an archived checkpoint, where `head` is the history's base.
     past: Option<Arc<Past>>,
+    /// Set in an overlay, but only for its readers: upkeep works on the files [alone](Self::alone).
+    pub(crate) base: Option<Arc<Base>>,
 }
 
 impl View {
@@ -51,17 +57,20 @@ impl View {
     /// A commit over the regions of a later one of the same head. Sealing only moves into regions
     /// what every kept commit has in its own index too, so these serve it as well.
     pub(crate) fn over(head: Arc<Region>, shelf: &Arc<Shelf>) -> Arc<Self> {
-        Arc::new(Self { head, shelf: shelf.clone(), waiting: Vec::new(), past: None })
+        Arc::new(Self { head, shelf: shelf.clone(), waiting: Vec::new(), past: None, base: None })
     }
 
     /// The same without the waiting batches.
     pub(crate) fn committed(self: Arc<Self>) -> Arc<Self> {
-        if self.waiting.is_empty() { self } else { Self::over(self.head.clone(), &self.shelf) }
+        if self.waiting.is_empty() {
+            return self;
+        }
+        Arc::new(Self { waiting: Vec::new(), ..Self::clone(&self) })
     }
 
-    /// Whether it is a checkpoint's that has old versions laid over a later commit.
+    /// Whether it is a checkpoint's that has old versions laid over a later commit, or lies over one.
     pub(crate) fn is_archived(&self) -> bool {
-        self.past.is_some()
+        self.past.is_some() || self.base.as_ref().is_some_and(|base| base.view.is_archived())
     }
 
     pub(crate) fn commit_number(&self) -> u64 {
@@ -91,7 +100,7 @@ impl View {
 
 pub(crate) fn address(spec: &LayerSpec, key: &Key) -> Address {
     match spec.id {
-        LayerId::VALUES => Address::Value(key.name()),
+        id if id.has_names() => Address::Value(key.name()),
         _ => Address::Chunk { layer: spec.name.clone(), position: key.position() },
     }
 }

@@ -19,6 +19,15 @@ pub(crate) type Walk<T> = Box<dyn Iterator<Item = Step<T>> + Send>;
 
 impl View {
     pub(crate) fn walk(&self, layer: LayerId, span: &Span) -> Walk<Found> {
+        let committed = self.walk_over_base(layer, span);
+        if self.waiting.is_empty() {
+            return committed;
+        }
+        Box::new(overlay(self.waiting_in(layer, span).into_values(), committed))
+    }
+
+    /// What this commit's own files have, whatever waits or lies beneath.
+    pub(super) fn own_walk(&self, layer: LayerId, span: &Span) -> Walk<Found> {
         let stored = self
             .stored(layer, span)
             .map(|step| step.map(|(key, located)| (key, Found::Stored(located))));
@@ -26,8 +35,7 @@ impl View {
             Some(past) => {
                 Box::new(overlay(past.walk(layer, span), with_gaps(past.gaps(layer, span), stored)))
             }
-            None if self.waiting.is_empty() => Box::new(stored),
-            None => Box::new(overlay(self.waiting_in(layer, span).into_values(), stored)),
+            None => Box::new(stored),
         }
     }
 
@@ -94,10 +102,10 @@ impl View {
                 .walk(layer, &Span::All)
                 .try_fold(0, |count, step| step.map(|_| count + 1).map_err(Into::into));
         }
-        let mut count = 0u64;
+        let mut count = self.count_in_base(layer)?;
         if let Some(state) = state {
             let regions = self.shelf.list(layer, &Span::All)?;
-            count = state.chunks;
+            count = count.saturating_add(state.chunks);
             for sealed in &regions {
                 if sealed.is_unknown() {
                     self.shelf.open(sealed)?;

@@ -13,6 +13,8 @@ mod history;
 mod lines;
 mod model;
 mod opening;
+mod overlay;
+mod overlay_model;
 mod processes;
 mod reading;
 mod rot;

@@ -35,6 +35,9 @@ fn a_reader_in_another_language_sees_the_same() {
         }
         assert_eq!(as_python_lists(db.path(), None), kit::listing(&db.snapshot()));
     }
+    let base = format!("--base={}", frozen::overlay::base_path().display());
+    let overlay = as_python_lists(&kit::frozen(2).join("overlay"), Some(&base));
+    assert_eq!(overlay, frozen::expected(2, "overlay"));
     for format in frozen::FORMATS {
         let lists =
             |name: &str, checkpoint| as_python_lists(&kit::frozen(format).join(name), checkpoint);
@@ -49,12 +52,12 @@ fn a_reader_in_another_language_sees_the_same() {
     }
 }
 
-fn as_python_lists(path: &Path, checkpoint: Option<&str>) -> String {
+fn as_python_lists(path: &Path, argument: Option<&str>) -> String {
     let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/second_reader.py");
     let output = std::process::Command::new("python3")
         .arg(script)
         .arg(path)
-        .args(checkpoint)
+        .args(argument)
         .output()
         .unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));

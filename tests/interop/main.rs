@@ -5,6 +5,7 @@ mod kit;
 
 mod command;
 mod command_history;
+mod command_overlay;
 mod command_process;
 mod corpus;
 mod export;

@@ -1,5 +1,6 @@
 //! The `regionstore` command: a thin layer over the library.
 
+mod base;
 mod commands;
 mod console;
 mod failure;

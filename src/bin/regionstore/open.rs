@@ -6,6 +6,7 @@ use std::{fs, io};
 use regionstore::interop::mirror::Dimension;
 use regionstore::{Database, ErrorKind, Layer, Options, Snapshot};
 
+use crate::base::Base;
 use crate::console::warn;
 use crate::failure::{Result, Status, which_layer};
 
@@ -22,9 +23,14 @@ pub struct Resources {
     /// Megabytes of memory in which to keep decoded chunks
     #[arg(long, global = true, display_order = 103, value_name = "MB")]
     cache_mb: Option<usize>,
+    #[command(flatten)]
+    base: Base,
 }
 
-pub struct Opener(Options);
+pub struct Opener {
+    options: Options,
+    base: Base,
+}
 
 impl Opener {
     pub fn new(resources: &Resources) -> Self {
@@ -36,16 +42,22 @@ impl Opener {
         if let Some(megabytes) = resources.cache_mb {
             options = options.cache_bytes(megabytes.saturating_mul(1_000_000));
         }
-        Self(if resources.plain_reads { options.mapped(false) } else { options })
+        let options = if resources.plain_reads { options.mapped(false) } else { options };
+        Self { options, base: resources.base.clone() }
     }
 
     /// Works beside a running server.
     pub fn read(&self, path: &Path) -> Result<Database> {
-        open(self.0.clone().read_only(true), path)
+        self.open(self.options.clone().read_only(true), path)
+    }
+
+    /// For a base, which takes none itself.
+    pub fn read_alone(&self, path: &Path) -> Result<Database> {
+        self.options.clone().read_only(true).open(path).map_err(no_database)
     }
 
     pub fn write(&self, path: &Path) -> Result<Database> {
-        open(self.0.clone().create(false), path)
+        self.open(self.options.clone().create(false), path)
     }
 
     /// Has `fill` write to a database that may be new. If it fails, a new one is removed again.
@@ -53,7 +65,7 @@ impl Opener {
         let is_absent = |it: &&Path| !it.as_os_str().is_empty() && it.symlink_metadata().is_err();
         let absent: Vec<_> = path.ancestors().take_while(is_absent).collect();
         let was_empty = fs::read_dir(path).is_ok_and(|mut entries| entries.next().is_none());
-        let db = open(self.0.clone(), path)?;
+        let db = self.open(self.options.clone(), path)?;
         // Another process may have been quicker to create it, and have filled it since.
         let is_new = (was_empty || !absent.is_empty())
             && db.layers().is_empty()
@@ -79,14 +91,14 @@ impl Opener {
     pub fn write_if(&self, yes: bool, path: &Path) -> Result<Database> {
         if yes { self.write(path) } else { self.read(path) }
     }
-}
 
-fn open(options: Options, path: &Path) -> Result<Database> {
-    let db = options.open(path).map_err(no_database)?;
-    if let Some(recovery) = db.recovery() {
-        warn(format!("{}: {recovery}", path.display()));
+    fn open(&self, options: Options, path: &Path) -> Result<Database> {
+        let db = self.base.open(self, options, path)?;
+        if let Some(recovery) = db.recovery() {
+            warn(format!("{}: {recovery}", path.display()));
+        }
+        Ok(db)
     }
-    Ok(db)
 }
 
 /// Empties the database's folder, and removes the `folders` that were made for it.

@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 
 use crate::chunk::Address;
 use crate::error::Error;
-use crate::format::LayerId;
 use crate::format::key::Key;
 use crate::format::layer::LayerSpec;
 use crate::format::range::KeyRange;
@@ -44,7 +43,7 @@ impl Damage {
 
     pub(in crate::database) fn of_range(error: &Error, spec: &LayerSpec, range: &KeyRange) -> Self {
         match spec.id {
-            LayerId::VALUES => {
+            id if id.has_names() && !id.is_internal() => {
                 Self { cause: format!("values: {}", error.cause()), ..Self::of_file(error) }
             }
             id if id.is_internal() => Self::of_history(error),

@@ -121,7 +121,13 @@ fn restore_part(
             Joined::Gap(Side::Right, gap) => return Err(gap.error.into()),
             Joined::Gap(Side::Left, gap) => {
                 check_head(&gap.range, gap.error)?;
-                if span.covers(&gap.range) {
+                // A mask is for the overlay's own files, and would do nothing for its base's.
+                let is_own = || {
+                    let own = std::sync::Arc::new(now.clone()).alone();
+                    own.walk(live, &Span::Range(gap.range.clone()))
+                        .any(|step| step.is_err_and(|own| own.range.covers(&gap.range)))
+                };
+                if span.covers(&gap.range) && (now.base.is_none() || is_own()) {
                     let mask = Mask { range: gap.range, is_damage: false };
                     tx.draft(|draft| draft.layer(live).map(|layer| layer.add_mask(mask)))?;
                 }

@@ -201,7 +201,7 @@ impl Database {
         }
         let missing =
             || engine.error(ErrorKind::NotFound, format!("there is no checkpoint {name:?}"));
-        Ok(Snapshot::new(engine, view.ok_or_else(missing)?))
+        Ok(Snapshot::new(engine, engine.current.over_base(view.ok_or_else(missing)?)))
     }
 }
 

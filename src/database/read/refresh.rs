@@ -32,14 +32,18 @@ impl Database {
                 engine.error(ErrorKind::Closed, "another database has taken this one's place")
             );
         }
+        let base = |head: &Region| head.catalog.base.map(|link| link.base);
+        if base(&new) != base(&old) {
+            return Err(engine.error(ErrorKind::Closed, "the writer has moved to another base"));
+        }
         if is_same_file {
             // The old reader has the mapping, and knows which nodes have been checked.
             let reader = old.reader.published(new.commit.end, true);
             let head = Region { reader, catalog: new.catalog.clone(), ..*new };
-            engine.current.publish(|view| view.head = Arc::new(head));
+            engine.current.publish(|view| view.jump_to(Arc::new(head)));
             return Ok(new.catalog.commit != old.catalog.commit);
         }
-        engine.current.publish(|view| view.head = new.clone());
+        engine.current.publish(|view| view.jump_to(new.clone()));
         if new.reader.id() == old.reader.id() {
             // A copy that has diverged has other records at the same offsets.
             engine.cache.clear();

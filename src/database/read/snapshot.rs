@@ -98,6 +98,6 @@ impl Database {
     /// were just [built](Layer::get_or_build): [`flush`](Self::flush) first to have them.
     #[must_use]
     pub fn snapshot(&self) -> Snapshot {
-        Snapshot::new(self.engine(), self.engine().current.committed())
+        Snapshot::new(self.engine(), self.engine().current.world())
     }
 }

@@ -99,7 +99,7 @@ impl Database {
         let mut versions: Vec<KeptVersion> = Vec::new();
         let mut add = |view: &View, checkpoint: Option<Checkpoint>| -> Result<()> {
             let is_it = |spec: &Arc<crate::format::layer::LayerSpec>| {
-                name.map_or(!spec.is_grid(), |name| spec.is_grid() && spec.name == *name)
+                name.map_or(spec.id == LayerId::VALUES, |name| spec.is_grid() && spec.name == *name)
             };
             let layer = view.layers().into_iter().find(is_it).map(|spec| spec.id);
             let found = layer.map(|layer| view.find(layer, &key)).transpose()?.flatten();
@@ -109,7 +109,7 @@ impl Database {
             }
             Ok(())
         };
-        add(&now, None)?;
+        add(&engine.current.world(), None)?;
         for checkpoint in now.head.catalog.old_checkpoints.iter().rev() {
             add(
                 &*engine.at_old_checkpoint(&now, checkpoint)?,
@@ -119,7 +119,7 @@ impl Database {
         for commit in turning_points(&now, &key, name.is_none())?.into_iter().rev() {
             let record = now.checkpoint_of(commit)?;
             let checkpoint = Checkpoint::of(&record);
-            add(&*now.at(record)?, Some(checkpoint))?;
+            add(&engine.current.over_base(now.at(record)?), Some(checkpoint))?;
         }
         if versions.len() > 1 {
             versions.pop_if(|oldest| oldest.found.is_none());

@@ -29,9 +29,21 @@ impl Current {
         self.view.load_full()
     }
 
-    /// The last commit.
+    /// The last commit as its files have it, which in an overlay leaves out the base.
     pub(in crate::database) fn committed(&self) -> Arc<View> {
+        self.view().alone()
+    }
+
+    /// The last commit as readers see it.
+    pub(in crate::database) fn world(&self) -> Arc<View> {
         self.view().committed()
+    }
+
+    /// One of this database's commits as readers see it.
+    pub(in crate::database) fn over_base(&self, view: Arc<View>) -> Arc<View> {
+        let now = self.view();
+        let base = now.base.as_ref().filter(|_| now.head.catalog.base.is_some());
+        view.over_base(base.map(|base| &base.view))
     }
 
     pub(in crate::database) fn head(&self) -> Arc<Region> {
@@ -44,6 +56,7 @@ impl Current {
         let mut view = View::clone(&self.load());
         change(&mut view);
         view.shelf = view.shelf.following(&view.head);
+        view.base = view.base.as_ref().map(|base| base.following(&view));
         self.view.swap(Arc::new(view))
     }
 }

@@ -95,8 +95,8 @@ impl Layers {
 
     pub(in crate::database) fn next_id(&mut self, catalog: &Catalog) -> Result<LayerId> {
         let last = self.last_id.max(catalog.last_layer);
-        if last >= LayerId::LAST.0 {
-            let (made, limit) = (last as usize, LayerId::LAST.0 as usize);
+        if last >= LayerId::LAST_MADE.0 {
+            let (made, limit) = (last as usize, LayerId::LAST_MADE.0 as usize);
             return Err(Error::over_limit(
                 "the number of layers ever made",
                 made.saturating_add(1),

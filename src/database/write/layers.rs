@@ -141,6 +141,7 @@ impl Database {
             draft.drop_layer(old.id);
             Ok(())
         });
+        let dropped = dropped.and_then(|()| tx.drop_marks(&old, options.is_none()));
         if let Err(error) = dropped.and_then(|()| tx.finish(Durability::Durable, 0)) {
             engine.declared.with(&engine.current, |declared, _| {
                 declared.take(name);

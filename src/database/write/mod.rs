@@ -7,6 +7,7 @@ mod build;
 mod builds;
 mod keeping;
 mod layers;
+mod marking;
 mod submit;
 mod ticket;
 mod waiting;

@@ -56,7 +56,7 @@ use crate::view::{Found, Hit};
 #[must_use = "a transaction that is not committed changes nothing"]
 pub struct Transaction<'db> {
     guard: WriterGuard<'db>,
-    pub(super) engine: &'db Arc<Engine>,
+    pub(in crate::database) engine: &'db Arc<Engine>,
     stamp: Stamp,
     failure: Option<Error>,
     /// The writer is held by a thread. The guard alone would be `Send` in any program that turns
@@ -236,6 +236,9 @@ impl<'db> Transaction<'db> {
     ) -> Result<()> {
         content.map_or(Ok(()), |(bytes, _)| check_len(bytes))?;
         self.declare(layer)?;
+        if let Some(base) = self.base() {
+            self.mark(&base, layer, &key, content.is_none())?;
+        }
         self.draft(|draft| match content {
             Some((bytes, stamp)) => draft.put(layer, key, stamp, bytes),
             None => draft.remove(layer, key),
@@ -245,6 +248,13 @@ impl<'db> Transaction<'db> {
     /// Where the chunk is. What this transaction wrote comes as a copy, which no cache sees.
     pub(in crate::database) fn find(&mut self, layer: LayerId, key: &Key) -> Result<Option<Found>> {
         self.failure.clone().map_or(Ok(()), Err)?;
+        if let Some(base) = self.base()
+            && let Some(theirs) = base.under(layer)
+            && !self.has_own(layer, key)?
+            && !self.has_own(layer.marks(), key)?
+        {
+            return base.view.find(theirs, key);
+        }
         let head = self.guard.writer().region().clone();
         Ok(match self.guard.writer().draft.find(layer, key)? {
             Drafted::Removed => None,

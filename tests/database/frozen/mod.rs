@@ -2,6 +2,7 @@
 //! each format, and those never change.
 
 mod make;
+pub mod overlay;
 mod upgrade;
 
 use regionstore::interop::{self, ExportOptions, Format, swb};

@@ -76,7 +76,7 @@ impl Checkpoint {
 
 /// A part of a database; without any of these, all of it.
 #[derive(clap::Args)]
-struct Part {
+pub struct Part {
     /// Only this layer; may be given several times
     #[arg(long, value_name = "L")]
     layer: Vec<String>,
@@ -89,7 +89,7 @@ struct Part {
 }
 
 impl Part {
-    fn selection(&self) -> Selection {
+    pub fn selection(&self) -> Selection {
         let layers = match (self.layer.is_empty(), self.bounds, &self.values) {
             (true, None, None) => return Selection::everything(),
             (true, Some(_), _) => Selection::all_layers(),

@@ -4,6 +4,7 @@ mod chunks;
 mod history;
 mod list;
 mod map;
+mod overlay;
 mod prune;
 mod rollback;
 mod snapshot;
@@ -43,6 +44,8 @@ pub enum Command {
     Prune(prune::Prune),
     #[command(subcommand)]
     Value(values::Value),
+    #[command(subcommand)]
+    Overlay(overlay::Overlay),
     CheckSwb(swb::CheckSwb),
     /// Print a script that completes these commands in a shell
     #[command(after_help = "Example:\n  source <(regionstore completions bash)")]
@@ -74,6 +77,7 @@ impl Command {
             Self::Restore(command) => command.run(open, console),
             Self::Prune(command) => command.run(open, console),
             Self::Value(command) => command.run(open, console),
+            Self::Overlay(command) => command.run(open, console),
             Self::CheckSwb(command) => command.run(console),
             Self::Completions { shell } => {
                 // Written straight to a closed pipe, it would panic.

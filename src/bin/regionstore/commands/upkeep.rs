@@ -41,7 +41,7 @@ impl Verify {
     }
 }
 
-fn address_json(address: &Address) -> Value {
+pub fn address_json(address: &Address) -> Value {
     match address {
         Address::Chunk { layer, position: [x, y, z] } => {
             json!({ "layer": layer, "x": x, "y": y, "z": z })

@@ -123,7 +123,7 @@ fn fill(
     }
     let mut report = Rescue::run(db, sources, progress)?;
     let now = db.engine().current.committed();
-    for layer in now.layers() {
+    for layer in now.layers().iter().filter(|layer| layer.id.marks_of().is_none()) {
         report.saved += unless_damaged(now.count(layer.id))?.unwrap_or(0);
     }
     drop(now);

@@ -95,6 +95,7 @@ impl Replay<'_> {
                 last.layers().iter().filter(is_gone).for_each(|gone| draft.drop_layer(gone.id))
             });
             layers.iter().for_each(|spec| draft.declare(spec));
+            draft.catalog.base = view.head.catalog.base;
             (draft.catalog.commit, draft.catalog.time) =
                 (draft.catalog.commit.max(view.commit_number().min(LAST_NUMBER)), view.time());
             Ok(())

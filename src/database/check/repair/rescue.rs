@@ -15,6 +15,7 @@ use crate::format::header::Role;
 use crate::format::key::Key;
 use crate::format::layer::{LayerSpec, LayerState};
 use crate::format::node::{IndexEntry, Stored};
+use crate::format::overlay::BaseLink;
 use crate::format::range::KeyRange;
 use crate::format::record::Owner;
 use crate::format::span::Span;
@@ -68,7 +69,7 @@ impl<'a> Rescue<'a> {
         rescue.start_afresh(&layers.keys().copied().collect(), old.as_deref())?;
         // Of two layers with one name, the older was dropped.
         for (id, (mut spec, sources)) in layers.into_iter().rev() {
-            if id != LayerId::VALUES && (spec.name.is_empty() || !names.insert(spec.name.clone())) {
+            if spec.is_grid() && (spec.name.is_empty() || !names.insert(spec.name.clone())) {
                 spec.name = format!("recovered-{}", id.0);
             }
             let spec = Arc::new(spec);
@@ -113,6 +114,9 @@ impl<'a> Rescue<'a> {
                     draft.drop_layer(layer)
                 }
             }
+            let has_marks = layers.iter().any(|layer| layer.marks_of().is_some());
+            draft.catalog.base = (old.and_then(|old| old.catalog.base).or(draft.catalog.base))
+                .or(has_marks.then_some(BaseLink::LOST));
             if let Some(old) = old {
                 draft.catalog.commit =
                     draft.catalog.commit.max(old.catalog.commit.min(LAST_NUMBER).saturating_sub(1));

@@ -1,0 +1,148 @@
+//! Laying a database over its base, and refusing any other.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use crate::database::state::Engine;
+use crate::database::write::declare_like;
+use crate::database::{Database, Options, Snapshot, Transaction};
+use crate::error::{Error, ErrorKind, Result};
+use crate::format::catalog::Catalog;
+use crate::format::layer::LayerSpec;
+use crate::format::overlay::BaseLink;
+use crate::format::{LayerId, Version};
+use crate::region::Region;
+use crate::storage::Storage;
+use crate::view::View;
+use crate::view::base::{self, Base};
+
+impl Database {
+    /// Opens the overlay at `path` for writing, or creates it: a database that stores only how it
+    /// differs from `base`. Every read sees the two as one world, and the base is never written to.
+    ///
+    /// The base is a snapshot of any database, or a checkpoint. The overlay keeps it open.
+    ///
+    /// ```
+    /// # use regionstore::Database;
+    /// # let folder = tempfile::tempdir()?;
+    /// # let (shipped, save) = (Database::in_memory()?, folder.path().join("save"));
+    /// # let mut tx = shipped.write()?;
+    /// # tx.put(&shipped.layer("terrain")?, [0, 0, 0], b"a castle")?;
+    /// # tx.commit()?;
+    /// let db = Database::open_over(save, &shipped.snapshot())?;
+    /// let terrain = db.layer("terrain")?;
+    /// assert_eq!(terrain.get([0, 0, 0])?.as_deref(), Some(&b"a castle"[..]));
+    ///
+    /// let mut tx = db.write()?;
+    /// tx.remove(&terrain, [0, 0, 0])?; // only in the save
+    /// tx.commit()?;
+    /// assert_eq!(terrain.count()?, 0);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
+    /// # Errors
+    /// Those of [`Options::open_over`].
+    pub fn open_over(path: impl AsRef<Path>, base: &Snapshot) -> Result<Self> {
+        Options::new().open_over(path, base)
+    }
+
+    /// Whether it was opened over a base.
+    pub fn is_overlay(&self) -> bool {
+        self.engine().current.head().catalog.base.is_some()
+    }
+}
+
+impl Options {
+    /// Like [`Database::open_over`], with these settings. Creating an overlay, or moving it to a
+    /// patched base, takes one small durable commit.
+    ///
+    /// # Errors
+    /// Those of [`open`](Self::open), and [`WrongBase`](ErrorKind::WrongBase) if what is at `path`
+    /// is no overlay, or was made over another base and that is not
+    /// [accepted](Self::accept_patched_base).
+    pub fn open_over(&self, path: impl AsRef<Path>, base: &Snapshot) -> Result<Database> {
+        self.open_over_on(Storage::os(self.mapped), path.as_ref(), base)
+    }
+
+    pub(crate) fn open_over_on(
+        &self,
+        storage: Storage,
+        path: &Path,
+        base: &Snapshot,
+    ) -> Result<Database> {
+        let db = self.open_alone(storage, path)?;
+        let (engine, base) = (db.engine(), &base.view);
+        let head = engine.current.head();
+        self.check_base(&head, base).map_err(|error| error.in_file(db.path()))?;
+        let link = BaseLink { base: base.id(), publishing: None };
+        if self.read_only {
+            lay_over_in_memory(engine, &head, base, link);
+            return Ok(db);
+        }
+        let under = |view: &View| Base::new(base.clone(), view.layers(), Some(Arc::default()));
+        engine.current.publish(|view| view.base = Some(under(view)));
+        if head.catalog.base.is_none_or(|old| old.base != link.base) {
+            let mut tx = db.write()?;
+            adopt_layers(&mut tx, base)?;
+            tx.draft(|draft| {
+                draft.catalog.base = Some(link);
+                Ok(())
+            })?;
+            tx.commit()?;
+        }
+        Ok(db)
+    }
+
+    fn check_base(&self, head: &Region, base: &View) -> Result<()> {
+        let refuse = |cause: String| Err(Error::new(ErrorKind::WrongBase, cause));
+        let (catalog, given) = (&head.catalog, base.id());
+        let is_new = catalog.commit == 0 && catalog.layers.is_empty();
+        match catalog.base {
+            None if is_new && head.version() != Version::One => Ok(()),
+            None => refuse("this is a whole database, not an overlay; open it by itself".into()),
+            Some(_) if given.database == head.reader.identity().database => {
+                refuse("the base is this overlay, or a copy of it; give its base".into())
+            }
+            Some(link) if link.base == given || self.accepts_patched_base => Ok(()),
+            Some(link) => refuse(format!(
+                "this overlay lies over {}, not over {}; give that base, or accept this one as a \
+                 patched base",
+                link.base, given
+            )),
+        }
+    }
+}
+
+/// The base's layers that the overlay has neither got nor dropped.
+fn new_layers(ours: &Catalog, base: &View) -> Vec<Arc<LayerSpec>> {
+    let specs: Vec<_> = ours.user_layers().iter().map(|layer| layer.spec.clone()).collect();
+    let hidden: Vec<_> = base::hiding(&specs).collect();
+    let is_new = |spec: &Arc<LayerSpec>| {
+        ours.layer_named(&spec.name).is_none() && hidden.iter().all(|own| own.name != spec.name)
+    };
+    base.layers().into_iter().filter(|spec| spec.is_grid() && is_new(spec)).collect()
+}
+
+/// Gives the overlay an empty layer for each of the base's, since handles go by its own ids.
+pub(in crate::database) fn adopt_layers(tx: &mut Transaction<'_>, base: &View) -> Result<()> {
+    tx.declare(LayerId::VALUES)?;
+    for spec in new_layers(&tx.guard().writer().draft.catalog, base) {
+        declare_like(tx.engine, &spec)?;
+    }
+    Ok(())
+}
+
+/// For a reader, which can store neither the link nor new layers.
+fn lay_over_in_memory(engine: &Engine, head: &Region, base: &Arc<View>, link: BaseLink) {
+    let mut catalog = head.catalog.clone();
+    catalog.base = Some(link);
+    catalog.declare(&LayerSpec::unnamed(LayerId::VALUES));
+    for spec in new_layers(&head.catalog, base) {
+        let id = LayerId(catalog.last_layer.min(LayerId::LAST_MADE.0) + 1);
+        catalog.declare(&Arc::new(LayerSpec { id, ..LayerSpec::clone(&spec) }));
+    }
+    engine.current.publish(|view| {
+        view.head = Arc::new(Region { reader: head.reader.clone(), catalog, ..*head });
+        view.base = Some(Base::new(base.clone(), view.layers(), Some(Arc::default())));
+    });
+}

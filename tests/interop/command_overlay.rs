@@ -1,0 +1,43 @@
+//! The command on a save over a base.
+
+use serde_json::json;
+
+use crate::shell::Shell;
+
+#[test]
+fn a_save_is_changed_patched_and_flattened_from_the_command() {
+    let shell = Shell::new();
+    for x in 0..3 {
+        shell.put(&format!("put map {x} 0 0"), b"shipped");
+    }
+    shell.ends(2, "overlay make save");
+    shell.ok("overlay make save --base map");
+    shell.put("put save 0 0 0 --base map", b"mine");
+    shell.ok("rm save 1 0 0 --base map");
+    assert_eq!(shell.ok("ls save --base map").lines().count(), 2);
+    assert!(shell.ends(2, "get save 2 0 0").1.contains("--base"));
+    shell.ends(1, "get nowhere 2 0 0 --base map");
+    shell.ends(1, "rm nowhere 2 0 0 --base map");
+    assert!(!shell.path("nowhere").exists());
+    shell.ok("checkpoint make map v1");
+
+    for x in 0..3 {
+        shell.put(&format!("put map {x} 0 0"), b"patched");
+    }
+    assert!(shell.ends(1, "get save 2 0 0 --base map").1.contains("patched base"));
+    assert_eq!(shell.ok("get save 2 0 0 --base map --base-checkpoint v1"), "shipped");
+    let clashes = shell.ok("overlay clashes save --base map --accept-patched-base");
+    assert_eq!(clashes, "chunks\t0\t0\t0\nchunks\t1\t0\t0\n");
+
+    shell.ok("overlay make save --base map --accept-patched-base");
+    assert_eq!(shell.json(0, "overlay keep save --box 0,0:0,0 --base map"), json!({ "count": 1 }));
+    shell.ends(2, "overlay revert save --base map");
+    shell.ok("overlay revert save --box 1,0:1,0 --base map --yes");
+    assert_eq!(shell.ok("overlay clashes save --base map"), "");
+    for line in ["stat save", "verify save", "compact save", "backup save copy"] {
+        shell.ok(&format!("{line} --base map"));
+    }
+    shell.ok("overlay flatten copy whole --base map");
+    let read = [0, 1, 2].map(|x| shell.ok(&format!("get whole {x} 0 0")));
+    assert_eq!(read, ["mine", "patched", "patched"]);
+}

@@ -8,6 +8,7 @@ use super::directory::{self, Folder, OpenHead};
 use super::lines;
 use super::names::{self, HeadName, Name};
 use super::pin::Pin;
+use super::replace;
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::header::{HEADER_USED, Identity, Role};
 use crate::format::{DatabaseId, FileId, Version};
@@ -64,6 +65,7 @@ impl Home {
         let shape = match storage.kind(path)? {
             Some(PathKind::File) => Shape::Single,
             Some(PathKind::Folder) => Shape::Folder,
+            None if replace::is_under_way(&storage, path) => Shape::Single,
             None if new == Some(Shape::Folder) => {
                 storage.create_folders(path).map(|()| Shape::Folder)?
             }
@@ -109,7 +111,7 @@ impl Home {
                 let newest = self.at.open_newest(Access::Read)?;
                 Ok(Some(newest.ok_or_else(|| no_database(self.path()))?.0.opened))
             }
-            Shape::Single => open_alone(self.storage().open(self.path(), Access::Read)?).map(Some),
+            Shape::Single => open_alone(replace::open(self.storage(), self.path())?).map(Some),
             Shape::Embedded => Ok(None),
         }
     }
@@ -184,7 +186,8 @@ impl Home {
             storage.sync_way_to(path)?;
             storage.resolve(storage::parent(path))?.join(name)
         };
-        directory::lock(storage, &names::single_lock(path), path)
+        let lock = directory::lock(storage, &names::single_lock(path), path)?;
+        replace::clear_up(storage, path).map(|()| lock)
     }
 
     /// Locks `path` for a single file that is to replace any earlier one there.
@@ -235,7 +238,7 @@ impl Home {
         let name = name.transpose().map_err(sure)?;
         let moved = match name {
             Some(name) => self.at.publish(next.file, name),
-            None => next.file.publish(self.path()),
+            None => replace::replace(self.storage(), next.file, self.path()),
         };
         moved.map_err(|error| Unpublished {
             error,

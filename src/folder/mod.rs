@@ -12,6 +12,7 @@ pub(crate) mod lines;
 mod names;
 mod pin;
 mod pool;
+mod replace;
 pub(crate) mod shelf;
 pub(crate) mod sweep;
 pub(crate) mod wreckage;

@@ -81,6 +81,22 @@ pub(super) fn single_unfinished(file: &Path) -> PathBuf {
     beside(file, ".regionstore-tmp")
 }
 
+/// Where a single file is while another takes its name, if it cannot be replaced at once.
+pub(super) fn single_aside(file: &Path) -> PathBuf {
+    beside(file, ".regionstore-aside")
+}
+
+/// Where it then waits to be deleted.
+pub(super) fn single_replaced(file: &Path, random: u64) -> PathBuf {
+    beside(file, &format!(".regionstore-old-{random:016x}"))
+}
+
+pub(super) fn is_single_replaced(path: &Path, file: &Path) -> bool {
+    let random = path.extension().and_then(|ending| ending.to_str()?.rsplit_once('-'));
+    let random = random.and_then(|(_, random)| u64::from_str_radix(random, 16).ok());
+    random.is_some_and(|random| path == single_replaced(file, random))
+}
+
 /// What a name in a database's folder stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Name {

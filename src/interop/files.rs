@@ -5,6 +5,7 @@ use std::io::Read;
 use std::path::Path;
 
 use super::error::{InteropError, Result};
+use crate::storage;
 
 /// Opens a regular file and gives its length. Opening a named pipe could wait for ever.
 pub(super) fn open_regular(path: &Path) -> Result<(File, u64)> {
@@ -38,17 +39,10 @@ pub(super) fn remove_file(path: &Path) -> Result<()> {
 pub(super) fn sync_file(path: &Path) -> Result<()> {
     // Windows syncs only what is open for writing, and on Unix the file may be read-only.
     let file = File::options().read(true).write(cfg!(windows)).open(path);
-    file.and_then(|file| file.sync_all()).map_err(InteropError::io(path))
+    file.and_then(|file| storage::sync_file(&file)).map_err(InteropError::io(path))
 }
 
 /// Makes the names in a folder last, where the system has a way to.
 pub(super) fn sync_folder(path: &Path) -> Result<()> {
-    use std::io::ErrorKind::{InvalidInput, Unsupported};
-    if cfg!(windows) {
-        return Ok(());
-    }
-    match File::open(Path::new(".").join(path)).and_then(|folder| folder.sync_all()) {
-        Err(error) if matches!(error.kind(), InvalidInput | Unsupported) => Ok(()),
-        synced => synced.map_err(InteropError::io(path)),
-    }
+    storage::sync_folder(&Path::new(".").join(path)).map_err(InteropError::io(path))
 }

@@ -8,6 +8,7 @@ mod hostile;
 mod kit;
 mod losses;
 mod overlay;
+mod replacing;
 mod room;
 mod rot;
 mod states;

@@ -16,6 +16,8 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use disk::Disk;
 pub(crate) use disk::{Access, Lock, LockMode, PathKind};
 pub(crate) use file::File;
+#[cfg(any(feature = "anvil", feature = "luanti", feature = "swb", feature = "sync-record"))]
+pub(crate) use os::{sync_file, sync_folder};
 pub(crate) use raw::{Bytes, Mapping, prefetch, with_popcount};
 
 use crate::error::{Error, Result};
@@ -173,22 +175,27 @@ pub(crate) fn parent(path: &Path) -> &Path {
 /// A file that is deleted unless it is kept, so that failed work leaves nothing behind.
 pub(crate) struct Provisional {
     storage: Storage,
-    path: Option<PathBuf>,
+    path: PathBuf,
+    is_kept: bool,
 }
 
 impl Provisional {
     pub(crate) fn create(storage: &Storage, path: &Path) -> Result<(Self, Arc<File>)> {
         let file = storage.open(path, Access::Create)?;
-        Ok((Self { storage: storage.clone(), path: Some(path.into()) }, Arc::new(file)))
+        Ok((Self { storage: storage.clone(), path: path.into(), is_kept: false }, Arc::new(file)))
+    }
+
+    pub(crate) fn path(&self) -> &Path {
+        &self.path
     }
 
     pub(crate) fn keep(mut self) {
-        self.path = None;
+        self.is_kept = true;
     }
 
     /// Gives the file its real name. The folder is yet to be synced.
     pub(crate) fn publish(self, to: &Path) -> Result<()> {
-        self.path.iter().try_for_each(|from| self.storage.rename(from, to))?;
+        self.storage.rename(&self.path, to)?;
         self.keep();
         Ok(())
     }
@@ -196,7 +203,9 @@ impl Provisional {
 
 impl Drop for Provisional {
     fn drop(&mut self) {
-        if let Some(Err(error)) = self.path.as_ref().map(|path| self.storage.remove(path)) {
+        if !self.is_kept
+            && let Err(error) = self.storage.remove(&self.path)
+        {
             log::warn!("{error}");
         }
     }

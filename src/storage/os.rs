@@ -84,23 +84,7 @@ impl Disk for OsDisk {
     }
 
     fn sync_folder(&self, path: &Path) -> io::Result<()> {
-        let mut options = OpenOptions::new();
-        options.read(true);
-        #[cfg(windows)]
-        {
-            // Windows opens a folder only with this flag, and flushes only what may be written.
-            const FILE_FLAG_BACKUP_SEMANTICS: u32 = 0x0200_0000;
-            std::os::windows::fs::OpenOptionsExt::custom_flags(
-                &mut options,
-                FILE_FLAG_BACKUP_SEMANTICS,
-            )
-            .write(true);
-        }
-        match sync(&options.open(path)?, File::sync_all) {
-            // Some network and FUSE file systems have no such call, and nothing in its place.
-            Err(error) if is_not_offered(&error) => Ok(()),
-            result => result,
-        }
+        sync_folder(path)
     }
 
     fn try_lock(&self, path: &Path, mode: LockMode) -> io::Result<Option<Lock>> {
@@ -123,6 +107,32 @@ impl Disk for OsDisk {
 use std::os::unix::fs::FileExt;
 #[cfg(windows)]
 use std::os::windows::fs::FileExt;
+
+/// Makes creations, renames and deletions in the folder durable.
+pub(crate) fn sync_folder(path: &Path) -> io::Result<()> {
+    let mut options = OpenOptions::new();
+    options.read(true);
+    #[cfg(windows)]
+    {
+        // Windows opens a folder only with this flag, and flushes only what may be written.
+        const FILE_FLAG_BACKUP_SEMANTICS: u32 = 0x0200_0000;
+        std::os::windows::fs::OpenOptionsExt::custom_flags(
+            &mut options,
+            FILE_FLAG_BACKUP_SEMANTICS,
+        )
+        .write(true);
+    }
+    match sync_file(&options.open(path)?) {
+        // Some network and FUSE file systems have no such call, and nothing in its place.
+        Err(error) if is_not_offered(&error) => Ok(()),
+        result => result,
+    }
+}
+
+/// Makes a file durable, with its times and permissions.
+pub(crate) fn sync_file(file: &File) -> io::Result<()> {
+    sync(file, File::sync_all)
+}
 
 /// On macOS `call` is F_FULLFSYNC, which empties the drive's cache and which network shares lack.
 fn sync(file: &File, call: fn(&File) -> io::Result<()>) -> io::Result<()> {

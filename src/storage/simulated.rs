@@ -73,6 +73,7 @@ struct Log {
     /// The bytes that all files together may take.
     capacity: Option<usize>,
     failing_reads: usize,
+    refuses_replacing: bool,
     fails_shared_locks: bool,
     listings: usize,
 }
@@ -124,6 +125,11 @@ impl Simulated {
     /// Makes writes fail that would take the files past `capacity` bytes.
     pub(crate) fn set_capacity(&self, capacity: Option<usize>) {
         self.log.lock().capacity = capacity;
+    }
+
+    /// Makes renames fail whose new name is taken.
+    pub(crate) fn refuse_replacing(&self) {
+        self.log.lock().refuses_replacing = true;
     }
 
     /// Makes the next `count` reads fail.
@@ -362,6 +368,9 @@ impl Disk for Simulated {
     }
 
     fn rename(&self, from: &Path, to: &Path) -> io::Result<()> {
+        if self.log.lock().refuses_replacing && self.memory.kind(to).is_ok() {
+            return Err(ErrorKind::PermissionDenied.into());
+        }
         self.attempt(true)?;
         self.memory.rename(from, to)?;
         self.record(Step::Name {

@@ -31,30 +31,35 @@ pub(in crate::interop) fn side_file(path: &Path, suffix: &str) -> PathBuf {
 /// The connection, and the folder of the copy that it reads if the map needed recovery.
 pub(super) fn connect(path: &Path, start: &[u8]) -> Result<(Connection, Option<TempDir>)> {
     let real = fs::canonicalize(path).map_err(InteropError::io(path))?;
-    let [wal, journal, _] = SIDE_FILES.map(|suffix| side_file(&real, suffix).is_file());
+    let [wal, journal, shm] = SIDE_FILES.map(|suffix| side_file(&real, suffix).is_file());
     // A map in WAL mode that has no WAL is whole, and no server has it open.
     let closed = !wal && start.get(READ_VERSION_AT) == Some(&2);
     let option = if closed { "immutable=1" } else { "readonly_shm=1" };
     let flags = OpenFlags::SQLITE_OPEN_READ_ONLY
         | OpenFlags::SQLITE_OPEN_URI
         | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+    // On Windows even `readonly_shm` creates the file that it is to read.
+    if cfg!(windows) && wal && !shm {
+        return connect_to_copy(path, &real);
+    }
     let in_place = Connection::open_with_flags(format!("{}?{option}", uri(&real)), flags);
     match in_place.and_then(start_reading) {
         Ok(connection) => Ok((connection, None)),
-        Err(error) if (wal || journal) && !is_busy(&error) => {
-            let folder = tempfile::tempdir().map_err(InteropError::io(&std::env::temp_dir()))?;
-            let copy = folder.path().join("map.sqlite");
-            for (suffix, _) in [("", true), ("-wal", wal), ("-journal", journal)]
-                .into_iter()
-                .filter(|(_, exists)| *exists)
-            {
-                copy_content(&side_file(&real, suffix), &side_file(&copy, suffix))?;
-            }
-            let connection = Connection::open(&copy).and_then(start_reading);
-            Ok((connection.map_err(|error| describe(path, error))?, Some(folder)))
-        }
+        Err(error) if (wal || journal) && !is_busy(&error) => connect_to_copy(path, &real),
         Err(error) => Err(describe(path, error)),
     }
+}
+
+/// Has SQLite recover a copy of the map at `real`, which the user knows as `path`.
+fn connect_to_copy(path: &Path, real: &Path) -> Result<(Connection, Option<TempDir>)> {
+    let folder = tempfile::tempdir().map_err(InteropError::io(&std::env::temp_dir()))?;
+    let copy = folder.path().join("map.sqlite");
+    copy_content(real, &copy)?;
+    for suffix in ["-wal", "-journal"].into_iter().filter(|it| side_file(real, it).is_file()) {
+        copy_content(&side_file(real, suffix), &side_file(&copy, suffix))?;
+    }
+    let connection = Connection::open(&copy).and_then(start_reading);
+    Ok((connection.map_err(|error| describe(path, error))?, Some(folder)))
 }
 
 /// Copies a database as of one commit, with what its WAL holds and without what its journal undoes.

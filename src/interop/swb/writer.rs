@@ -142,7 +142,7 @@ impl Writer {
             output.write_all(&index)?;
             output.rewind()?;
             output.write_all(RawHeader::new(header, places.len() as u32, len).as_bytes())?;
-            output.into_inner()?.sync_all()
+            crate::storage::sync_file(&output.into_inner()?)
         };
         publish().map_err(InteropError::io(&path))?;
         draft.persist(&path).map_err(|failed| InteropError::io(&path)(failed.error))

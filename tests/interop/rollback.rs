@@ -44,7 +44,7 @@ fn roll_back_watching(shell: &Shell, checkpoint: &str, watch: impl Fn() + Send +
 fn it_lists_first_and_then_changes_the_area_alone() {
     let (shell, _) = griefed_world();
     let (before, line) =
-        (files_in(&shell.path("world")), "rollback db world --at 0s --area 32,5:-1,9");
+        (files_in(&shell.path("world")), "rollback db world --at 0s --area 32,5:-0.3,9.75");
     let listed = shell.ok(line);
     assert!(listed.starts_with("modified\tregion\t-1\t0\t0\n"), "{listed}");
     assert!(
@@ -183,6 +183,12 @@ fn after_a_kill_at_any_step_the_next_run_finishes_or_undoes_every_file() {
     }
     shell.ok(&format!("checkpoint drop db {checkpoint}"));
     let (errors, craters) = recover(3, "dropped");
+    assert!(errors.contains("undid") && craters == 6, "{errors}");
+
+    // Another state takes the name, as a snapshot does that comes within the same second.
+    shell.feed(&format!("checkpoint drop db {checkpoint}"), b"");
+    shell.ok(&format!("checkpoint make db {checkpoint}"));
+    let (errors, craters) = recover(3, "name-taken");
     assert!(errors.contains("undid") && craters == 6, "{errors}");
 }
 

@@ -8,22 +8,42 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::Position;
 use crate::interop::error::{InteropError, Result};
 use crate::interop::files::{read_start, remove_file, sync_folder};
 use crate::interop::mirror::store::manifest::encode;
+use crate::{Database, ErrorKind, Position};
 
 const NAME: &str = ".regionstore-rollback";
 const MAX_LEN: u64 = 4096;
 
 #[derive(Serialize, Deserialize)]
 pub(in crate::interop::mirror) struct Journal {
-    pub checkpoint: String,
+    pub checkpoint: NotedCheckpoint,
     /// The checkpoint of what was there before.
-    pub undo: String,
+    pub undo: NotedCheckpoint,
     /// The layer of the dimension's terrain.
     pub terrain: String,
     pub corners: [Position; 2],
+}
+
+/// The name alone will not do: once a checkpoint is dropped, another state can take its name.
+#[derive(Clone, Serialize, Deserialize)]
+pub(in crate::interop::mirror) struct NotedCheckpoint {
+    pub name: String,
+    commit: u64,
+}
+
+impl NotedCheckpoint {
+    pub fn of(db: &Database, name: &str) -> crate::Result<Self> {
+        Ok(Self { name: name.into(), commit: db.open_checkpoint(name)?.commit_number() })
+    }
+
+    pub fn is_still_in(&self, db: &Database) -> crate::Result<bool> {
+        match Self::of(db, &self.name) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(false),
+            now => Ok(now?.commit == self.commit),
+        }
+    }
 }
 
 impl Journal {
@@ -52,7 +72,7 @@ impl Journal {
             let mut file =
                 tempfile::Builder::new().prefix(super::WORK_PREFIX).tempfile_in(world)?;
             file.write_all(&encode(self, Vec::new()))?;
-            file.as_file().sync_all()?;
+            crate::storage::sync_file(file.as_file())?;
             Ok(file.persist(&path).map(drop)?)
         };
         write().map_err(InteropError::io(&path))?;

@@ -10,7 +10,7 @@ mod rewrite;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use self::journal::Journal;
+use self::journal::{Journal, NotedCheckpoint};
 pub use self::options::{RollbackOptions, RollbackReport};
 use self::plan::{Plan, Request};
 use super::dimension;
@@ -23,7 +23,7 @@ use crate::interop::error::{InteropError, Result};
 use crate::interop::luanti::server::refuse_if_open;
 use crate::interop::minecraft::session::SessionLocks;
 use crate::interop::notice::Notice;
-use crate::{Bounds, Database, ErrorKind, Progress};
+use crate::{Bounds, Database, Progress};
 
 /// What unfinished files and folders are called.
 const WORK_PREFIX: &str = ".regionstore-rollback-";
@@ -142,7 +142,7 @@ fn carry_out(
     view: &View,
     plan: &Plan,
     request: &Request,
-    first_undo: Option<&str>,
+    first_undo: Option<&NotedCheckpoint>,
     progress: &Progress,
 ) -> Result<UpdateReport> {
     let mut options = UpdateOptions::new().before_rollback().progress(progress);
@@ -157,8 +157,11 @@ fn carry_out(
                 plan.stage(&Manifest::load(&db.snapshot())?.unwrap_or_default(), progress)?;
             staged.make_ready()?;
             let journal = Journal {
-                checkpoint: request.checkpoint.into(),
-                undo: first_undo.unwrap_or(before.checkpoint()).into(),
+                checkpoint: NotedCheckpoint::of(db, request.checkpoint)?,
+                undo: match first_undo {
+                    Some(first) => first.clone(),
+                    None => NotedCheckpoint::of(db, before.checkpoint())?,
+                },
                 terrain: plan.terrain.clone(),
                 corners: [request.bounds.min(), request.bounds.max()],
             };
@@ -178,14 +181,10 @@ fn finish(
     locks: &mut SessionLocks,
     progress: &Progress,
 ) -> Result<Notice> {
-    let exists = |name: &str| match db.open_checkpoint(name) {
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(false),
-        opened => opened.map(|_| true),
-    };
-    let (checkpoint, done) = if exists(&journal.checkpoint)? {
-        (&journal.checkpoint, "finished")
-    } else if exists(&journal.undo)? {
-        (&journal.undo, "undid")
+    let (checkpoint, done) = if journal.checkpoint.is_still_in(db)? {
+        (&journal.checkpoint.name, "finished")
+    } else if journal.undo.is_still_in(db)? {
+        (&journal.undo.name, "undid")
     } else {
         let cause = "a rollback was cut short, and this database has neither of its checkpoints; \
                      give the right database, or delete this file and roll back again";
@@ -200,7 +199,7 @@ fn finish(
     carry_out(db, &view, &plan, &request, Some(&journal.undo), progress)?;
     let message = format!(
         "{done} a rollback to {} that had been cut short; what it replaced is in {}",
-        journal.checkpoint, journal.undo
+        journal.checkpoint.name, journal.undo.name
     );
     Ok(Notice::new(world, message))
 }

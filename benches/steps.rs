@@ -1,7 +1,8 @@
 //! The step cache against the same map as a `.swb`, read the original's way.
 //!
 //! `cargo bench --bench steps` takes about a minute. Times are medians of rounds in which the two
-//! take turns, with the files in the page cache.
+//! take turns, with the files in the page cache. `cargo bench --bench steps sizes` compares the
+//! sizes of other maps instead.
 
 #[path = "steps/baseline.rs"]
 mod baseline;
@@ -9,6 +10,8 @@ mod baseline;
 mod map;
 #[path = "steps/opening.rs"]
 mod opening;
+#[path = "steps/sizes.rs"]
+mod sizes;
 
 use std::alloc::System;
 use std::hint::black_box;
@@ -62,6 +65,9 @@ fn main() {
         return;
     }
     let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
+    if std::env::args().any(|argument| argument == "sizes") {
+        return sizes::compare(folder.path());
+    }
     let files = build(folder.path());
     let (queries, rugged) = survey(&files.swb);
 

@@ -47,7 +47,7 @@ impl Terrain for Continents {
 }
 
 /// From 0 to 1.
-fn hash(seed: u64, x: i32, y: i32) -> f32 {
+pub fn hash(seed: u64, x: i32, y: i32) -> f32 {
     let mixed = ((x as u32 as u64) << 32 | y as u32 as u64)
         .wrapping_add(seed << 24)
         .wrapping_mul(0x9E37_79B9_7F4A_7C15);
@@ -55,7 +55,7 @@ fn hash(seed: u64, x: i32, y: i32) -> f32 {
 }
 
 /// From 0 to 1, smooth over `1 << scale` cells.
-fn noise(seed: u64, x: i32, y: i32, scale: u32) -> f32 {
+pub fn noise(seed: u64, x: i32, y: i32, scale: u32) -> f32 {
     let weight = |c: i32| {
         let t = (c & ((1 << scale) - 1)) as f32 / (1 << scale) as f32;
         t * t * (3.0 - 2.0 * t)

@@ -35,12 +35,13 @@ fn every_chunk_comes_back_from_its_encoding() {
     let repetitive = StepChunk::from_fn(|x, y| {
         Cell::new(0, Steps::new(0xFF, 0, [(x * 16 + y) as i8, 7, 0, 90, 3, -50, 1, 2], [9; 8]))
     });
-    for (seed, chunk) in (0..600).map(random_chunk).chain([flat(-128), repetitive]).enumerate() {
+    let chunks = (0..600).map(random_chunk).chain((0..300).map(littered_chunk));
+    for (seed, chunk) in chunks.chain([flat(-128), repetitive]).enumerate() {
         let bytes = chunk.encode();
         forms.insert(bytes[0]);
         assert_eq!(StepChunk::decode(&bytes), Ok(chunk), "seed {seed}");
     }
-    assert_eq!(Vec::from_iter(forms), [0, 1, 2]);
+    assert_eq!(Vec::from_iter(forms), [0, 1, 2, 3]);
 }
 
 #[test]
@@ -72,13 +73,6 @@ fn packed_form_is_as_documented() {
     // Only the last cell has shape 1.
     fields.extend([(0, 1); 15]);
     fields.extend([(1, 1), (1 << 15, 16), (1, 1)]);
-    let bits: Vec<u8> = fields
-        .iter()
-        .flat_map(|&(value, len)| (0..len).map(move |bit| (value >> bit & 1) as u8))
-        .collect();
-    let bytes: Vec<u8> =
-        bits.chunks(8).map(|bits| bits.iter().rev().fold(0, |byte, bit| byte << 1 | bit)).collect();
-
     let ground = |x| if x == 3 { 8 } else { 10 };
     let wet = Steps::NONE.with_swim(Direction::North, 20).with_swim(Direction::NorthEast, 21);
     let chunk = StepChunk::from_fn(|x, y| match (x, y) {
@@ -86,12 +80,95 @@ fn packed_form_is_as_documented() {
         _ => Cell::new(ground(x), Steps::NONE.with_walk(Direction::East, ground(x + 1))),
     });
 
-    assert_eq!(StepChunk::decode(&bytes), Ok(chunk));
+    assert_eq!(StepChunk::decode(&pack_bits(&fields)), Ok(chunk));
+}
+
+#[test]
+fn sparse_form_is_as_documented() {
+    let mut fields: Vec<(u32, u32)> = vec![(3, 8), (0, 1), (0, 1), (0, 8)];
+    // The ground is 10, predicted from the north, but 12 in the last cell's column from it on.
+    fields.extend([(10, 8), (0, 2), (1, 1), (0, 9), (7, 3), (0b011, 3), (16 * 18 + 16 - 256, 7)]);
+    fields.extend([(1, 4), (0b01, 2), (1, 1)]);
+    // One shape, which lies on the ground and has no steps.
+    fields.extend([(0, 1); 3 + 16]);
+    // A walker rises by -2 to 0, keeps off corners, and never enters the cell (1, 0).
+    fields.extend([(1, 1), (0xFE, 8), (0, 8), (0, 1), (1, 1), (0, 9), (5, 3), (0, 1), (20, 5)]);
+    // The cell (5, 0) has no step north, and steps land on the neighbour's ground.
+    fields.extend([(1, 2), (1, 1), (0, 8), (3, 3), (0, 1), (5, 3), (8, 4), (1, 8), (0, 2)]);
+    // The step south from (0, 0) lands 1 lower. Nothing swims.
+    fields.extend([(1, 1), (0, 11), (3, 3), (0, 1), (4, 3), (0, 4), (0, 1), (0, 1)]);
+
+    let ground = |x, y| if x == 15 && y >= 15 { 12 } else { 10 };
+    let chunk = StepChunk::from_fn(|x, y| {
+        let there = |way: Direction| [x + way.offset()[0], y + way.offset()[1]];
+        let is_open = |number: usize| {
+            let [to_x, to_y] = there(Direction::ALL[number % 8]);
+            [to_x, to_y] != [1, 0] && ground(to_x, to_y) <= ground(x, y)
+        };
+        let ways =
+            (0..8).filter(|&n| is_open(n) && (n % 2 == 0 || is_open(n - 1) && is_open(n + 1)));
+        let steps = ways.filter(|&n| (x, y, n) != (5, 0, 0)).fold(Steps::NONE, |steps, n| {
+            let [to_x, to_y] = there(Direction::ALL[n]);
+            steps
+                .with_walk(Direction::ALL[n], ground(to_x, to_y) - i8::from((x, y, n) == (0, 0, 4)))
+        });
+        Cell::new(ground(x, y), steps)
+    });
+    assert_eq!(StepChunk::decode(&pack_bits(&fields)), Ok(chunk));
+}
+
+/// Each field is a value and its length in bits.
+fn pack_bits(fields: &[(u32, u32)]) -> Vec<u8> {
+    let bits: Vec<u8> = fields
+        .iter()
+        .flat_map(|&(value, len)| (0..len).map(move |bit| (value >> bit & 1) as u8))
+        .collect();
+    bits.chunks(8).map(|bits| bits.iter().rev().fold(0, |byte, bit| byte << 1 | bit)).collect()
+}
+
+/// A slope with rocks, and by its seed with stray masks and landings, water and floors.
+fn littered_chunk(seed: u64) -> StepChunk {
+    let mut rng = fastrand::Rng::with_seed(seed);
+    let mut share = || [0.0, 0.02, 0.2, 0.95][rng.usize(..4)];
+    let [rocks, odd_masks, odd_landings, water, floors] = [(); 5].map(|()| share());
+    let (base, slope, landing) = (rng.i8(..), [rng.i32(0..9), rng.i32(0..9)], rng.u8(..3));
+    let ground = |x: i32, y: i32| base.wrapping_add(((x * slope[0] - y * slope[1]) / 4) as i8);
+    let is_rock: Vec<_> = (0..18 * 18).map(|_| rng.f32() < rocks).collect();
+    StepChunk::from_fn(|x, y| {
+        let (mut steps, is_odd) = (Steps::NONE, rng.f32() < odd_masks);
+        for way in Direction::ALL {
+            let [to_x, to_y] = [x + way.offset()[0], y + way.offset()[1]];
+            let usual = [ground(to_x, to_y), ground(x, y), 7][usize::from(landing)];
+            let height = if rng.f32() < odd_landings { rng.i8(..) } else { usual };
+            if is_rock[(to_y * 18 + to_x + 19) as usize] || is_odd && rng.bool() {
+                steps = if seed.is_multiple_of(2) { steps.with_swim(way, height) } else { steps };
+            } else {
+                steps = steps.with_walk(way, height);
+            }
+        }
+        let mut cell = Cell::new(ground(x, y), steps);
+        if rng.f32() < water / 8.0 {
+            cell = cell.with_swim_layer(50, Steps::NONE.with_swim(Direction::East, 50));
+        }
+        if rng.f32() < floors / 8.0 { cell.with_strata([(20, steps)]) } else { cell }
+    })
+}
+
+#[test]
+fn a_rock_costs_about_a_byte() {
+    let is_rock =
+        |x: i32, y: i32| fastrand::Rng::with_seed((x * 99 + y + 999) as u64).u8(..10) == 0;
+    let chunk = StepChunk::from_fn(|x, y| {
+        let ways = Direction::ALL.into_iter();
+        let ways = ways.filter(|way| !is_rock(x + way.offset()[0], y + way.offset()[1]));
+        Cell::new(4, ways.fold(Steps::NONE, |steps, way| steps.with_walk(way, 4)))
+    });
+    assert!(chunk.encode().len() < 40, "{}", chunk.encode().len());
 }
 
 #[test]
 fn cut_or_lengthened_encoding_is_refused() {
-    for chunk in (0..30).map(random_chunk).chain([flat(0)]) {
+    for chunk in (0..30).map(random_chunk).chain((0..30).map(littered_chunk)).chain([flat(0)]) {
         let bytes = chunk.encode();
         for len in (0..bytes.len()).rev().take(40) {
             assert!(StepChunk::decode(&bytes[..len]).is_err(), "{len} of {} bytes", bytes.len());
@@ -105,7 +182,8 @@ fn cut_or_lengthened_encoding_is_refused() {
 fn mutated_encoding_is_refused_or_is_a_chunk() {
     let mut rng = fastrand::Rng::with_seed(1);
     let mut accepted = 0;
-    for original in (0..100).map(|seed| random_chunk(seed).encode()) {
+    let chunks = (0..100).map(random_chunk).chain((0..40).map(littered_chunk));
+    for original in chunks.map(|chunk| chunk.encode()) {
         for _ in 0..60 {
             let mut bytes = original.clone();
             mutate(&mut rng, &mut bytes);

@@ -2,6 +2,9 @@
 
 use crate::steps::malformed::Malformed;
 
+/// The ones of a Rice code that are handled at once. With the rest of it they fit in 32 bits.
+const RICE_RUN: u32 = 24;
+
 pub(super) struct BitWriter {
     bytes: Vec<u8>,
     waiting: u64,
@@ -52,6 +55,18 @@ impl BitWriter {
         for index in set_bits(present) {
             self.write(u32::from(zigzag(residuals[index]) - 1), width);
         }
+    }
+
+    /// A 1 for each time that `1 << parameter` goes into `value`, a 0, and the remainder.
+    #[inline]
+    pub fn rice(&mut self, value: u32, parameter: u32) {
+        let mut ones = value >> parameter;
+        while ones >= RICE_RUN {
+            self.write((1 << RICE_RUN) - 1, RICE_RUN);
+            ones -= RICE_RUN;
+        }
+        let remainder = value & ((1 << parameter) - 1);
+        self.write(remainder << (ones + 1) | ((1 << ones) - 1), ones + 1 + parameter);
     }
 
     pub fn finish(mut self) -> Vec<u8> {
@@ -109,6 +124,23 @@ impl<'a> BitReader<'a> {
         }
     }
 
+    /// Reads what [`BitWriter::rice`] wrote, with a `parameter` under 8.
+    #[inline(always)]
+    pub fn rice(&mut self, parameter: u32) -> u32 {
+        let mut earlier_ones = 0u32;
+        loop {
+            let (start, word) = (self.position, self.read(32));
+            let ones = word.trailing_ones();
+            if ones < RICE_RUN {
+                self.position = start + (ones + 1 + parameter) as usize;
+                let remainder = word >> (ones + 1) & ((1 << parameter) - 1);
+                return earlier_ones.wrapping_add(ones) << parameter | remainder;
+            }
+            self.position = start + RICE_RUN as usize;
+            earlier_ones = earlier_ones.wrapping_add(RICE_RUN);
+        }
+    }
+
     pub fn finish(self) -> Result<(), Malformed> {
         match self.position.div_ceil(8).cmp(&self.bytes.len()) {
             std::cmp::Ordering::Less => Err(Malformed::TrailingBytes),
@@ -144,11 +176,11 @@ pub(super) fn set_bits(mut bits: u32) -> impl Iterator<Item = usize> {
 }
 
 #[inline]
-fn zigzag(residual: u8) -> u8 {
+pub(super) fn zigzag(residual: u8) -> u8 {
     residual << 1 ^ (residual as i8 >> 7) as u8
 }
 
 #[inline]
-fn unzigzag(code: u8) -> u8 {
+pub(super) fn unzigzag(code: u8) -> u8 {
     code >> 1 ^ (code & 1).wrapping_neg()
 }

@@ -8,10 +8,11 @@ use crate::steps::area::SIDE;
 use crate::steps::cell::{Direction, SWIM, WALK};
 use crate::steps::chunk::MainPlanes;
 
-const WIDTH: usize = SIDE + 2;
+pub(super) const WIDTH: usize = SIDE + 2;
+pub(super) const AREA: usize = WIDTH * WIDTH;
 
 /// Rows from north to south, and a spare byte so that any three can be loaded as a word.
-pub(super) struct Ground([u8; WIDTH * WIDTH + 1]);
+pub(super) struct Ground([u8; AREA + 1]);
 
 /// The ground at one cell, and at its neighbours: a byte for each direction.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -21,7 +22,7 @@ pub(super) struct Site {
 }
 
 impl Ground {
-    pub const ZERO: Self = Self([0; WIDTH * WIDTH + 1]);
+    pub const ZERO: Self = Self([0; AREA + 1]);
 
     /// The source heights, ringed by the heights where steps out of the chunk land.
     pub fn of(main: &MainPlanes) -> Self {
@@ -44,6 +45,17 @@ impl Ground {
             }
         }
         ground
+    }
+
+    #[inline(always)]
+    pub fn heights(&self) -> &[u8; AREA] {
+        let [heights @ .., _spare] = &self.0;
+        heights
+    }
+
+    pub fn heights_mut(&mut self) -> &mut [u8; AREA] {
+        let [heights @ .., _spare] = &mut self.0;
+        heights
     }
 
     #[inline(always)]

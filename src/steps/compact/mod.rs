@@ -7,12 +7,15 @@ mod ground;
 mod pack;
 mod packed;
 mod pattern;
+mod sparse;
 
 use std::cell::RefCell;
 
 use zstd::zstd_safe::{CCtx, DCtx};
 
+use self::ground::Ground;
 use self::packed::Packed;
+use self::sparse::Sparse;
 use super::answer::{Answer, Tally};
 use super::cell::Level;
 use super::chunk::StepChunk;
@@ -25,8 +28,11 @@ pub(super) const VERSION: u16 = 1;
 const UNIFORM: u8 = 0;
 const PACKED: u8 = 1;
 const PLANAR: u8 = 2;
+const SPARSE: u8 = 3;
 
-/// A packed chunk longer than this is so irregular that zstd may do better.
+/// A packed chunk shorter than this has nothing to gain from the sparse form.
+const TRY_SPARSE_ABOVE: usize = 40;
+/// A chunk longer than this is so irregular that zstd may do better.
 const TRY_PLANAR_ABOVE: usize = 1024;
 const ZSTD_LEVEL: i32 = 3;
 
@@ -37,22 +43,31 @@ thread_local! {
 
 impl StepChunk {
     /// The chunk in the compact encoding, as a cache's layer holds it: 20 bytes if it is uniform,
-    /// and a few hundred for hills or a shore. Takes a few microseconds, and loses nothing.
+    /// and 50 to a few hundred for hills or a shore. Takes some 20 microseconds, and loses nothing.
     pub fn encode(&self) -> Vec<u8> {
         if self.is_uniform() {
             return encode_uniform(&planar::uniform_bytes(self.main.get(0)));
         }
-        let mut packed = Vec::with_capacity(512);
-        packed.push(PACKED);
-        let packed = pack::pack(self, packed);
-        let mut layout = Vec::new();
-        if packed.len() > TRY_PLANAR_ABOVE && planar::write(self, &mut layout).is_some() {
-            // The planar form is slower to load, so it has to win clearly.
-            return encode_planar(&layout)
-                .filter(|planar| planar.len() < packed.len() / 8 * 7)
-                .unwrap_or(packed);
+        let start = |form: u8| {
+            let mut bytes = Vec::with_capacity(512);
+            bytes.push(form);
+            bytes
+        };
+        // Each further form is slower to load, so it has to win clearly.
+        let take_if_shorter = |best: &mut Vec<u8>, other: Option<Vec<u8>>| {
+            if let Some(other) = other.filter(|other| other.len() < best.len() / 8 * 7) {
+                *best = other;
+            }
+        };
+        let (ground, mut layout) = (Ground::of(&self.main), Vec::new());
+        let mut best = pack::pack(self, &ground, start(PACKED));
+        if best.len() > TRY_SPARSE_ABOVE {
+            take_if_shorter(&mut best, Some(Sparse::write(self, &ground, start(SPARSE))));
         }
-        packed
+        if best.len() > TRY_PLANAR_ABOVE && planar::write(self, &mut layout).is_some() {
+            take_if_shorter(&mut best, encode_planar(&layout));
+        }
+        best
     }
 
     /// Expands the compact encoding. Whatever the bytes, it takes no more than a few MiB.
@@ -63,6 +78,7 @@ impl StepChunk {
         Ok(match Compact::read(bytes).map_err(DecodeError)? {
             Compact::Uniform(level) => Self::filled(level),
             Compact::Packed(packed) => packed.expand(),
+            Compact::Sparse(sparse) => sparse.expand(),
             Compact::Planar(chunk) => *chunk,
         })
     }
@@ -72,6 +88,7 @@ impl StepChunk {
 pub(super) enum Compact {
     Uniform(Level),
     Packed(Box<Packed>),
+    Sparse(Box<Sparse>),
     Planar(Box<StepChunk>),
 }
 
@@ -83,6 +100,7 @@ impl Compact {
                 _ => Err(Malformed::TrailingBytes),
             },
             (&PACKED, bits) => Packed::read(bits).map(Self::Packed),
+            (&SPARSE, bits) => Sparse::read(bits).map(Self::Sparse),
             (&PLANAR, frame) => Ok(Self::Planar(Box::new(planar::parse(&decompress(frame)?)?))),
             (&form, _) => Err(Malformed::UnknownKind(form)),
         }
@@ -93,6 +111,7 @@ impl Compact {
         match self {
             Self::Uniform(level) => tally.ask_main(*level, || Level::NO_SWIM, height),
             Self::Packed(packed) => packed.answer(index, height, tally),
+            Self::Sparse(sparse) => sparse.answer(index, height, tally),
             Self::Planar(chunk) => chunk.answer(index, height, tally),
         }
     }
@@ -101,6 +120,7 @@ impl Compact {
         match self {
             Self::Uniform(_) => 0,
             Self::Packed(packed) => size_of::<Packed>() + packed.heap_bytes(),
+            Self::Sparse(sparse) => size_of::<Sparse>() + sparse.heap_bytes(),
             Self::Planar(chunk) => size_of::<StepChunk>() + chunk.heap_bytes(),
         }
     }

@@ -5,24 +5,42 @@ use super::ground::Ground;
 use super::packed::Shape;
 use super::pattern::Pattern;
 use crate::steps::area::{CELLS, SIDE};
-use crate::steps::cell::Level;
+use crate::steps::cell::{Level, Steps};
 use crate::steps::chunk::StepChunk;
 
+/// Whether the shapes hold the steps of the main level.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum MainSteps {
+    Included,
+    LeftOut,
+}
+
 /// Appends to `bytes`. Equal chunks give equal bytes, so that they share a record.
-pub(super) fn pack(chunk: &StepChunk, bytes: Vec<u8>) -> Vec<u8> {
-    let ground = Ground::of(&chunk.main);
+pub(super) fn pack(chunk: &StepChunk, ground: &Ground, bytes: Vec<u8>) -> Vec<u8> {
+    let mut bits = BitWriter::after(bytes);
+    write(chunk, ground, MainSteps::Included, Ground::write, &mut bits);
+    bits.finish()
+}
+
+pub(super) fn write(
+    chunk: &StepChunk,
+    ground: &Ground,
+    main: MainSteps,
+    write_ground: impl FnOnce(&Ground, &mut BitWriter),
+    bits: &mut BitWriter,
+) {
     let mut palette =
         Palette { shapes: Vec::with_capacity(64), extras: Vec::new(), table: [None; TABLE_LEN] };
     let mut shape_of = [0; CELLS];
-    for (index, shape) in shape_of.iter_mut().enumerate() {
-        *shape = palette.number_of(chunk, &ground, index);
+    let may_differ = main == MainSteps::Included || chunk.has_swim_layer() || chunk.has_strata();
+    for (index, shape) in shape_of.iter_mut().enumerate().take(if may_differ { CELLS } else { 1 }) {
+        *shape = palette.number_of(chunk, ground, main, index);
     }
 
-    let mut bits = BitWriter::after(bytes);
     bits.flag(chunk.has_swim_layer());
     bits.flag(chunk.has_strata());
     bits.byte((palette.shapes.len() - 1) as u8);
-    ground.write(&mut bits);
+    write_ground(ground, bits);
     for shape in &palette.shapes {
         if chunk.has_swim_layer() {
             bits.flag(shape.swims);
@@ -30,11 +48,10 @@ pub(super) fn pack(chunk: &StepChunk, bytes: Vec<u8>) -> Vec<u8> {
         if chunk.has_strata() && bits.flag(shape.strata.is_some()) {
             bits.byte(shape.strata.unwrap_or(0));
         }
-        shape.main.write(&mut bits);
-        shape.extras(&palette.extras).iter().for_each(|pattern| pattern.write(&mut bits));
+        shape.main.write(bits);
+        shape.extras(&palette.extras).iter().for_each(|pattern| pattern.write(bits));
     }
-    write_cells(&shape_of, &mut bits);
-    bits.finish()
+    write_cells(&shape_of, bits);
 }
 
 fn write_cells(shape_of: &[u8; CELLS], bits: &mut BitWriter) {
@@ -65,11 +82,21 @@ struct Palette {
 
 impl Palette {
     #[inline]
-    fn number_of(&mut self, chunk: &StepChunk, ground: &Ground, index: usize) -> u8 {
+    fn number_of(
+        &mut self,
+        chunk: &StepChunk,
+        ground: &Ground,
+        main: MainSteps,
+        index: usize,
+    ) -> u8 {
         let site = ground.site(index as u8);
         let (swim, strata) = (chunk.swim_at(index), chunk.strata_at(index));
+        let main = match main {
+            MainSteps::Included => chunk.main.get(index),
+            MainSteps::LeftOut => Level { height: site.own as i8, steps: Steps::NONE },
+        };
         let shape = Shape {
-            main: Pattern::of(chunk.main.get(index), site, true),
+            main: Pattern::of(main, site, true),
             first_extra: self.extras.len() as u32,
             swims: swim != Level::NO_SWIM,
             strata: strata.map(|levels| levels.len() as u8),

@@ -39,27 +39,45 @@ impl Shape {
 }
 
 impl Packed {
+    pub(super) const EMPTY: Self = Self {
+        ground: Ground::ZERO,
+        shape_of: [0; CELLS],
+        shapes: Vec::new(),
+        extras: Vec::new(),
+        has_swim_layer: false,
+        has_strata: false,
+    };
+
     pub(super) fn read(bytes: &[u8]) -> Result<Box<Self>, Malformed> {
-        let mut bits = BitReader::new(bytes);
-        let (has_swim_layer, has_strata) = (bits.flag(), bits.flag());
-        let count = usize::from(bits.byte()) + 1;
-        let (ground, shapes, extras) = (Ground::ZERO, Vec::with_capacity(count), Vec::new());
-        let mut packed = Box::new(Self {
-            ground,
-            shape_of: [0; CELLS],
-            shapes,
-            extras,
-            has_swim_layer,
-            has_strata,
+        let (mut packed, mut bits) = (Box::new(Self::EMPTY), BitReader::new(bytes));
+        let filled = packed.fill(&mut bits, |ground, bits| {
+            ground.read(bits);
+            Ok(())
         });
-        packed.ground.read(&mut bits);
+        bits.finish().and(filled).map(|()| packed)
+    }
+
+    /// Reads into one that is [empty](Self::EMPTY).
+    #[inline(always)]
+    pub(super) fn fill(
+        &mut self,
+        bits: &mut BitReader,
+        read_ground: impl FnOnce(&mut Ground, &mut BitReader) -> Result<(), Malformed>,
+    ) -> Result<(), Malformed> {
+        (self.has_swim_layer, self.has_strata) = (bits.flag(), bits.flag());
+        let count = usize::from(bits.byte()) + 1;
+        self.shapes = Vec::with_capacity(count);
+        read_ground(&mut self.ground, bits)?;
         for _ in 0..count {
-            packed.read_shape(&mut bits)?;
+            self.read_shape(bits)?;
         }
-        packed.extras.shrink_to_fit();
-        let used = packed.read_cells(&mut bits);
-        bits.finish()?;
-        if used == Some(count) { Ok(packed) } else { Err(Malformed::Invalid("shape number")) }
+        self.extras.shrink_to_fit();
+        let uses_all = self.read_cells(bits) == Some(count);
+        if uses_all { Ok(()) } else { Err(Malformed::Invalid("shape number")) }
+    }
+
+    pub(super) fn ground(&self) -> &Ground {
+        &self.ground
     }
 
     #[inline(always)]
@@ -102,12 +120,24 @@ impl Packed {
 
     #[inline(always)]
     pub fn answer(&self, index: u8, height: i32, tally: &mut Tally) -> Answer {
+        self.answer_with(index, height, tally, |shape, site| shape.main.at(site))
+    }
+
+    /// `main` gives the cell's main level.
+    #[inline(always)]
+    pub(super) fn answer_with(
+        &self,
+        index: u8,
+        height: i32,
+        tally: &mut Tally,
+        main: impl FnOnce(&Shape, Site) -> Level,
+    ) -> Answer {
         let shape = self.shape(index);
         if shape.strata.is_some() {
             return self.answer_from_strata(index, height, tally);
         }
         let site = self.ground.site(index);
-        tally.ask_main(shape.main.at(site), || self.swim(shape, site), height)
+        tally.ask_main(main(shape, site), || self.swim(shape, site), height)
     }
 
     #[inline(never)]
@@ -116,12 +146,16 @@ impl Packed {
     }
 
     pub(super) fn expand(&self) -> StepChunk {
+        self.expand_with(|_, shape, site| shape.main.at(site))
+    }
+
+    pub(super) fn expand_with(&self, main: impl Fn(u8, &Shape, Site) -> Level) -> StepChunk {
         let mut chunk = StepChunk::filled(Level::default());
         chunk.swim = self.has_swim_layer.then(SwimPlanes::empty);
         chunk.strata = self.has_strata.then(Strata::empty);
         for index in 0..CELLS {
             let (shape, site) = (self.shape(index as u8), self.ground.site(index as u8));
-            chunk.main.set(index, shape.main.at(site));
+            chunk.main.set(index, main(index as u8, shape, site));
             if let Some(swim) = &mut chunk.swim {
                 swim.set(index, self.swim(shape, site));
             }

@@ -24,9 +24,9 @@ pub(super) struct Pattern {
 const _: () = assert!(size_of::<Pattern>() == 24);
 
 /// What a landing height is predicted from.
-const AROUND: u32 = 0;
-const OWN: u32 = 1;
-const CONSTANT: u32 = 2;
+pub(super) const AROUND: u32 = 0;
+pub(super) const OWN: u32 = 1;
+pub(super) const CONSTANT: u32 = 2;
 
 impl Pattern {
     /// The pattern that gives `level` at `site` with the fewest residuals.
@@ -142,7 +142,7 @@ const HIGH_BITS: u64 = 0x8080_8080_8080_8080;
 
 /// 0xFF in each byte whose bit is set in `mask`.
 #[inline(always)]
-fn lanes(mask: u8) -> u64 {
+pub(super) fn lanes(mask: u8) -> u64 {
     static LANES: [u64; 256] = {
         let mut table = [0; 256];
         let mut mask = 1;
@@ -156,28 +156,33 @@ fn lanes(mask: u8) -> u64 {
 }
 
 #[inline(always)]
-fn splat(byte: u8) -> u64 {
+pub(super) fn splat(byte: u8) -> u64 {
     u64::from(byte) * 0x0101_0101_0101_0101
 }
 
 #[inline(always)]
-fn add(a: u64, b: u64) -> u64 {
+pub(super) fn add(a: u64, b: u64) -> u64 {
     ((a & !HIGH_BITS) + (b & !HIGH_BITS)) ^ (a ^ b) & HIGH_BITS
 }
 
 #[inline]
-fn subtract(a: u64, b: u64) -> u64 {
+pub(super) fn subtract(a: u64, b: u64) -> u64 {
     ((a | HIGH_BITS) - (b & !HIGH_BITS)) ^ (a ^ !b) & HIGH_BITS
 }
 
+/// 1 in each byte that is not 0.
 #[inline]
-fn nonzero_bytes(word: u64) -> u64 {
-    let flags = (((word & !HIGH_BITS) + !HIGH_BITS) | word) & HIGH_BITS;
-    (flags >> 7).wrapping_mul(splat(1)) >> 56
+pub(super) fn nonzero_flags(word: u64) -> u64 {
+    ((((word & !HIGH_BITS) + !HIGH_BITS) | word) & HIGH_BITS) >> 7
+}
+
+#[inline]
+pub(super) fn nonzero_bytes(word: u64) -> u64 {
+    nonzero_flags(word).wrapping_mul(splat(1)) >> 56
 }
 
 /// The height in the first direction that `mask` has.
 #[inline]
-fn first_of(heights: u64, mask: u8) -> u8 {
+pub(super) fn first_of(heights: u64, mask: u8) -> u8 {
     (heights >> (mask.trailing_zeros() % 8 * 8)) as u8
 }

@@ -20,37 +20,40 @@ import subprocess
 import tempfile
 import time
 import zlib
+from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 
 SECTOR = 4096
 ROUNDS = 5
 REGIONSTORE = os.environ.get("REGIONSTORE", "regionstore")
-# For each tool, what creates its repository if it needs that, and what makes backup number N.
-TOOLS = {
-    "regionstore": (None, lambda n: [REGIONSTORE, "snapshot", "world", "regionstore"]),
-    "restic": (["restic", "init", "-r", "restic"], lambda n: ["restic", "backup", "-r", "restic", "world"]),
-    "borg": (["borg", "init", "-e", "none", "borg"], lambda n: ["borg", "create", "-C", "zstd", f"borg::{n}", "world"]),
+CREATE = [["restic", "init", "-r", "restic"], ["borg", "init", "-e", "none", "borg"]]
+# What backs the world up under a name, into a folder that is called like the tool.
+TOOLS: dict[str, Callable[[str], list[str]]] = {
+    "regionstore": lambda _: [REGIONSTORE, "snapshot", "world", "regionstore"],
+    "restic": lambda _: ["restic", "backup", "-r", "restic", "world"],
+    "borg": lambda name: ["borg", "create", "-C", "zstd", f"borg::{name}", "world"],
 }
 
 
 class Region:
     """An Anvil file of zlib chunks, changed in place as the game does it."""
 
-    def __init__(self, path):
+    def __init__(self, path: Path) -> None:
         self.bytes = bytearray(path.read_bytes())
 
-    def slots(self):
+    def slots(self) -> list[int]:
         return [slot for slot in range(1024) if self.location(slot) != (0, 0)]
 
-    def location(self, slot):
-        return divmod(struct.unpack_from(">I", self.bytes, 4 * slot)[0], 256)
+    def location(self, slot: int) -> tuple[int, int]:
+        return divmod(int.from_bytes(self.bytes[4 * slot : 4 * slot + 4], "big"), 256)
 
-    def read(self, slot):
+    def read(self, slot: int) -> bytearray:
         start = self.location(slot)[0] * SECTOR
         (length,) = struct.unpack_from(">I", self.bytes, start)
         return bytearray(zlib.decompress(self.bytes[start + 5 : start + 4 + length]))
 
-    def write(self, slot, chunk, seconds_later=0):
+    def write(self, slot: int, chunk: bytearray, seconds_later: int = 0) -> None:
         data = zlib.compress(chunk)
         stored = struct.pack(">IB", len(data) + 1, 2) + data
         (sector, room), count = self.location(slot), -(-len(stored) // SECTOR)
@@ -62,18 +65,20 @@ class Region:
         add(self.bytes, SECTOR + 4 * slot, ">I", seconds_later)
 
 
-def add(data, at, form, amount):
+def add(data: bytearray, at: int | None, form: str, amount: int) -> None:
+    if at is None:
+        raise SystemExit("a chunk lacks a field that every Java Edition chunk has")
     struct.pack_into(form, data, at, struct.unpack_from(form, data, at)[0] + amount)
 
 
-def find_field(chunk, tag, name):
+def find_field(chunk: bytearray, tag: int, name: bytes, after: int = 0) -> int | None:
     """Where the value of the first NBT field of this type and name starts, if there is one."""
     start = struct.pack(">BH", tag, len(name)) + name
-    at = chunk.find(start)
+    at = chunk.find(start, after)
     return at + len(start) if at >= 0 else None
 
 
-def tile(world, copies):
+def tile(world: Path, copies: int) -> None:
     """Makes the world larger with copies of its regions, each 100 regions further east."""
     for path in sorted(world.rglob("region/r.*.mca")):
         _, x, z, _ = path.name.split(".")
@@ -86,25 +91,31 @@ def tile(world, copies):
             path.with_name(f"r.{int(x) + 100 * copy}.{z}.mca").write_bytes(region.bytes)
 
 
-def play_minecraft(world, rng):
-    for path in sorted(world.rglob("region/r.*.mca")):
-        region = Region(path)
-        visited = [slot for slot in region.slots() if rng.random() < 0.1]
-        for slot in visited:
-            chunk = region.read(slot)
-            add(chunk, find_field(chunk, 4, b"LastUpdate"), ">q", rng.randrange(1_728_000))
-            add(chunk, find_field(chunk, 4, b"InhabitedTime"), ">q", rng.randrange(72_000))
-            blocks = find_field(chunk, 12, b"data") or find_field(chunk, 12, b"BlockStates")
-            if rng.random() < 0.1 and blocks:
-                length = 8 * struct.unpack_from(">I", chunk, blocks)[0]
-                for _ in range(100):
-                    chunk[blocks + 4 + rng.randrange(length)] = rng.randrange(256)
-            region.write(slot, chunk, seconds_later=86_400)
-        if visited:
-            path.write_bytes(region.bytes)
+def find_blocks(chunk: bytearray) -> int | None:
+    """Where a section's array of blocks starts. Chunks that are not yet generated have none."""
+    states = find_field(chunk, 10, b"block_states")
+    return find_field(chunk, 12, b"data", states) if states else find_field(chunk, 12, b"BlockStates")
 
 
-def play_luanti(world, saves, night, nights):
+def play_minecraft(world: Path, rng: random.Random) -> None:
+    regions = {path: Region(path) for path in sorted(world.rglob("region/r.*.mca"))}
+    places = [(path, slot) for path, region in regions.items() for slot in region.slots()]
+    visited, to_build_in = rng.sample(places, len(places) // 10), len(places) // 100
+    for path, slot in visited:
+        chunk = regions[path].read(slot)
+        add(chunk, find_field(chunk, 4, b"LastUpdate"), ">q", rng.randrange(1_728_000))
+        add(chunk, find_field(chunk, 4, b"InhabitedTime"), ">q", rng.randrange(72_000))
+        if to_build_in > 0 and (blocks := find_blocks(chunk)):
+            length = 8 * struct.unpack_from(">I", chunk, blocks)[0]
+            for _ in range(100):
+                chunk[blocks + 4 + rng.randrange(length)] = rng.randrange(256)
+            to_build_in -= 1
+        regions[path].write(slot, chunk, seconds_later=86_400)
+    for path in {path for path, _ in visited}:
+        path.write_bytes(regions[path].bytes)
+
+
+def play_luanti(world: Path, saves: Path, night: int, nights: int) -> None:
     recording = sqlite3.connect(saves.resolve().as_uri() + "?immutable=1", uri=True)
     rows = recording.execute("SELECT pos, data FROM saves ORDER BY save").fetchall()
     tonight = rows[len(rows) * night // nights : len(rows) * (night + 1) // nights]
@@ -113,7 +124,7 @@ def play_luanti(world, saves, night, nights):
     blocks.close()
 
 
-def run(command, work):
+def run(command: list[str], work: Path) -> float:
     """Gives the seconds that it took."""
     settings = {"RESTIC_PASSWORD": "x", "RESTIC_CACHE_DIR": f"{work}/cache", "BORG_BASE_DIR": f"{work}/cache"}
     os.sync()
@@ -122,11 +133,21 @@ def run(command, work):
     return time.perf_counter() - start
 
 
-def megabytes(folder):
+def megabytes(folder: Path) -> float:
     return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file()) / 1e6
 
 
-def main():
+@dataclass
+class Backup:
+    seconds: float
+    megabytes: float
+
+
+def back_up(work: Path, name: str) -> dict[str, Backup]:
+    return {tool: Backup(run(command(name), work), megabytes(work / tool)) for tool, command in TOOLS.items()}
+
+
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("world", type=Path)
     parser.add_argument("--saves", type=Path)
@@ -134,38 +155,35 @@ def main():
     parser.add_argument("--nights", type=int, default=30)
     arguments = parser.parse_args()
 
-    with tempfile.TemporaryDirectory() as work:
-        work, rng = Path(work), random.Random(1)
+    with tempfile.TemporaryDirectory() as folder:
+        work, rng = Path(folder), random.Random(1)
         world = work / "world"
         shutil.copytree(arguments.world, world, copy_function=shutil.copyfile, ignore=shutil.ignore_patterns("*.tsv"))
         tile(world, arguments.tiles)
         print(f"The world has {megabytes(world):.1f} MB")
-        for create in filter(None, (create for create, _ in TOOLS.values())):
-            run(create, work)
+        for command in CREATE:
+            run(command, work)
 
-        def back_up(name):
-            return {tool: run(command(name), work) for tool, (_, command) in TOOLS.items()}
-
-        def sizes():
-            return {tool: megabytes(work / tool) for tool in TOOLS}
-
-        first, first_sizes = back_up("first"), sizes()
-        unchanged = [back_up(f"again-{number}") for number in range(ROUNDS)]
+        first = back_up(work, "first")
+        unchanged = [back_up(work, f"again-{number}") for number in range(ROUNDS)]
         nights = []
         for night in range(arguments.nights):
             if arguments.saves:
                 play_luanti(world, arguments.saves, night, arguments.nights)
             else:
                 play_minecraft(world, rng)
-            nights.append(back_up(f"night-{night}"))
+            nights.append(back_up(work, f"night-{night}"))
 
-        print("tool\tfirst s\tunchanged s, median\tnight s, mean\tnight s, slowest\tfirst MB\tlast MB")
-        for tool, size in sizes().items():
-            again, nightly = ([times[tool] for times in runs] for runs in (unchanged, nights))
-            seconds = [first[tool], statistics.median(again), statistics.mean(nightly), max(nightly)]
-            print(tool, *(f"{it:.3f}" for it in seconds), f"{first_sizes[tool]:.1f}", f"{size:.1f}", sep="\t")
+        print("tool\tfirst s\tunchanged s, median\tnight s, mean\tnight s, slowest\tfirst MB\tgrowth MB\tmost growth MB")
+        for tool in TOOLS:
+            nightly = [night[tool].seconds for night in nights]
+            again = statistics.median(backup[tool].seconds for backup in unchanged)
+            seconds = [first[tool].seconds, again, statistics.mean(nightly), max(nightly)]
+            growth = [night[tool].megabytes - first[tool].megabytes for night in nights]
+            sizes = [first[tool].megabytes, growth[-1], max(growth)]
+            print(tool, *(f"{it:.3f}" for it in seconds), *(f"{it:.1f}" for it in sizes), sep="\t")
         run([REGIONSTORE, "compact", "regionstore"], work)
-        print(f"regionstore after compact: {megabytes(work / 'regionstore'):.1f} MB")
+        print(f"regionstore after compact: {megabytes(work / 'regionstore'):.1f} MB in all")
 
 
 if __name__ == "__main__":

@@ -46,6 +46,7 @@
 //! | `steps`, `swb` | Baked pathfinding steps, and `.swb` files |
 //! | `anvil`, `luanti`, `map` | Minecraft and Luanti worlds in and out, and pictures of a layer |
 //! | `mirror` | Whole Minecraft and Luanti worlds: backed up, exported and rolled back |
+//! | `retention` | A policy for thinning checkpoints: so many hourly, daily, weekly, monthly |
 //! | `cli` | The `regionstore` command |
 
 // Lets the test kit name this crate from inside it.
@@ -95,6 +96,8 @@ mod view;
 pub mod interop;
 #[cfg(feature = "map")]
 pub mod map;
+#[cfg(feature = "retention")]
+pub mod retention;
 #[cfg(feature = "steps")]
 pub mod steps;
 #[cfg(feature = "stream")]

@@ -1,7 +1,9 @@
 //! How to open a database or a layer.
 
+use std::sync::Arc;
 use std::time::Duration;
 
+use crate::history::checkpoint::Thinning;
 use crate::parallel::Threads;
 
 /// Below this, a file's own cost would be more than a few hundredths of it.
@@ -32,6 +34,7 @@ pub struct Options {
     pub(super) open_regions: Option<usize>,
     pub(super) checkpoint_every: Option<Duration>,
     pub(super) accepts_patched_base: bool,
+    pub(crate) thinning: Option<Arc<dyn Thinning>>,
     /// No thread is started: a test takes the background's steps itself.
     pub(super) is_stepped: bool,
     least_region_len: u64,
@@ -52,6 +55,7 @@ impl Default for Options {
             open_regions: None,
             checkpoint_every: None,
             accepts_patched_base: false,
+            thinning: None,
             is_stepped: false,
             least_region_len: LEAST_REGION_LEN,
         }
@@ -130,8 +134,9 @@ impl Options {
     /// that comes at least this long after the last one. So a world at rest gets none. Off by
     /// default, and a single file never gets any.
     ///
-    /// They are named `auto-` and a commit's number, and stay until they are dropped. If one
-    /// cannot be made, that is a [background error](crate::Database::take_background_error).
+    /// They are named `auto-` and a commit's number, and stay until they are dropped, which
+    /// `Options::retention` does by itself. If one cannot be made, that is a
+    /// [background error](crate::Database::take_background_error).
     pub fn checkpoint_every(self, interval: Duration) -> Self {
         Self { checkpoint_every: Some(interval), ..self }
     }

@@ -1,6 +1,8 @@
 //! The list of checkpoints. Each has two entries: by its commit's number, and by its name.
 
+use std::fmt::Debug;
 use std::ops::RangeInclusive;
+use std::panic::RefUnwindSafe;
 use std::sync::Arc;
 
 use crate::error::Result;
@@ -33,6 +35,12 @@ pub enum CheckpointKind {
     Automatic,
     /// It keeps what a rollback replaced. Choosing a checkpoint by time passes it over.
     Undo,
+}
+
+/// A policy for which checkpoints to keep.
+pub(crate) trait Thinning: Debug + Send + Sync + RefUnwindSafe {
+    /// Whether each is to stay, given the times and kinds of all, in the order of making.
+    fn stays(&self, made: &[(u64, CheckpointKind)]) -> Vec<bool>;
 }
 
 const KINDS: [CheckpointKind; 3] =

@@ -169,7 +169,7 @@ fn every_command_has_an_example_and_a_completion() {
     let shell = Shell::new();
     let completions = shell.ok("completions bash");
     let commands = "import export ls get put rm stat verify repair compact backup checkpoint diff \
-                    value restore prune map snapshot rollback";
+                    value restore prune map snapshot rollback log lines";
     for command in commands.split(' ') {
         assert!(
             shell.ok(&format!("{command} --help")).contains(&format!("  regionstore {command} "))

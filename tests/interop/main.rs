@@ -4,9 +4,11 @@
 mod kit;
 
 mod command;
+mod command_checkpoints;
 mod command_history;
 mod command_overlay;
 mod command_process;
+mod command_upkeep;
 mod corpus;
 mod export;
 mod fixtures;

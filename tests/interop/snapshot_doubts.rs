@@ -121,3 +121,14 @@ fn imported_chunks_are_replaced_only_if_confirmed_and_kept_in_a_checkpoint() {
     let first = shell.json(0, "checkpoint list db")[0]["name"].as_str().unwrap().to_owned();
     assert_eq!(shell.ok(&format!("get db 70 0 0 --layer region --checkpoint {first}")), "imported");
 }
+
+#[test]
+fn a_world_that_has_moved_to_another_back_end_is_refused_by_that_name() {
+    let (shell, _map) = luanti_world();
+    shell.snapshot();
+    let before = shell.ok("ls db");
+    write(shell.path("world/world.mt"), "backend = leveldb\r\n");
+    let errors = shell.ends(1, "snapshot world db").1;
+    assert!(errors.contains("leveldb") && errors.contains("--migrate"), "{errors}");
+    assert_eq!(shell.ok("ls db"), before);
+}

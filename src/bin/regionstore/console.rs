@@ -36,6 +36,10 @@ impl Console {
         }
     }
 
+    pub fn is_json(&self) -> bool {
+        self.json
+    }
+
     /// Whether more output would be lost.
     pub fn is_closed(&self) -> bool {
         self.write_error.is_some()

@@ -7,8 +7,8 @@ use regionstore::interop::mirror::Dimension;
 use regionstore::{Database, ErrorKind, Layer, Options, Snapshot};
 
 use crate::base::Base;
-use crate::console::warn;
-use crate::failure::{Result, Status, which_layer};
+use crate::console::{LongWork, warn};
+use crate::failure::{Failure, Result, Status, which_layer};
 
 /// What every command may use of the machine.
 #[derive(clap::Args)]
@@ -82,8 +82,14 @@ impl Opener {
         filled
     }
 
-    /// Ends a command that has written.
+    /// Ends a command that may have written, with the sealing that keeps the database small.
     pub fn close(&self, db: Database) -> Result {
+        if !db.is_read_only() {
+            db.seal_due(&LongWork::start("freeing space").progress).map_err(|error| {
+                let Failure { status, message } = error.into();
+                status.because(format!("the change is stored, but in freeing space: {message}"))
+            })?;
+        }
         Ok(db.close()?)
     }
 
@@ -111,7 +117,7 @@ fn remove_new(db: &Path, folders: &[&Path]) -> io::Result<()> {
 }
 
 /// A script must not take a mistyped path for an absent chunk.
-pub fn no_database(error: regionstore::Error) -> crate::failure::Failure {
+pub fn no_database(error: regionstore::Error) -> Failure {
     if error.kind() == ErrorKind::NotFound { Status::Error.because(error) } else { error.into() }
 }
 
@@ -132,6 +138,14 @@ impl LayerArguments {
             (None, [only]) => Ok(only.clone()),
             (None, all) => Err(which_layer(all.iter().map(Layer::name))),
         }
+    }
+
+    /// Where no layer is named among several, the overworld's terrain is meant.
+    pub fn find_or_overworld(&self, snapshot: &Snapshot) -> Result<Layer> {
+        self.find(snapshot).or_else(|which| match find_dimension(snapshot, None) {
+            Ok(overworld) if self.layer.is_none() => Ok(snapshot.layer(overworld.terrain())?),
+            _ => Err(which),
+        })
     }
 }
 

@@ -1,7 +1,7 @@
 //! Boxes, sizes and names, to and from text.
 
 use regionstore::interop::Notice;
-use regionstore::{Bounds, ChangeKind, Position};
+use regionstore::{Bounds, ChangeKind};
 use serde_json::{Value, json};
 
 /// Along one side, in both Minecraft and Luanti.
@@ -30,25 +30,29 @@ pub fn escape_json(value: &Value) -> String {
 
 /// Two corners of three numbers, or of x and z alone, which stands for every y.
 pub fn parse_box(text: &str) -> Result<Bounds, &'static str> {
-    let corner = |text: &str| -> Option<Vec<i32>> {
-        text.split(',').map(|axis| axis.trim().parse().ok()).collect()
-    };
-    let corners = text.split_once(':').and_then(|(a, b)| corner(a).zip(corner(b)));
-    match corners.as_ref().map(|(a, b)| (&a[..], &b[..])) {
-        Some((&[x, y, z], &[far_x, far_y, far_z])) => {
-            Ok(Bounds::new([x, y, z], [far_x, far_y, far_z]))
-        }
-        Some((&[x, z], &[far_x, far_z])) => {
-            Ok(Bounds::new([x, i32::MIN, z], [far_x, i32::MAX, far_z]))
-        }
-        _ => Err("expected two corners in whole numbers, as X,Z:X,Z or X,Y,Z:X,Y,Z"),
-    }
+    parse_corners(text, |axis| axis.parse().ok())
+        .ok_or("expected two corners in whole numbers, as X,Z:X,Z or X,Y,Z:X,Y,Z")
 }
 
-/// The chunks that a box of blocks touches.
+/// The chunks that a box of blocks touches. The games show positions with fractions.
 pub fn parse_area(text: &str) -> Result<Bounds, &'static str> {
-    let chunk = |block: Position| block.map(|axis| axis.div_euclid(BLOCKS_PER_CHUNK.into()));
-    parse_box(text).map(|blocks| Bounds::new(chunk(blocks.min()), chunk(blocks.max())))
+    let chunk = |axis: &str| {
+        let block = axis.parse::<f64>().ok().filter(|block| block.abs() <= i32::MAX.into())?;
+        Some((block / f64::from(BLOCKS_PER_CHUNK)).floor() as i32)
+    };
+    parse_corners(text, chunk).ok_or("expected two corners, as X,Z:X,Z or X,Y,Z:X,Y,Z")
+}
+
+fn parse_corners(text: &str, parse_axis: impl Fn(&str) -> Option<i32>) -> Option<Bounds> {
+    let corner = |text: &str| -> Option<Vec<i32>> {
+        text.split(',').map(|axis| parse_axis(axis.trim())).collect()
+    };
+    let (near, far) = text.split_once(':')?;
+    match (&corner(near)?[..], &corner(far)?[..]) {
+        (&[x, y, z], &[far_x, far_y, far_z]) => Some(Bounds::new([x, y, z], [far_x, far_y, far_z])),
+        (&[x, z], &[far_x, far_z]) => Some(Bounds::new([x, i32::MIN, z], [far_x, i32::MAX, far_z])),
+        _ => None,
+    }
 }
 
 /// As `--box` takes it.

@@ -1,6 +1,6 @@
 //! Which state of a database a command means: now, a checkpoint, or the checkpoint of a time.
 
-use regionstore::{Database, Snapshot};
+use regionstore::{CheckpointKind, Database, Snapshot};
 
 use crate::failure::{Result, Status};
 use crate::time::{parse_time, show_time};
@@ -38,14 +38,13 @@ impl When {
 }
 
 fn checkpoint_at(db: &Database, time: u64) -> Result<String> {
-    let all = db.checkpoints();
-    let candidates = all.iter().filter(|it| !it.name().starts_with("before-rollback-"));
-    let latest = candidates.clone().filter(|it| it.time() <= time).max_by_key(|it| it.time());
-    latest.map(|checkpoint| checkpoint.name().to_owned()).ok_or_else(|| {
-        let earliest = candidates.map(|checkpoint| checkpoint.time()).min();
-        let hint = earliest.map_or("there is none to choose from".into(), |earliest| {
-            format!("the earliest is of {}", show_time(earliest))
-        });
-        Status::Absent.because(format!("no checkpoint is as old as {}; {hint}", show_time(time)))
-    })
+    if let Some(checkpoint) = db.checkpoint_at(time)? {
+        return Ok(checkpoint.name().into());
+    }
+    let mut listed = db.list_checkpoints();
+    let earliest = listed.find(|it| !it.as_ref().is_ok_and(|it| it.kind() == CheckpointKind::Undo));
+    let hint = earliest.transpose()?.map_or("there is none to choose from".into(), |earliest| {
+        format!("the earliest is of {}", show_time(earliest.time()))
+    });
+    Err(Status::Absent.because(format!("no checkpoint is as old as {}; {hint}", show_time(time))))
 }

@@ -17,6 +17,9 @@ use crate::folder::sweep::Sweeper;
 use crate::history::checkpoint::{self, LAST_COMMIT};
 use crate::progress::Progress;
 
+/// However small a world is, `seal_due` lets its head grow by this much.
+const SMALL_WORLD: u64 = 1 << 20;
+
 pub(in crate::database) struct Upkeep {
     engine: Arc<Engine>,
     /// Held for a whole compaction, so that there is one at a time.
@@ -61,12 +64,20 @@ impl Upkeep {
         watch.verdict()
     }
 
-    /// The run that the background would make now, if any.
+    /// The run that the background would make now, if any. A small world with checkpoints gets one
+    /// sooner, since its history is whole copies until then, and soon larger than the world.
     pub(in crate::database) fn seal_due(&self, progress: &Progress) -> Result<()> {
         let (watch, mut state) = (Watch::of_call(&self.engine, progress), self.state.lock());
         state.finish_run();
         state.wanted.add(self.engine.schedule.take_wanted());
-        if let Some(order) = state.due()? {
+        let (now, mut seal_after) =
+            (self.engine.current.committed(), self.engine.options.seal_after);
+        if now.head.catalog.history.checkpoints > 0 {
+            let sealed = now.shelf.sizes()?.values().map(|it| it.len).fold(0, u64::saturating_add);
+            seal_after = seal_after.min(sealed.max(SMALL_WORLD));
+        }
+        drop(now);
+        if let Some(order) = state.due_after(seal_after)? {
             state.run_to_end(order, &watch)?;
         }
         state.site.sweep().and_then(|()| watch.verdict())
@@ -213,9 +224,13 @@ impl State {
 
     /// The run that is called for, if any.
     fn due(&mut self) -> Result<Option<Order>> {
+        self.due_after(self.site.engine.options.seal_after)
+    }
+
+    fn due_after(&mut self, seal_after: u64) -> Result<Option<Order>> {
         self.look_back()?;
         let engine = &self.site.engine;
-        let findings = self.tally.look(&engine.current.committed(), engine.options.seal_after)?;
+        let findings = self.tally.look(&engine.current.committed(), seal_after)?;
         engine.schedule.set_next_look(findings.next);
         self.wanted.look = false;
         let (is_rescue, is_tight) =

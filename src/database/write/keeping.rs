@@ -7,7 +7,7 @@ use crate::database::state::Wanted;
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::Version;
 use crate::format::annex::KeptCommit;
-use crate::history::checkpoint::{self, CheckpointKind, CheckpointRecord};
+use crate::history::checkpoint::{self, CheckpointKind, CheckpointRecord, LAST_COMMIT, Thinning};
 use crate::limits::MAX_CHECKPOINTS;
 use crate::region::writer::Durability;
 use crate::stamp;
@@ -63,6 +63,26 @@ impl Transaction<'_> {
         let kept =
             self.keep(&format!("auto-{}", head.catalog.commit), CheckpointKind::Automatic, now);
         let drafted = self.take_failure().and(kept.map(drop));
+        self.guard().commit(drafted, Durability::Buffered, 0)?;
+
+        // In a commit of its own, so that damage in the list does not cost the new checkpoint.
+        let Some(policy) = &engine.options.thinning else { return Ok(()) };
+        let thinned = self.drop_expired(&**policy);
+        let drafted = self.take_failure().and(thinned);
         self.guard().commit(drafted, Durability::Buffered, 0)
+    }
+
+    /// Their space is left to the next sealing that is due anyway.
+    fn drop_expired(&mut self, policy: &dyn Thinning) -> Result<()> {
+        let now = self.engine.current.committed();
+        let commits = now.listed_commits(checkpoint::by_commit, 0..=LAST_COMMIT)?;
+        let made = commits.iter().map(|&commit| now.checkpoint_of(commit));
+        let made = made.map(|made| made.map(|it| (it.time, it.kind)));
+        let stays = policy.stays(&made.collect::<Result<Vec<_>>>()?);
+        for (commit, _) in commits.into_iter().zip(stays).filter(|(_, stays)| !stays) {
+            let expired = now.checkpoint_of(commit)?;
+            self.draft(|draft| expired.remove(draft))?;
+        }
+        Ok(())
     }
 }

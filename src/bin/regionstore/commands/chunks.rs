@@ -11,9 +11,9 @@ use crate::when::When;
 const FIRST_LAYER: &str = "chunks";
 
 #[derive(clap::Args)]
-struct Place {
+pub struct Place {
     #[command(flatten)]
-    layer: LayerArguments,
+    pub layer: LayerArguments,
     /// The chunk's x, in chunks
     #[arg(allow_negative_numbers = true)]
     x: i32,
@@ -26,7 +26,7 @@ struct Place {
 }
 
 impl Place {
-    fn position(&self) -> Position {
+    pub fn position(&self) -> Position {
         [self.x, self.y, self.z]
     }
 

@@ -1,78 +1,17 @@
-//! `checkpoint`, `diff` and `restore`.
+//! `diff` and `restore`.
 
 use std::path::PathBuf;
 
 use regionstore::interop::mirror::RECORDS_PREFIX;
-use regionstore::{Address, Bounds, Change, Selection};
+use regionstore::{Address, Bounds, Change, ErrorKind, Selection};
 use serde_json::json;
 
-use crate::console::Console;
-use crate::failure::{Result, Status};
+use crate::console::{Console, warn};
+use crate::failure::Result;
 use crate::open::Opener;
 use crate::text::{change_name, count, parse_box};
 use crate::time::parse_time;
 use crate::when::When;
-
-/// Make, list and drop named snapshots
-#[derive(clap::Subcommand)]
-#[command(after_help = "\
-Examples:
-  regionstore checkpoint make world.db before-update
-  regionstore checkpoint drop world.db before-update")]
-pub enum Checkpoint {
-    /// Keep the database as it is now under a name; this copies nothing
-    #[command(alias = "create")]
-    Make {
-        /// The database
-        db: PathBuf,
-        /// The checkpoint's name
-        name: String,
-    },
-    /// List checkpoints, oldest first: name, time in Unix ms
-    #[command(alias = "ls")]
-    List {
-        /// The database
-        db: PathBuf,
-    },
-    /// Drop a checkpoint, and free what only it needed
-    #[command(alias = "rm")]
-    Drop {
-        /// The database
-        db: PathBuf,
-        /// The checkpoint's name
-        name: String,
-    },
-}
-
-impl Checkpoint {
-    pub fn run(self, open: &Opener, console: &mut Console) -> Result {
-        match self {
-            Self::Make { db, name } => {
-                let db = open.write(&db)?;
-                db.checkpoint(&name)?;
-                open.close(db)?;
-            }
-            Self::List { db } => {
-                let checkpoints = open.read(&db)?.checkpoints();
-                console.begin_list();
-                for checkpoint in checkpoints {
-                    let (name, time) = (checkpoint.name(), checkpoint.time());
-                    console.row(&[&name, &time], || json!({ "name": name, "time": time }));
-                }
-            }
-            Self::Drop { db, name } => {
-                let db = open.write(&db)?;
-                if !db.drop_checkpoint(&name)? {
-                    return Err(
-                        Status::Absent.because(format!("there is no checkpoint \"{name}\""))
-                    );
-                }
-                open.close(db)?;
-            }
-        }
-        Ok(())
-    }
-}
 
 /// A part of a database; without any of these, all of it.
 #[derive(clap::Args)]
@@ -131,6 +70,9 @@ pub struct Diff {
     /// End at the latest checkpoint not after TIME
     #[arg(long, value_name = "TIME", value_parser = parse_time, conflicts_with = "later")]
     until: Option<u64>,
+    /// Leave out chunks and values whose time alone differs; --at and --until imply it
+    #[arg(long)]
+    ignore_time: bool,
     #[command(flatten)]
     part: Part,
 }
@@ -140,7 +82,12 @@ impl Diff {
         let db = open.read(&self.db)?;
         let earlier = self.earlier.map_or_else(|| self.when.required_name(&db), Ok)?;
         let later = When { checkpoint: self.later, at: self.until }.open(&db)?;
-        let changes = db.open_checkpoint(&earlier)?.diff(&later, &self.part.selection())?;
+        let (earlier, selection) = (db.open_checkpoint(&earlier)?, self.part.selection());
+        let changes = if self.ignore_time || self.when.at.or(self.until).is_some() {
+            earlier.diff_ignoring_time(&later, &selection)?
+        } else {
+            earlier.diff(&later, &selection)?
+        };
         console.begin_list();
         for change in changes {
             let change = change?;
@@ -161,7 +108,7 @@ impl Diff {
 #[derive(clap::Args)]
 #[command(after_help = "\
 Chunks made since the backup are removed. Changes are listed as by `diff`, which may miss chunks that
-have only rotted in DB; --yes brings those back too.
+have rotted in DB or whose file is gone; --yes brings those back too.
 
 Examples:
   regionstore restore backup.db world.db --box -8,0,-8:7,0,7
@@ -188,8 +135,18 @@ impl Restore {
         console.begin_list_in_report("changes");
         let mut changed = 0;
         for change in changes {
-            show_change(&change?, console);
-            changed += 1;
+            match change {
+                // Restoring heals DB, and fails by itself if the damage is in BACKUP.
+                Err(error) if self.yes && error.kind() == ErrorKind::Damaged => {
+                    warn(format!("not all changes can be listed: {error}"));
+                }
+                change => {
+                    if let Some(change) = console.past_damage(change)? {
+                        show_change(&change, console);
+                        changed += 1;
+                    }
+                }
+            }
         }
         let line = if self.yes {
             changed = db.restore(&from, &selection)?;
@@ -197,8 +154,7 @@ impl Restore {
         } else {
             format!("Would make {}; add --yes to do it", count(changed, "change"))
         };
-        open.close(db)?;
         console.report([line], json!({ "count": changed, "applied": self.yes }));
-        Ok(())
+        open.close(db)
     }
 }

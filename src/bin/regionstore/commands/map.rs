@@ -138,12 +138,9 @@ impl Map {
     }
 
     fn find_layer(&self, snapshot: &Snapshot) -> Result<Layer> {
-        let terrain =
-            || Ok(snapshot.layer(find_dimension(snapshot, self.dimension.as_deref())?.terrain())?);
-        match (&self.dimension, &self.layer.layer) {
-            (Some(_), _) => terrain(),
-            (None, Some(_)) => self.layer.find(snapshot),
-            (None, None) => self.layer.find(snapshot).or_else(|which| terrain().or(Err(which))),
+        match self.dimension.as_deref() {
+            Some(name) => Ok(snapshot.layer(find_dimension(snapshot, Some(name))?.terrain())?),
+            None => self.layer.find_or_overworld(snapshot),
         }
     }
 

@@ -1,8 +1,11 @@
 //! The subcommands. Each is a struct of its arguments and help, with a `run`.
 
+mod checkpoints;
 mod chunks;
 mod history;
+mod lines;
 mod list;
+mod log;
 mod map;
 mod overlay;
 mod prune;
@@ -35,10 +38,12 @@ pub enum Command {
     Map(map::Map),
     Verify(upkeep::Verify),
     Repair(upkeep::Repair),
+    Lines(lines::Lines),
     Compact(upkeep::Compact),
     Backup(upkeep::Backup),
     #[command(subcommand)]
-    Checkpoint(history::Checkpoint),
+    Checkpoint(checkpoints::Checkpoint),
+    Log(log::Log),
     Diff(history::Diff),
     Restore(history::Restore),
     Prune(prune::Prune),
@@ -73,6 +78,8 @@ impl Command {
             Self::Compact(command) => command.run(open, console),
             Self::Backup(command) => command.run(open, console),
             Self::Checkpoint(command) => command.run(open, console),
+            Self::Log(command) => command.run(open, console),
+            Self::Lines(command) => command.run(console),
             Self::Diff(command) => command.run(open, console),
             Self::Restore(command) => command.run(open, console),
             Self::Prune(command) => command.run(open, console),

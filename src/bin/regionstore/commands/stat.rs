@@ -11,7 +11,7 @@ use crate::open::Opener;
 use crate::text::{box_json, count, escape, show_box, show_bytes};
 use crate::time::show_time;
 
-/// Show layers, counts, bounds, sizes, and what compaction would free
+/// Show layers, counts, bounds, sizes, what history takes, and what compaction would free
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  regionstore stat world.db --json")]
 pub struct Stat {
@@ -46,15 +46,19 @@ impl Stat {
         }
         let disk = console.past_damage(db.disk_usage())?;
         let disk = disk.as_ref();
-        let checkpoints = db.checkpoints().len() as u64;
+        let mut checkpoints = 0;
+        for listed in db.list_checkpoints() {
+            checkpoints += u64::from(console.past_damage(listed)?.is_some());
+        }
 
         let mut lines = align(&table);
         lines.push(String::new());
         lines.extend(disk.map(|disk| {
             format!(
-                "{} in {}. Compaction would free about {} of old versions, and compress the rest harder.",
+                "{} in {}. History takes about {}, and compaction would free about {}.",
                 show_bytes(disk.bytes()),
                 count(disk.files(), "file"),
+                show_bytes(disk.history()),
                 show_bytes(disk.reclaimable()),
             )
         }));
@@ -72,6 +76,7 @@ impl Stat {
             "time": time,
             "files": disk.map(|disk| disk.files()),
             "disk_bytes": disk.map(|disk| disk.bytes()),
+            "history_bytes": disk.map(|disk| disk.history()),
             "reclaimable_bytes": disk.map(|disk| disk.reclaimable()),
         });
         console.report(lines, json);

@@ -2,11 +2,11 @@
 
 use std::path::PathBuf;
 
-use regionstore::{Address, Damage, Fate};
+use regionstore::{Address, Damage, ErrorKind, Fate, Line};
 use serde_json::{Value, json};
 
-use crate::console::{Console, LongWork};
-use crate::failure::Result;
+use crate::console::{Console, LongWork, warn};
+use crate::failure::{Failure, Result, Status};
 use crate::open::{Opener, no_database};
 use crate::text::{box_json, count, show_bytes};
 
@@ -27,18 +27,33 @@ impl Verify {
         } else {
             console.found_damage();
             let places = count(report.damage().len() as u64, "place");
-            format!("damage in {places}; `regionstore repair` saves what is left")
+            let is_rival =
+                |line: &Line| !(line.is_current() || line.is_older() || line.is_set_aside());
+            if self.db.is_dir() && regionstore::lines(&self.db)?.iter().any(is_rival) {
+                format!("damage in {places}; two copies are mixed here, see `regionstore lines`")
+            } else {
+                format!("damage in {places}; `regionstore repair` saves what is left")
+            }
         };
         let json = json!({
             "sound": report.is_sound(),
             "chunks": report.chunks(),
             "files": report.files(),
+            "strays": paths_json(report.strays()),
             "damage": report.damage().iter().map(damage_json).collect::<Value>(),
         });
+        let stray = |path: &PathBuf| {
+            format!("{}: it is no part of this world, and is left alone", path.display())
+        };
         let lines = report.damage().iter().map(Damage::to_string);
+        let lines = lines.chain(report.strays().iter().map(stray));
         console.report(lines.chain([format!("Checked {chunks} in {files}: {verdict}")]), json);
         Ok(())
     }
+}
+
+fn paths_json(paths: &[PathBuf]) -> Value {
+    paths.iter().map(|path| path.to_string_lossy()).collect()
 }
 
 pub fn address_json(address: &Address) -> Value {
@@ -57,6 +72,7 @@ fn damage_json(damage: &Damage) -> Value {
     json["bounds"] = damage.bounds().map(box_json).into();
     json["path"] = damage.path().to_string_lossy().into();
     json["cause"] = damage.cause().into();
+    json["in_history"] = damage.is_in_history().into();
     json
 }
 
@@ -66,7 +82,7 @@ fn damage_json(damage: &Damage) -> Value {
     after_help = "Stop the server first.\n\nExample:\n  regionstore repair world.db repaired.db"
 )]
 pub struct Repair {
-    /// The damaged database, which is only read
+    /// The damaged database, or the head of one of its `lines`; it is only read
     db: PathBuf,
     /// The new database, which must not exist
     out: PathBuf,
@@ -85,13 +101,21 @@ impl Repair {
         lines.extend(report.gaps().iter().map(|gap| format!("chunks may be missing: {gap}")));
         let left = report.checkpoints_left_behind();
         lines.extend(left.iter().map(|name| format!("checkpoint \"{name}\" is not carried over")));
+        lines.extend(
+            report.history_losses().iter().map(|loss| format!("lost from history: {loss}")),
+        );
+        lines.extend(report.other_lines().iter().map(|head| {
+            format!("{}: this is another line of the world; repair it to get that", head.display())
+        }));
+        let is_all_saved =
+            report.is_complete() && left.is_empty() && report.history_losses().is_empty();
         lines.push(format!(
             "Saved {} and rebuilt {}: {}",
             count(report.saved(), "chunk"),
             count(report.rebuilt_blocks(), "block"),
-            if report.is_complete() { "nothing is lost" } else { "see above for what is lost" },
+            if is_all_saved { "nothing is lost" } else { "see above for what is lost" },
         ));
-        if !report.is_complete() {
+        if !is_all_saved {
             console.found_damage();
         }
         let affected = report.chunks().map(|(address, fate)| {
@@ -111,6 +135,8 @@ impl Repair {
             "unlisted": report.unlisted(),
             "gaps": report.gaps().iter().map(damage_json).collect::<Value>(),
             "checkpoints_left_behind": left,
+            "history_losses": report.history_losses().iter().map(damage_json).collect::<Value>(),
+            "other_lines": paths_json(report.other_lines()),
         });
         console.report(lines, json);
         Ok(())
@@ -130,11 +156,12 @@ impl Compact {
         let db = open.write(&self.db)?;
         let before = db.disk_usage()?.bytes();
         db.compact_with(&LongWork::start("compacting").progress)?;
-        let (after, checkpoints) = (db.disk_usage()?.bytes(), db.checkpoints().len() as u64);
+        let disk = db.disk_usage()?;
+        let after = disk.bytes();
         db.close()?;
         let mut line = format!("Compacted {} to {}", show_bytes(before), show_bytes(after));
-        if checkpoints > 0 {
-            line += &format!(", with the old files of {}", count(checkpoints, "checkpoint"));
+        if disk.history() > 0 {
+            line += &format!(", of which history takes about {}", show_bytes(disk.history()));
         }
         console.report([line], json!({ "bytes_before": before, "bytes_after": after }));
         Ok(())
@@ -149,23 +176,58 @@ pub struct Backup {
     db: PathBuf,
     /// A new folder, or an earlier backup of this database
     dest: PathBuf,
+    /// Go on past damage, which is named, with exit status 4. A damaged chunk keeps the last good
+    /// version that DEST has
+    #[arg(long)]
+    past_damage: bool,
 }
 
 impl Backup {
     pub fn run(self, open: &Opener, console: &mut Console) -> Result {
         let db = open.read(&self.db)?;
-        let report = db.backup_with(&self.dest, &LongWork::start("copying bytes").progress)?;
+        let report = {
+            let work = LongWork::start("copying bytes");
+            match self.past_damage {
+                true => db.backup_past_damage(&self.dest, &work.progress)?,
+                false => db.backup_with(&self.dest, &work.progress).map_err(offer_to_go_on)?,
+            }
+        };
         let (commit, files, bytes) =
             (report.commit_number(), report.files_copied(), report.bytes_copied());
-        let line = format!(
-            "Backed up commit {commit}: copied {} in {}",
-            show_bytes(bytes),
-            count(files, "file")
+        let copied = format!("{} in {}", show_bytes(bytes), count(files, "file"));
+        let mut lines = vec![format!("Backed up commit {commit}: copied {copied}")];
+        report.damage().iter().for_each(warn);
+        if !report.damage().is_empty() {
+            console.found_damage();
+            lines.push(format!(
+                "Went past damage in {}, and kept the backup's earlier version of {}",
+                count(report.damage().len() as u64, "place"),
+                count(report.kept_versions(), "chunk"),
+            ));
+        }
+        lines.extend(
+            report
+                .set_aside()
+                .map(|head| format!("The earlier backup is kept as the line {}", head.display())),
         );
-        console.report(
-            [line],
-            json!({ "commit": commit, "files_copied": files, "bytes_copied": bytes }),
-        );
+        let json = json!({
+            "commit": commit,
+            "files_copied": files,
+            "bytes_copied": bytes,
+            "damage": report.damage().iter().map(damage_json).collect::<Value>(),
+            "kept_versions": report.kept_versions(),
+            "set_aside": report.set_aside().map(|head| head.to_string_lossy()),
+        });
+        console.report(lines, json);
         Ok(())
+    }
+}
+
+fn offer_to_go_on(error: regionstore::Error) -> Failure {
+    match error.kind() {
+        ErrorKind::Damaged => {
+            Status::Damage.because(format!("{error}; --past-damage copies the rest"))
+        }
+        _ => error.into(),
     }
 }

@@ -2,9 +2,11 @@
 
 use std::path::PathBuf;
 
+use regionstore::Address;
 use serde_json::json;
 use twox_hash::XxHash3_64;
 
+use super::log::list_versions;
 use crate::console::{Console, read_payload};
 use crate::failure::{Failure, Result, Status};
 use crate::open::Opener;
@@ -35,6 +37,13 @@ pub enum Value {
         name: String,
         #[command(flatten)]
         when: When,
+    },
+    /// List a value's kept versions, newest first, as `log` does a chunk's
+    Log {
+        /// The database
+        db: PathBuf,
+        /// The value's name
+        name: String,
     },
     /// Store standard input as a value, creating the database if need be
     Put {
@@ -78,6 +87,9 @@ impl Value {
                         .get(&name)?
                         .ok_or_else(|| absent(&name))?,
                 );
+            }
+            Self::Log { db, name } => {
+                list_versions(&open.read(&db)?, &Address::Value(name), console)?
             }
             Self::Put { db, name } => {
                 let payload = read_payload()?;

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use super::blob;
 use super::manifest::Manifest;
 use crate::interop::error::Result;
-use crate::{Database, ErrorKind, Selection, Snapshot};
+use crate::{Checkpoint, CheckpointKind, Database, ErrorKind, Selection, Snapshot};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(in crate::interop::mirror) enum Occasion {
@@ -18,6 +18,19 @@ pub(in crate::interop::mirror) enum Occasion {
 }
 
 impl Occasion {
+    fn kind(self) -> CheckpointKind {
+        match self {
+            Self::Update => CheckpointKind::Automatic,
+            Self::BeforeRollback => CheckpointKind::Undo,
+            // No schedule would make it again, so thinning must spare it.
+            Self::BeforeFirstUpdate => CheckpointKind::Named,
+        }
+    }
+
+    fn has_made(self, checkpoint: &Checkpoint) -> bool {
+        checkpoint.kind() == self.kind() && checkpoint.name().starts_with(self.prefix())
+    }
+
     fn prefix(self) -> &'static str {
         match self {
             Self::Update => "snapshot-",
@@ -32,7 +45,7 @@ pub(in crate::interop::mirror) fn make(db: &Database, occasion: Occasion) -> Res
     let stem = format!("{}{}", occasion.prefix(), Timestamp::now().strftime("%Y-%m-%dT%H:%M:%SZ"));
     let (mut name, mut in_this_second) = (stem.clone(), 1);
     loop {
-        match db.checkpoint(&name) {
+        match db.checkpoint_as(&name, occasion.kind()) {
             Err(error) if error.kind() == ErrorKind::AlreadyExists => in_this_second += 1,
             made => return Ok(made.map(|_| name)?),
         }
@@ -47,15 +60,16 @@ pub(in crate::interop::mirror) fn is_as_last_updated(
     now: &Snapshot,
     manifest: &Manifest,
 ) -> Result<bool> {
-    let prefixes = [Occasion::Update, Occasion::BeforeRollback].map(Occasion::prefix);
-    let is_ours = |name: &str| prefixes.iter().any(|prefix| name.starts_with(prefix));
-    let Some(last) = db.checkpoints().into_iter().rfind(|it| is_ours(it.name())) else {
-        return Ok(false);
-    };
+    let is_ours =
+        |it: &Checkpoint| Occasion::Update.has_made(it) || Occasion::BeforeRollback.has_made(it);
     let mirror = Selection::layers(manifest.layers.keys()).with_values(blob::PREFIX);
-    let then = db.open_checkpoint(last.name());
-    match then.and_then(|then| then.diff(now, &mirror)?.next().transpose()) {
+    let is_same = |last: Checkpoint| -> crate::Result<bool> {
+        Ok(db.open_checkpoint(last.name())?.diff(now, &mirror)?.next().transpose()?.is_none())
+    };
+    let last = db.list_checkpoints().rfind(|listed| listed.as_ref().map_or(true, is_ours));
+    match last.map_or(Ok(false), |last| is_same(last?)) {
+        // Damage in the history only costs the time of reading everything.
         Err(error) if matches!(error.kind(), ErrorKind::Damaged | ErrorKind::NotFound) => Ok(false),
-        first_change => Ok(first_change?.is_none()),
+        is_same => Ok(is_same?),
     }
 }

@@ -37,6 +37,15 @@ pub(super) fn check_source(
         let why = foreign::folder(&root).or_else(|| survey.listing.problems.pop());
         return Err(why.unwrap_or_else(no_world));
     }
+    // The same for a world that has been converted since the last update.
+    let (problems, is_foreign) =
+        (&mut survey.listing.problems, |it: &_| matches!(it, InteropError::Unsupported { .. }));
+    if survey.layers.is_empty()
+        && !is_confirmed
+        && let Some(index) = problems.iter().position(is_foreign)
+    {
+        return Err(problems.remove(index));
+    }
     let mut foreign_layer = None;
     for name in survey.layers.keys().filter(|name| !last.layers.contains_key(*name)) {
         if let Some(layer) = before.find_layer(name) {

@@ -11,7 +11,7 @@ AUTO_TRAITS: tuple[str, ...] = ("Send", "Sync", "Unpin", "UnwindSafe", "RefUnwin
 
 
 def text(markup: str) -> str:
-    markup = re.sub(r"<summary.*?</summary>|<a [^>]*class=\"tooltip\".*?</a>", "", markup, flags=re.S)
+    markup = re.sub(r"<summary.*?</summary>|<a [^>]*class=\"tooltip\".*?</a>", "", markup, flags=re.DOTALL)
     plain = html.unescape(re.sub(r"<[^>]*>", "", re.sub(r"</?div[^>]*>", " ", markup)))
     return re.sub(r"(?<=\() |,? (?=\))", "", " ".join(plain.split()))
 
@@ -23,12 +23,19 @@ def sections(page: str) -> dict[str, str]:
 
 def headers(section: str) -> Iterator[tuple[bool, str]]:
     """Each line of code, with whether it opens an impl."""
-    for level, code in re.findall(r'<h([34]) class="code-header">(.*?)</h\1>', section, flags=re.S):
+    for level, code in re.findall(r'<h([34]) class="code-header">(.*?)</h\1>', section, flags=re.DOTALL):
         yield level == "3", text(code)
 
 
+def find(pattern: str, within: str) -> re.Match[str]:
+    found = re.search(pattern, within, flags=re.DOTALL)
+    if not found:
+        raise SystemExit(f"rustdoc's pages have changed: nothing matches {pattern}")
+    return found
+
+
 def describe(page: str) -> Iterator[str]:
-    yield text(re.search(r'<pre class="rust item-decl">(.*?)</pre>', page, flags=re.S)[1])
+    yield text(find(r'<pre class="rust item-decl">(.*?)</pre>', page)[1])
     found = sections(page)
     methods, impl = [], ""
     for opens, code in headers(found.get("implementations", "")):
@@ -47,7 +54,7 @@ def describe(page: str) -> Iterator[str]:
         elif code.startswith("type "):
             others[-1] += f" {{ {code} }}"
     for _, code in headers(found.get("synthetic-implementations", "")):
-        name, bounds = re.fullmatch(r"impl(?:<.*?>)? (\S+) for .*?( where .*)?", code).groups()
+        name, bounds = find(r"^impl(?:<.*?>)? (\S+) for .*?( where .*)?$", code).groups()
         if name in AUTO_TRAITS:
             plain.append(name + ("?" if bounds else ""))
     yield from sorted(code for code in others if not re.fullmatch(r"impl \w+ for \w+|.* StructuralPartialEq .*", code))

@@ -157,7 +157,7 @@ class Catalog:
         for key, entry in self.file.entries(layer.root):
             yield key, entry and (self.file.record(*entry[:2], layer), *entry[2:])
 
-    @cache
+    @cache  # noqa: B019 (the script ends soon)
     def chunks(self, layer_id: int, listed_by: "Catalog") -> dict[Digits, Chunk]:
         """This commit's index over the sealed regions of `listed_by`."""
         if layer_id not in self.layers:

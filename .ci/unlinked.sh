@@ -1,0 +1,16 @@
+# shellcheck shell=bash
+# For scripts that link nothing, and so can tell the C libraries' build scripts to build nothing.
+export CARGO_TARGET_DIR=$PWD/target/checks
+host=$(rustc --print host-tuple)
+
+# cargo_for TARGET COMMAND [ARGUMENT...]
+cargo_for() {
+    local target=$1 command=$2
+    shift 2
+    LIBSQLITE3_SYS_USE_PKG_CONFIG=1 cargo "$command" --quiet --target "$target" \
+        --config "target.$target.zstd.rustc-link-lib=[]" \
+        --config "target.$target.libdeflate.rustc-link-lib=[]" "$@"
+}
+
+cargo_here() { cargo_for "$host" "$@"; }
+step() { printf '\n== %s (%s s)\n' "$1" "$SECONDS"; }

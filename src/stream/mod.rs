@@ -21,6 +21,7 @@
 //! # Ok::<(), regionstore::Error>(())
 //! ```
 
+mod crowd;
 mod hash;
 mod layer_source;
 mod loaded;

@@ -1,13 +1,14 @@
 //! Decides what to load next and what to let go. It holds no chunk and does no I/O.
 //!
 //! Each tile lists the claims that viewers and pins have on it, and only tiles where something has
-//! changed are planned again. A viewer is known by its place in the list, and one that differs from
-//! last time withdraws its claims and makes new ones. So a teleport is a step like any other.
+//! changed are planned again. A viewer that differs from last time withdraws its claims and makes
+//! new ones. So a teleport is a step like any other.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::collections::hash_map::Entry;
 
+use super::crowd::{Crowd, Turnover, ViewerId};
 use super::hash::PositionMap;
 use super::tile::{Claim, Demand, Tile};
 use super::tiling::Tiling;
@@ -51,7 +52,7 @@ impl Tiles {
 pub(super) struct Plan {
     options: StreamOptions,
     tiling: Tiling,
-    viewers: Vec<Viewer>,
+    crowd: Crowd,
     pins: Vec<Reach>,
     tiles: Tiles,
     /// Nearest first.
@@ -66,7 +67,7 @@ impl Plan {
         Self {
             tiling: Tiling::of(&options),
             options,
-            viewers: Vec::new(),
+            crowd: Crowd::default(),
             pins: Vec::new(),
             tiles: Tiles::default(),
             queue: BinaryHeap::new(),
@@ -78,25 +79,20 @@ impl Plan {
     /// Takes the viewers, and says whether any has changed. If so, a refresh must follow.
     pub fn set_viewers(&mut self, viewers: impl Iterator<Item = Viewer> + Clone) -> bool {
         let viewers = viewers.map(|viewer| viewer.on_grid(&self.options));
-        if viewers.clone().eq(self.viewers.iter().copied()) {
-            return false;
-        }
-        let (old, new) = (std::mem::take(&mut self.viewers), viewers.collect::<Vec<_>>());
-        let has_moved: Vec<bool> =
-            (0..old.len().max(new.len())).map(|index| old.get(index) != new.get(index)).collect();
-        for (viewer, _) in old.iter().zip(&has_moved).filter(|(_, moved)| **moved) {
-            self.tiling.for_each_tile(viewer.reach(&self.options).keep, |key| {
+        let Some(Turnover { gone, come }) = self.crowd.replace(viewers) else { return false };
+        let is_gone = |id| gone.binary_search_by_key(&id, |member| member.id).is_ok();
+        for member in &gone {
+            self.tiling.for_each_tile(member.viewer.reach(&self.options).keep, |key| {
                 // One sweep for all, or a crowd would cost the square of its size.
                 let tile = self.tiles.outdate(key);
                 if !std::mem::replace(&mut tile.is_swept, true) {
-                    tile.claims.retain(|claim| claim.viewer.is_none_or(|i| !has_moved[i as usize]));
+                    tile.claims.retain(|claim| !claim.viewer.is_some_and(is_gone));
                 }
             });
         }
-        for (index, viewer) in new.iter().enumerate().filter(|(index, _)| has_moved[*index]) {
-            self.claim(&viewer.reach(&self.options), Some(index as u32));
+        for member in come {
+            self.claim(&member.viewer.reach(&self.options), Some(member.id));
         }
-        self.viewers = new;
         true
     }
 
@@ -120,7 +116,7 @@ impl Plan {
         true
     }
 
-    fn claim(&mut self, reach: &Reach, viewer: Option<u32>) {
+    fn claim(&mut self, reach: &Reach, viewer: Option<ViewerId>) {
         self.tiling.for_each_tile(reach.keep, |key| {
             self.tiles.outdate(key).claims.push(claim_on(self.tiling, key, reach, viewer));
         });
@@ -301,7 +297,7 @@ impl Plan {
     }
 }
 
-fn claim_on(tiling: Tiling, key: Position, reach: &Reach, viewer: Option<u32>) -> Claim {
+fn claim_on(tiling: Tiling, key: Position, reach: &Reach, viewer: Option<ViewerId>) -> Claim {
     let (want_full, keep_full) =
         (tiling.mask(key, reach.want_full), tiling.mask(key, reach.keep_full));
     let (want, keep) = match reach.want == reach.want_full {

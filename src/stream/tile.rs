@@ -3,6 +3,7 @@
 use smallvec::SmallVec;
 
 use super::Detail;
+use super::crowd::ViewerId;
 use crate::Position;
 
 /// What viewers and pins ask of a tile.
@@ -21,8 +22,8 @@ pub(super) struct Demand {
 /// What one viewer or pin asks of a tile.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) struct Claim {
-    /// The viewer's place in the list of viewers, or `None` for a pin.
-    pub viewer: Option<u32>,
+    /// `None` for a pin.
+    pub viewer: Option<ViewerId>,
     pub centre: Position,
     pub demand: Demand,
 }

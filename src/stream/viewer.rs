@@ -42,6 +42,11 @@ impl Viewer {
         Self { vertical_radius: Some(radius.min(MAX_VERTICAL_RADIUS)), ..self }
     }
 
+    /// Any order will do in which only equal viewers are equal.
+    pub(super) fn sort_key(&self) -> impl Ord + use<> {
+        (self.position, self.view_radius, self.coarse_radius, self.vertical_radius)
+    }
+
     /// A flat grid has only y = 0.
     pub(super) fn on_grid(self, options: &StreamOptions) -> Self {
         Self { position: options.on_grid(self.position), ..self }

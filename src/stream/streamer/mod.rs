@@ -50,8 +50,8 @@ impl<S: Source> Streamer<S> {
     ///
     /// It takes in finished loads and starts the nearest missing ones, both within the load
     /// budget. When a viewer changes chunk, it plans again, at a cost that follows the area in that
-    /// viewer's reach; so keep the viewers in the same order. At rest it does next to nothing and
-    /// allocates nothing.
+    /// viewer's reach. The viewers may come in any order. While their list stays the same, it does
+    /// next to nothing and allocates nothing.
     ///
     /// # Panics
     /// If the source has.

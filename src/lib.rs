@@ -22,8 +22,9 @@
 //! | To | Use |
 //! |---|---|
 //! | Open | [`Database::open`], [`Options`] |
-//! | Read | [`Layer`], [`Values`], [`Layer::decoded`] |
+//! | Read | [`Layer`], [`Values`], [`Layer::decoded`]; without waiting, [`Layer::request`] |
 //! | Write | [`Transaction`]; without waiting, [`Batch`] and [`Database::submit`] |
+//! | Save a game tick by tick | [`Saver`] |
 //! | Cache what can be built again | [`LayerOptions::cache`], [`Layer::get_or_build`] |
 //! | Look back | [`Snapshot`], [`Database::checkpoint`], [`Snapshot::diff`], [`Database::restore`] |
 //! | Copy | [`Database::backup`], [`Snapshot::save_as`] |
@@ -56,7 +57,7 @@ extern crate self as regionstore;
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]
 mod readme {}
-#[cfg(doctest)]
+#[cfg(all(doctest, feature = "typed", feature = "stream"))]
 #[doc = include_str!("../docs/guide.md")]
 mod guide {}
 #[cfg(doctest)]
@@ -113,8 +114,9 @@ pub use chunk::{Address, Cached, Chunk, Meta};
 pub use database::{
     BackupReport, Batch, Change, ChangeKind, Changes, Checkpoint, Checkpoints, Damage, Database,
     Decoded, Decoder, DiskUsage, Entries, Entry, Fate, KeptVersion, Layer, LayerOptions, Line,
-    Options, Prune, RepairReport, Selection, Snapshot, Stats, SubmitError, Ticket, Transaction,
-    Usage, Values, VerifyReport, keep_line, lines, repair, repair_with,
+    Options, Prune, Receipt, RepairReport, Request, SaveState, Saver, Selection, Snapshot, Stats,
+    SubmitError, Ticket, Transaction, Usage, Values, VerifyReport, keep_line, lines, repair,
+    repair_with,
 };
 pub use error::{Error, ErrorKind, Result};
 pub use fingerprint::fingerprint_files;

@@ -79,7 +79,8 @@ impl Database {
         let names: BTreeSet<String> =
             names.into_iter().map(|name| name.as_ref().to_owned()).collect();
         let (engine, upkeep) = (self.engine(), self.upkeep()?);
-        let tx = self.write()?;
+        // This may be how room is made for a saver's batch, so it does not wait for that to land.
+        let tx = Transaction::begin(engine)?;
         if engine.current.head().version() != Version::One {
             return self.drop_in(tx, &names);
         }

@@ -14,7 +14,7 @@ impl Database {
     pub fn flush(&self) -> Result<()> {
         let engine = self.engine();
         if !engine.options.read_only {
-            Transaction::begin(engine)?.guard().writer().flush()?;
+            Transaction::begin_in_order(engine)?.guard().writer().flush()?;
         }
         self.take_background_error().map_or(Ok(()), Err)
     }
@@ -67,6 +67,7 @@ impl Parts {
         {
             engine.schedule.report(&error);
         }
+        engine.queue.give_up(&engine.current);
         upkeep.release();
         let Some(mut writing) = engine.take_writer() else { return Ok(()) };
         writing.writer.close().and(self.take_failure().map_or(Ok(()), Err))

@@ -38,7 +38,8 @@ use crate::region::open::Recovery;
 /// - [`InvalidUse`](crate::ErrorKind::InvalidUse) if this thread has a transaction open, since it
 ///   would wait for ever;
 /// - [`Io`](crate::ErrorKind::Io), or [`Damaged`](crate::ErrorKind::Damaged) if what it has to
-///   build on is.
+///   build on is;
+/// - the error of a [`Saver`](crate::Saver)'s batch that was submitted before and cannot land.
 #[derive(Clone)]
 pub struct Database(pub(super) Arc<Parts>);
 

@@ -41,6 +41,7 @@ pub use options::{LayerOptions, Options};
 pub use prune::Prune;
 pub use read::{
     Change, ChangeKind, Changes, Checkpoint, Checkpoints, Decoded, Decoder, Entries, Entry,
-    KeptVersion, Layer, Selection, Snapshot, Stats, Values,
+    KeptVersion, Layer, Request, Selection, Snapshot, Stats, Values,
 };
-pub use write::{Batch, SubmitError, Ticket, Transaction};
+pub use state::{Receipt, SaveState};
+pub use write::{Batch, Saver, SubmitError, Ticket, Transaction};

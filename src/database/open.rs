@@ -153,7 +153,7 @@ impl Database {
     /// background thread would, and says whether there was one.
     pub(crate) fn step_background(&self) -> Result<bool> {
         let engine = self.engine();
-        if !engine.queue.waiting().is_empty() && !engine.wait_for_sealing() {
+        if engine.queue.is_due() && !engine.wait_for_sealing() {
             return super::Transaction::begin(engine).map(|_| true);
         }
         engine.schedule.take_step(self.upkeep()?)

@@ -99,8 +99,9 @@ impl Options {
     /// Threads that one call or transaction may work on, the caller's included. One for each core by default; 0
     /// counts as 1.
     ///
-    /// Besides these, a folder's first commit starts one thread for sealing, and the first
-    /// submitted batch one for batches. Both sleep while there is nothing to do.
+    /// Besides these, a folder's first commit starts one thread for sealing, the first submitted
+    /// batch one for batches, and the first [request](crate::Layer::request) this many for
+    /// requests. All sleep while there is nothing to do.
     pub fn threads(self, threads: usize) -> Self {
         Self { threads: Threads(Some(threads)), ..self }
     }

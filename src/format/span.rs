@@ -1,5 +1,7 @@
 //! Sets of keys to walk, in the form that lets a walk skip whole subtrees.
 
+use std::sync::Arc;
+
 use super::key::{self, Key, POSITION_DIGITS};
 use super::range::KeyRange;
 use crate::position::Bounds;
@@ -31,6 +33,9 @@ pub(crate) enum Span {
     },
     Range(KeyRange),
     Both(Box<[Span; 2]>),
+    Any(Arc<[Span]>),
+    /// These very keys, in order.
+    Keys(Arc<[Key]>),
 }
 
 impl Span {
@@ -87,6 +92,8 @@ impl Span {
             }
             Self::Range(own) => own.covers(range),
             Self::Both(both) => both.iter().all(|span| span.covers(range)),
+            Self::Any(spans) => spans.iter().any(|span| span.covers(range)),
+            Self::Keys(_) => false,
         }
     }
 
@@ -101,6 +108,19 @@ impl Span {
             Self::All => u64::MAX,
             Self::Range(range) => range.digits_after(prefix),
             Self::Both(both) => both[0].digits_after(prefix) & both[1].digits_after(prefix),
+            Self::Any(spans) => spans.iter().fold(0, |all, span| all | span.digits_after(prefix)),
+            Self::Keys(keys) => {
+                let (mut digits, mut rest) =
+                    (0, &keys[keys.partition_point(|key| **key <= *prefix)..]);
+                while let Some(&digit) =
+                    rest.first().and_then(|key| key.strip_prefix(prefix)?.first())
+                {
+                    digits |= 1 << (digit & 63);
+                    let start = &rest[0][..=prefix.len()];
+                    rest = &rest[rest.partition_point(|key| key.starts_with(start))..];
+                }
+                digits
+            }
             Self::Box { .. } if prefix.len() >= POSITION_DIGITS => 0,
             Self::Box { low, reach } => {
                 let corner = key::corner(prefix);

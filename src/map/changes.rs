@@ -40,7 +40,7 @@ pub fn draw_changes(
     let progress = &options.progress;
     let bounds =
         options.bounds.map_or_else(|| readable_bounds(sides.iter().flatten(), progress), Ok)?;
-    let changes = earlier.diff(later, &Selection::layers([layer]).within(bounds))?;
+    let changes = earlier.diff(later, &Selection::area(bounds).in_layers([layer]))?;
 
     let mut picture = Picture::new(Canvas::new(bounds, options.canvas_side()), &options);
     picture.palette = Palette::Differences;

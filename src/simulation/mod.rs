@@ -11,6 +11,9 @@ mod overlay;
 mod replacing;
 mod room;
 mod rot;
+mod saver;
+#[cfg(all(feature = "stream", feature = "typed"))]
+mod server;
 mod states;
 mod workload;
 mod year;

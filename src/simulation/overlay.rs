@@ -37,7 +37,7 @@ fn a_power_cut_never_uncovers_what_an_overlay_has_removed() {
             states.push((disk.steps(), kit::content(&db.snapshot()).unwrap()));
             if round % 2 == 1 {
                 db.seal().unwrap();
-                db.revert(&Selection::all_layers().within(Bounds::around([round; 3], 5))).unwrap();
+                db.revert(&Selection::area(Bounds::around([round; 3], 5))).unwrap();
                 states.push((disk.steps(), kit::content(&db.snapshot()).unwrap()));
             }
         }

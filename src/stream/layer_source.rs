@@ -3,8 +3,8 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::{DatabaseSource, Detail, Origin, Source};
-use crate::{Address, Database, Error, ErrorKind, Layer, Position, Stamp};
+use super::{DatabaseSource, Detail, Origin, Source, Stamps};
+use crate::{Address, Batch, Database, Error, ErrorKind, Layer, Position};
 
 type BoxError = Box<dyn std::error::Error + Send + Sync>;
 
@@ -62,8 +62,9 @@ impl Source for LayerSource {
 
     fn save(&self, chunks: &[(Position, &Vec<u8>)]) -> Result<(), Error> {
         let mut tx = self.db.write()?;
+        let stamps = Stamps::now(&self.db, &self.layer);
         for &(position, bytes) in chunks {
-            tx.put_stamped(&self.layer, position, bytes, restamp(&self.layer, position))?;
+            tx.put_stamped(&self.layer, position, bytes, stamps.of(position))?;
         }
         tx.commit()
     }
@@ -77,13 +78,20 @@ impl DatabaseSource for LayerSource {
     fn layer(&self) -> &Layer {
         &self.layer
     }
-}
 
-/// The present time, with the stored chunk's version and flags. If that has been damaged since it
-/// was loaded, the good copy in memory should still replace it.
-pub(crate) fn restamp(layer: &Layer, position: Position) -> Stamp {
-    let now = Stamp::new();
-    layer.meta(position).ok().flatten().map_or(now, |stored| stored.stamp().with_time(now.time()))
+    fn save_into(
+        &self,
+        batch: &mut Batch,
+        chunks: &[(Position, Arc<Vec<u8>>)],
+    ) -> Result<(), Error> {
+        let stamps = Stamps::now(&self.db, &self.layer);
+        chunks.iter().try_for_each(|&(position, ref bytes)| {
+            let (bytes, stamps) = (bytes.clone(), stamps.clone());
+            batch.put_deferred(&self.layer, position, move || {
+                Ok((bytes.to_vec(), stamps.of(position)))
+            })
+        })
+    }
 }
 
 impl fmt::Debug for LayerSource {

@@ -3,6 +3,10 @@
 //! A [`Streamer`] is told each frame where the viewers are. It asks a [`Source`] for the nearest
 //! missing chunks on threads of its own, and answers with [`Event`]s.
 //!
+//! One made by [`Streamer::new`] commits its chunks by itself, which suits a world that is nothing
+//! but those chunks. If anything moves between them and other data, as an item from a chest to a
+//! player, use [`Streamer::batched`], which leaves saving to the game's [`Saver`](crate::Saver).
+//!
 //! ```
 //! use regionstore::Database;
 //! use regionstore::stream::{LayerSource, StreamOptions, Streamer};
@@ -28,6 +32,7 @@ mod loaded;
 mod options;
 mod plan;
 mod source;
+mod stamps;
 mod streamer;
 mod tile;
 mod tiling;
@@ -36,11 +41,12 @@ mod viewer;
 mod workers;
 
 pub use layer_source::LayerSource;
-#[cfg(feature = "typed")]
-pub(crate) use layer_source::restamp;
 #[cfg(feature = "voxel")]
 pub(crate) use options::DEFAULT_AUTOSAVE;
 pub use options::StreamOptions;
 pub use source::{DatabaseSource, Detail, Event, Origin, Source};
-pub use streamer::Streamer;
+pub(crate) use stamps::Stamps;
+#[cfg(feature = "voxel")]
+pub(crate) use streamer::Undo;
+pub use streamer::{Restorable, Streamer, restore_together};
 pub use viewer::Viewer;

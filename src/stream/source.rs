@@ -1,6 +1,8 @@
 //! What a streamer asks of the game, and what it tells the game.
 
-use crate::{Database, Layer, Position};
+use std::sync::Arc;
+
+use crate::{Batch, Database, Layer, Position};
 
 /// How finely a chunk is loaded.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -50,14 +52,22 @@ pub trait Source: Send + Sync + 'static {
     fn save(&self, chunks: &[(Position, &Self::Chunk)]) -> Result<(), Self::Error>;
 }
 
-/// A [`Source`] that keeps its chunks in one layer of a database, so that an area of them can be
-/// [restored](super::Streamer::restore).
+/// A [`Source`] that keeps its chunks in one layer of a database, so that they can be [saved
+/// together with other data](super::Streamer::batched) and [restored](super::Streamer::restore).
 pub trait DatabaseSource: Source<Error: From<crate::Error>> {
     /// The database that has the layer.
     fn database(&self) -> &Database;
 
     /// The layer that [`load`](Source::load) reads.
     fn layer(&self) -> &Layer;
+
+    /// Puts into `batch` what [`save`](Source::save) would commit. It is called on the game's
+    /// thread, so leave slow encoding to [`Batch::put_deferred`].
+    fn save_into(
+        &self,
+        batch: &mut Batch,
+        chunks: &[(Position, Arc<Self::Chunk>)],
+    ) -> Result<(), Self::Error>;
 }
 
 /// What happened since the last update. Each kind that names a position comes at most once for

@@ -3,8 +3,8 @@
 
 use std::time::{Duration, Instant};
 
-use super::hash::PositionSet;
-use crate::Position;
+use super::hash::{PositionMap, PositionSet};
+use crate::{Position, Receipt, SaveState};
 
 #[derive(Default)]
 pub(super) struct Unsaved {
@@ -12,6 +12,8 @@ pub(super) struct Unsaved {
     changed: PositionSet,
     /// In the save that is running.
     saving: Vec<Position>,
+    /// In a saver's batches, each with the receipt of the last that has it.
+    in_batches: PositionMap<Receipt>,
     oldest_change: Option<Instant>,
     last_failure: Option<Instant>,
 }
@@ -26,13 +28,51 @@ impl Unsaved {
     /// No save may be running.
     pub fn forget(&mut self, position: Position) {
         self.changed.remove(&position);
+        self.in_batches.remove(&position);
         if self.changed.is_empty() {
             self.oldest_change = None;
         }
     }
 
     pub fn len(&self) -> usize {
-        self.changed.len() + self.saving.iter().filter(|&at| !self.changed.contains(at)).count()
+        let in_batches =
+            self.in_batches.iter().filter(|(_, receipt)| receipt.state() != SaveState::Saved);
+        let on_the_way = self.saving.iter().chain(in_batches.map(|(position, _)| position));
+        self.changed.len() + on_the_way.filter(|&at| !self.changed.contains(at)).count()
+    }
+
+    /// Those that are in no save or batch as they are now.
+    pub fn changed(&self) -> impl ExactSizeIterator<Item = Position> {
+        self.changed.iter().copied()
+    }
+
+    /// The changed chunks have been put into the receipt's batch. If that failed half way, they
+    /// still count as changed.
+    pub fn hand_over(&mut self, receipt: &Receipt, succeeded: bool) {
+        self.in_batches.extend(self.changed.iter().map(|&position| (position, receipt.clone())));
+        if succeeded {
+            self.changed.clear();
+        }
+    }
+
+    pub fn has_unsubmitted(&self) -> bool {
+        self.in_batches.values().any(|receipt| receipt.state() == SaveState::Unsubmitted)
+    }
+
+    /// Hands `release` each chunk whose batch has landed, unless it has changed again.
+    pub fn follow_batches(&mut self, mut release: impl FnMut(Position)) {
+        if self.in_batches.is_empty() {
+            return;
+        }
+        self.in_batches.retain(|&position, receipt| {
+            match receipt.state() {
+                SaveState::Unsubmitted | SaveState::Waiting => return true,
+                SaveState::Dropped => drop(self.changed.insert(position)),
+                SaveState::Saved if self.changed.contains(&position) => {}
+                SaveState::Saved => release(position),
+            }
+            false
+        });
     }
 
     pub fn is_saving(&self) -> bool {

@@ -7,7 +7,8 @@ use super::schema::SchemaDecoder;
 use super::upgrade::{Place, upgrade};
 use super::{Schema, Sink, TypedError};
 use crate::{
-    Address, Chunk, Database, Decoded, Error, Layer, Position, Progress, Stamp, Transaction,
+    Address, Batch, Chunk, Database, Decoded, Error, Layer, Position, Progress, Request, Stamp,
+    Transaction,
 };
 
 /// A [`Layer`] read and written as `T`. Its calls cost and fail as the layer's do, plus encoding or
@@ -46,6 +47,15 @@ impl<T: Send + Sync + 'static> TypedLayer<T> {
     /// [`TypedError`], in a cache layer too.
     pub fn get(&self, position: Position) -> Result<Option<Arc<T>>, TypedError> {
         self.decoded.get(position)
+    }
+
+    /// [`get`](Self::get) for each position, read and decoded on the database's threads. It returns
+    /// at once.
+    pub fn request(
+        &self,
+        positions: impl IntoIterator<Item = Position>,
+    ) -> Request<Arc<T>, TypedError> {
+        self.decoded.request(positions)
     }
 
     /// Like [`get`](Self::get), as the transaction sees it, and decoded afresh for changing.
@@ -124,6 +134,26 @@ impl<T: Send + Sync + 'static> TypedLayer<T> {
             position,
             &bytes,
             stamp.with_version(self.schema().version()),
+        )?)
+    }
+
+    /// Like [`put`](Self::put), but takes a `T` or an `Arc<T>` and leaves encoding it to the thread
+    /// that commits the batch. Keep an `Arc`, and change it with [`Arc::make_mut`], which copies
+    /// the value only if that is still to be encoded.
+    ///
+    /// A value that [`put`](Self::put) would refuse fails the whole batch instead, with
+    /// [`Callback`](crate::ErrorKind::Callback). See [`Batch::put_deferred`].
+    pub fn put_deferred(
+        &self,
+        batch: &mut Batch,
+        position: Position,
+        value: impl Into<Arc<T>>,
+    ) -> Result<(), TypedError> {
+        let stamp = Stamp::new();
+        Ok(batch.put_deferred(
+            &self.layer,
+            position,
+            self.schema().defer(value.into(), move || stamp),
         )?)
     }
 

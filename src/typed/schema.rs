@@ -218,11 +218,29 @@ impl<T: 'static> Schema<T> {
         address: impl FnOnce() -> Address,
         value: &'a T,
     ) -> Result<Cow<'a, [u8]>, TypedError> {
-        self.encoding
-            .encode(value)
-            .and_then(|bytes| self.encoding.check(value, &bytes).map(|()| bytes))
+        encode_checked(&*self.encoding, value)
             .map_err(|cause| TypedError::Encode { address: address(), cause })
     }
+
+    /// What a batch calls to encode `value`. The version is the schema's, whatever `stamp` gives.
+    pub(super) fn defer<F: Fn() -> Stamp>(
+        &self,
+        value: Arc<T>,
+        stamp: F,
+    ) -> impl Fn() -> Result<(Vec<u8>, Stamp), BoxError> + use<T, F> {
+        let (encoding, version) = (self.encoding.clone(), self.version);
+        move || {
+            Ok((encode_checked(&*encoding, &value)?.into_owned(), stamp().with_version(version)))
+        }
+    }
+}
+
+fn encode_checked<'a, T: 'static>(
+    encoding: &dyn Encoding<T>,
+    value: &'a T,
+) -> Result<Cow<'a, [u8]>, BoxError> {
+    let bytes = encoding.encode(value)?;
+    encoding.check(value, &bytes).map(|()| bytes)
 }
 
 impl<T> Clone for Schema<T> {

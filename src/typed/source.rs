@@ -1,10 +1,11 @@
 //! A typed layer as a streamer's source.
 
 use std::fmt;
+use std::sync::Arc;
 
 use super::{BoxError, TypedError, TypedLayer};
-use crate::stream::{DatabaseSource, Detail, Origin, Source, restamp};
-use crate::{Database, Layer, Position};
+use crate::stream::{DatabaseSource, Detail, Origin, Source, Stamps};
+use crate::{Batch, Database, Layer, Position};
 
 /// Streams a [`TypedLayer`], as a [`LayerSource`](crate::stream::LayerSource) does bytes.
 ///
@@ -56,13 +57,9 @@ impl<T: Clone + Send + Sync + 'static> Source for TypedSource<T> {
 
     fn save(&self, chunks: &[(Position, &T)]) -> Result<(), TypedError> {
         let mut tx = self.db.write()?;
+        let stamps = Stamps::now(&self.db, self.layer.layer());
         for &(position, chunk) in chunks {
-            self.layer.put_stamped(
-                &mut tx,
-                position,
-                chunk,
-                restamp(self.layer.layer(), position),
-            )?;
+            self.layer.put_stamped(&mut tx, position, chunk, stamps.of(position))?;
         }
         Ok(tx.commit()?)
     }
@@ -75,6 +72,20 @@ impl<T: Clone + Send + Sync + 'static> DatabaseSource for TypedSource<T> {
 
     fn layer(&self) -> &Layer {
         self.layer.layer()
+    }
+
+    fn save_into(
+        &self,
+        batch: &mut Batch,
+        chunks: &[(Position, Arc<T>)],
+    ) -> Result<(), TypedError> {
+        let stamps = Stamps::now(&self.db, self.layer());
+        for &(position, ref chunk) in chunks {
+            let stamps = stamps.clone();
+            let encode = self.layer.schema().defer(chunk.clone(), move || stamps.of(position));
+            batch.put_deferred(self.layer(), position, encode)?;
+        }
+        Ok(())
     }
 }
 

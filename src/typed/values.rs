@@ -6,7 +6,9 @@ use std::sync::Arc;
 use super::schema::SchemaDecoder;
 use super::upgrade::{Place, upgrade};
 use super::{Schema, Sink, TypedError};
-use crate::{Address, Chunk, Database, Decoded, Progress, Stamp, Transaction, Values};
+use crate::{
+    Address, Batch, Chunk, Database, Decoded, Progress, Request, Stamp, Transaction, Values,
+};
 
 /// [`Values`] read and written as `T`. It costs and fails as a [`TypedLayer`](super::TypedLayer)
 /// does.
@@ -51,6 +53,15 @@ impl<T: Send + Sync + 'static> TypedValues<T> {
         self.decoded.get(name)
     }
 
+    /// [`get`](Self::get) for each name, read and decoded on the database's threads. It returns at
+    /// once.
+    pub fn request(
+        &self,
+        names: impl IntoIterator<Item = impl Into<String>>,
+    ) -> Request<Arc<T>, TypedError> {
+        self.decoded.request(names)
+    }
+
     /// Like [`get`](Self::get), as the transaction sees it, and decoded afresh for changing.
     pub fn get_in(&self, tx: &mut Transaction, name: &str) -> Result<Option<T>, TypedError> {
         tx.get_value(name)?.map(|chunk| self.decode(name, &chunk)).transpose()
@@ -77,6 +88,17 @@ impl<T: Send + Sync + 'static> TypedValues<T> {
     ) -> Result<(), TypedError> {
         let bytes = self.schema().encode(|| address(name), value)?;
         Ok(sink.value(name, &bytes, stamp.with_version(self.schema().version()))?)
+    }
+
+    /// [`TypedLayer::put_deferred`](super::TypedLayer::put_deferred) for a value.
+    pub fn put_deferred(
+        &self,
+        batch: &mut Batch,
+        name: &str,
+        value: impl Into<Arc<T>>,
+    ) -> Result<(), TypedError> {
+        let stamp = Stamp::new();
+        Ok(batch.put_value_deferred(name, self.schema().defer(value.into(), move || stamp))?)
     }
 
     /// [`TypedLayer::upgrade`](super::TypedLayer::upgrade) for the values whose names start with

@@ -1,6 +1,6 @@
 //! Looking for one key.
 
-use super::{Found, Hit, View};
+use super::{Found, Hit, PendingChange, View};
 use crate::chunk::Chunk;
 use crate::error::Result;
 use crate::format::key::Key;
@@ -27,7 +27,7 @@ impl View {
         self.locate_or(None, layer, key, read)
     }
 
-    /// The same, but with `instead` it gives that rather than open a file or decode history.
+    /// The same, but with `instead` it gives that rather than open a file, encode or decode history.
     #[inline(always)]
     pub(crate) fn locate_or<T>(
         &self,
@@ -60,7 +60,7 @@ impl View {
     #[inline(always)]
     fn locate_between<T>(
         &self,
-        (waiting, built): (Option<Option<&Chunk>>, Option<&Chunk>),
+        (waiting, built): (Option<&PendingChange>, Option<&Chunk>),
         instead: Option<T>,
         layer: LayerId,
         key: &Key,
@@ -70,7 +70,10 @@ impl View {
         let mut seated = None;
         let hit = 'found: {
             if let Some(change) = waiting {
-                break 'found change.map(Hit::Waiting);
+                if instead.is_some() && change.needs_encoding() {
+                    return Ok(instead);
+                }
+                break 'found change.chunk()?.map(Hit::Waiting);
             }
             if let Some(past) = &self.past {
                 if instead.is_some() && past.may_have(layer, key)? {
@@ -117,18 +120,18 @@ impl View {
         self.find(layer, key)?.map(|found| found.hit().read(layer)).transpose()
     }
 
-    /// The newest waiting change under `key`, where `Some(None)` is a removal; and a chunk built
-    /// since, which counts only if there is no other.
+    /// The newest waiting change under `key`; and a chunk built since, which counts only if there
+    /// is no other.
     #[inline(never)]
     fn waiting_change(
         &self,
         layer: LayerId,
         key: &Key,
-    ) -> (Option<Option<&Chunk>>, Option<&Chunk>) {
+    ) -> (Option<&PendingChange>, Option<&Chunk>) {
         let mut built = None;
         for batch in self.waiting.iter().rev() {
             match batch.get(layer, key) {
-                Some(chunk) if batch.only_if_absent => built = chunk,
+                Some(PendingChange::Put(chunk)) if batch.only_if_absent => built = Some(chunk),
                 Some(change) => return (Some(change), built),
                 None => {}
             }

@@ -11,6 +11,7 @@
 
 pub(crate) mod base;
 pub(crate) mod checkpoints;
+mod deferred;
 pub(crate) mod diff;
 mod hit;
 pub(crate) mod join;
@@ -23,9 +24,10 @@ pub(crate) mod walk;
 use std::sync::Arc;
 
 use base::Base;
+pub(crate) use deferred::Deferred;
 pub(crate) use hit::{Found, Hit, decode, in_place};
 use past::Past;
-pub(crate) use waiting::Pending;
+pub(crate) use waiting::{Pending, PendingChange};
 
 use crate::chunk::Address;
 use crate::error::Error;

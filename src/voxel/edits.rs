@@ -64,9 +64,17 @@ pub(super) fn store(
     shape: Shape,
     edits: impl IntoIterator<Item = (u32, u16)>,
 ) -> crate::Result<()> {
-    let stamp = Stamp::new().with_version(VERSION);
-    match &encode(edits)[..] {
-        [] => tx.remove(layer, position),
-        bytes => tx.put_stamped(layer, position, [&mark(shape), bytes].concat(), stamp),
+    match stored_form(shape, edits) {
+        Some((bytes, stamp)) => tx.put_stamped(layer, position, bytes, stamp),
+        None => tx.remove(layer, position),
     }
+}
+
+/// A chunk without edits has none.
+pub(super) fn stored_form(
+    shape: Shape,
+    edits: impl IntoIterator<Item = (u32, u16)>,
+) -> Option<(Vec<u8>, Stamp)> {
+    let bytes = Some(encode(edits)).filter(|bytes| !bytes.is_empty())?;
+    Some(([&mark(shape), &bytes[..]].concat(), Stamp::new().with_version(VERSION)))
 }

@@ -49,14 +49,19 @@ impl Manifest {
     }
 
     pub fn put(&self, tx: &mut Transaction, name: &str) -> crate::Result<()> {
-        let bytes = postcard::to_stdvec(self).expect("numbers and strings always encode");
-        tx.put_value_stamped(name, bytes, Stamp::new().with_version(VERSION))
+        let (bytes, stamp) = self.stored_form();
+        tx.put_value_stamped(name, bytes, stamp)
     }
 
-    /// Sees to it that the stored manifest gives edits the meaning that this one does. A restore or
-    /// a second opening may have replaced it.
-    pub fn uphold(&self, tx: &mut Transaction, name: &str) -> Result<(), VoxelError> {
-        let Some(value) = tx.get_value(name)? else { return Ok(self.put(tx, name)?) };
+    pub fn stored_form(&self) -> (Vec<u8>, Stamp) {
+        let bytes = postcard::to_stdvec(self).expect("numbers and strings always encode");
+        (bytes, Stamp::new().with_version(VERSION))
+    }
+
+    /// What must replace the stored `value`, if anything, for it to give edits the meaning that this
+    /// manifest does. A restore or a second opening may have changed it.
+    pub fn uphold(&self, value: Option<Chunk>, name: &str) -> Result<Option<Self>, VoxelError> {
+        let Some(value) = value else { return Ok(Some(self.clone())) };
         let stored = Self::decode(&value, name)?;
         // Air is id 0 under any name.
         let mut names = stored.block_names.iter().zip(&self.block_names).skip(1);
@@ -65,10 +70,8 @@ impl Manifest {
         {
             return Err(VoxelError::Replaced { name: name.into() });
         }
-        if stored.block_names.len() < self.block_names.len() {
-            Self { block_names: self.block_names.clone(), ..stored }.put(tx, name)?;
-        }
-        Ok(())
+        let lacks_names = stored.block_names.len() < self.block_names.len();
+        Ok(lacks_names.then(|| Self { block_names: self.block_names.clone(), ..stored }))
     }
 
     /// For a world made now, whose stored ids so far have these names.

@@ -21,6 +21,7 @@ pub struct WorldOptions {
     impostor_disk_cap: u64,
     threads: Option<usize>,
     autosave: Option<Duration>,
+    batched: bool,
 }
 
 impl Default for WorldOptions {
@@ -31,6 +32,7 @@ impl Default for WorldOptions {
             impostor_disk_cap: 256 << 20,
             threads: None,
             autosave: Some(DEFAULT_AUTOSAVE),
+            batched: false,
         }
     }
 }
@@ -72,6 +74,12 @@ impl WorldOptions {
         Self { autosave: after, ..self }
     }
 
+    /// Makes a world that never commits by itself, but only by [`World::save_into`], together with
+    /// the game's other data. See [`Streamer::batched`]. Default off.
+    pub fn batched(self, batched: bool) -> Self {
+        Self { batched, ..self }
+    }
+
     /// The settings that the world was last opened with, or `None` if there is no such world.
     ///
     /// # Errors
@@ -101,7 +109,8 @@ impl WorldOptions {
         }
         let manifest_name = self.part("world");
         let source = VoxelSource { db: db.clone(), reader, manifest, manifest_name, impostors };
-        Ok(World::new(settings.clone(), Streamer::new(source, stream)))
+        let start = if self.batched { Streamer::batched } else { Streamer::new };
+        Ok(World::new(settings.clone(), start(source, stream)))
     }
 
     fn open_reader(

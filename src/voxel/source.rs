@@ -1,11 +1,13 @@
 //! The voxel world as the streamer's source.
 
+use std::sync::Arc;
+
 use super::edited_chunk::EditedChunk;
 use super::impostor::{Impostor, Impostors};
 use super::manifest::Manifest;
 use super::{VoxelError, WorldReader, edits};
 use crate::stream::{DatabaseSource, Detail, Source};
-use crate::{Database, Layer, Position};
+use crate::{Batch, Database, Layer, Position};
 
 #[derive(Clone)]
 pub(super) enum VoxelChunk {
@@ -39,7 +41,10 @@ impl Source for VoxelSource {
     fn save(&self, chunks: &[(Position, &VoxelChunk)]) -> Result<(), VoxelError> {
         let WorldReader { edits: layer, map, .. } = &self.reader;
         let mut tx = self.db.write()?;
-        self.manifest.uphold(&mut tx, &self.manifest_name)?;
+        let name = &self.manifest_name;
+        if let Some(manifest) = self.manifest.uphold(tx.get_value(name)?, name)? {
+            manifest.put(&mut tx, name)?;
+        }
         for &(position, chunk) in chunks {
             if let VoxelChunk::Full(chunk) = chunk {
                 let stored = chunk.edits().map(|(index, block)| (index, map.id(block)));
@@ -58,5 +63,31 @@ impl DatabaseSource for VoxelSource {
 
     fn layer(&self) -> &Layer {
         &self.reader.edits
+    }
+
+    fn save_into(
+        &self,
+        batch: &mut Batch,
+        chunks: &[(Position, Arc<VoxelChunk>)],
+    ) -> Result<(), VoxelError> {
+        let name = &self.manifest_name;
+        if let Some(manifest) = self.manifest.uphold(self.db.values().get(name)?, name)? {
+            let (bytes, stamp) = manifest.stored_form();
+            batch.put_value_stamped(name, bytes, stamp)?;
+        }
+        // Edits are a few bytes each. Encoding them now costs less than the copy of all the blocks
+        // that the next edit would have to make otherwise.
+        for (position, chunk) in chunks {
+            if let VoxelChunk::Full(chunk) = &**chunk {
+                let stored = chunk.edits().map(|(index, block)| (index, self.reader.map.id(block)));
+                match edits::stored_form(self.reader.shape(), stored) {
+                    Some((bytes, stamp)) => {
+                        batch.put_stamped(self.layer(), *position, bytes, stamp)?
+                    }
+                    None => batch.remove(self.layer(), *position)?,
+                }
+            }
+        }
+        Ok(())
     }
 }

@@ -7,14 +7,17 @@ use smallvec::SmallVec;
 use super::source::{VoxelChunk, VoxelSource};
 use super::{Block, BlockPosition, Blocks, Generator, Impostor, Palette, Settings};
 use super::{VoxelError, WorldOptions, WorldReader};
-use crate::stream::{Event, Streamer, Viewer};
-use crate::{Bounds, Database, Position, Snapshot};
+use crate::stream::{Event, Restorable, Streamer, Undo, Viewer};
+use crate::{Bounds, Database, Position, Saver, Selection, Snapshot};
 
 /// An endless world that is generated around its cameras, and stores only what was edited.
 ///
 /// An [`update`](Self::update) saves edits in the background once they are five seconds old, and
 /// before their chunk is let go. Dropping the world saves too, except in a panic. Open a world once
 /// at a time: two would overwrite each other's chunks. See the [module](super) for an example.
+///
+/// If players carry blocks, open it [`batched`](WorldOptions::batched), so that its edits and their
+/// inventories are saved together.
 pub struct World {
     settings: Settings,
     streamer: Streamer<VoxelSource>,
@@ -164,7 +167,7 @@ impl World {
     ///
     /// # Errors
     /// If the commit fails, or [`VoxelError::Replaced`]. The edits then stay in memory, and can be
-    /// saved again.
+    /// saved again. A [`batched`](WorldOptions::batched) world refuses.
     pub fn save(&mut self) -> Result<(), VoxelError> {
         self.streamer.save()?;
         self.streamer.source().impostors.iter().for_each(|impostors| impostors.write());
@@ -174,6 +177,14 @@ impl World {
     /// Starts that commit in the background; see [`Streamer::start_save`].
     pub fn start_save(&mut self) {
         self.streamer.start_save();
+    }
+
+    /// Puts the edits of a [`batched`](WorldOptions::batched) world into the saver's batch.
+    ///
+    /// # Errors
+    /// Those of [`Streamer::save_into`], and [`VoxelError::Replaced`].
+    pub fn save_into(&mut self, saver: &mut Saver) -> Result<(), VoxelError> {
+        self.streamer.save_into(saver)
     }
 
     /// Chunks whose edits are not known to be saved.
@@ -212,6 +223,18 @@ impl World {
     /// The saved state of the whole world. Clone it to read on other threads.
     pub fn reader(&self) -> &WorldReader {
         &self.streamer.source().reader
+    }
+}
+
+impl Restorable for World {}
+
+impl Undo for World {
+    fn prepare(&mut self) -> crate::Result<()> {
+        self.streamer.prepare()
+    }
+
+    fn finish(&mut self, restored: &Selection) {
+        self.streamer.finish(restored);
     }
 }
 

@@ -106,7 +106,7 @@ fn restoring_a_box_from_a_backup_undoes_vandalism_in_one_commit() {
         ErrorKind::NotFound
     );
     assert_eq!(
-        db.restore(&backup, &Selection::layers(["terrain"]).within(Bounds::around([0; 3], 8)))
+        db.restore(&backup, &Selection::area(Bounds::around([0; 3], 8)).in_layers(["terrain"]))
             .unwrap(),
         3
     );
@@ -133,10 +133,7 @@ fn saving_as_one_file_takes_the_chosen_parts_and_overwrites_only_our_own() {
     db.snapshot().save_as(&path, &Selection::everything()).unwrap();
     assert_eq!(content_at(&path), kit::content(&db.snapshot()).unwrap());
     db.snapshot()
-        .save_as(
-            &path,
-            &Selection::all_layers().within(Bounds::around([0; 3], 4)).with_values("players/"),
-        )
+        .save_as(&path, &Selection::area(Bounds::around([0; 3], 4)).with_values("players/"))
         .unwrap();
     assert_eq!(content_at(&path).len(), 3);
 

@@ -331,7 +331,7 @@ impl Run<'_> {
                 else {
                     return;
                 };
-                self.db.restore(&snapshot, &Selection::layers([name]).within(bounds)).unwrap();
+                self.db.restore(&snapshot, &Selection::area(bounds).in_layers([name])).unwrap();
                 self.model.retain(|address, _| !is_in(address, name, bounds));
                 self.model
                     .extend(then.into_iter().filter(|(address, _)| is_in(address, name, bounds)));

@@ -158,7 +158,7 @@ fn a_patched_base_names_the_chunks_that_both_have_changed() {
     set(&db, "terrain", &[(at(0), Some("again")), (at(-1), None)]);
     assert_eq!(clashes(&db), expected(&[-1, 0, 1, 2]), "saving again settles nothing");
     assert!(!db.layer("terrain").unwrap().contains(at(-1)).unwrap());
-    let only = |x| Selection::all_layers().within(Bounds::new(at(x), at(x)));
+    let only = |x| Selection::area(Bounds::new(at(x), at(x)));
     assert_eq!((db.keep_own(&only(0)).unwrap(), db.revert(&only(1)).unwrap()), (1, 1));
     assert_eq!(clashes(&db), expected(&[-1, 2]));
     assert_eq!(*db.layer("terrain").unwrap().get(at(1)).unwrap().unwrap(), *b"theirs");

@@ -119,7 +119,7 @@ fn an_overlay_and_its_base_read_as_one_world() {
                 model.retain(|address, _| !is_in(address));
                 model.extend(from.clone().into_iter().filter(|(address, _)| is_in(address)));
             };
-            let selection = Selection::all_layers().within(area);
+            let selection = Selection::area(area);
             let earlier = (!kept.is_empty()).then(|| rng.usize(..kept.len())).map(|index| {
                 let named = || db.open_checkpoint(&index.to_string()).unwrap();
                 (kept[index].0.clone().unwrap_or_else(named), kept[index].1.clone())

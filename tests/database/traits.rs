@@ -17,5 +17,6 @@ assert_all!(shared: Database, Layer, Values, Snapshot, Chunk, Entry, Entry<Strin
 assert_all!(shared: Options, LayerOptions, Selection, Prune, Progress, Checkpoint, Change, Cached);
 assert_all!(shared: Stats, Usage, DiskUsage, BackupReport, VerifyReport, RepairReport, Damage);
 assert_all!(shared: Schema<u8>, TypedLayer<u8>, TypedValues<u8>);
-assert_all!(sent: Ticket, Entries, Entries<String>, Changes);
+assert_all!(shared: Receipt, SaveState);
+assert_all!(sent: Saver, Request<Chunk>, Ticket, Entries, Entries<String>, Changes);
 assert_all!(error: Error, SubmitError, TypedError);

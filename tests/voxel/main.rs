@@ -5,6 +5,7 @@ mod impostors;
 mod mutate;
 mod probe;
 mod settings;
+mod stream_batches;
 mod stream_loading;
 mod stream_saving;
 mod stream_undo;

@@ -37,7 +37,8 @@ impl Database {
     /// the selected chunks.
     ///
     /// It holds the writer while it compares and copies. Batches submitted meanwhile come after it,
-    /// so load the chunks that you hold in memory again before you save them.
+    /// so load the chunks that you hold in memory again before you save them. A streamer has a
+    /// `restore` of its own, which does that.
     ///
     /// ```
     /// # use regionstore::{Bounds, Database, Selection};
@@ -48,7 +49,7 @@ impl Database {
     /// tx.put(&terrain, [1, 0, 1], b"lava")?;
     /// tx.commit()?;
     ///
-    /// let spawn = Selection::layers(["terrain"]).within(Bounds::around([0, 0, 0], 8));
+    /// let spawn = Selection::area(Bounds::around([0, 0, 0], 8)).in_layers(["terrain"]);
     /// assert_eq!(db.restore(&db.open_checkpoint("noon")?, &spawn)?, 1);
     /// assert!(!terrain.contains([1, 0, 1])?);
     /// # Ok::<(), regionstore::Error>(())

@@ -96,7 +96,7 @@ impl Database {
     /// # use regionstore::{Bounds, Database, Selection};
     /// # let folder = tempfile::tempdir()?;
     /// # let db = Database::open_over(folder.path(), &Database::in_memory()?.snapshot())?;
-    /// let arena = Selection::all_layers().within(Bounds::around([0, 0, 0], 8));
+    /// let arena = Selection::area(Bounds::around([0, 0, 0], 8));
     /// db.revert(&arena)?;
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```

@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 
 use super::table::Table;
-use super::{Layer, Values, values};
+use super::{Layer, Request, Values, values};
 use crate::cache::{CacheKey, Entry, Held};
 use crate::chunk::{Address, Chunk};
 use crate::database::state::next_serial;
@@ -82,6 +82,29 @@ impl<D: Decoder> Decoded<D, String> {
     /// Those of [`Values::get`] and of the decoder. A failed decode is not cached.
     pub fn get(&self, name: &str) -> Result<Option<Arc<D::Output>>, D::Error> {
         self.get_at(&values::key(name)?)
+    }
+}
+
+impl<D: Decoder<Error: Send> + Send + Sync + 'static> Decoded<D, Position> {
+    /// [`get`](Self::get) for each position, on the database's threads. It returns at once.
+    pub fn request(
+        &self,
+        positions: impl IntoIterator<Item = Position>,
+    ) -> Request<Arc<D::Output>, D::Error> {
+        let decoded = Self { table: self.table.frozen(), ..self.clone() };
+        Request::start(&self.table.engine, positions, move |&position| decoded.get(position))
+    }
+}
+
+impl<D: Decoder<Error: Send> + Send + Sync + 'static> Decoded<D, String> {
+    /// [`get`](Self::get) for each name, on the database's threads. It returns at once.
+    pub fn request(
+        &self,
+        names: impl IntoIterator<Item = impl Into<String>>,
+    ) -> Request<Arc<D::Output>, D::Error> {
+        let decoded = Self { table: self.table.frozen(), ..self.clone() };
+        let names = names.into_iter().map(Into::into);
+        Request::start(&self.table.engine, names, move |name: &String| decoded.get(name))
     }
 }
 

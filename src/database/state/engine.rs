@@ -9,6 +9,7 @@ use super::current::Current;
 use super::declared::Declared;
 use super::known_layers::KnownLayers;
 use super::queue::Queue;
+use super::request_threads::RequestThreads;
 use super::schedule::Schedule;
 use super::writing::{WriterGuard, WriterSlot, Writing};
 use crate::cache::Cache;
@@ -35,6 +36,7 @@ pub(in crate::database) struct Engine {
     pub(in crate::database) counters: Counters,
     pub(in crate::database) declared: Declared,
     pub(in crate::database) queue: Queue,
+    pub(in crate::database) request_threads: RequestThreads,
     pub(in crate::database) schedule: Arc<Schedule>,
     /// Held for a whole refresh.
     pub(in crate::database) known_layers: Mutex<KnownLayers>,
@@ -63,6 +65,7 @@ impl Engine {
             counters: Counters::default(),
             declared: Declared::default(),
             queue: Queue::new(options.queue_bytes),
+            request_threads: RequestThreads::default(),
             schedule: Arc::default(),
             known_layers: Mutex::default(),
             writer: WriterSlot::new(writing),

@@ -9,12 +9,17 @@ mod engine;
 mod known_layers;
 mod outcome;
 mod queue;
+mod queued;
+mod receipt;
+mod request_threads;
 mod schedule;
 mod writing;
 
 pub(super) use declared::STALE;
 pub(super) use engine::{Engine, next_serial};
 pub(super) use outcome::{Outcome, Wakers};
-pub(super) use queue::Refusal;
+pub(super) use queue::{Refusal, Start};
+pub(super) use queued::{BatchContent, Queued};
+pub use receipt::{Receipt, SaveState};
 pub(super) use schedule::{NextLook, Wanted, Worker, pressure};
 pub(super) use writing::{WriterGuard, Writing};

@@ -9,6 +9,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::format::key::Key;
 use crate::position::Position;
 use crate::stamp::Stamp;
+use crate::view::PendingChange;
 
 impl Layer {
     /// The chunk at `position`; if there is none, what `build` makes, which is stored.
@@ -85,8 +86,12 @@ impl Layer {
                 return Ok(put_meanwhile);
             }
             let mut batch = Batch::new();
-            batch.changes.only_if_absent = true;
-            batch.changes.set(layer, Key::of_position(position), Some(chunk.clone()));
+            batch.content.changes.only_if_absent = true;
+            batch.content.changes.set(
+                layer,
+                Key::of_position(position),
+                PendingChange::Put(chunk.clone()),
+            );
             submit(engine, batch)?;
         }
         Ok(chunk)

@@ -8,12 +8,14 @@ mod builds;
 mod keeping;
 mod layers;
 mod marking;
+mod saver;
 mod submit;
 mod ticket;
 mod waiting;
 
 pub use batch::Batch;
 pub(super) use layers::declare_like;
+pub use saver::Saver;
 pub use submit::SubmitError;
 pub use ticket::Ticket;
 pub use transaction::Transaction;

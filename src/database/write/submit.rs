@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{Batch, Ticket, Transaction};
 use crate::database::handle::Database;
-use crate::database::state::{Engine, Refusal};
+use crate::database::state::{Engine, Refusal, Start};
 use crate::error::{Error, ErrorKind, Result};
 
 /// Why [`Database::try_submit`] did not take a batch.
@@ -40,6 +40,7 @@ impl Database {
     ///
     /// If its commit fails, reads stop showing it, and its ticket and the [background
     /// error](Self::take_background_error) say why. It is not tried again, but later batches are.
+    /// Where those depend on it, as a game's ticks do, use a [`Saver`](crate::Saver).
     ///
     /// ```
     /// # let db = regionstore::Database::in_memory()?;
@@ -80,34 +81,49 @@ pub(super) fn submit(engine: &Arc<Engine>, batch: Batch) -> Result<Ticket> {
     })
 }
 
-fn enqueue(engine: &Arc<Engine>, batch: Batch, may_wait: bool) -> Result<Ticket, SubmitError> {
-    let Batch { changes, database } = batch;
-    if database.is_some_and(|serial| serial != engine.serial) {
-        return Err(engine
-            .error(ErrorKind::InvalidUse, "the batch has another database's layers")
-            .into());
-    }
-    engine.check_writable()?;
+fn enqueue(engine: &Arc<Engine>, mut batch: Batch, may_wait: bool) -> Result<Ticket, SubmitError> {
+    check_takes(engine, &batch)?;
     let may_wait = may_wait && engine.check_no_transaction().is_ok();
-    let start = || {
-        let (own, builder) =
-            (engine.clone(), std::thread::Builder::new().name("regionstore-save".into()));
-        let spawned =
-            (!engine.options.is_stepped).then(|| builder.spawn(move || commit_batches(&own)));
-        spawned.transpose().map_err(|error| Error::io(engine.home.path(), "start a thread", error))
-    };
-    match engine.queue.push(changes, may_wait, &engine.current, start) {
-        Ok(outcome) => Ok(Ticket { outcome, engine: Arc::downgrade(engine) }),
-        Err(Refusal::Full(changes)) => Err(SubmitError::Full(Batch { changes, database })),
-        Err(Refusal::Closed) => Err(engine.closed().into()),
-        Err(Refusal::NoThread(error)) => Err(error.into()),
+    match engine.queue.push(&mut batch.content, may_wait, &engine.current, start(engine)) {
+        Ok(Some(outcome)) => Ok(Ticket { outcome, engine: Arc::downgrade(engine) }),
+        Ok(None) => Err(SubmitError::Full(batch)),
+        Err(refusal) => Err(explain(engine, refusal).into()),
+    }
+}
+
+/// Empties `batch` into the queue, unless it fails.
+pub(super) fn enqueue_ordered(engine: &Arc<Engine>, batch: &mut Batch) -> Result<()> {
+    check_takes(engine, batch)?;
+    let pushed = engine.queue.push_ordered(&mut batch.content, &engine.current, start(engine));
+    pushed.map_err(|refusal| explain(engine, refusal))
+}
+
+fn check_takes(engine: &Engine, batch: &Batch) -> Result<()> {
+    if batch.database.is_some_and(|serial| serial != engine.serial) {
+        return Err(engine.error(ErrorKind::InvalidUse, "the batch has another database's layers"));
+    }
+    engine.check_writable()
+}
+
+fn explain(engine: &Engine, refusal: Refusal) -> Error {
+    match refusal {
+        Refusal::Closed => engine.closed(),
+        Refusal::NoThread(error) => Error::io(engine.home.path(), "start a thread", error),
+    }
+}
+
+fn start(engine: &Arc<Engine>) -> impl Start {
+    move || {
+        let (own, builder) = (engine.clone(), std::thread::Builder::new());
+        let spawn = || builder.name("regionstore-save".into()).spawn(move || commit_batches(&own));
+        (!engine.options.is_stepped).then(spawn).transpose()
     }
 }
 
 fn commit_batches(engine: &Arc<Engine>) {
     while engine.queue.wait_for_batches() {
         engine.wait_for_sealing();
-        // Beginning commits the batches, and their tickets get any error.
+        // Beginning commits the batches, and their tickets and savers get any error.
         drop(Transaction::begin(engine));
     }
 }

@@ -4,6 +4,7 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::sync::{Arc, MutexGuard};
 
+use super::waiting::Tried;
 use crate::chunk::Chunk;
 use crate::database::handle::Database;
 use crate::database::read::table::Table;
@@ -78,22 +79,32 @@ impl Database {
         engine.check_writable()?;
         engine.check_no_transaction()?;
         engine.wait_for_sealing();
-        Transaction::begin(engine)
+        Transaction::begin_in_order(engine)
     }
 }
 
 impl<'db> Transaction<'db> {
-    /// Waits for the writer, and first commits the batches that were submitted before.
+    /// Waits for the writer, and first commits the batches that were submitted before. It goes
+    /// ahead of a saver's batch that cannot land, and so is for work that changes no content.
     pub(in crate::database) fn begin(engine: &'db Arc<Engine>) -> Result<Self> {
+        Self::after_batches(engine).map(|(tx, _)| tx)
+    }
+
+    /// Like [`begin`](Self::begin), but fails if a saver's batch cannot land.
+    pub(in crate::database) fn begin_in_order(engine: &'db Arc<Engine>) -> Result<Self> {
+        Self::after_batches(engine).and_then(|(tx, stall)| stall.map_or(Ok(tx), Err))
+    }
+
+    fn after_batches(engine: &'db Arc<Engine>) -> Result<(Self, Option<Error>)> {
         let mut tx = Self::without_batches(engine)?;
-        let wakers = tx.commit_batches();
+        let Tried { wakers, stall } = tx.commit_batches();
         if !wakers.is_empty() {
             drop(tx);
             wakers.wake();
             // Any batches since were submitted after this began, and so may come after it.
             tx = Self::without_batches(engine)?;
         }
-        tx.guard.writer().check().map(|()| tx)
+        tx.guard.writer().check().map(|()| (tx, stall))
     }
 
     /// For a caller that holds another lock, under which no waker may run.
@@ -272,6 +283,11 @@ impl<'db> Transaction<'db> {
         found
             .and_then(|found| found.map(|found| table.load(key, found.hit())).transpose())
             .or_else(|error| table.forgive(error))
+    }
+
+    /// Makes the commit fail.
+    pub(super) fn fail(&mut self, error: Error) {
+        self.failure.get_or_insert(error);
     }
 
     /// The error of an earlier change, which the commit is to end with.

@@ -1,50 +1,91 @@
 //! Commits the batches that wait. Whoever gets the writer next does that, in one commit, so a batch
 //! comes before every transaction that begins after it was submitted.
+//!
+//! A plain batch that cannot be applied fails alone. An ordered one fails the whole commit, so that
+//! nothing lands without it.
 
 use super::Transaction;
-use crate::database::state::Wakers;
-use crate::error::Result;
+use crate::database::state::{Queued, SaveState, Wakers};
+use crate::error::{Error, Result};
 use crate::format::LayerId;
 use crate::format::key::Key;
 use crate::region::writer::Durability;
-use crate::view::Pending;
+
+/// What the caller is left with once the batches have been tried.
+#[derive(Default)]
+#[must_use]
+pub(super) struct Tried {
+    /// To be woken once no lock is held.
+    pub(super) wakers: Wakers,
+    /// Why ordered batches are still waiting.
+    pub(super) stall: Option<Error>,
+}
 
 impl Transaction<'_> {
-    /// Their tickets get any error. The wakers are the caller's to wake, once it holds no lock.
-    pub(super) fn commit_batches(&mut self) -> Wakers {
-        let (batches, mut wakers) = (self.engine.queue.waiting(), Wakers::default());
+    pub(super) fn commit_batches(&mut self) -> Tried {
+        let (engine, mut tried) = (self.engine, Tried::default());
+        let batches = engine.queue.take();
         if batches.is_empty() {
-            return wakers;
+            return tried;
         }
-        // A batch that cannot be applied fails alone; what stops the commit fails them all.
-        let applied: Vec<Result<()>> =
-            batches.iter().map(|(changes, _)| self.apply(changes)).collect();
-        let committed = self.finish(Durability::Durable, batches.len());
-        if let Err(error) = &committed {
+        let mut applied = Vec::new();
+        for (index, batch) in batches.iter().enumerate() {
+            let outcome = self.apply(batch, &batches[index + 1..]);
+            if let Some(error) = outcome.as_ref().err().filter(|_| batch.is_ordered()) {
+                self.fail(error.clone());
+            }
+            applied.push(outcome);
+        }
+        // Until they are settled, readers see the batches over a commit that says the same.
+        let committed = self.finish(Durability::Durable, 0);
+        let outcomes: Vec<_> = applied.into_iter().map(|own| own.and(committed.clone())).collect();
+        let lost = batches.iter().zip(&outcomes).find_map(|(batch, outcome)| {
+            // What was built for a cache or layer that has gone since is no loss.
+            let matters =
+                !batch.is_ordered() && (committed.is_err() || batch.changes.is_precious());
+            outcome.clone().err().filter(|_| matters)
+        });
+        // A receipt says so first, for whoever finds the queue empty.
+        for (batch, _) in batches.iter().zip(&outcomes).filter(|(_, outcome)| outcome.is_ok()) {
+            batch.counterfoils.set(SaveState::Saved);
+        }
+        let is_news = engine.queue.settle(&batches, &committed, lost, &engine.current);
+        if let Some(error) = committed.as_ref().err().filter(|_| is_news) {
             log::error!("batches were not saved: {error}");
         }
-        // What was built, or was for a cache, is no loss.
-        let mut lost = batches.iter().zip(&applied).filter(|((changes, _), _)| changes.is_precious);
-        let failure =
-            committed.clone().err().or_else(|| lost.find_map(|(_, applied)| applied.clone().err()));
-        self.engine.queue.done(batches.len(), failure);
-        for ((_, outcome), applied) in batches.iter().zip(applied) {
-            outcome.set(applied.and(committed.clone()), &mut wakers);
+        for (batch, outcome) in batches.iter().zip(outcomes) {
+            match &batch.ticket {
+                Some(ticket) => ticket.set(outcome, &mut tried.wakers),
+                None => tried.stall = committed.clone().err(),
+            }
         }
-        wakers
+        tried
     }
 
-    fn apply(&mut self, changes: &Pending) -> Result<()> {
-        changes.layers.keys().try_for_each(|&layer| self.declare(layer))?;
-        for (&layer, keys) in &changes.layers {
-            for (key, change) in keys {
-                if !changes.only_if_absent || self.is_vacant(layer, key)? {
-                    self.set(
-                        layer,
-                        key.clone(),
-                        change.as_ref().map(|chunk| (&**chunk, chunk.stamp)),
-                    )?;
-                }
+    fn apply(&mut self, batch: &Queued, later: &[Queued]) -> Result<()> {
+        let (changes, mut gone) = (&batch.changes, Vec::new());
+        for &layer in changes.layers.keys() {
+            match self.declare(layer) {
+                // A cache that has been emptied since must not hold up the world for good.
+                Err(_) if batch.is_ordered() && changes.is_cache(layer) => gone.push(layer),
+                declared => declared?,
+            }
+        }
+        // Ordered batches land together, so what a later one replaces need not be written, nor
+        // even be possible to encode.
+        let is_replaced = |layer, key| {
+            let replaces =
+                |next: &Queued| next.is_ordered() && next.changes.get(layer, key).is_some();
+            batch.is_ordered() && later.iter().any(replaces)
+        };
+        let needed = changes
+            .iter()
+            .filter(|(layer, key, _)| !gone.contains(layer) && !is_replaced(*layer, *key));
+        // All are encoded first, since a batch that fails alone must leave nothing in the draft.
+        let encoded = needed.map(|(layer, key, change)| Ok((layer, key, change.chunk()?)));
+        for (layer, key, chunk) in encoded.collect::<Result<Vec<_>>>()? {
+            if !changes.only_if_absent || self.is_vacant(layer, key)? {
+                self.set(layer, key.clone(), chunk.map(|chunk| (&**chunk, chunk.stamp)))?;
             }
         }
         Ok(())

@@ -1,5 +1,6 @@
 //! The streamer itself: each update joins the plan, the workers and the loaded chunks.
 
+mod batched;
 mod saving;
 mod undo;
 
@@ -14,6 +15,10 @@ use super::workers::{self, Load, Workers};
 use super::{Detail, Event, Origin, Source, StreamOptions, Viewer};
 use crate::{Bounds, Position};
 
+#[cfg(feature = "voxel")]
+pub(crate) use undo::Undo;
+pub use undo::{Restorable, restore_together};
+
 /// Loads handed over at once. Waking a thread costs as much as planning hundreds, so most frames
 /// do it once; but the threads should begin while a very long list is still being made.
 const HANDOVER: usize = 1024;
@@ -22,7 +27,8 @@ const HANDOVER: usize = 1024;
 ///
 /// It holds the chunks within each viewer's radius and margin, and changed ones until they are
 /// saved. Dropping it saves what has changed, unless the thread is panicking, and can only log a
-/// failure: call [`save`](Self::save) first to see it. See the [module](super) for an example.
+/// failure: call [`save`](Self::save) first to see it. A [`batched`](Self::batched) one never saves
+/// by itself. See the [module](super) for an example.
 pub struct Streamer<S: Source> {
     options: StreamOptions,
     plan: Plan,
@@ -31,10 +37,21 @@ pub struct Streamer<S: Source> {
     workers: Workers<S>,
     /// Loads started and not yet taken in.
     in_flight: usize,
+    mode: Mode<S::Error>,
+}
+
+/// Who commits the changed chunks.
+enum Mode<E> {
+    ByItself,
+    /// The function makes the source's error out of the database's.
+    Batched(fn(crate::Error) -> E),
 }
 
 impl<S: Source> Streamer<S> {
     /// Starts the threads. Nothing is loaded before the first update.
+    ///
+    /// This streamer commits its chunks by itself, at times of its own. To save them together with
+    /// players or with another streamer's, use [`batched`](Self::batched).
     pub fn new(source: S, options: StreamOptions) -> Self {
         Self {
             plan: Plan::new(options.clone()),
@@ -42,6 +59,7 @@ impl<S: Source> Streamer<S> {
             unsaved: Unsaved::default(),
             workers: Workers::start(source, options.threads),
             in_flight: 0,
+            mode: Mode::ByItself,
             options,
         }
     }
@@ -107,7 +125,9 @@ impl<S: Source> Streamer<S> {
         }
         self.advance(budget);
         let StreamOptions { autosave, retry_after, .. } = self.options;
-        if self.unsaved.is_due(self.plan.awaits_save(), autosave, retry_after) {
+        if matches!(self.mode, Mode::ByItself)
+            && self.unsaved.is_due(self.plan.awaits_save(), autosave, retry_after)
+        {
             self.start_save();
         }
     }
@@ -116,6 +136,7 @@ impl<S: Source> Streamer<S> {
         if let Some(Err(error)) = self.workers.take_saved().map(|outcome| self.end_save(outcome)) {
             self.loaded.report(Event::SaveFailed(error));
         }
+        self.unsaved.follow_batches(|position| self.plan.release(position));
         self.plan.refresh(|tile, mask| self.loaded.remove(tile, mask));
         self.take_in(budget);
         // Two frames' worth keeps the threads busy, and is little to lose when a viewer turns.

@@ -1,10 +1,11 @@
-//! How a streamer's changed chunks get saved.
+//! How a streamer saves its changed chunks by itself.
 
 use std::sync::Arc;
 
-use super::Streamer;
-use crate::stream::Source;
+use super::{Mode, Streamer};
 use crate::stream::workers::{self, Chunks};
+use crate::stream::{Event, Source};
+use crate::{Error, ErrorKind};
 
 impl<S: Source> Streamer<S> {
     /// Chunks whose changes are not known to be saved.
@@ -15,7 +16,9 @@ impl<S: Source> Streamer<S> {
     /// Starts saving every changed chunk in the background, unless a save is running.
     /// A failure comes as an [`Event::SaveFailed`].
     pub fn start_save(&mut self) {
-        if self.unsaved.can_begin() {
+        if let Err(refusal) = self.check_saves_by_itself() {
+            self.loaded.report(Event::SaveFailed(refusal));
+        } else if self.unsaved.can_begin() {
             let chunks = self.begin_save();
             self.workers.save(chunks);
         }
@@ -27,8 +30,10 @@ impl<S: Source> Streamer<S> {
     /// need, such as an open transaction.
     ///
     /// # Errors
-    /// The source's. The chunks then stay loaded, and can be saved again.
+    /// The source's. The chunks then stay loaded, and can be saved again. A
+    /// [`batched`](Self::batched) streamer refuses with [`InvalidUse`](ErrorKind::InvalidUse).
     pub fn save(&mut self) -> Result<(), S::Error> {
+        self.check_saves_by_itself()?;
         // If it failed, its chunks are tried again below, and that outcome is the one to report.
         drop(self.wait_for_running_save());
         if self.unsaved.can_begin() {
@@ -39,6 +44,13 @@ impl<S: Source> Streamer<S> {
         self.loaded.forget_departed();
         self.loaded.discarded.clear();
         Ok(())
+    }
+
+    fn check_saves_by_itself(&self) -> Result<(), S::Error> {
+        let Mode::Batched(convert) = self.mode else { return Ok(()) };
+        let cause = "a batched streamer does not commit its chunks alone; \
+                     call save_into, and then submit or flush the saver";
+        Err(convert(Error::new(ErrorKind::InvalidUse, cause)))
     }
 
     /// Gives the save's error, if one was running and has failed.
@@ -72,6 +84,12 @@ impl<S: Source> Streamer<S> {
 impl<S: Source> Drop for Streamer<S> {
     fn drop(&mut self) {
         self.workers.recall();
+        if let Mode::Batched(_) = self.mode {
+            if let lost @ 1.. = self.unsaved.changed().len() {
+                log::warn!("changes to {lost} chunks were never put into a batch, and are lost");
+            }
+            return;
+        }
         // A panic may have left a chunk half changed.
         if !std::thread::panicking()
             && let Err(error) = self.save()

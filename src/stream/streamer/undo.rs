@@ -6,7 +6,7 @@
 
 use super::Streamer;
 use crate::stream::{DatabaseSource, Detail, Event, Source};
-use crate::{Bounds, Position, Result, Selection, Snapshot};
+use crate::{Bounds, Database, Error, ErrorKind, Position, Result, Selection, Snapshot};
 
 impl<S: Source> Streamer<S> {
     /// Drops the unsaved changes in `area`, and makes its chunks what the source has now. A flat
@@ -15,6 +15,12 @@ impl<S: Source> Streamer<S> {
     /// It blocks: a running save is waited for, and stands, and chunks in full detail are loaded
     /// again on this thread. The next update reports each as [`Reloaded`](Event::Reloaded), or as
     /// unloaded if that load failed. Coarse ones follow in later updates.
+    ///
+    /// Changes that have gone into a saver's batch are no longer unsaved, and stand too.
+    ///
+    /// # Errors
+    /// [`InvalidUse`](ErrorKind::InvalidUse) between [`save_into`](Self::save_into) and submitting
+    /// that batch.
     pub fn discard(&mut self, area: Bounds) -> Result<()> {
         self.prepare_undo()?;
         self.load_afresh(self.plan.known_within(self.options.area_on_grid(area)));
@@ -22,6 +28,13 @@ impl<S: Source> Streamer<S> {
     }
 
     fn prepare_undo(&mut self) -> Result<()> {
+        if self.unsaved.has_unsubmitted() {
+            let cause = "chunks of this streamer are in a batch that has not been submitted, and \
+                         would come back with it; submit that first";
+            return Err(Error::new(ErrorKind::InvalidUse, cause));
+        }
+        // A batch that was dropped has left its chunks changed.
+        self.unsaved.follow_batches(|position| self.plan.release(position));
         if let Some(error) = self.wait_for_running_save() {
             self.loaded.report(Event::SaveFailed(error));
         }
@@ -48,8 +61,8 @@ impl<S: DatabaseSource> Streamer<S> {
     /// Makes `area` what it is in `from`, in the database and in memory, and says how many stored
     /// chunks have changed. Unsaved changes there are dropped, and those elsewhere are kept.
     ///
-    /// It is [`Database::restore`](crate::Database::restore) and [`discard`](Self::discard) in one
-    /// step, and blocks as they do.
+    /// It is [`Database::restore`] and [`discard`](Self::discard) in one step, and blocks as they
+    /// do. For several streamers or for values too, there is [`restore_together`].
     ///
     /// ```
     /// # use regionstore::stream::{LayerSource, StreamOptions, Streamer};
@@ -69,12 +82,73 @@ impl<S: DatabaseSource> Streamer<S> {
     /// # Errors
     /// Those of the two calls. Nothing has then been restored or dropped.
     pub fn restore(&mut self, from: &Snapshot, area: Bounds) -> Result<u64, S::Error> {
-        let area = self.options.area_on_grid(area);
+        let (db, layer) = (self.source().database().clone(), self.source().layer().name());
+        let selection = Selection::area(self.options.area_on_grid(area)).in_layers([layer]);
+        Ok(restore_together(&db, from, &selection, &mut [self])?)
+    }
+}
+
+/// [`Database::restore`] under running streamers: one commit makes `selection` what it is in
+/// `from`, and each streamer [discards](Streamer::discard) its part of it. It blocks as those do.
+///
+/// Name every streamer of a selected layer. Selected values that the game holds in memory are its
+/// own to read again.
+///
+/// ```
+/// # use regionstore::stream::{LayerSource, StreamOptions, Streamer, restore_together};
+/// # use regionstore::{Bounds, Database, Selection};
+/// # let db = Database::in_memory()?;
+/// # let [mut terrain, mut entities] = ["terrain", "entities"].map(|name| {
+/// #     let source = LayerSource::new(&db, &db.layer(name).unwrap(), |_| Vec::new());
+/// #     Streamer::batched(source, StreamOptions::new(2))
+/// # });
+/// let noon = db.checkpoint("noon")?;
+/// let spawn = Selection::area(Bounds::around([0, 0, 0], 8));
+/// restore_together(&db, &noon, &spawn, &mut [&mut terrain, &mut entities])?;
+/// # Ok::<(), regionstore::Error>(())
+/// ```
+///
+/// # Errors
+/// Those of the two calls. Nothing has then been restored or dropped.
+pub fn restore_together(
+    db: &Database,
+    from: &Snapshot,
+    selection: &Selection,
+    streamers: &mut [&mut dyn Restorable],
+) -> Result<u64> {
+    streamers.iter_mut().try_for_each(|streamer| streamer.prepare())?;
+    let changed = db.restore(from, selection)?;
+    streamers.iter_mut().for_each(|streamer| streamer.finish(selection));
+    Ok(changed)
+}
+
+/// A [`Streamer`] of a [`DatabaseSource`] or a voxel world: [`restore_together`] takes either. No
+/// other type can implement it.
+#[expect(private_bounds, reason = "it seals the trait, and keeps its methods out of the API")]
+pub trait Restorable: Undo {}
+
+impl<S: DatabaseSource> Restorable for Streamer<S> {}
+
+/// What a streamer does before and after a restore.
+pub(crate) trait Undo {
+    fn prepare(&mut self) -> Result<()>;
+    fn finish(&mut self, restored: &Selection);
+}
+
+impl<S: DatabaseSource> Undo for Streamer<S> {
+    fn prepare(&mut self) -> Result<()> {
         self.prepare_undo()?;
-        let source = self.source();
-        let selection = Selection::layers([source.layer().name()]).within(area);
-        let changed = source.database().restore(from, &selection)?;
-        self.load_afresh(self.plan.known_within(area));
-        Ok(changed)
+        let (db, layer) = (self.source().database(), self.source().layer());
+        // A restore knows only the layers that a commit has stored.
+        if db.snapshot().find_layer(layer.name()).is_none() {
+            db.write()?.commit()?;
+        }
+        Ok(())
+    }
+
+    fn finish(&mut self, restored: &Selection) {
+        let mut positions = self.plan.known_within(Bounds::ALL);
+        positions.retain(|&position| restored.contains(self.source().layer().name(), position));
+        self.load_afresh(positions);
     }
 }

@@ -29,12 +29,11 @@ pub struct Part {
 
 impl Part {
     pub fn selection(&self) -> Selection {
-        let layers = match (self.layer.is_empty(), self.bounds, &self.values) {
+        let chunks = match (self.layer.is_empty(), self.bounds, &self.values) {
             (true, None, None) => return Selection::everything(),
-            (true, Some(_), _) => Selection::all_layers(),
-            _ => Selection::layers(&self.layer),
+            (true, Some(bounds), _) => Selection::area(bounds),
+            _ => Selection::area(self.bounds.unwrap_or(Bounds::ALL)).in_layers(&self.layer),
         };
-        let chunks = layers.within(self.bounds.unwrap_or(Bounds::ALL));
         self.values.iter().fold(chunks, |chunks, prefix| chunks.with_values(prefix))
     }
 }

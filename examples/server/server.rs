@@ -1,0 +1,156 @@
+//! The loop to copy. Every commit holds the whole world as of one tick, so a crash or a full disk
+//! can neither duplicate an item nor lose one, and no tick waits for the disk.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use regionstore::stream::{Event, StreamOptions, Streamer, Viewer};
+use regionstore::typed::{Schema, TypedError, TypedLayer, TypedSource, TypedValues};
+use regionstore::{Bounds, Database, Request, Saver, Snapshot};
+
+use super::game::{self, Action, Chunks, Entity, Player, Terrain};
+
+pub type Result<T> = std::result::Result<T, TypedError>;
+
+/// What a client sends.
+#[derive(Clone, Copy)]
+pub enum Input {
+    Join,
+    Act(Action),
+    Leave,
+}
+
+pub struct Server {
+    pub tick: u64,
+    pub terrain: Chunks<Terrain>,
+    pub entities: Chunks<Vec<Entity>>,
+    /// In `Arc`s, so that saving a player copies nothing.
+    pub online: BTreeMap<String, Arc<Player>>,
+    joining: BTreeMap<String, Request<Arc<Player>, TypedError>>,
+    players: TypedValues<Player>,
+    clock: TypedValues<u64>,
+    saver: Saver,
+    /// Why saving fails, while it does.
+    pub trouble: Option<regionstore::Error>,
+}
+
+fn spawn_area() -> Bounds {
+    Bounds::around([0, 0, 0], 1)
+}
+
+impl Server {
+    pub fn open(db: &Database) -> Result<Self> {
+        // Postcard is small and quick. CBOR takes new fields without a migration.
+        let terrain = TypedLayer::new(&db.layer("terrain")?, Schema::postcard(1));
+        let entities = TypedLayer::new(&db.layer("entities")?, Schema::cbor(1));
+        let clock = TypedValues::new(&db.values(), Schema::postcard(1));
+
+        // A batched streamer never commits by itself.
+        let options = StreamOptions::new(2).load_budget(64).threads(db.threads() - 1);
+        let terrain = TypedSource::new(db, &terrain, Terrain::generate);
+        let terrain = Streamer::batched(terrain, options.clone().store_generated(true));
+        let mut entities =
+            Streamer::batched(TypedSource::new(db, &entities, Entity::generate), options);
+        entities.pin(spawn_area())?;
+
+        Ok(Self {
+            tick: clock.get("tick")?.map_or(0, |tick| *tick),
+            terrain,
+            entities,
+            online: BTreeMap::new(),
+            joining: BTreeMap::new(),
+            players: TypedValues::new(&db.values(), Schema::cbor(1)),
+            clock,
+            saver: Saver::new(db),
+            trouble: None,
+        })
+    }
+
+    pub fn run_tick(&mut self, inputs: &[(&str, Input)]) -> Result<()> {
+        self.tick += 1;
+        self.admit_players();
+        self.stream();
+        let mut leaving = Vec::new();
+        for &(name, input) in inputs {
+            match (input, self.online.get_mut(name)) {
+                (Input::Join, None) => {
+                    self.joining.insert(name.into(), self.players.request([value_name(name)]));
+                }
+                (Input::Act(action), Some(player)) => {
+                    game::act(Arc::make_mut(player), action, &mut self.terrain, &mut self.entities);
+                }
+                (Input::Leave, Some(_)) => leaving.push(name),
+                _ => {}
+            }
+        }
+        self.save()?;
+        // Reads see a submitted batch, so one who joins again gets what they have left with.
+        self.online.retain(|name, _| !leaving.contains(&name.as_str()));
+        Ok(())
+    }
+
+    /// Everything that has changed goes into one batch, and is encoded on another thread.
+    fn save(&mut self) -> Result<()> {
+        self.terrain.save_into(&mut self.saver)?;
+        self.entities.save_into(&mut self.saver)?;
+        for (name, player) in &self.online {
+            self.players.put_deferred(self.saver.batch(), &value_name(name), player.clone())?;
+        }
+        self.clock.put(self.saver.batch(), "tick", &self.tick)?;
+        // On a full disk the batch is kept and tried again, and later ones wait behind it.
+        self.trouble = self.saver.submit().err();
+        Ok(())
+    }
+
+    fn admit_players(&mut self) {
+        self.joining.retain(|name, request| {
+            let Some(mut results) = request.try_wait() else { return true };
+            match results.remove(0) {
+                Ok(Some(player)) => drop(self.online.insert(name.clone(), player)),
+                Ok(None) => eprintln!("{name} has no account"),
+                // Starting them afresh would save over what a backup could bring back.
+                Err(error) => eprintln!("{name} cannot join: {error}"),
+            }
+            false
+        });
+    }
+
+    fn stream(&mut self) {
+        let viewer =
+            |player: &Arc<Player>| Viewer::at(player.position).view_radius(player.view_radius);
+        let viewers: Vec<Viewer> = self.online.values().map(viewer).collect();
+        let events =
+            [self.terrain.update_viewers(&viewers), self.entities.update_viewers(&viewers)];
+        for event in events.into_iter().flatten() {
+            // A real server also sends its clients the chunks that have come, changed or gone.
+            if let Event::LoadFailed(_, error) = event {
+                eprintln!("{error}");
+            }
+        }
+    }
+
+    /// Makes the accounts that are missing, and waits until they are on disk. Call it before play.
+    pub fn register(&mut self, names: &[&str], new_player: &Player) -> Result<()> {
+        for name in names.iter().map(|name| value_name(name)) {
+            if !self.players.values().contains(&name)? {
+                self.players.put(self.saver.batch(), &name, new_player)?;
+            }
+        }
+        Ok(self.saver.flush()?)
+    }
+
+    /// Undoes the damage to an area, between two ticks. It leaves the entities alone, since bringing
+    /// a looted chest back would duplicate its items.
+    pub fn undo(&mut self, before: &Snapshot, area: Bounds) -> Result<u64> {
+        self.terrain.restore(before, area)
+    }
+
+    /// Waits until every tick is on disk. After an error it can be called again.
+    pub fn finish(&mut self) -> regionstore::Result<()> {
+        self.saver.flush()
+    }
+}
+
+fn value_name(player: &str) -> String {
+    format!("players/{player}")
+}

@@ -1,0 +1,49 @@
+//! A batch on its way into the queue, and in it.
+
+use std::sync::Arc;
+
+use super::outcome::Outcome;
+use super::receipt::Counterfoils;
+use crate::view::Pending;
+
+/// A batch's changes, with the receipts that follow them.
+#[derive(Clone, Default)]
+pub(in crate::database) struct BatchContent {
+    pub(in crate::database) changes: Pending,
+    pub(in crate::database) counterfoils: Counterfoils,
+}
+
+#[derive(Clone)]
+pub(in crate::database) struct Queued {
+    pub(in crate::database) changes: Arc<Pending>,
+    pub(in crate::database) counterfoils: Counterfoils,
+    /// A plain batch has one, and leaves the queue after one try. A saver's is ordered: it stays
+    /// until it has landed, and nothing lands without it.
+    pub(in crate::database) ticket: Option<Arc<Outcome>>,
+}
+
+impl Queued {
+    pub(super) fn new(content: BatchContent, ticket: Option<Arc<Outcome>>) -> Self {
+        Self { changes: Arc::new(content.changes), counterfoils: content.counterfoils, ticket }
+    }
+
+    pub(in crate::database) fn is_ordered(&self) -> bool {
+        self.ticket.is_none()
+    }
+}
+
+impl BatchContent {
+    /// The ordered ones among `batches`, as one.
+    pub(super) fn of_ordered(batches: &[Queued]) -> Self {
+        let mut all = Self::default();
+        for batch in batches.iter().filter(|batch| batch.is_ordered()) {
+            all.add(&batch.changes, &batch.counterfoils);
+        }
+        all
+    }
+
+    pub(in crate::database) fn add(&mut self, later: &Pending, counterfoils: &Counterfoils) {
+        self.changes.add(later);
+        self.counterfoils.add(counterfoils);
+    }
+}

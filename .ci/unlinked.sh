@@ -2,6 +2,8 @@
 # For scripts that link nothing, and so can tell the C libraries' build scripts to build nothing.
 export CARGO_TARGET_DIR=$PWD/target/checks
 host=$(rustc --print host-tuple)
+# ring names its library after its version.
+ring=ring_core_$(sed -n '/^name = "ring"/{n;s/[^0-9.]//g;y/./_/;p}' Cargo.lock)_
 
 # cargo_for TARGET COMMAND [ARGUMENT...]
 cargo_for() {
@@ -9,6 +11,7 @@ cargo_for() {
     shift 2
     LIBSQLITE3_SYS_USE_PKG_CONFIG=1 cargo "$command" --quiet --target "$target" \
         --config "target.$target.zstd.rustc-link-lib=[]" \
+        --config "target.$target.$ring.rustc-link-lib=[]" \
         --config "target.$target.libdeflate.rustc-link-lib=[]" "$@"
 }
 

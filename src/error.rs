@@ -4,6 +4,8 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use crate::chunk::Address;
+
 /// The result of a database call.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -43,6 +45,13 @@ pub enum ErrorKind {
     Forked,
     /// An [overlay](crate::Database::open_over) was opened without its base, or over another.
     WrongBase,
+    /// An object store or web server is down, too slow or refuses. It says nothing of what is
+    /// stored there, and the same call may work later.
+    Unavailable,
+    /// A bucket no longer keeps the commit that is being read.
+    Expired,
+    /// A publish has changes to what the bucket has changed too; see [`Error::clashes`].
+    Clash,
 }
 
 /// A failed call. It is cheap to clone.
@@ -67,6 +76,7 @@ struct Details {
     path: Option<PathBuf>,
     cause: String,
     io: Option<io::Error>,
+    clashes: Vec<Address>,
 }
 
 fn prefix(path: &Option<PathBuf>) -> String {
@@ -106,18 +116,53 @@ impl Error {
         self.0.io.as_ref()
     }
 
+    /// For [`ErrorKind::Clash`], the chunks and values that both sides have changed.
+    pub fn clashes(&self) -> &[Address] {
+        &self.0.clashes
+    }
+
+    #[cfg(any(feature = "bucket", fuzzing))]
+    pub(crate) fn clash(path: &Path, clashes: Vec<Address>) -> Self {
+        const NAMED: usize = 3;
+        let mut named: Vec<String> = clashes.iter().take(NAMED).map(Address::to_string).collect();
+        named.extend((clashes.len() > NAMED).then(|| format!("{} more", clashes.len() - NAMED)));
+        let cause = format!(
+            "nothing was published, since others have changed {}; follow, then revert or keep yours",
+            named.join(" and ")
+        );
+        let (kind, path) = (ErrorKind::Clash, Some(path.into()));
+        Self(Arc::new(Details { kind, path, cause, io: None, clashes }))
+    }
+
     #[cold]
     pub(crate) fn new(kind: ErrorKind, cause: impl Into<String>) -> Self {
-        Self(Arc::new(Details { kind, path: None, cause: cause.into(), io: None }))
+        Self(Arc::new(Details {
+            kind,
+            path: None,
+            cause: cause.into(),
+            io: None,
+            clashes: Vec::new(),
+        }))
     }
 
     #[cold]
     pub(crate) fn at(kind: ErrorKind, path: &Path, cause: impl Into<String>) -> Self {
-        Self(Arc::new(Details { kind, path: Some(path.into()), cause: cause.into(), io: None }))
+        Self(Arc::new(Details {
+            kind,
+            path: Some(path.into()),
+            cause: cause.into(),
+            io: None,
+            clashes: Vec::new(),
+        }))
     }
 
     #[cold]
     pub(crate) fn io(path: &Path, action: &str, error: io::Error) -> Self {
+        // A file in a bucket has errors of its own kinds.
+        let error = match error.downcast::<Self>() {
+            Ok(own) => return own,
+            Err(error) => error,
+        };
         let hint = match error.kind() {
             io::ErrorKind::StorageFull => "; free some space and try again",
             io::ErrorKind::ReadOnlyFilesystem => "; open the database read-only",
@@ -130,6 +175,7 @@ impl Error {
             path: Some(path.into()),
             cause,
             io: Some(error),
+            clashes: Vec::new(),
         }))
     }
 

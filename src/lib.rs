@@ -48,6 +48,7 @@
 //! | `anvil`, `luanti`, `map` | Minecraft and Luanti worlds in and out, and pictures of a layer |
 //! | `mirror` | Whole Minecraft and Luanti worlds: backed up, exported and rolled back |
 //! | `retention` | A policy for thinning checkpoints: so many hourly, daily, weekly, monthly |
+//! | `bucket` | Worlds in object storage and on web servers: backups, reading, publishing |
 //! | `cli` | The `regionstore` command |
 
 // Lets the test kit name this crate from inside it.
@@ -66,6 +67,9 @@ mod history_guide {}
 #[cfg(doctest)]
 #[doc = include_str!("../docs/overlays.md")]
 mod overlays_guide {}
+#[cfg(all(doctest, feature = "bucket"))]
+#[doc = include_str!("../docs/buckets.md")]
+mod buckets_guide {}
 #[cfg(all(doctest, feature = "typed", feature = "sync-record"))]
 #[doc = include_str!("../docs/typed.md")]
 mod typed_guide {}
@@ -87,6 +91,9 @@ mod parallel;
 mod position;
 mod progress;
 mod region;
+#[cfg(any(feature = "bucket", fuzzing))]
+#[cfg_attr(not(feature = "bucket"), allow(dead_code, reason = "fuzzing goes without a client"))]
+mod remote;
 #[cfg(test)]
 mod simulation;
 mod stamp;
@@ -111,6 +118,8 @@ pub mod typed;
 pub mod voxel;
 
 pub use chunk::{Address, Cached, Chunk, Meta};
+#[cfg(feature = "bucket")]
+pub use database::BucketOptions;
 pub use database::{
     BackupReport, Batch, Change, ChangeKind, Changes, Checkpoint, Checkpoints, Damage, Database,
     Decoded, Decoder, DiskUsage, Entries, Entry, Fate, KeptVersion, Layer, LayerOptions, Line,
@@ -118,6 +127,8 @@ pub use database::{
     SubmitError, Ticket, Transaction, Usage, Values, VerifyReport, keep_line, lines, repair,
     repair_with,
 };
+#[cfg(any(feature = "bucket", fuzzing))]
+pub use database::{Bucket, BucketStats, GarbageReport, PublishReport};
 pub use error::{Error, ErrorKind, Result};
 pub use fingerprint::fingerprint_files;
 pub use history::checkpoint::CheckpointKind;

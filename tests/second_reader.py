@@ -319,18 +319,19 @@ def read(path: Path, checkpoint: str | None) -> Layers:
     return dict(at_checkpoint(now, checkpoint) if checkpoint else whole(now))
 
 
-def main(path: Path, checkpoint: str | None, base: Path | None) -> None:
-    layers = read(path, checkpoint)
-    for layer, chunks in (over(layers, read(base, None)) if base else layers).items():
+def show(layers: Layers) -> None:
+    sys.stdout.reconfigure(encoding="utf-8")
+    for layer, chunks in layers.items():
         for key, (chunk, time, schema) in chunks.items():
             place = ",".join(map(str, position(key))) if layer.id else name(key)
             print(layer.name, place, schema % 2**16, schema >> 16, time, len(chunk), xxhash.xxh3_64_hexdigest(chunk), sep="\t")
 
 
 if __name__ == "__main__":
-    sys.stdout.reconfigure(encoding="utf-8")
     parser = argparse.ArgumentParser()
     parser.add_argument("path", type=Path)
     parser.add_argument("checkpoint", nargs="?")
     parser.add_argument("--base", type=Path)
-    main(**vars(parser.parse_args()))
+    arguments = parser.parse_args()
+    own = read(arguments.path, arguments.checkpoint)
+    show(over(own, read(arguments.base, None)) if arguments.base else own)

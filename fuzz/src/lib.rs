@@ -5,8 +5,8 @@
 
 use std::sync::LazyLock;
 
-use regionstore::fuzzing::{Disk, ignore_checksums};
-use regionstore::{Database, LayerOptions, Options, Result, Snapshot, Stamp};
+use regionstore::fuzzing::{Disk, Objects, ignore_checksums};
+use regionstore::{Bucket, Database, LayerOptions, Options, Result, Snapshot, Stamp};
 
 pub const WORLD: &str = "/saves/world";
 const HEADER_LEN: usize = 8192;
@@ -78,6 +78,30 @@ pub fn broken_overlay(patches: &[u8]) -> (Disk, Snapshot) {
     ignore_checksums(true);
     patch(&mut files, patches);
     (disk_with(&files), base)
+}
+
+/// A backup of a folder with a checkpoint, and publishes over it, some of them merged.
+static BUCKET: LazyLock<Files> = LazyLock::new(|| bucket().expect("a sample"));
+
+fn bucket() -> Result<Files> {
+    let objects = Objects::with(Vec::new());
+    disk_with(&SAMPLES[2]).open(&options(), WORLD)?.backup_to_bucket(&objects.bucket())?;
+    let db = Disk::empty().open_over_bucket(&options(), WORLD, &objects.bucket())?;
+    for round in 0..7 {
+        let (mut tx, stamp) = (db.write()?, Stamp::new().with_time(1));
+        tx.put_stamped(&db.layer("added")?, [round, 0, 0], b"published", stamp)?;
+        tx.remove(&db.layer("terrain")?, [65, round, 0])?;
+        tx.commit().and_then(|()| db.publish())?;
+    }
+    Ok(objects.files())
+}
+
+/// That bucket with patches as in [`broken_database`].
+pub fn broken_bucket(patches: &[u8]) -> Bucket {
+    let mut files = BUCKET.clone();
+    ignore_checksums(true);
+    patch(&mut files, patches);
+    Objects::with(files).bucket()
 }
 
 fn disk_with(files: &Files) -> Disk {

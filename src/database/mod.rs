@@ -29,6 +29,13 @@ mod check;
 
 mod copy;
 
+#[cfg(any(feature = "bucket", fuzzing))]
+mod bucket;
+
+#[cfg(feature = "bucket")]
+pub use bucket::BucketOptions;
+#[cfg(any(feature = "bucket", fuzzing))]
+pub use bucket::{Bucket, BucketStats, GarbageReport, PublishReport};
 #[cfg(any(test, fuzzing))]
 pub(crate) use check::repair_on;
 pub use check::{

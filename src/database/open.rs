@@ -127,14 +127,14 @@ impl Options {
         Ok(Database(Arc::new(Parts { engine, upkeep: Some(upkeep), recovery })))
     }
 
-    fn reader_of(&self, home: Home, opened: Opened) -> Database {
+    pub(super) fn reader_of(&self, home: Home, opened: Opened) -> Database {
         let (recovery, engine) = (recovery(&opened), Engine::new(self, home, opened.region, None));
         Database(Arc::new(Parts { engine, upkeep: None, recovery }))
     }
 }
 
 /// Alone, an overlay would show most of its world as absent.
-fn refuse_without_base(db: Database) -> Result<Database> {
+pub(super) fn refuse_without_base(db: Database) -> Result<Database> {
     let Some(link) = db.engine().current.head().catalog.base else { return Ok(db) };
     let cause = format!("this is an overlay over {}; open it over that base", link.base);
     Err(db.engine().error(ErrorKind::WrongBase, cause))

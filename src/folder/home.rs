@@ -22,7 +22,7 @@ use crate::storage::{self, Access, File, Lock, PathKind, Provisional, Storage};
 pub(crate) enum Shape {
     Folder,
     Single,
-    /// Bytes, or a range of a file.
+    /// Bytes, a range of a file, or a URL.
     Embedded,
 }
 
@@ -84,6 +84,12 @@ impl Home {
         let home =
             Self { at: Folder { storage, path: file.path().into() }, shape: Shape::Embedded };
         Ok((home, open_alone(file)?))
+    }
+
+    /// For a bucket's world, whose files are its views' business.
+    #[cfg(any(feature = "bucket", fuzzing))]
+    pub(crate) fn remote(storage: Storage, url: &Path) -> Self {
+        Self { at: Folder { storage, path: url.into() }, shape: Shape::Embedded }
     }
 
     pub(crate) fn path(&self) -> &Path {

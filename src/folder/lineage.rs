@@ -24,7 +24,7 @@ fn read(head: &Region, at: Option<crate::format::record::RecordRef>) -> Result<O
 }
 
 /// The state that `head` holds. Without a session, it matches only an exact copy.
-pub(super) fn moment(head: &Region) -> Result<Moment> {
+pub(crate) fn moment(head: &Region) -> Result<Moment> {
     let catalog = &head.catalog;
     let made_up = || {
         let facts = [head.reader.id().0, catalog.commit, catalog.time].map(u64::to_le_bytes);
@@ -55,7 +55,7 @@ impl Ancestry {
     }
 
     /// Whether the world has been in that state on its way here.
-    pub(super) fn includes(&self, moment: Moment) -> bool {
+    pub(crate) fn includes(&self, moment: Moment) -> bool {
         self.moments.iter().any(|own| own.session == moment.session && moment.commit <= own.commit)
     }
 

@@ -3,6 +3,8 @@
 //! Everything here is a layout or a pure function over `&[u8]`. No input makes one panic.
 
 pub(crate) mod annex;
+#[cfg(any(feature = "bucket", fuzzing))]
+pub(crate) mod bucket;
 pub(crate) mod catalog;
 pub(crate) mod checksum;
 pub(crate) mod header;

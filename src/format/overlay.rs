@@ -59,8 +59,8 @@ pub(crate) enum Digest {
     Absent,
     /// Of the bytes, version and flags. A world that is baked again has other times throughout.
     Content(u64),
-    /// Whatever a bucket had at this commit, since a local commit never waits for the network.
-    AsOf(DatabaseId, u64),
+    /// Whatever this bucket had at this number, since a local commit never waits for the network.
+    AsOf(u64, u64),
     /// It could not be read, so it counts as differing from everything.
     Unknown,
 }
@@ -79,10 +79,10 @@ impl Digest {
                 out.push(1);
                 wire::put_u64(out, hash);
             }
-            Self::AsOf(database, commit) => {
+            Self::AsOf(bucket, number) => {
                 out.push(2);
-                wire::put_u64(out, database.0);
-                wire::put_varint(out, commit);
+                wire::put_u64(out, bucket);
+                wire::put_varint(out, number);
             }
             Self::Unknown => out.push(3),
         }
@@ -92,7 +92,7 @@ impl Digest {
         Ok(match fields.array()? {
             [0] => Self::Absent,
             [1] => Self::Content(fields.u64()?),
-            [2] => Self::AsOf(DatabaseId(fields.u64()?), fields.count()?),
+            [2] => Self::AsOf(fields.u64()?, fields.count()?),
             _ => Self::Unknown,
         })
     }

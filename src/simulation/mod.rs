@@ -1,6 +1,7 @@
 //! The real code on a simulated disk: power cuts, failing I/O, rot, and files made to hurt.
 //! `docs/durability.md` has the commands for long runs.
 
+mod bucket;
 mod cuts;
 mod faults;
 mod hostile;

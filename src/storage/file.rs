@@ -54,6 +54,11 @@ impl File {
         }
     }
 
+    #[cfg(any(feature = "bucket", fuzzing))]
+    pub(crate) fn remote(path: &Path, file: Box<dyn DiskFile>) -> Self {
+        Self::new(path, file, false, Arc::default())
+    }
+
     pub(crate) fn of_bytes(bytes: Bytes) -> Self {
         Self { path: "<bytes>".into(), content: Content::Bytes(bytes), counters: Arc::default() }
     }

@@ -7,18 +7,25 @@ mod os;
 mod raw;
 #[cfg(test)]
 pub(crate) mod simulated;
+mod waiting;
 
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
+#[cfg(not(any(feature = "bucket", fuzzing)))]
 use disk::Disk;
 pub(crate) use disk::{Access, Lock, LockMode, PathKind};
+#[cfg(any(feature = "bucket", fuzzing))]
+pub(crate) use disk::{Disk, DiskFile};
 pub(crate) use file::File;
 #[cfg(any(feature = "anvil", feature = "luanti", feature = "swb", feature = "sync-record"))]
 pub(crate) use os::{sync_file, sync_folder};
 pub(crate) use raw::{Bytes, Mapping, prefetch, with_popcount};
+#[cfg(any(feature = "bucket", fuzzing))]
+pub(crate) use waiting::may_wait;
+pub(crate) use waiting::without_network;
 
 use crate::error::{Error, Result};
 
@@ -49,6 +56,11 @@ impl Storage {
             is_memory: true,
             counters: Arc::default(),
         }
+    }
+
+    #[cfg(any(feature = "bucket", fuzzing))]
+    pub(crate) fn remote(disk: Arc<dyn Disk>) -> Self {
+        Self { disk, ..Self::os(false) }
     }
 
     /// Where backups and saved files go: a database in memory writes them to the real disk.

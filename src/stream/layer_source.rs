@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::{DatabaseSource, Detail, Origin, Source, Stamps};
+use super::{DatabaseSource, Detail, LoadedStamps, Origin, Source, Stamps};
 use crate::{Address, Batch, Database, Error, ErrorKind, Layer, Position};
 
 type BoxError = Box<dyn std::error::Error + Send + Sync>;
@@ -14,6 +14,7 @@ type BoxError = Box<dyn std::error::Error + Send + Sync>;
 #[derive(Clone)]
 pub struct LayerSource {
     db: Database,
+    stamps: LoadedStamps,
     layer: Layer,
     generate: Arc<dyn Fn(Position) -> Result<Vec<u8>, BoxError> + Send + Sync>,
 }
@@ -37,7 +38,12 @@ impl LayerSource {
         layer: &Layer,
         generate: impl Fn(Position) -> Result<Vec<u8>, BoxError> + Send + Sync + 'static,
     ) -> Self {
-        Self { db: db.clone(), layer: layer.clone(), generate: Arc::new(generate) }
+        Self {
+            db: db.clone(),
+            stamps: LoadedStamps::new(),
+            layer: layer.clone(),
+            generate: Arc::new(generate),
+        }
     }
 }
 
@@ -51,6 +57,7 @@ impl Source for LayerSource {
 
     fn load_with_origin(&self, position: Position, _: Detail) -> Result<(Vec<u8>, Origin), Error> {
         if let Some(chunk) = self.layer.get(position)? {
+            self.stamps.note(&self.layer, position)?;
             return Ok((chunk.to_vec(), Origin::Stored));
         }
         let generated = (self.generate)(position).map_err(|cause| {
@@ -62,7 +69,7 @@ impl Source for LayerSource {
 
     fn save(&self, chunks: &[(Position, &Vec<u8>)]) -> Result<(), Error> {
         let mut tx = self.db.write()?;
-        let stamps = Stamps::now(&self.db, &self.layer);
+        let stamps = Stamps::now(&self.db, &self.layer, &self.stamps);
         for &(position, bytes) in chunks {
             tx.put_stamped(&self.layer, position, bytes, stamps.of(position))?;
         }
@@ -84,7 +91,7 @@ impl DatabaseSource for LayerSource {
         batch: &mut Batch,
         chunks: &[(Position, Arc<Vec<u8>>)],
     ) -> Result<(), Error> {
-        let stamps = Stamps::now(&self.db, &self.layer);
+        let stamps = Stamps::now(&self.db, &self.layer, &self.stamps);
         chunks.iter().try_for_each(|&(position, ref bytes)| {
             let (bytes, stamps) = (bytes.clone(), stamps.clone());
             batch.put_deferred(&self.layer, position, move || {

@@ -45,7 +45,7 @@ pub use layer_source::LayerSource;
 pub(crate) use options::DEFAULT_AUTOSAVE;
 pub use options::StreamOptions;
 pub use source::{DatabaseSource, Detail, Event, Origin, Source};
-pub(crate) use stamps::Stamps;
+pub(crate) use stamps::{LoadedStamps, Stamps};
 #[cfg(feature = "voxel")]
 pub(crate) use streamer::Undo;
 pub use streamer::{Restorable, Streamer, restore_together};

@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::{BoxError, TypedError, TypedLayer};
-use crate::stream::{DatabaseSource, Detail, Origin, Source, Stamps};
+use crate::stream::{DatabaseSource, Detail, LoadedStamps, Origin, Source, Stamps};
 use crate::{Batch, Database, Layer, Position};
 
 /// Streams a [`TypedLayer`], as a [`LayerSource`](crate::stream::LayerSource) does bytes.
@@ -13,6 +13,7 @@ use crate::{Batch, Database, Layer, Position};
 /// It needs the feature `stream`.
 pub struct TypedSource<T> {
     db: Database,
+    stamps: LoadedStamps,
     layer: TypedLayer<T>,
     generate: Box<dyn Fn(Position) -> Result<T, BoxError> + Send + Sync>,
 }
@@ -35,7 +36,12 @@ impl<T> TypedSource<T> {
         layer: &TypedLayer<T>,
         generate: impl Fn(Position) -> Result<T, BoxError> + Send + Sync + 'static,
     ) -> Self {
-        Self { db: db.clone(), layer: layer.clone(), generate: Box::new(generate) }
+        Self {
+            db: db.clone(),
+            stamps: LoadedStamps::new(),
+            layer: layer.clone(),
+            generate: Box::new(generate),
+        }
     }
 }
 
@@ -49,6 +55,7 @@ impl<T: Clone + Send + Sync + 'static> Source for TypedSource<T> {
 
     fn load_with_origin(&self, position: Position, _: Detail) -> Result<(T, Origin), TypedError> {
         if let Some(chunk) = self.layer.get(position)? {
+            self.stamps.note(self.layer.layer(), position)?;
             return Ok((T::clone(&chunk), Origin::Stored));
         }
         let failed = |cause| TypedError::Generate { address: self.layer.address(position), cause };
@@ -57,7 +64,7 @@ impl<T: Clone + Send + Sync + 'static> Source for TypedSource<T> {
 
     fn save(&self, chunks: &[(Position, &T)]) -> Result<(), TypedError> {
         let mut tx = self.db.write()?;
-        let stamps = Stamps::now(&self.db, self.layer.layer());
+        let stamps = Stamps::now(&self.db, self.layer.layer(), &self.stamps);
         for &(position, chunk) in chunks {
             self.layer.put_stamped(&mut tx, position, chunk, stamps.of(position))?;
         }
@@ -79,7 +86,7 @@ impl<T: Clone + Send + Sync + 'static> DatabaseSource for TypedSource<T> {
         batch: &mut Batch,
         chunks: &[(Position, Arc<T>)],
     ) -> Result<(), TypedError> {
-        let stamps = Stamps::now(&self.db, self.layer());
+        let stamps = Stamps::now(&self.db, self.layer(), &self.stamps);
         for &(position, ref chunk) in chunks {
             let stamps = stamps.clone();
             let encode = self.layer.schema().defer(chunk.clone(), move || stamps.of(position));

@@ -94,10 +94,14 @@ impl Base {
 
     /// What it has under a key of the overlay's `layer`.
     pub(crate) fn digest(&self, layer: LayerId, key: &Key) -> Result<Digest> {
-        let read = self.under(layer).map_or(Ok(None), |theirs| self.view.read(theirs, key));
-        Ok(unless_damaged(read)?.map_or(Digest::Unknown, |chunk| {
-            Digest::of(chunk.as_ref().map(|chunk| (&**chunk, chunk.stamp)))
-        }))
+        self.view.digest(self.under(layer), key)
+    }
+
+    /// The settings of the layer that shows through the overlay's `layer`.
+    pub(crate) fn spec_under(&self, layer: LayerId) -> Option<Arc<LayerSpec>> {
+        let id = self.under(layer)?;
+        let stored = self.view.layers().into_iter().find(|spec| spec.id == id);
+        Some(stored.unwrap_or_else(|| LayerSpec::unnamed(id)))
     }
 }
 
@@ -106,6 +110,50 @@ impl View {
     pub(crate) fn id(&self) -> BaseId {
         let database = self.head.reader.identity().database;
         BaseId { database, commit: self.commit_number(), time: self.time() }
+    }
+
+    fn digest(&self, layer: Option<LayerId>, key: &Key) -> Result<Digest> {
+        let read = layer.map_or(Ok(None), |layer| self.read(layer, key));
+        Ok(unless_damaged(read)?.map_or(Digest::Unknown, |chunk| {
+            Digest::of(chunk.as_ref().map(|chunk| (&**chunk, chunk.stamp)))
+        }))
+    }
+
+    /// The digest that stands for whatever it has under any key.
+    pub(crate) fn as_it_stands(&self) -> Digest {
+        match (self.remote.as_ref().map(|remote| remote.standing()), self.id()) {
+            (Some(standing), _) => Digest::AsOf(standing.bucket, standing.number),
+            (None, id) => Digest::AsOf(id.database.0 ^ id.time, id.commit),
+        }
+    }
+
+    /// Whether it no longer has what a mark says was `replaced`. In doubt, it has changed.
+    pub(crate) fn has_changed_since(
+        &self,
+        mut replaced: Digest,
+        layer: Option<&LayerSpec>,
+        key: &Key,
+    ) -> Result<bool> {
+        if replaced == self.as_it_stands() {
+            return Ok(false);
+        }
+        if let (Digest::AsOf(bucket, number), Some(remote), Some(layer)) =
+            (replaced, &self.remote, layer)
+            && bucket == remote.standing().bucket
+        {
+            let Some(digest) = remote.as_it_was(number, layer, key)? else { return Ok(false) };
+            replaced = digest;
+        }
+        Ok(matches!(replaced, Digest::Unknown | Digest::AsOf(..))
+            || self.digest(layer.map(|layer| layer.id), key)? != replaced)
+    }
+
+    /// What the overlay has under `key`, as committed.
+    #[cfg(any(feature = "bucket", fuzzing))]
+    pub(crate) fn own(&self, layer: LayerId, key: &Key) -> Result<Option<Own>> {
+        let find = |layer| self.locate_own(None, layer, key, |hit| Ok(hit.keep(layer)));
+        let (chunk, mark) = (find(layer)?, find(layer.marks())?);
+        Ok((chunk.is_some() || mark.is_some()).then_some(Own { chunk, mark }))
     }
 
     /// The commit without its base and the waiting batches, which is all that its files hold.

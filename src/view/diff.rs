@@ -39,9 +39,17 @@ pub(crate) fn differences(sides: [Option<Source>; 2], span: Span, comparison: Co
     let [Some(old), Some(new)] = &sides else { return side_by_side(&sides, &span) };
     let layers = [old.layer, new.layer];
     let has_base = [old, new].iter().any(|side| side.view.beneath(side.layer).is_some());
-    let suspects = (!has_base).then(|| Suspects::find([old, new], &span, comparison));
+    let is_remote = old.view.remote.is_some() || new.view.remote.is_some();
+    let suspects = (!has_base && !is_remote).then(|| Suspects::find([old, new], &span, comparison));
     let candidates = match suspects {
-        None => over_bases([old.clone(), new.clone()], &span, comparison),
+        None => {
+            let sides = [old.clone(), new.clone()];
+            let keys = match has_base {
+                true => super::base::suspects(sides.clone(), &span, comparison),
+                false => super::remote::suspects([old, new], &span),
+            };
+            look_up(sides, &span, keys)
+        }
         Some(Ok(suspects)) => suspects.look_up([old.clone(), new.clone()], span),
         Some(Err(error)) if error.is_damage() => side_by_side(&sides, &span),
         Some(Err(error)) => Box::new(std::iter::once(Joined::Gap(
@@ -62,8 +70,9 @@ pub(crate) fn differences(sides: [Option<Source>; 2], span: Span, comparison: Co
     }))
 }
 
-fn over_bases(sides: [Source; 2], span: &Span, comparison: Comparison) -> Boxed {
-    let Some(keys) = super::base::suspects(sides.clone(), span, comparison) else {
+/// What both sides have under `keys`; without those, under all.
+fn look_up(sides: [Source; 2], span: &Span, keys: Option<BTreeSet<Key>>) -> Boxed {
+    let Some(keys) = keys else {
         return side_by_side(&sides.map(Some), span);
     };
     Box::new(keys.into_iter().map(move |key| {

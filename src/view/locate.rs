@@ -66,7 +66,7 @@ impl View {
         key: &Key,
         read: impl FnOnce(Hit<'_>) -> Result<T>,
     ) -> Result<Option<T>> {
-        let old;
+        let (old, fetched);
         let mut seated = None;
         let hit = 'found: {
             if let Some(change) = waiting {
@@ -83,6 +83,12 @@ impl View {
                 if let Some(version) = &old {
                     break 'found version.as_ref().map(Found::hit);
                 }
+            }
+            if let Some(remote) = &self.remote {
+                fetched = remote.find(layer, key)?;
+                break 'found fetched
+                    .as_ref()
+                    .map(|chunk| Hit::Stored(&chunk.region, chunk.stored));
             }
             let Some(state) = self.head.catalog.layer(layer) else { break 'found None };
             if let Some(entry) =
@@ -123,7 +129,7 @@ impl View {
     /// The newest waiting change under `key`; and a chunk built since, which counts only if there
     /// is no other.
     #[inline(never)]
-    fn waiting_change(
+    pub(super) fn waiting_change(
         &self,
         layer: LayerId,
         key: &Key,

@@ -1,7 +1,7 @@
 //! One state of the world, and the one order in which a key is looked for in it:
 //!
 //! 1. the waiting batches, newest first; or at an archived checkpoint, the old versions;
-//! 2. the head's index, where a tombstone ends the search;
+//! 2. the head's index, where a tombstone ends the search; or in a bucket, its index alone;
 //! 3. the head's masks;
 //! 4. the one sealed region whose run of keys has it;
 //! 5. in an overlay, the marks, which end the search too, and then the base;
@@ -17,6 +17,7 @@ mod hit;
 pub(crate) mod join;
 mod locate;
 pub(crate) mod past;
+pub(crate) mod remote;
 mod touched;
 mod waiting;
 pub(crate) mod walk;
@@ -27,6 +28,7 @@ use base::Base;
 pub(crate) use deferred::Deferred;
 pub(crate) use hit::{Found, Hit, decode, in_place};
 use past::Past;
+use remote::Remote;
 pub(crate) use waiting::{Pending, PendingChange};
 
 use crate::chunk::Address;
@@ -48,6 +50,8 @@ pub(crate) struct View {
     past: Option<Arc<Past>>,
     /// Set in an overlay, but only for its readers: upkeep works on the files [alone](Self::alone).
     pub(crate) base: Option<Arc<Base>>,
+    /// Set for a world in a bucket.
+    pub(crate) remote: Option<Arc<dyn Remote>>,
 }
 
 impl View {
@@ -59,7 +63,14 @@ impl View {
     /// A commit over the regions of a later one of the same head. Sealing only moves into regions
     /// what every kept commit has in its own index too, so these serve it as well.
     pub(crate) fn over(head: Arc<Region>, shelf: &Arc<Shelf>) -> Arc<Self> {
-        Arc::new(Self { head, shelf: shelf.clone(), waiting: Vec::new(), past: None, base: None })
+        Arc::new(Self {
+            head,
+            shelf: shelf.clone(),
+            waiting: Vec::new(),
+            past: None,
+            base: None,
+            remote: None,
+        })
     }
 
     /// The same without the waiting batches.

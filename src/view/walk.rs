@@ -41,6 +41,9 @@ impl View {
 
     /// The head over its masks and sealed regions.
     fn stored(&self, layer: LayerId, span: &Span) -> Walk<Located> {
+        if let Some(remote) = self.remote.clone() {
+            return remote.walk(layer, span);
+        }
         let in_head = self.head.entries(layer, span.clone());
         let masks = self.head.catalog.layer(layer).into_iter().flat_map(|state| &state.masks);
         let lost = masks.filter(|mask| mask.is_damage && span.touches(&mask.range));
@@ -97,7 +100,10 @@ impl View {
     /// Sealed regions know their counts, so only the entries above them are looked up.
     pub(crate) fn count(self: &Arc<Self>, layer: LayerId) -> Result<u64> {
         let state = self.head.catalog.layer(layer);
-        if self.past.is_some() || state.is_some_and(|state| !state.masks.is_empty()) {
+        if self.past.is_some()
+            || self.remote.is_some()
+            || state.is_some_and(|state| !state.masks.is_empty())
+        {
             return self
                 .walk(layer, &Span::All)
                 .try_fold(0, |count, step| step.map(|_| count + 1).map_err(Into::into));

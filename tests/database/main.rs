@@ -5,6 +5,7 @@ mod kit;
 
 mod backup;
 mod batches;
+mod bucket;
 mod cache_layers;
 mod corpus;
 mod disk_bound;

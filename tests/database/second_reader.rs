@@ -38,6 +38,12 @@ fn a_reader_in_another_language_sees_the_same() {
     let base = format!("--base={}", frozen::overlay::base_path().display());
     let overlay = as_python_lists(&kit::frozen(2).join("overlay"), Some(&base));
     assert_eq!(overlay, frozen::expected(2, "overlay"));
+    for (checkpoint, name) in [(None, "bucket"), (Some("day 1"), "history-day-1")] {
+        assert_eq!(
+            as_python_lists(&kit::frozen(2).join("bucket"), checkpoint),
+            frozen::expected(2, name)
+        );
+    }
     for format in frozen::FORMATS {
         let lists =
             |name: &str, checkpoint| as_python_lists(&kit::frozen(format).join(name), checkpoint);
@@ -53,9 +59,10 @@ fn a_reader_in_another_language_sees_the_same() {
 }
 
 fn as_python_lists(path: &Path, argument: Option<&str>) -> String {
-    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/second_reader.py");
+    let ending = if path.join("regionstore.root").exists() { "_bucket" } else { "" };
+    let script = format!("{}/tests/second_reader{ending}.py", env!("CARGO_MANIFEST_DIR"));
     let output = std::process::Command::new("python3")
-        .arg(script)
+        .args(["-B", &script])
         .arg(path)
         .args(argument)
         .output()

@@ -4,6 +4,7 @@
 mod kit;
 
 mod command;
+mod command_bucket;
 mod command_checkpoints;
 mod command_history;
 mod command_overlay;

@@ -9,7 +9,7 @@ use crate::open::{Opener, no_database};
 
 #[derive(clap::Args, Clone)]
 pub struct Base {
-    /// The database that the overlay lies over. A new database becomes an overlay of it
+    /// The database or URL that the overlay lies over. A new database becomes an overlay of it
     #[arg(long, global = true, display_order = 110, value_name = "DB")]
     base: Option<PathBuf>,
     /// The base as it was at this checkpoint
@@ -33,6 +33,10 @@ impl Base {
             }
             opened => return Ok(opened?),
         };
+        let newest = self.base.as_ref().filter(|_| self.base_checkpoint.is_none());
+        if let Some(bucket) = newest.map_or(Ok(None), |base| opener.network.bucket_at(base))? {
+            return options.open_over_bucket(path, &bucket).map_err(no_database);
+        }
         match self.snapshot(opener)? {
             Some(base) => options.open_over(path, &base).map_err(no_database),
             None if error.kind() == ErrorKind::NotFound => Err(no_database(error)),

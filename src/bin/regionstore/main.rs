@@ -7,6 +7,7 @@ mod failure;
 mod open;
 mod text;
 mod time;
+mod url;
 mod when;
 
 use std::process::ExitCode;

@@ -9,6 +9,7 @@ use regionstore::{Database, ErrorKind, Layer, Options, Snapshot};
 use crate::base::Base;
 use crate::console::{LongWork, warn};
 use crate::failure::{Failure, Result, Status, which_layer};
+use crate::url::{Network, as_url, refuse_url};
 
 /// What every command may use of the machine.
 #[derive(clap::Args)]
@@ -25,11 +26,14 @@ pub struct Resources {
     cache_mb: Option<usize>,
     #[command(flatten)]
     base: Base,
+    #[command(flatten)]
+    network: Network,
 }
 
 pub struct Opener {
     options: Options,
     base: Base,
+    pub network: Network,
 }
 
 impl Opener {
@@ -43,17 +47,24 @@ impl Opener {
             options = options.cache_bytes(megabytes.saturating_mul(1_000_000));
         }
         let options = if resources.plain_reads { options.mapped(false) } else { options };
-        Self { options, base: resources.base.clone() }
+        Self { options, base: resources.base.clone(), network: resources.network.clone() }
     }
 
     /// Works beside a running server.
     pub fn read(&self, path: &Path) -> Result<Database> {
+        if as_url(path).is_some() {
+            return self.read_alone(path);
+        }
         self.open(self.options.clone().read_only(true), path)
     }
 
     /// For a base, which takes none itself.
     pub fn read_alone(&self, path: &Path) -> Result<Database> {
-        self.options.clone().read_only(true).open(path).map_err(no_database)
+        let opened = match self.network.bucket_at(path)? {
+            Some(bucket) => self.options.open_bucket(&bucket),
+            None => self.options.clone().read_only(true).open(path),
+        };
+        opened.map_err(no_database)
     }
 
     pub fn write(&self, path: &Path) -> Result<Database> {
@@ -99,6 +110,7 @@ impl Opener {
     }
 
     fn open(&self, options: Options, path: &Path) -> Result<Database> {
+        refuse_url(path)?;
         let db = self.base.open(self, options, path)?;
         if let Some(recovery) = db.recovery() {
             warn(format!("{}: {recovery}", path.display()));

@@ -110,10 +110,11 @@ impl Database {
     /// does, and compresses a sample of a few MiB of each that is not yet compacted.
     pub fn disk_usage(&self) -> Result<DiskUsage> {
         let (engine, now) = (self.engine(), self.engine().current.committed());
-        let lens = engine
-            .home
-            .folder()
-            .map_or(Ok(vec![now.head.commit.end]), |folder| folder.file_lens())?;
+        let lens = match (engine.home.folder(), &engine.current.view().remote) {
+            (Some(folder), _) => folder.file_lens()?,
+            (None, Some(remote)) => remote.object_lens()?,
+            (None, None) => vec![now.head.commit.end],
+        };
         let (bytes, outlook) = (lens.iter().sum::<u64>(), estimate::outlook(engine, &now)?);
         Ok(DiskUsage {
             files: lens.len() as u64,

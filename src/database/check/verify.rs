@@ -10,6 +10,7 @@ use crate::error::{Error, ErrorKind, Result, unless_damaged};
 use crate::folder::lines::{self, Company};
 use crate::format::layer::LayerSpec;
 use crate::format::ledger::Sealed;
+use crate::format::span::Span;
 use crate::progress::Progress;
 use crate::region::Region;
 use crate::view::View;
@@ -75,7 +76,8 @@ impl Database {
 
     /// Like [`verify`](Self::verify), with progress and cancellation.
     pub fn verify_with(&self, progress: &Progress) -> Result<VerifyReport> {
-        let (engine, now) = (self.engine(), self.engine().current.committed());
+        let engine = self.engine();
+        let (now, bucket) = engine.current.afresh();
         let sealed = unless_damaged(now.shelf.all())
             .unwrap_or(None)
             .into_iter()
@@ -100,6 +102,7 @@ impl Database {
                 checker.commit(&kept, true)?;
             }
         }
+        bucket.iter().try_for_each(|world| checker.bucket(world))?;
         let company = engine.home.folder().map(lines::company).transpose();
         let Company { fork, rivals, strays } =
             checker.note(company, Damage::of_file)?.flatten().unwrap_or_default();
@@ -132,6 +135,30 @@ impl Checker<'_> {
             }
         }
         Ok(Some(fresh))
+    }
+
+    /// A bucket's own index, and the chunks that have been published.
+    fn bucket(&mut self, world: &View) -> Result<()> {
+        let Some(remote) = &world.remote else { return Ok(()) };
+        for spec in world.layers() {
+            for gap in world.walk(spec.id, &Span::All).filter_map(|step| step.err()) {
+                self.note::<()>(Err(gap.error), |error| {
+                    Damage::of_range(error, &spec, &gap.range)
+                })?;
+            }
+            for step in remote.clone().published(0, spec.id, &Span::All) {
+                match step {
+                    Ok((key, Some(chunk))) => {
+                        self.note(chunk.read(), |error| Damage::of_chunk(error, &spec, &key))?;
+                        self.chunks += 1;
+                    }
+                    Err(gap) if !gap.error.is_damage() => return Err(gap.error),
+                    _ => {}
+                }
+                self.progress.advance(0)?;
+            }
+        }
+        Ok(())
     }
 
     fn sealed(&mut self, view: &View, sealed: &Sealed, is_history: bool) -> Result<()> {

@@ -9,6 +9,7 @@ use std::sync::Arc;
 
 use super::copier::Copier;
 use super::fill_in::fill_in;
+use super::published::add_published;
 use crate::database::check::checker::{Checker, Depth, Whereabouts};
 use crate::database::state::Engine;
 use crate::database::{Damage, Database, Transaction};
@@ -36,6 +37,12 @@ pub struct BackupReport {
 }
 
 impl BackupReport {
+    #[cfg(any(feature = "bucket", fuzzing))]
+    pub(in crate::database) fn of(commit: u64, files_copied: u64, bytes_copied: u64) -> Self {
+        let (damage, kept_versions, set_aside) = (Vec::new(), 0, None);
+        Self { commit, files_copied, bytes_copied, damage, kept_versions, set_aside }
+    }
+
     /// The commit that the backup now holds; see
     /// [`Snapshot::commit_number`](crate::Snapshot::commit_number).
     pub fn commit_number(&self) -> u64 {
@@ -114,7 +121,11 @@ impl Database {
         progress: &Progress,
         goes_past_damage: bool,
     ) -> Result<BackupReport> {
-        let (engine, now) = (self.engine(), last_durable(self.engine())?);
+        let engine = self.engine();
+        let (now, bucket) = match engine.current.afresh() {
+            (_, None) => (last_durable(engine)?, None),
+            in_bucket => in_bucket,
+        };
         let identity = now.head.reader.identity();
         if matches!(identity.role, Role::Sealed { .. }) {
             return Err(engine
@@ -134,11 +145,15 @@ impl Database {
             distrusts_target: target.went_past_damage()?,
             damage: Vec::new(),
         };
-        backup.run(&now)
+        let report = backup.run(&now)?;
+        let Some(world) = bucket else { return Ok(report) };
+        drop(target);
+        add_published(&world, storage, to, progress)?;
+        Ok(BackupReport { commit: world.commit_number(), ..report })
     }
 }
 
-fn last_durable(engine: &Arc<Engine>) -> Result<Arc<View>> {
+pub(in crate::database) fn last_durable(engine: &Arc<Engine>) -> Result<Arc<View>> {
     match engine.check_writable().and_then(|()| Transaction::begin(engine)) {
         Ok(mut tx) => tx.guard().writer().flush().map(|()| engine.current.committed()),
         // A writer that has stopped cannot flush, and then a backup matters most. Nor can a reader,
@@ -273,7 +288,7 @@ impl Backup<'_> {
             );
         }
         for sealed in wanted {
-            let folder = self.engine.home.regions();
+            let folder = view.shelf.pool().folder();
             let (mut region, mut damage) = self.check_region(folder, view, &sealed, false)?;
             if self.goes_past_damage && !damage.is_empty() {
                 (region, damage) = self.check_region(folder, view, &sealed, true)?;

@@ -3,7 +3,10 @@
 mod backup;
 mod copier;
 mod fill_in;
+mod published;
 mod restore;
 mod save_as;
 
 pub use backup::BackupReport;
+#[cfg(any(feature = "bucket", fuzzing))]
+pub(super) use backup::last_durable;

@@ -12,7 +12,7 @@ use crate::error::{ErrorKind, Result};
 use crate::format::LayerId;
 use crate::format::key::Key;
 use crate::format::layer::LayerSpec;
-use crate::format::overlay::{Digest, Mark};
+use crate::format::overlay::Mark;
 use crate::format::range::KeyRange;
 use crate::format::span::Span;
 use crate::position::Position;
@@ -29,22 +29,22 @@ pub(in crate::database) fn world(engine: &Engine) -> Result<(Arc<View>, Arc<Base
 }
 
 /// Calls `found` with each key in `span` under which the base no longer has what the overlay
-/// replaced, its mark, and what the base has now.
+/// replaced, and its mark.
 fn for_each_clash(
     (world, base): (&View, &Base),
     spec: &LayerSpec,
     span: &Span,
-    mut found: impl FnMut(Key, Mark, Digest) -> Result<()>,
+    mut found: impl FnMut(Key, Mark) -> Result<()>,
 ) -> Result<()> {
     if spec.is_cache() || spec.id.marks_of().is_some() {
         return Ok(());
     }
+    let theirs = base.spec_under(spec.id);
     for step in world.changes(spec.id, span) {
         let (key, own) = step?;
         let mark = own.read_mark(spec.id)?;
-        let now = base.digest(spec.id, &key)?;
-        if now != mark.replaced || now == Digest::Unknown {
-            found(key, mark, now)?;
+        if base.view.has_changed_since(mark.replaced, theirs.as_deref(), &key)? {
+            found(key, mark)?;
         }
     }
     Ok(())
@@ -63,7 +63,7 @@ impl Database {
     pub fn clashes(&self) -> Result<Vec<Address>> {
         let ((world, base), mut clashes) = (world(self.engine())?, Vec::new());
         for spec in world.layers() {
-            for_each_clash((&world, &base), &spec, &Span::All, |key, _, _| {
+            for_each_clash((&world, &base), &spec, &Span::All, |key, _| {
                 clashes.push(view::address(&spec, &key));
                 Ok(())
             })?;
@@ -77,11 +77,19 @@ impl Database {
     /// # Errors
     /// Those of [`revert`](Self::revert).
     pub fn keep_own(&self, selection: &Selection) -> Result<u64> {
+        if world(self.engine())?.1.view.remote.is_some() {
+            // Fetches what it takes before the writer is held.
+            self.clashes()?;
+        }
         let (mut tx, (world, base), mut kept) = (self.write()?, world(self.engine())?, 0);
         for part in selection.parts([&Snapshot::new(self.engine(), world.clone())])? {
             let [Some(table)] = part.tables else { continue };
-            for_each_clash((&world, &base), &table.spec, &part.span, |key, mark, now| {
+            for_each_clash((&world, &base), &table.spec, &part.span, |key, mark| {
                 kept += 1;
+                let now = match base.view.remote {
+                    Some(_) => base.view.as_it_stands(),
+                    None => base.digest(table.spec.id, &key)?,
+                };
                 tx.set_mark(table.spec.id, key, Mark { replaced: now, ..mark })
             })?;
         }

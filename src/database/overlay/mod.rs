@@ -7,4 +7,6 @@ mod changes;
 mod flatten;
 mod open;
 
+#[cfg(any(feature = "bucket", fuzzing))]
+pub(super) use changes::world;
 pub(super) use open::adopt_layers;

@@ -70,11 +70,15 @@ impl Options {
         path: &Path,
         base: &Snapshot,
     ) -> Result<Database> {
-        let db = self.open_alone(storage, path)?;
+        self.lay_over(self.open_alone(storage, path)?, base)
+    }
+
+    pub(in crate::database) fn lay_over(&self, db: Database, base: &Snapshot) -> Result<Database> {
         let (engine, base) = (db.engine(), &base.view);
         let head = engine.current.head();
         self.check_base(&head, base).map_err(|error| error.in_file(db.path()))?;
-        let link = BaseLink { base: base.id(), publishing: None };
+        let publishing = head.catalog.base.and_then(|link| link.publishing);
+        let link = BaseLink { base: base.id(), publishing };
         if self.read_only {
             lay_over_in_memory(engine, &head, base, link);
             return Ok(db);

@@ -11,6 +11,7 @@ use crate::format::key::Key;
 use crate::format::span::Span;
 use crate::position::{Bounds, Position};
 use crate::stamp::Stamp;
+use crate::view::remote::Keys;
 
 /// A named grid of chunks.
 ///
@@ -53,6 +54,11 @@ impl Layer {
         self.table.spec.compressed
     }
 
+    #[cfg(feature = "stream")]
+    pub(crate) fn is_remote(&self) -> bool {
+        self.table.is_remote()
+    }
+
     /// The chunk at `position`, or `None` if there is none.
     ///
     /// A cached chunk costs a look-up and no allocation. Any other is checked and decoded into the
@@ -92,7 +98,7 @@ impl Layer {
     }
 
     /// The chunk only if it is at hand, for a frame that must not wait. This reads the index, but
-    /// decodes nothing and opens no file.
+    /// decodes nothing, opens no file and makes no request.
     pub fn get_cached(&self, position: Position) -> Result<Cached> {
         self.table.get_cached(&Key::of_position(position))
     }
@@ -101,6 +107,11 @@ impl Layer {
     /// several threads. It fails as a whole if one read fails.
     pub fn get_many(&self, positions: &[Position]) -> Result<Vec<Option<Chunk>>> {
         let table = Table { pinned: Some(self.table.view()), ..self.table.clone() };
+        if table.is_remote() {
+            let mut keys: Vec<Key> = positions.iter().map(|&at| Key::of_position(at)).collect();
+            keys.sort_unstable();
+            table.prefetch(Keys::Sorted(&keys))?;
+        }
         let (mut chunks, mut wanted) = (Vec::with_capacity(positions.len()), Wanted::default());
         for (index, &position) in positions.iter().enumerate() {
             let key = Key::of_position(position);
@@ -124,6 +135,7 @@ impl Layer {
     /// now at hand. It stops once it has decoded as much as the cache holds.
     pub fn preload(&self, bounds: Bounds) -> Result<u64> {
         let table = &self.table;
+        table.prefetch(Keys::Span(&Span::of_bounds(bounds)))?;
         let (mut walk, mut count, mut room) =
             (table.walk_readable(&Span::of_bounds(bounds)), 0, table.engine.cache.budget());
         loop {

@@ -6,6 +6,9 @@ use crate::database::handle::Database;
 use crate::error::{ErrorKind, Result};
 use crate::region::Region;
 use crate::region::reader::Reader;
+use crate::view::View;
+
+const REPLACED: &str = "another database has taken this one's place";
 
 impl Database {
     /// Moves a read-only database and its layers on to the writer's newest commit, and says whether
@@ -21,6 +24,19 @@ impl Database {
             return Ok(false);
         }
         let mut known_layers = engine.known_layers.lock();
+        if let Some(remote) = &engine.current.view().remote {
+            let (old, new) = (engine.current.view(), remote.newest()?);
+            if !known_layers.still_fit(&old.head, &new.head) || new.head.catalog.base.is_some() {
+                return Err(engine.error(ErrorKind::Closed, REPLACED));
+            }
+            engine.current.publish(|view| view.clone_from(&new));
+            let backup = |view: &View| view.remote.as_ref().map(|it| it.standing().backup);
+            if backup(&new) != backup(&old) {
+                // A copy that has diverged has other records at the same offsets.
+                engine.cache.clear();
+            }
+            return Ok(new.id() != old.id());
+        }
         let Some(opened) = engine.home.open_for_reading()? else { return Ok(false) };
         let (old, new) = (engine.current.head(), opened.region);
         let is_same_file = is_in_open_file(&new, &old);
@@ -28,9 +44,7 @@ impl Database {
             return Ok(false);
         }
         if !known_layers.still_fit(&old, &new) {
-            return Err(
-                engine.error(ErrorKind::Closed, "another database has taken this one's place")
-            );
+            return Err(engine.error(ErrorKind::Closed, REPLACED));
         }
         let base = |head: &Region| head.catalog.base.map(|link| link.base);
         if base(&new) != base(&old) {

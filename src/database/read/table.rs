@@ -6,13 +6,15 @@ use std::sync::atomic::Ordering::Relaxed;
 use crate::cache::{CacheKey, Entry, Held, RecordId};
 use crate::chunk::{Address, Cached, Chunk, Meta};
 use crate::database::state::Engine;
-use crate::error::Result;
+use crate::error::{ErrorKind, Result};
 use crate::format::key::Key;
 use crate::format::layer::LayerSpec;
 use crate::format::node::Stored;
 use crate::format::span::Span;
 use crate::region::Region;
 use crate::stamp::Stamp;
+use crate::storage::without_network;
+use crate::view::remote::Keys;
 use crate::view::{self, Found, Hit, View};
 
 /// A layer or the values, live or as of a snapshot.
@@ -132,9 +134,23 @@ impl Table {
         Ok(Chunk { bytes, stamp: stored.stamp })
     }
 
+    /// Whether its chunks may come from a bucket.
+    pub(super) fn is_remote(&self) -> bool {
+        self.view().remote_under(self.spec.id).is_some()
+    }
+
+    /// Fetches chunks from a bucket in a few round trips, ahead of reading them one by one.
+    pub(super) fn prefetch(&self, keys: Keys<'_>) -> Result<()> {
+        self.view().prefetch(self.spec.id, keys, |hit| self.at_hand(hit).is_some())
+    }
+
     pub(super) fn get_cached(&self, key: &Key) -> Result<Cached> {
-        let found =
-            self.view().locate_or(Some(None), self.spec.id, key, |hit| Ok(self.at_hand(hit)));
+        let look =
+            || self.view().locate_or(Some(None), self.spec.id, key, |hit| Ok(self.at_hand(hit)));
+        let found = match without_network(look) {
+            Err(error) if error.kind() == ErrorKind::Unavailable => return Ok(Cached::Miss),
+            found => found,
+        };
         Ok(match found.or_else(|error| self.forgive(error))? {
             Some(Some(chunk)) => Cached::Hit(chunk),
             Some(None) => Cached::Miss,

@@ -29,9 +29,19 @@ impl Current {
         self.view.load_full()
     }
 
-    /// The last commit as its files have it, which in an overlay leaves out the base.
+    /// The last commit as its files have it, which leaves out an overlay's base, and what has been
+    /// published to a bucket.
     pub(in crate::database) fn committed(&self) -> Arc<View> {
-        self.view().alone()
+        let view = self.view();
+        view.remote.as_ref().map_or_else(|| view.clone().alone(), |remote| remote.backed_up())
+    }
+
+    /// That commit for reading all of it. In a bucket it bypasses the caches, and the whole world
+    /// comes with it.
+    pub(in crate::database) fn afresh(&self) -> (Arc<View>, Option<Arc<View>>) {
+        let world = self.view().remote.as_ref().map(|remote| remote.afresh());
+        let remote = world.as_ref().and_then(|world| world.remote.as_ref());
+        (remote.map_or_else(|| self.committed(), |remote| remote.backed_up()), world)
     }
 
     /// The last commit as readers see it.

@@ -1,5 +1,6 @@
 //! One opening of a database: the parts that its handles share.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
@@ -16,6 +17,9 @@ use crate::cache::Cache;
 use crate::database::options::Options;
 use crate::error::{Error, ErrorKind, Result};
 use crate::folder::{Home, Pool};
+use crate::format::LayerId;
+use crate::format::key::Key;
+use crate::format::overlay::Digest;
 use crate::region::Region;
 use crate::view::View;
 
@@ -40,6 +44,12 @@ pub(in crate::database) struct Engine {
     pub(in crate::database) schedule: Arc<Schedule>,
     /// Held for a whole refresh.
     pub(in crate::database) known_layers: Mutex<KnownLayers>,
+    /// Held for a whole publish, or for following.
+    #[cfg(any(feature = "bucket", fuzzing))]
+    pub(in crate::database) exchanging: Mutex<()>,
+    /// For the keys of batches that waited when an overlay last followed: what they were made over.
+    /// Only the holder of the writer takes it.
+    pub(in crate::database) made_over: Mutex<BTreeMap<(LayerId, Key), Digest>>,
     writer: WriterSlot,
     is_closing: AtomicBool,
 }
@@ -68,6 +78,9 @@ impl Engine {
             request_threads: RequestThreads::default(),
             schedule: Arc::default(),
             known_layers: Mutex::default(),
+            #[cfg(any(feature = "bucket", fuzzing))]
+            exchanging: Mutex::default(),
+            made_over: Mutex::default(),
             writer: WriterSlot::new(writing),
             is_closing: AtomicBool::new(false),
         })

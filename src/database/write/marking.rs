@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use super::Transaction;
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::format::LayerId;
 use crate::format::key::Key;
 use crate::format::layer::LayerSpec;
@@ -14,6 +14,7 @@ use crate::format::overlay::{Digest, Mark};
 use crate::limits::MAX_LAYERS;
 use crate::region::draft::{Drafted, no_such_layer};
 use crate::stamp::Stamp;
+use crate::storage::without_network;
 use crate::view::base::{self, Base};
 
 impl Transaction<'_> {
@@ -23,7 +24,8 @@ impl Transaction<'_> {
         self.engine.current.load().base.clone()
     }
 
-    /// Must come before a change to `key`. It never fails for the base's sake.
+    /// Must come before a change to `key`. It never fails for the base's sake, nor waits for a
+    /// network.
     pub(super) fn mark(
         &mut self,
         base: &Base,
@@ -37,13 +39,19 @@ impl Transaction<'_> {
         if matches!(has_mark, Ok(true)) {
             return Ok(());
         }
-        let is_vacant = || matches!(base.view.locate(theirs, key, |_| Ok(())), Ok(None));
+        let is_vacant =
+            || matches!(without_network(|| base.view.locate(theirs, key, |_| Ok(()))), Ok(None));
         let is_cache = self.spec_of(layer)?.is_cache();
         let replaced = match has_mark.and_then(|_| self.has_own(layer, key)) {
             // It replaced nothing, but the base may have got a chunk there since.
             Ok(true) if is_removal && !is_vacant() => Digest::Absent,
             Ok(true) => return Ok(()),
-            Ok(false) if !is_cache => match base.digest(layer, key) {
+            Ok(false) if base.view.remote.is_some() => {
+                let earlier = self.engine.made_over.lock().get(&(layer, key.clone())).copied();
+                earlier.unwrap_or_else(|| base.view.as_it_stands())
+            }
+            Ok(false) if !is_cache => match without_network(|| base.digest(layer, key)) {
+                Err(error) if error.kind() == ErrorKind::Unavailable => base.view.as_it_stands(),
                 Ok(Digest::Absent) => return Ok(()),
                 digest => digest.unwrap_or(Digest::Unknown),
             },
@@ -87,6 +95,7 @@ impl Transaction<'_> {
     /// Takes the overlay's chunk and mark away, so that the base shows.
     pub(in crate::database) fn unset(&mut self, layer: LayerId, key: &Key) -> Result<()> {
         self.declare(layer)?;
+        self.engine.made_over.lock().remove(&(layer, key.clone()));
         self.draft(|draft| {
             draft.remove(layer, key.clone())?;
             match draft.catalog.layer(layer.marks()) {

@@ -6,10 +6,11 @@
 
 use super::Transaction;
 use crate::database::state::{Queued, SaveState, Wakers};
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::format::LayerId;
 use crate::format::key::Key;
 use crate::region::writer::Durability;
+use crate::storage::without_network;
 
 /// What the caller is left with once the batches have been tried.
 #[derive(Default)]
@@ -104,7 +105,9 @@ impl Transaction<'_> {
         let check = |found: crate::view::Found| {
             if is_cache { found.hit().read(layer).map(drop) } else { Ok(()) }
         };
-        match self.find(layer, key).and_then(|found| found.map(check).transpose()) {
+        match without_network(|| self.find(layer, key)?.map(check).transpose()) {
+            // Saves would wait behind the request, and the chunk can be built again.
+            Err(error) if error.kind() == ErrorKind::Unavailable => Ok(false),
             Err(error) if error.is_damage() && is_cache => Ok(true),
             found => Ok(found?.is_none()),
         }

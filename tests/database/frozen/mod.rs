@@ -1,6 +1,7 @@
 //! Databases that releases wrote open, whole, in this one. `tests/frozen` has a folder of them for
 //! each format, and those never change.
 
+mod bucket;
 mod make;
 pub mod overlay;
 mod upgrade;

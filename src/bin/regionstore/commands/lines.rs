@@ -33,6 +33,7 @@ pub struct Lines {
 
 impl Lines {
     pub fn run(self, console: &mut Console) -> Result {
+        crate::url::refuse_url(&self.db)?;
         let list = || regionstore::lines(&self.db).map_err(no_database);
         let mut lines = list()?;
         if lines.is_empty() {

@@ -1,5 +1,6 @@
 //! The subcommands. Each is a struct of its arguments and help, with a `run`.
 
+mod bucket;
 mod checkpoints;
 mod chunks;
 mod history;
@@ -51,6 +52,8 @@ pub enum Command {
     Value(values::Value),
     #[command(subcommand)]
     Overlay(overlay::Overlay),
+    #[command(subcommand)]
+    Bucket(bucket::Bucket),
     CheckSwb(swb::CheckSwb),
     /// Print a script that completes these commands in a shell
     #[command(after_help = "Example:\n  source <(regionstore completions bash)")]
@@ -85,6 +88,7 @@ impl Command {
             Self::Prune(command) => command.run(open, console),
             Self::Value(command) => command.run(open, console),
             Self::Overlay(command) => command.run(open, console),
+            Self::Bucket(command) => command.run(open, console),
             Self::CheckSwb(command) => command.run(console),
             Self::Completions { shell } => {
                 // Written straight to a closed pipe, it would panic.

@@ -11,6 +11,7 @@ use crate::console::Console;
 use crate::failure::{Result, Status};
 use crate::open::Opener;
 use crate::text::count;
+use crate::url::refuse_url;
 
 /// Work with a save that holds only how it differs from a base
 #[derive(clap::Subcommand)]
@@ -85,12 +86,15 @@ impl Overlay {
                 report("Took back", db.revert(&part.selection())?, "change");
                 open.close(db)
             }
-            Self::Flatten { db, out } => Ok(open.read(&db)?.snapshot().flatten(out)?),
+            Self::Flatten { db, out } => {
+                refuse_url(&out)?;
+                Ok(open.read(&db)?.snapshot().flatten(out)?)
+            }
         }
     }
 }
 
-fn show_address(address: &Address, console: &mut Console) {
+pub fn show_address(address: &Address, console: &mut Console) {
     let json = || address_json(address);
     match address {
         Address::Chunk { layer, position: [x, y, z] } => console.row(&[layer, x, y, z], json),

@@ -9,6 +9,7 @@ use crate::console::{Console, LongWork, warn};
 use crate::failure::{Failure, Result, Status};
 use crate::open::{Opener, no_database};
 use crate::text::{box_json, count, show_bytes};
+use crate::url::refuse_url;
 
 /// Check every byte that the database relies on; the exit status is 4 if there is damage
 #[derive(clap::Args)]
@@ -90,6 +91,7 @@ pub struct Repair {
 
 impl Repair {
     pub fn run(self, console: &mut Console) -> Result {
+        refuse_url(&self.db).and(refuse_url(&self.out))?;
         let report =
             regionstore::repair_with(&self.db, &self.out, &LongWork::start("repairing").progress);
         let report = report.map_err(no_database)?;
@@ -174,7 +176,7 @@ impl Compact {
 pub struct Backup {
     /// The database
     db: PathBuf,
-    /// A new folder, or an earlier backup of this database
+    /// A new folder or URL, or an earlier backup of this database
     dest: PathBuf,
     /// Go on past damage, which is named, with exit status 4. A damaged chunk keeps the last good
     /// version that DEST has
@@ -187,9 +189,17 @@ impl Backup {
         let db = open.read(&self.db)?;
         let report = {
             let work = LongWork::start("copying bytes");
-            match self.past_damage {
-                true => db.backup_past_damage(&self.dest, &work.progress)?,
-                false => db.backup_with(&self.dest, &work.progress).map_err(offer_to_go_on)?,
+            match (open.network.bucket_at(&self.dest)?, self.past_damage) {
+                (Some(_), true) => {
+                    return Err(Status::Usage.because("--past-damage takes a folder, not a URL"));
+                }
+                (Some(bucket), false) => {
+                    db.backup_to_bucket_with(&bucket, &work.progress).map_err(no_database)?
+                }
+                (None, true) => db.backup_past_damage(&self.dest, &work.progress)?,
+                (None, false) => {
+                    db.backup_with(&self.dest, &work.progress).map_err(offer_to_go_on)?
+                }
             }
         };
         let (commit, files, bytes) =

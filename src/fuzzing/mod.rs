@@ -1,5 +1,9 @@
 //! What fuzz targets need that users must not have. Only cargo-fuzz builds this.
 
+mod bucket;
+
+pub use bucket::Objects;
+
 use std::path::Path;
 use std::sync::atomic::Ordering::Relaxed;
 

@@ -1,0 +1,94 @@
+//! `bucket`.
+
+use std::path::PathBuf;
+
+use regionstore::ErrorKind;
+use serde_json::json;
+
+use super::overlay::show_address;
+use crate::console::{Console, LongWork};
+use crate::failure::Result;
+use crate::open::{Opener, no_database};
+use crate::text::{count, show_bytes};
+use crate::url::refuse_url;
+
+/// Work with a world in object storage
+#[derive(clap::Subcommand)]
+#[command(after_help = "\
+`backup` sends a world to a URL, and every command that reads takes one. Keys come from the variables
+that start with AWS_, GOOGLE_ or AZURE_. An overlay follows its bucket whenever a command opens it.
+
+Examples:
+  regionstore backup world.db s3://worlds/valley
+  regionstore bucket restore s3://worlds/valley world.db
+  regionstore bucket publish save.db --base s3://worlds/valley
+  regionstore bucket collect s3://worlds/valley --keep 1000")]
+pub enum Bucket {
+    /// Copy the world to a folder, with its checkpoints and all that has been published
+    Restore {
+        /// The bucket
+        url: String,
+        /// A new folder, or an earlier copy of this world, which is replaced
+        db: PathBuf,
+    },
+    /// Make an overlay's changes one commit of its base; if they clash, list where
+    Publish {
+        /// The overlay
+        db: PathBuf,
+    },
+    /// Delete what neither a checkpoint nor one of the last commits needs
+    Collect {
+        /// The bucket
+        url: String,
+        /// Backups and publishes to keep; whoever still reads an older one has to move on
+        #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
+        keep: u64,
+    },
+}
+
+impl Bucket {
+    pub fn run(self, open: &Opener, console: &mut Console) -> Result {
+        match self {
+            Self::Restore { url, db } => {
+                refuse_url(&db)?;
+                let bucket = open.network.bucket(&url)?;
+                let report = bucket.restore_with(db, &LongWork::start("copying bytes").progress);
+                let commit = report.map_err(no_database)?.commit_number();
+                let bytes = bucket.stats().bytes_received();
+                console.report(
+                    [format!("Restored commit {commit}: fetched {}", show_bytes(bytes))],
+                    json!({ "commit": commit, "bytes_fetched": bytes }),
+                );
+            }
+            Self::Publish { db } => {
+                let db = open.write(&db)?;
+                let report = db.publish().inspect_err(|error| {
+                    if error.kind() == ErrorKind::Clash {
+                        console.begin_list();
+                        error.clashes().iter().for_each(|address| show_address(address, console));
+                    }
+                });
+                let report = report.map_err(no_database)?;
+                let (changes, commit) = (report.changes(), report.commit_number());
+                console.report(
+                    [format!(
+                        "Published {}; the bucket has commit {commit}",
+                        count(changes, "change")
+                    )],
+                    json!({ "count": changes, "commit": commit }),
+                );
+                open.close(db)?;
+            }
+            Self::Collect { url, keep } => {
+                let report =
+                    open.network.bucket(&url)?.collect_garbage(keep).map_err(no_database)?;
+                let (objects, bytes) = (report.objects(), report.bytes());
+                console.report(
+                    [format!("Deleted {} in {}", show_bytes(bytes), count(objects, "object"))],
+                    json!({ "objects": objects, "bytes": bytes }),
+                );
+            }
+        }
+        Ok(())
+    }
+}

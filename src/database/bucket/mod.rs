@@ -1,0 +1,16 @@
+//! Worlds in object storage: the calls. `remote` has the requests, the index and the root.
+
+mod backup;
+#[cfg(feature = "bucket")]
+mod connect;
+mod floor;
+mod follow;
+mod handle;
+mod open;
+mod outgoing;
+mod publish;
+
+#[cfg(feature = "bucket")]
+pub use connect::BucketOptions;
+pub use handle::{Bucket, BucketStats, GarbageReport};
+pub use publish::PublishReport;

@@ -7,8 +7,11 @@ mod generated;
 mod key;
 mod os;
 mod plan;
+mod play;
 mod report;
 mod run;
+#[path = "../../support/play.rs"]
+mod saves;
 mod shelf;
 mod stores;
 #[cfg(test)]

@@ -44,15 +44,27 @@ pub fn copy(from: &Path, to: &Path) -> Result<()> {
     Ok(File::open(to)?.sync_all()?)
 }
 
-/// The bytes of a store's files, without holes and without those that hold no data: locks, logs
-/// for people, SQLite's shared memory and fjall's journal, which is empty but laid out ahead.
+/// Files that hold no data: locks, logs for people and SQLite's shared memory.
+const NO_DATA: [&str; 5] = ["-lock", "-lck", "LOG", "OPTIONS", "-shm"];
+
+/// The bytes of a compacted store. fjall's journal is then empty, but laid out ahead.
 pub fn size(folder: &Path) -> Result<u64> {
+    size_without(folder, &[&NO_DATA[..], &[".jnl"]].concat())
+}
+
+pub fn size_with_journals(folder: &Path) -> Result<u64> {
+    size_without(folder, &NO_DATA)
+}
+
+/// Holes do not count, nor does a file that a running store deletes meanwhile.
+fn size_without(folder: &Path, left_out: &[&str]) -> Result<u64> {
     let mut total = 0;
     for path in files(folder)? {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
-        if !["-lock", "LOG", "OPTIONS", "-shm", ".jnl"].iter().any(|part| name.contains(part)) {
-            let file = path.metadata()?;
-            total += file.len().min(file.blocks() * 512);
+        match path.metadata() {
+            _ if left_out.iter().any(|part| name.contains(part)) => {}
+            Err(error) if error.kind() == io::ErrorKind::NotFound => {}
+            file => total += file.map(|file| file.len().min(file.blocks() * 512))?,
         }
     }
     Ok(total)
@@ -83,11 +95,30 @@ pub fn evict(_: &Path) -> Result<()> {
     Err("only Linux can drop files from the page cache".into())
 }
 
+/// What the device that holds `folder` has written, once all that was pending is. A process's own
+/// count would take in a whole large page for each byte that changes in it.
+#[cfg(target_os = "linux")]
+pub fn device_bytes_written(folder: &Path) -> Option<u64> {
+    rustix::fs::syncfs(File::open(folder).ok()?).ok()?;
+    let device = folder.metadata().ok()?.dev();
+    let (major, minor) = (rustix::fs::major(device), rustix::fs::minor(device));
+    let counts = fs::read_to_string(format!("/sys/dev/block/{major}:{minor}/stat")).ok()?;
+    Some(counts.split_whitespace().nth(6)?.parse::<u64>().ok()? * 512)
+}
+
+#[cfg(not(target_os = "linux"))]
+pub fn device_bytes_written(_: &Path) -> Option<u64> {
+    None
+}
+
 /// What this process has used so far.
 #[derive(Clone, Copy, Default, serde::Serialize, serde::Deserialize)]
 pub struct Usage {
     /// From the disk, read-ahead included.
     pub bytes_read: u64,
+
+    /// Of all threads.
+    pub cpu_micros: u64,
     pub minor_faults: u64,
     pub major_faults: u64,
     /// The most that was resident, mapped files included.
@@ -105,8 +136,11 @@ impl Usage {
             let word = text.rsplit(label).next().and_then(|rest| rest.split_whitespace().nth(skip));
             Ok(word.unwrap_or_default().parse()?)
         };
+        let cpu = rustix::time::clock_gettime(rustix::time::ClockId::ProcessCPUTime);
         Ok(Self {
             bytes_read: field("io", "read_bytes:", 0)?,
+
+            cpu_micros: (cpu.tv_sec * 1_000_000 + cpu.tv_nsec / 1000) as u64,
             minor_faults: field("stat", ")", 7)?,
             major_faults: field("stat", ")", 9)?,
             peak_bytes: field("status", "VmHWM:", 0)? * 1024,
@@ -116,6 +150,8 @@ impl Usage {
     pub fn since(self, earlier: Self) -> Self {
         Self {
             bytes_read: self.bytes_read - earlier.bytes_read,
+
+            cpu_micros: self.cpu_micros - earlier.cpu_micros,
             minor_faults: self.minor_faults - earlier.minor_faults,
             major_faults: self.major_faults - earlier.major_faults,
             peak_bytes: self.peak_bytes.saturating_sub(earlier.peak_bytes),

@@ -6,7 +6,7 @@ use std::path::Path;
 use fastrand::Rng;
 use regionstore::interop::Format;
 use regionstore::{Bounds, Position};
-use xxhash_rust::xxh3::xxh3_64;
+use twox_hash::XxHash3_64;
 
 use crate::Result;
 use crate::key::{REACH, key};
@@ -16,7 +16,7 @@ use crate::world::World;
 const VIEW_RADIUS: u32 = 12;
 /// How many chunks are tried as the centre of the fullest view.
 const CENTRES: usize = 512;
-const RAW_LEN: usize = 256;
+pub const RAW_LEN: usize = 256;
 const PLAYERS: usize = 4;
 const STEPS: usize = 128;
 
@@ -68,7 +68,7 @@ impl Plan {
         }
         chunks.sort_by_key(|put| key(put.0));
         let mut rng = Rng::with_seed(1);
-        let hashes: Vec<u64> = chunks.iter().map(|put| xxh3_64(&put.1)).collect();
+        let hashes: Vec<u64> = chunks.iter().map(|put| XxHash3_64::oneshot(&put.1)).collect();
         let mut distinct: Vec<usize> = (0..chunks.len()).collect();
         let mut seen = HashSet::new();
         distinct.retain(|&index| seen.insert(hashes[index]));
@@ -124,22 +124,6 @@ impl Plan {
         (0..count).map(|_| rng.usize(..self.chunks.len())).collect()
     }
 
-    /// `count` saves of `len` scattered chunks each. Every chunk has a change that no other has,
-    /// so none can be shared or skipped.
-    pub fn saves(&self, count: usize, len: usize) -> Vec<Vec<Put>> {
-        let mut rng = Rng::with_seed(2);
-        let mut order: Vec<&Put> = self.chunks.iter().collect();
-        rng.shuffle(&mut order);
-        let mut edits = order.iter().cycle().map(|&put| {
-            let (position, mut bytes) = put.clone();
-            bytes.resize(bytes.len().max(8), 0);
-            let at = rng.usize(..=bytes.len() - 8);
-            rng.fill(&mut bytes[at..at + 8]);
-            (position, bytes)
-        });
-        (0..count).map(|_| edits.by_ref().take(len.min(order.len())).collect()).collect()
-    }
-
     /// What players read, a list for each step of each, the players taking turns.
     ///
     /// A player keeps to a level, mostly goes straight on, and reads all in sight at every step.
@@ -173,7 +157,23 @@ impl Plan {
     }
 }
 
+/// `count` saves of `len` of `chunks` each, scattered. Every chunk has a change that no other has,
+/// so none can be shared or skipped.
+pub fn edits(chunks: &[Put], count: usize, len: usize) -> Vec<Vec<Put>> {
+    let mut rng = Rng::with_seed(2);
+    let mut order: Vec<&Put> = chunks.iter().collect();
+    rng.shuffle(&mut order);
+    let mut edits = order.iter().cycle().map(|&put| {
+        let (position, mut bytes) = put.clone();
+        bytes.resize(bytes.len().max(8), 0);
+        let at = rng.usize(..=bytes.len() - 8);
+        rng.fill(&mut bytes[at..at + 8]);
+        (position, bytes)
+    });
+    (0..count).map(|_| edits.by_ref().take(len.min(order.len())).collect()).collect()
+}
+
 /// One hash for a sequence of them.
 pub fn digest(words: impl Iterator<Item = u64>) -> u64 {
-    xxh3_64(&words.flat_map(u64::to_le_bytes).collect::<Vec<u8>>())
+    XxHash3_64::oneshot(&words.flat_map(u64::to_le_bytes).collect::<Vec<u8>>())
 }

@@ -4,11 +4,30 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use crate::plan::Plan;
-use crate::stores::{LEVEL, Name, Put, Reader, Setup, Store, ours, with_store};
+use crate::play::Played;
+use crate::stores::{Name, Put, Reader, Setup, Store, ours, with_store};
+use crate::workloads::replay::build as replayed;
 use crate::{Result, label};
 
+/// One of the stores on a shelf.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Item {
+    pub name: Name,
+    /// Without it, the store has the world's raw chunks.
+    pub compressed: bool,
+    /// The zstd level, if it is a peer.
+    pub level: i32,
+}
+
+impl Item {
+    pub const OURS: Self =
+        Self { name: Name::Regionstore, compressed: true, level: crate::stores::LEVEL };
+}
+
 pub struct Shelf<'a> {
-    plan: &'a Plan,
+    pub plan: &'a Plan,
+    /// Set if its stores are as play leaves them, with the world before that. Else they are compacted.
+    pub played: Option<(&'a Played, &'a Plan)>,
     folder: PathBuf,
     /// Room for the whole world, whatever an entry's overhead.
     cache_bytes: usize,
@@ -18,14 +37,24 @@ impl<'a> Shelf<'a> {
     pub fn new(plan: &'a Plan, work_folder: &Path) -> Result<Self> {
         let folder = work_folder.join(format!("{:016x}", plan.fingerprint()));
         fs::create_dir_all(&folder)?;
-        Ok(Self { plan, folder, cache_bytes: 2 * plan.bytes() + 1024 * plan.chunks.len() })
+        Ok(Self {
+            plan,
+            played: None,
+            folder,
+            cache_bytes: 2 * plan.bytes() + 1024 * plan.chunks.len(),
+        })
     }
 
-    /// For reading a built store: the world, or if not `compressed` its raw chunks.
-    pub fn setup(&self, name: Name, compressed: bool, threads: usize) -> Setup {
-        let folder = self.folder.join(label(name) + if compressed { "" } else { ".raw" });
+    pub fn after_play(played: &'a Played, before: &'a Plan, work_folder: &Path) -> Result<Self> {
+        Ok(Self { played: Some((played, before)), ..Self::new(&played.plan, work_folder)? })
+    }
+
+    /// For reading a built store.
+    pub fn setup(&self, Item { name, compressed, level }: Item, threads: usize) -> Setup {
+        let kind = if compressed { level.to_string() } else { "raw".into() };
+        let folder = self.folder.join(format!("{}.{kind}", label(name)));
         let cache_bytes = self.cache_bytes;
-        Setup { name, folder, threads, cache_bytes, compressed, writable: false, level: LEVEL }
+        Setup { name, folder, threads, cache_bytes, compressed, writable: false, level }
     }
 
     /// An empty folder on the same disk.
@@ -34,21 +63,30 @@ impl<'a> Shelf<'a> {
     }
 
     /// Builds a store unless it is there from an earlier run, and checks it either way.
-    pub fn stock(&self, name: Name, compressed: bool, rebuild: bool) -> Result<()> {
-        let setup = self.setup(name, compressed, std::thread::available_parallelism()?.get());
+    pub fn stock(&self, item: Item, rebuild: bool) -> Result<()> {
+        let Item { name, compressed, .. } = item;
+        let setup = self.setup(item, std::thread::available_parallelism()?.get());
         let chunks = if compressed { &self.plan.chunks } else { &self.plan.raw_chunks };
         if rebuild && setup.folder.exists() {
             fs::remove_dir_all(&setup.folder)?;
         }
         if !setup.folder.exists() {
-            eprintln!("building {}{}", label(name), if compressed { "" } else { ", uncompressed" });
+            eprintln!("building {}", setup.folder.display());
             // Built aside, so that a run that is cut short leaves no half of a store.
             let scratch = self.scratch()?;
             let draft = Setup { folder: scratch.path().into(), writable: true, ..setup.clone() };
             if name == Name::LmdbDict {
                 fs::write(draft.dictionary(), self.dictionary()?)?;
             }
-            with_store!(name, build(&draft, chunks))?;
+            match self.played {
+                None => with_store!(name, build(&draft, chunks))?,
+                Some((played, before)) if compressed => {
+                    with_store!(name, replayed(&draft, &before.chunks, &played.play))?
+                }
+                Some((played, before)) => {
+                    with_store!(name, replayed(&draft, &before.raw_chunks, &played.raw_play))?
+                }
+            }
             fs::rename(scratch.keep(), &setup.folder)?;
         }
         with_store!(name, check(&setup, self.plan, chunks))
@@ -56,7 +94,7 @@ impl<'a> Shelf<'a> {
 
     /// That of regionstore's fullest region; empty if it does better without.
     fn dictionary(&self) -> Result<Vec<u8>> {
-        let regions = ours::frames(&self.setup(Name::Regionstore, true, 1))?;
+        let regions = ours::frames(&self.setup(Item::OURS, 1))?;
         let fullest = regions.into_iter().max_by_key(|region| region.frames.len());
         Ok(fullest.and_then(|region| region.dictionary).unwrap_or_default())
     }

@@ -3,7 +3,8 @@
 use clap::ValueEnum;
 
 use crate::plan::{Game, Plan};
-use crate::shelf::Shelf;
+use crate::play::Played;
+use crate::shelf::{Item, Shelf};
 use crate::stores::{LEVEL, Name, Put};
 use crate::workloads::{Bench, Workload};
 use crate::{label, os};
@@ -15,19 +16,20 @@ fn world(filler: u8) -> Vec<Put> {
 }
 
 fn stores() -> impl Iterator<Item = Name> {
-    let is_built = |&name: &Name| name != Name::Rocksdb || cfg!(feature = "rocksdb");
+    let is_built = |&name: &Name| name.missing_feature().is_none();
     Name::value_variants().iter().copied().filter(|&name| name != Name::Zstd).filter(is_built)
 }
 
 /// Builds each store from `stored`, puts it on the shelf of `expected`, and hands that to `test`.
-fn mix_up(stored: Vec<Put>, expected: Vec<Put>, test: impl Fn(&Plan, &Shelf, Name)) {
+fn mix_up(stored: Vec<Put>, expected: Vec<Put>, test: impl Fn(&Bench, Item)) {
     let folder = tempfile::tempdir().unwrap();
     let plans = [stored, expected].map(|chunks| Plan::new(Game::Minecraft, chunks).unwrap());
-    let [from, to] = plans.each_ref().map(|plan| Shelf::new(plan, folder.path()).unwrap());
-    for name in stores() {
-        from.stock(name, true, false).unwrap();
-        os::copy(&from.setup(name, true, 1).folder, &to.setup(name, true, 1).folder).unwrap();
-        test(&plans[1], &to, name);
+    let [from, to] =
+        plans.each_ref().map(|plan| Bench::new(Shelf::new(plan, folder.path()).unwrap()));
+    for item in stores().map(|name| Item { name, compressed: true, level: LEVEL }) {
+        from.shelf.stock(item, false).unwrap();
+        os::copy(&from.shelf.setup(item, 1).folder, &to.shelf.setup(item, 1).folder).unwrap();
+        test(&to, item);
     }
 }
 
@@ -42,8 +44,8 @@ fn stocking_notices_a_changed_byte_a_missing_chunk_and_one_too_many() {
     changed[20].1[9] ^= 1;
     short.remove(20);
     for (stored, expected) in [(changed, world(1)), (short.clone(), world(1)), (world(1), short)] {
-        mix_up(stored, expected, |_, shelf, name| {
-            assert_caught(shelf.stock(name, true, false), name)
+        mix_up(stored, expected, |bench, item| {
+            assert_caught(bench.shelf.stock(item, false), item.name)
         });
     }
 }
@@ -51,11 +53,23 @@ fn stocking_notices_a_changed_byte_a_missing_chunk_and_one_too_many() {
 #[test]
 fn timed_reads_notice_another_worlds_chunks() {
     use Workload::*;
-    mix_up(world(1), world(2), |plan, shelf, name| {
+    mix_up(world(1), world(2), |bench, item| {
         for workload in [OpenFirst, CachedRead, UncachedRead, Walk, ReadDuringSaves] {
-            if workload.applies_to(name) {
-                assert_caught(Bench::new(plan, shelf, LEVEL).sample(workload, name, 2), name);
+            if workload.applies_to(item.name) {
+                assert_caught(bench.sample(workload, item, 2), item.name);
             }
         }
     });
+}
+
+#[test]
+fn play_repeats_no_payload() {
+    let plan = Plan::new(Game::Minecraft, world(1)).unwrap();
+    let played = Played::new(&plan, Some(vec![world(2), world(2)])).unwrap();
+    let (mut play, mut seen) = (played.play.clone(), std::collections::HashSet::new());
+    for lap in 0..3 {
+        play.mark(lap);
+        assert!(play.saves.iter().flatten().all(|put| seen.insert(put.1.clone())));
+    }
+    assert!(played.more_saves(true, 4, 8).into_iter().flatten().all(|put| seen.insert(put.1)));
 }

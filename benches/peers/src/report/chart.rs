@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use super::Row;
-use super::targets::{Against, TARGETS, Target};
+use super::targets::{TARGETS, Target};
 use crate::{Result, label};
 
 const WIDTH: f64 = 760.0;
@@ -14,27 +14,28 @@ const BAR: f64 = 13.0;
 const GAP: f64 = 9.0;
 const COLOURS: [&str; 4] = ["#1f6fb2", "#d9822b", "#4a9a5b", "#8a63b8"];
 
-fn caption(workload: &str) -> &str {
-    match workload {
-        "open_first" => "Open and read a chunk",
-        "warm_start" => "Open and decode a full view",
-        "lookup" => "Find a position",
-        "raw_read" => "Read 256 uncompressed bytes",
-        "cached_read" => "Cached read, against a bare look-up",
-        "walk" => "Players walking about",
+/// `None` for what the chart leaves out.
+fn caption(workload: &str) -> Option<&'static str> {
+    Some(match workload {
+        "replay" => "The median save",
+        "replay_bytes_written" => "Bytes written in play",
+        "replay_mean_size" => "Mean size in play",
+        "played_open_first" => "Open and read a chunk",
+        "played_warm_start" => "Open and decode a full view",
+        "played_lookup" => "Find a position after a commit",
+        "played_raw_read" => "Read 256 uncompressed bytes",
+        "played_uncached_read" => "Find and decode a chunk",
+        "played_walk" => "Players walking about",
         "commit_1" => "Commit one chunk",
         "commit_64" => "Commit 64 chunks",
         "bulk_load" => "Load the world",
-        "size" => "Size on disk",
-        other => other,
-    }
+        "size" => "Size, compacted",
+        _ => return None,
+    })
 }
 
 /// Theirs over ours on one thread, and who they are.
 fn ratio(target: &Target, rows: &[Row]) -> Option<(f64, String)> {
-    // The commits' targets leave out fjall and RocksDB, but the chart says "the best peer".
-    let against = if target.against == Against::Trees { Against::Peers } else { target.against };
-    let target = Target { against, ..*target };
     let (ours, theirs) = target.pairs(rows).into_iter().find(|(ours, _)| ours.threads == 1)?;
     Some((theirs.median / ours.median, label(theirs.store)))
 }
@@ -43,12 +44,9 @@ fn ratio(target: &Target, rows: &[Row]) -> Option<(f64, String)> {
 pub fn render(worlds: &[(String, Vec<Row>)]) -> Result<String> {
     let groups: Vec<(&str, Vec<_>)> = TARGETS
         .iter()
-        .filter(|target| !matches!(target.against, Against::Zstd | Against::OurOneThread))
-        .map(|target| {
-            (
-                target.workload,
-                worlds.iter().map(|(_, rows)| ratio(target, rows)).collect::<Vec<_>>(),
-            )
+        .filter_map(|target| {
+            let bars = worlds.iter().map(|(_, rows)| ratio(target, rows));
+            Some((caption(target.workload)?, bars.collect::<Vec<_>>()))
         })
         .filter(|(_, bars)| bars.iter().any(Option::is_some))
         .collect();
@@ -81,10 +79,10 @@ pub fn render(worlds: &[(String, Vec<Row>)]) -> Result<String> {
         writeln!(svg, r#"<path d="M{x:.1} {}V{bottom}" stroke="{stroke}"/>"#, TOP - GAP)?;
         writeln!(svg, r#"<text x="{x:.1}" y="{below}" text-anchor="middle">{ratio}×</text>"#)?;
     }
-    for (index, (workload, bars)) in groups.iter().enumerate() {
+    for (index, (caption, bars)) in groups.iter().enumerate() {
         let top = TOP + pitch * index as f64;
         let middle = top + (pitch - GAP) / 2.0 + 4.0;
-        writeln!(svg, r#"<text x="16" y="{middle}">{}</text>"#, caption(workload))?;
+        writeln!(svg, r#"<text x="16" y="{middle}">{caption}</text>"#)?;
         for (index, (bar, colour)) in bars.iter().zip(COLOURS.iter().cycle()).enumerate() {
             let Some((ratio, peer)) = bar else { continue };
             let (left, right, y) = (x(ratio.min(1.0)), x(ratio.max(1.0)), top + BAR * index as f64);

@@ -42,7 +42,7 @@ fn verdicts(rows: &[Row], game: Game) -> Vec<Vec<String>> {
     for target in &TARGETS {
         for (ours, theirs) in target.pairs(rows) {
             let against = match target.against {
-                Against::PeersLookup => format!("{} lookup", label(theirs.store)),
+                Against::PeersAt(other) => format!("{} {other}", label(theirs.store)),
                 Against::OurOneThread => "one thread".into(),
                 _ => label(theirs.store),
             };

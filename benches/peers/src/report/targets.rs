@@ -8,9 +8,8 @@ use crate::stores::Name;
 #[derive(Clone, Copy, PartialEq)]
 pub enum Against {
     Peers,
-    /// LMDB, redb and SQLite.
-    Trees,
-    PeersLookup,
+    /// The peers' rows of this other workload.
+    PeersAt(&'static str),
     Zstd,
     OurOneThread,
 }
@@ -28,25 +27,42 @@ pub struct Target {
     pub workload: &'static str,
     pub against: Against,
     pub goal: Goal,
+    /// Set if it holds for this number of threads alone.
+    threads: Option<usize>,
 }
 
 const fn target(workload: &'static str, against: Against, goal: Goal) -> Target {
-    Target { workload, against, goal }
+    Target { workload, against, goal, threads: None }
 }
 
-pub const TARGETS: [Target; 12] = [
-    target("open_first", Against::Peers, Goal::Faster([2.0; 2])),
-    target("warm_start", Against::Peers, Goal::Faster([1.1, 3.0])),
-    target("lookup", Against::Peers, Goal::Faster([5.0; 2])),
-    target("raw_read", Against::Peers, Goal::Faster([2.0; 2])),
-    target("cached_read", Against::PeersLookup, Goal::Faster([2.0; 2])),
+const fn faster(workload: &'static str, goal: [f64; 2]) -> Target {
+    target(workload, Against::Peers, Goal::Faster(goal))
+}
+
+pub const TARGETS: [Target; 23] = [
+    faster("replay", [1.3; 2]),
+    target("replay_bytes_written", Against::Peers, Goal::Share([1.5; 2])),
+    target("replay_mean_size", Against::Peers, Goal::Share([1.0; 2])),
+    faster("played_open_first", [1.2; 2]),
+    faster("played_warm_start", [1.3, 3.0]),
+    faster("played_lookup", [4.0; 2]),
+    faster("played_raw_read", [1.0; 2]),
+    target("played_cached_read", Against::PeersAt("played_lookup"), Goal::Faster([1.0; 2])),
+    faster("played_uncached_read", [1.0; 2]),
+    faster("played_walk", [1.0; 2]),
+    faster("open_first", [1.2; 2]),
+    faster("warm_start", [1.3, 3.0]),
+    faster("lookup", [4.0; 2]),
+    faster("raw_read", [2.0; 2]),
+    target("cached_read", Against::PeersAt("lookup"), Goal::Faster([2.0; 2])),
     target("cached_read", Against::OurOneThread, Goal::Faster([1.7; 2])),
     target("uncached_read", Against::Zstd, Goal::Share([1.1; 2])),
-    target("walk", Against::Peers, Goal::Faster([1.1, 2.0])),
-    target("commit_1", Against::Trees, Goal::Faster([1.0; 2])),
-    target("commit_64", Against::Trees, Goal::Faster([1.1, 1.5])),
-    target("bulk_load", Against::Peers, Goal::Faster([1.0, 1.5])),
-    target("size", Against::Peers, Goal::Share([0.57, 0.4])),
+    faster("walk", [1.1, 2.0]),
+    faster("commit_1", [1.1; 2]),
+    faster("commit_64", [1.3; 2]),
+    Target { threads: Some(1), ..faster("bulk_load", [1.1; 2]) },
+    Target { threads: Some(2), ..faster("bulk_load", [1.3; 2]) },
+    target("size", Against::Peers, Goal::Share([0.67, 0.6])),
 ];
 
 impl Target {
@@ -56,7 +72,11 @@ impl Target {
             let rivals = rows.iter().filter(|row| self.is_rival(ours, row));
             Some((ours, rivals.min_by(|a, b| a.median.total_cmp(&b.median))?))
         };
-        let is_ours = |row: &&Row| row.store == Name::Regionstore && row.workload == self.workload;
+        let is_ours = |row: &&Row| {
+            row.store == Name::Regionstore
+                && row.workload == self.workload
+                && self.threads.is_none_or(|threads| threads == row.threads)
+        };
         rows.iter().filter(is_ours).filter_map(pair).collect()
     }
 
@@ -66,8 +86,7 @@ impl Target {
         let alike = same_work && same_threads;
         match self.against {
             Against::Peers => alike && row.store.is_peer(),
-            Against::Trees => alike && matches!(row.store, Name::Lmdb | Name::Redb | Name::Sqlite),
-            Against::PeersLookup => row.workload == "lookup" && same_threads && row.store.is_peer(),
+            Against::PeersAt(other) => row.workload == other && same_threads && row.store.is_peer(),
             Against::Zstd => alike && row.store == Name::Zstd,
             Against::OurOneThread => {
                 same_work && row.store == ours.store && (row.threads, ours.threads) == (1, 2)

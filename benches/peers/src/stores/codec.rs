@@ -13,7 +13,7 @@ use super::{LEVEL, Name, Setup};
 use crate::Result;
 
 /// That of regionstore's compaction, `Effort::SMALLEST`.
-const DICTIONARY_LEVEL: i32 = 16;
+const DICTIONARY_LEVEL: i32 = 15;
 
 #[derive(Clone, Copy)]
 pub enum Compression {

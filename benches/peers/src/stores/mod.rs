@@ -5,6 +5,8 @@ mod cache;
 mod codec;
 pub mod fjall;
 pub mod lmdb;
+#[cfg(feature = "mdbx")]
+pub mod mdbx;
 pub mod ours;
 pub mod peer;
 pub mod redb;
@@ -21,7 +23,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Result;
 
-/// The zstd level of the peers' built stores.
+/// zstd's default level.
 pub const LEVEL: i32 = 3;
 
 /// A position and the bytes to store there.
@@ -30,7 +32,7 @@ pub type Put = (Position, Vec<u8>);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, ValueEnum, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Name {
-    /// A compacted folder; the targets are for this one
+    /// A folder, compacted except where it is played on; the targets are for this one
     Regionstore,
     /// A folder as a bulk load leaves it
     RegionstoreFresh,
@@ -39,6 +41,7 @@ pub enum Name {
     Lmdb,
     /// LMDB with regionstore's dictionary and level
     LmdbDict,
+    Mdbx,
     Redb,
     Sqlite,
     Fjall,
@@ -59,6 +62,20 @@ impl Name {
         matches!(self, Self::LmdbDict | Self::Zstd)
     }
 
+    /// The feature that it needs and this build lacks, if any.
+    pub fn missing_feature(self) -> Option<&'static str> {
+        match self {
+            Self::Rocksdb if !cfg!(feature = "rocksdb") => Some("rocksdb"),
+            Self::Mdbx if !cfg!(feature = "mdbx") => Some("mdbx"),
+            _ => None,
+        }
+    }
+
+    /// Whether it is a peer that takes commits, and is tried at each zstd level.
+    pub fn is_database(self) -> bool {
+        self.is_peer() && self != Self::Anvil
+    }
+
     pub fn is_peer(self) -> bool {
         !self.is_ours() && !self.is_derived()
     }
@@ -71,6 +88,8 @@ macro_rules! with_store {
         match $name {
             name if name.is_ours() => $function::<stores::ours::Ours>($($argument),*),
             Name::Lmdb | Name::LmdbDict => $function::<Peer<stores::lmdb::Lmdb>>($($argument),*),
+            #[cfg(feature = "mdbx")]
+            Name::Mdbx => $function::<Peer<stores::mdbx::Mdbx>>($($argument),*),
             Name::Redb => $function::<Peer<stores::redb::Redb>>($($argument),*),
             Name::Sqlite => $function::<Peer<stores::sqlite::Sqlite>>($($argument),*),
             Name::Fjall => $function::<Peer<stores::fjall::Fjall>>($($argument),*),
@@ -123,7 +142,7 @@ pub trait Store: Sized + Sync {
 
     fn open(setup: &Setup) -> Result<Self>;
 
-    /// Runs `work` in one read transaction.
+    /// Runs `work` in one read transaction, or on regionstore's live layer.
     fn read<T>(&self, work: impl FnOnce(&mut Self::Reader<'_>) -> Result<T>) -> Result<T>;
 
     /// Decodes all of `positions` on the setup's threads.
@@ -137,6 +156,11 @@ pub trait Store: Sized + Sync {
 
     /// How often it has synced, if it counts that.
     fn syncs(&self) -> Option<u64> {
+        None
+    }
+
+    /// How often it has sealed, if it does that.
+    fn seals(&self) -> Option<u64> {
         None
     }
 }

@@ -65,7 +65,7 @@ impl Store for Ours {
     }
 
     fn read<T>(&self, work: impl FnOnce(&mut Layer) -> Result<T>) -> Result<T> {
-        work(&mut self.db.snapshot().layer(LAYER)?)
+        work(&mut self.layer.clone())
     }
 
     fn get_many(&self, positions: &[Position]) -> Result<Vec<Option<Chunk>>> {
@@ -84,6 +84,10 @@ impl Store for Ours {
 
     fn syncs(&self) -> Option<u64> {
         Some(self.db.stats().syncs())
+    }
+
+    fn seals(&self) -> Option<u64> {
+        Some(self.db.stats().rewrites())
     }
 }
 

@@ -1,6 +1,7 @@
 //! The workloads. One sample opens a store, warms it, times it, checks its answers and closes it.
 
 mod reads;
+pub mod replay;
 pub mod starts;
 mod writes;
 
@@ -8,14 +9,29 @@ use std::cell::OnceCell;
 
 use clap::ValueEnum;
 
-use crate::plan::Plan;
-use crate::shelf::Shelf;
+use crate::shelf::{Item, Shelf};
 use crate::stores::{Name, Setup, Store, with_store};
 use crate::{Result, label, os};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 #[value(rename_all = "snake_case")]
 pub enum Workload {
+    /// Play through 20 seals: the median, 99th percentile and slowest save, and what all of it costs
+    Replay,
+    /// open_first on the world that replay leaves
+    PlayedOpenFirst,
+    /// warm_start on that world
+    PlayedWarmStart,
+    /// lookup on that world, just after a commit
+    PlayedLookup,
+    /// raw_read on that world, between commits
+    PlayedRawRead,
+    /// cached_read on that world, between commits
+    PlayedCachedRead,
+    /// uncached_read on that world, between commits
+    PlayedUncachedRead,
+    /// walk on that world, between commits
+    PlayedWalk,
     /// Open read-only and decode one chunk
     OpenFirst,
     /// The same, opening for writing
@@ -51,8 +67,33 @@ pub enum Workload {
 }
 
 impl Workload {
+    /// What it does, whether on the played world or on the compacted one.
+    fn at_rest(self) -> Self {
+        match self {
+            Self::PlayedOpenFirst => Self::OpenFirst,
+            Self::PlayedWarmStart => Self::WarmStart,
+            Self::PlayedLookup => Self::Lookup,
+            Self::PlayedRawRead => Self::RawRead,
+            Self::PlayedCachedRead => Self::CachedRead,
+            Self::PlayedUncachedRead => Self::UncachedRead,
+            Self::PlayedWalk => Self::Walk,
+            other => other,
+        }
+    }
+
+    pub fn is_played(self) -> bool {
+        self == Self::Replay || self != self.at_rest()
+    }
+
+    /// Whether it starts from a store on the shelf, and not from nothing.
+    pub fn needs_stock(self) -> bool {
+        !matches!(self, Self::Replay | Self::BulkLoad)
+    }
+
     pub fn applies_to(self, name: Name) -> bool {
         match self {
+            Self::PlayedCachedRead => name == Name::Regionstore,
+            _ if self.is_played() => name == Name::Regionstore || name.is_database(),
             Self::ColdOpen | Self::ColdStart if !cfg!(target_os = "linux") => false,
             Self::UncachedRead => true,
             _ if name == Name::Zstd => false,
@@ -74,12 +115,14 @@ impl Workload {
         match self {
             Self::OpenFirst | Self::OpenWritable | Self::ColdOpen | Self::Size => vec![1],
             Self::ReadDuringSaves => vec![2],
+            Self::Replay | Self::PlayedWarmStart => asked.to_vec(),
+            _ if self.is_played() => vec![1],
             _ => asked.to_vec(),
         }
     }
 
     pub fn is_compressed(self) -> bool {
-        self != Self::RawRead
+        self.at_rest() != Self::RawRead
     }
 }
 
@@ -97,53 +140,70 @@ impl Figure {
     }
 }
 
+/// Frames of reads on a played world, and the chunks that are committed before each.
+const FRAMES: usize = 128;
+const FRAME_SAVE_LEN: usize = 8;
+
 pub struct Bench<'a> {
-    plan: &'a Plan,
-    shelf: &'a Shelf<'a>,
-    peer_level: i32,
+    pub shelf: Shelf<'a>,
     walk: OnceCell<Vec<Vec<reads::Query>>>,
 }
 
 impl<'a> Bench<'a> {
-    pub fn new(plan: &'a Plan, shelf: &'a Shelf<'a>, peer_level: i32) -> Self {
-        Self { plan, shelf, peer_level, walk: OnceCell::new() }
+    pub fn new(shelf: Shelf<'a>) -> Self {
+        Self { shelf, walk: OnceCell::new() }
     }
 
-    pub fn sample(&self, workload: Workload, name: Name, threads: usize) -> Result<Vec<Figure>> {
+    pub fn sample(&self, workload: Workload, item: Item, threads: usize) -> Result<Vec<Figure>> {
+        let name = item.name;
         let figures = if name == Name::Zstd {
-            reads::zstd_alone(self.plan, &self.shelf.setup(Name::Regionstore, true, threads))
+            reads::zstd_alone(self.shelf.plan, &self.shelf.setup(Item::OURS, threads))
         } else {
-            let setup = self.shelf.setup(name, workload.is_compressed(), threads);
-            with_store!(name, sample(self, workload, &setup))
+            with_store!(name, sample(self, workload, &self.shelf.setup(item, threads)))
         };
         figures.map_err(|error| format!("{} of {}: {error}", label(workload), label(name)).into())
     }
 }
 
 fn sample<S: Store>(bench: &Bench, workload: Workload, setup: &Setup) -> Result<Vec<Figure>> {
-    let Bench { plan, shelf, peer_level: level, .. } = *bench;
-    if workload != Workload::BulkLoad {
+    let Shelf { plan, played, .. } = bench.shelf;
+    if workload.needs_stock() {
         os::warm(&setup.folder)?;
     }
     // Whatever writes does so in a folder of its own, so every sample starts from the same state.
-    let scratch = shelf.scratch()?;
-    let empty = Setup { folder: scratch.path().into(), writable: true, level, ..setup.clone() };
+    let scratch = bench.shelf.scratch()?;
+    let empty = Setup { folder: scratch.path().into(), writable: true, ..setup.clone() };
     let copy = || os::copy(&setup.folder, &empty.folder).map(|()| &empty);
+    let saves = played.map_or_else(Vec::new, |(played, _)| {
+        played.more_saves(setup.compressed, FRAMES, FRAME_SAVE_LEN)
+    });
+    let reading = || if saves.is_empty() { Ok(setup) } else { copy() };
     match workload {
-        Workload::OpenFirst => starts::open_first::<S>(plan, setup),
+        Workload::Replay => {
+            let (played, before) = played.ok_or("nothing was played")?;
+            replay::replay::<S>(before, played, &empty)
+        }
+        Workload::OpenFirst | Workload::PlayedOpenFirst => starts::open_first::<S>(plan, setup),
         Workload::OpenWritable => starts::open_first::<S>(plan, copy()?),
-        Workload::WarmStart => starts::warm(plan, setup),
+        Workload::WarmStart | Workload::PlayedWarmStart => starts::warm(plan, setup),
         Workload::ColdOpen => starts::cold(plan, setup, &[plan.chunks[plan.distinct[0]].0]),
         Workload::ColdStart => starts::cold(plan, setup, &plan.view),
-        Workload::Lookup => reads::lookup::<S>(plan, setup),
-        Workload::RawRead => reads::raw::<S>(plan, setup),
-        Workload::CachedRead => reads::cached::<S>(plan, setup),
-        Workload::UncachedRead => reads::uncached::<S>(plan, setup),
-        Workload::Walk => {
-            reads::walk::<S>(plan, setup, bench.walk.get_or_init(|| reads::steps(plan)))
+        Workload::Lookup | Workload::PlayedLookup => reads::lookup::<S>(plan, reading()?, &saves),
+        Workload::RawRead | Workload::PlayedRawRead => reads::raw::<S>(plan, reading()?, &saves),
+        Workload::CachedRead | Workload::PlayedCachedRead => {
+            reads::cached::<S>(plan, reading()?, &saves)
         }
+        Workload::UncachedRead | Workload::PlayedUncachedRead => {
+            reads::uncached::<S>(plan, reading()?, &saves)
+        }
+        Workload::Walk | Workload::PlayedWalk => reads::walk::<S>(
+            plan,
+            reading()?,
+            &saves,
+            bench.walk.get_or_init(|| reads::steps(plan)),
+        ),
         Workload::Commit1 => writes::commit::<S>(plan, copy()?, 256, 1),
-        Workload::Commit64 => writes::commit::<S>(plan, copy()?, 32, 64),
+        Workload::Commit64 => writes::commit::<S>(plan, copy()?, 24, 64),
         Workload::BulkLoad => writes::bulk_load::<S>(plan, &empty),
         Workload::ReadDuringSaves => writes::read_during_saves::<S>(plan, copy()?),
         Workload::Size => Ok(Figure::main(os::size(&setup.folder)? as f64, "bytes")),

@@ -1,4 +1,5 @@
 //! Reading an open store. A figure is the wall time for each read, of all threads together.
+//! Where there are saves, the reads come in frames, each just after one of them.
 //!
 //! Every timed answer is checked by a probe that costs next to nothing. All bytes are compared
 //! when a store is stocked, and those that come by way of a cache are compared here, untimed.
@@ -20,6 +21,8 @@ const SPAN: Duration = Duration::from_millis(40);
 /// Too many for a branch predictor to learn.
 const QUERIES: usize = 1 << 16;
 const DECODES: usize = 4096;
+/// Reads between two commits.
+const FRAME: usize = 256;
 const WALK_CACHE_SHARE: usize = 10;
 
 pub struct Query {
@@ -29,7 +32,7 @@ pub struct Query {
 
 /// The length and the middle byte.
 #[inline]
-fn probe(bytes: &[u8]) -> u32 {
+pub fn probe(bytes: &[u8]) -> u32 {
     (bytes.len() as u32) << 8 | u32::from(bytes.get(bytes.len() / 2).copied().unwrap_or(0))
 }
 
@@ -67,13 +70,15 @@ fn time<Q: Sync>(
     Ok(Figure::main(run(passes)?.as_nanos() as f64 / reads as f64, "ns"))
 }
 
-/// Times `is_right`, with a read transaction and a buffer for each thread.
+/// Times `is_right`, with a read transaction and a buffer for each thread and frame. `commit` is
+/// not timed.
 fn time_reads<S: Store>(
     store: &S,
     lists: &[Vec<Query>],
+    (saves, commit): (&[Vec<Put>], impl Fn(&S, &[Put]) -> Result<()>),
     is_right: impl Fn(&mut S::Reader<'_>, &Query, &mut Vec<u8>) -> Result<bool> + Sync,
 ) -> Result<Vec<Figure>> {
-    time(lists, |queries, passes| {
+    let read = |queries: &[Query], passes: usize| {
         store.read(|reader| {
             let mut buffer = Vec::new();
             for _ in 0..passes {
@@ -83,30 +88,55 @@ fn time_reads<S: Store>(
             }
             Ok(())
         })
+    };
+    if saves.is_empty() {
+        return time(lists, read);
+    }
+    read(&lists[0], 1)?;
+    let (mut elapsed, mut reads) = (Duration::ZERO, 0);
+    for (save, frame) in saves.iter().zip(lists[0].chunks(FRAME).cycle()) {
+        commit(store, save)?;
+        let start = Instant::now();
+        read(frame, 1)?;
+        (elapsed, reads) = (elapsed + start.elapsed(), reads + frame.len());
+        if elapsed > 2 * SPAN {
+            break;
+        }
+    }
+    Ok(Figure::main(elapsed.as_nanos() as f64 / reads as f64, "ns"))
+}
+
+pub fn lookup<S: Store>(plan: &Plan, setup: &Setup, saves: &[Vec<Put>]) -> Result<Vec<Figure>> {
+    let lists = scattered(plan, &plan.chunks, setup.threads);
+    time_reads(&S::open(setup)?, &lists, (saves, S::commit), |reader, query, _| {
+        reader.contains(query.position)
     })
 }
 
-pub fn lookup<S: Store>(plan: &Plan, setup: &Setup) -> Result<Vec<Figure>> {
-    let lists = scattered(plan, &plan.chunks, setup.threads);
-    time_reads(&S::open(setup)?, &lists, |reader, query, _| reader.contains(query.position))
-}
-
-pub fn raw<S: Store>(plan: &Plan, setup: &Setup) -> Result<Vec<Figure>> {
+pub fn raw<S: Store>(plan: &Plan, setup: &Setup, saves: &[Vec<Put>]) -> Result<Vec<Figure>> {
     let lists = scattered(plan, &plan.raw_chunks, setup.threads);
-    time_reads(&S::open(setup)?, &lists, |reader, query, _| {
+    time_reads(&S::open(setup)?, &lists, (saves, S::commit), |reader, query, _| {
         Ok(reader.peek(query.position, probe)? == Some(query.expected))
     })
 }
 
 /// Compared with a bare look-up, which touches none of a chunk's bytes, so neither does this.
-pub fn cached<S: Store>(plan: &Plan, setup: &Setup) -> Result<Vec<Figure>> {
+pub fn cached<S: Store>(plan: &Plan, setup: &Setup, saves: &[Vec<Put>]) -> Result<Vec<Figure>> {
     let store = S::open(setup)?;
     check_through_cache(&store, plan.chunks.iter())?;
-    time_reads(&store, &scattered(plan, &plan.chunks, setup.threads), |reader, query, _| {
-        Ok(reader
-            .get(query.position)?
-            .is_some_and(|chunk| chunk.len() as u32 == query.expected >> 8))
-    })
+    let commit = |store: &S, save: &[Put]| {
+        store.commit(save).and_then(|()| check_through_cache(store, save.iter()))
+    };
+    time_reads(
+        &store,
+        &scattered(plan, &plan.chunks, setup.threads),
+        (saves, commit),
+        |reader, query, _| {
+            Ok(reader
+                .get(query.position)?
+                .is_some_and(|chunk| chunk.len() as u32 == query.expected >> 8))
+        },
+    )
 }
 
 fn check_through_cache<'a, S: Store>(
@@ -120,10 +150,10 @@ fn check_through_cache<'a, S: Store>(
     })
 }
 
-pub fn uncached<S: Store>(plan: &Plan, setup: &Setup) -> Result<Vec<Figure>> {
+pub fn uncached<S: Store>(plan: &Plan, setup: &Setup, saves: &[Vec<Put>]) -> Result<Vec<Figure>> {
     let lists = distinct(plan, setup.threads);
     let lists: Vec<_> = lists.iter().map(|list| queries(&plan.chunks, list)).collect();
-    time_reads(&S::open(setup)?, &lists, |reader, query, buffer| {
+    time_reads(&S::open(setup)?, &lists, (saves, S::commit), |reader, query, buffer| {
         Ok(reader.read_into(query.position, buffer)? && probe(buffer) == query.expected)
     })
 }
@@ -167,7 +197,12 @@ pub fn steps(plan: &Plan) -> Vec<Vec<Query>> {
 }
 
 /// The threads share the players and one cache. The first quarter of the walk warms it, untimed.
-pub fn walk<S: Store>(plan: &Plan, setup: &Setup, steps: &[Vec<Query>]) -> Result<Vec<Figure>> {
+pub fn walk<S: Store>(
+    plan: &Plan,
+    setup: &Setup,
+    saves: &[Vec<Put>],
+    steps: &[Vec<Query>],
+) -> Result<Vec<Figure>> {
     let store = S::open(&Setup { cache_bytes: plan.bytes() / WALK_CACHE_SHARE, ..setup.clone() })?;
     let run = |steps: &[Vec<Query>]| {
         on_threads(setup.threads, |thread| {
@@ -183,12 +218,20 @@ pub fn walk<S: Store>(plan: &Plan, setup: &Setup, steps: &[Vec<Query>]) -> Resul
     let (warm_up, timed) = steps.split_at(steps.len() / 4);
     run(warm_up)?;
     let misses_before = store.misses();
-    let start = Instant::now();
-    run(timed)?;
-    let (elapsed, misses) = (start.elapsed(), store.misses() - misses_before);
+    let mut elapsed = Duration::ZERO;
+    for (index, frame) in timed.chunks(timed.len() / saves.len().max(1)).enumerate() {
+        saves.get(index).map_or(Ok(()), |save| store.commit(save))?;
+        let start = Instant::now();
+        run(frame)?;
+        elapsed += start.elapsed();
+    }
+    let misses = store.misses() - misses_before;
     let last_seen =
         timed.iter().rev().take(4).flatten().filter_map(|query| plan.index(query.position));
-    check_through_cache(&store, last_seen.map(|index| &plan.chunks[index]))?;
+    let saved: HashMap<Position, &Put> = saves.iter().flatten().map(|put| (put.0, put)).collect();
+    let newest =
+        last_seen.map(|index| &plan.chunks[index]).map(|put| *saved.get(&put.0).unwrap_or(&put));
+    check_through_cache(&store, newest)?;
     let reads: usize = timed.iter().map(Vec::len).sum();
     let mut figures = Figure::main(elapsed.as_nanos() as f64 / reads as f64, "ns");
     figures.push(Figure {

@@ -5,11 +5,11 @@
 
 use std::io;
 use std::process::{Command, Stdio};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use regionstore::Position;
 use serde::{Deserialize, Serialize};
-use xxhash_rust::xxh3::xxh3_64;
+use twox_hash::XxHash3_64;
 
 use super::Figure;
 use crate::Result;
@@ -20,11 +20,15 @@ use crate::shelf::confirm;
 use crate::stores::{Reader, Setup, Store, with_store};
 
 const OPENS: usize = 25;
+/// A store that has a journal to go through is opened less often.
+const PATIENCE: Duration = Duration::from_millis(200);
 
 /// The median of several openings, each for another chunk.
 pub fn open_first<S: Store>(plan: &Plan, setup: &Setup) -> Result<Vec<Figure>> {
-    let mut times = Vec::new();
-    for &index in plan.distinct.iter().cycle().take(OPENS) {
+    let (mut times, began) = (Vec::new(), Instant::now());
+    for &index in
+        plan.distinct.iter().cycle().take(OPENS).take_while(|_| began.elapsed() < PATIENCE)
+    {
         let ((position, expected), mut buffer) = (&plan.chunks[index], Vec::new());
         let start = Instant::now();
         let store = S::open(setup)?;
@@ -103,6 +107,6 @@ fn start<S: Store>(setup: &Setup, positions: &[Position]) -> Result<Outcome> {
     let chunks = store.get_many(positions)?;
     let millis = start.elapsed().as_secs_f64() * 1e3;
     let usage = Usage::now()?.since(before);
-    let digest = digest(chunks.iter().map(|chunk| chunk.as_deref().map_or(0, xxh3_64)));
+    let digest = digest(chunks.iter().map(|chunk| chunk.as_deref().map_or(0, XxHash3_64::oneshot)));
     Ok(Outcome { millis, usage, digest })
 }

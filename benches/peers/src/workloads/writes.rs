@@ -8,7 +8,7 @@ use regionstore::Position;
 
 use super::Figure;
 use crate::Result;
-use crate::plan::Plan;
+use crate::plan::{Plan, edits};
 use crate::report::quantile;
 use crate::shelf::{check, confirm};
 use crate::stores::{Put, Reader, Setup, Store};
@@ -24,7 +24,7 @@ pub fn commit<S: Store>(
     count: usize,
     len: usize,
 ) -> Result<Vec<Figure>> {
-    let saves = plan.saves(2 * count, len);
+    let saves = edits(&plan.chunks, 2 * count, len);
     let store = S::open(setup)?;
     saves[..count].iter().try_for_each(|save| store.commit(save))?;
     let syncs_before = store.syncs();
@@ -56,7 +56,7 @@ pub fn bulk_load<S: Store>(plan: &Plan, setup: &Setup) -> Result<Vec<Figure>> {
 
 /// One thread commits 64 chunks at a time without a pause; another times each of its reads.
 pub fn read_during_saves<S: Store>(plan: &Plan, setup: &Setup) -> Result<Vec<Figure>> {
-    let saves = plan.saves(64, 64);
+    let saves = edits(&plan.chunks, 64, 64);
     let mut versions = HashMap::<Position, Vec<&Vec<u8>>>::new();
     for (position, bytes) in plan.chunks.iter().chain(saves.iter().flatten()) {
         versions.entry(*position).or_default().push(bytes);

@@ -6,7 +6,7 @@ use std::alloc::System;
 use std::hint::black_box;
 use std::path::Path;
 
-use regionstore::{Database, Options};
+use regionstore::{Database, Options, Progress};
 use stats_alloc::{INSTRUMENTED_SYSTEM, Region, StatsAlloc};
 use support::frames::Frames;
 use support::world::{Result, World};
@@ -24,8 +24,35 @@ fn main() -> Result<()> {
     paths.iter().try_for_each(|path| world(path, &World::open(Some(Path::new(path)))?))
 }
 
+/// A folder, as it is loaded and after either compaction.
+fn compaction(name: &str, world: &World, folder: &Path) -> Result<()> {
+    let mut chunks = Vec::new();
+    world.for_each(|_, position, _, bytes| {
+        chunks.push((position, bytes.to_vec()));
+        Ok(())
+    })?;
+    for is_quick in [true, false] {
+        let (path, start) = (folder.join(is_quick.to_string()), std::time::Instant::now());
+        let db = Options::new().auto_seal(false).open(&path)?;
+        let (layer, mut tx) = (db.layer("terrain")?, db.write()?);
+        chunks.iter().try_for_each(|(position, bytes)| tx.put(&layer, *position, bytes))?;
+        tx.commit()?;
+        let (loading, fresh) = (start.elapsed().as_secs_f64(), support::disk_bytes(&path));
+        let compact = || if is_quick { db.compact_quick(&Progress::new()) } else { db.compact() };
+        let time = seconds(|| compact().expect("compaction"));
+        let (call, size) =
+            (if is_quick { "compact_quick" } else { "compact" }, support::disk_bytes(&path));
+        println!(
+            "{name}: {call} makes {size} bytes of {fresh} in {time:.2} s, {:.1}x the load",
+            time / loading
+        );
+    }
+    Ok(())
+}
+
 fn world(name: &str, world: &World) -> Result<()> {
     let folder = tempfile::tempdir()?;
+    compaction(name, world, folder.path())?;
     let path = folder.path().join("world.rgn");
     let db = Database::open_file(&path)?;
     let (layer, mut tx) = (db.layer("terrain")?, db.write()?);
@@ -33,13 +60,12 @@ fn world(name: &str, world: &World) -> Result<()> {
         Ok(tx.put_stamped(&layer, position, bytes, stamp)?)
     })?;
     tx.commit()?;
-    let fresh = path.metadata()?.len();
-    let compacting = seconds(|| db.compact().expect("compaction"));
+    db.compact()?;
     db.close()?;
     let file = std::fs::read(&path)?;
     let mut frames = Frames::of_file(&file);
     println!("{name}: {} chunks in {} compressed records", layer.count()?, frames.frames.len());
-    println!("  size: {fresh} bytes fresh, {} after {compacting:.1} s of compaction", file.len());
+    println!("  a compacted single file: {} bytes", file.len());
     println!("  dictionary: {} bytes", frames.dictionary.as_ref().map_or(0, Vec::len));
     let framing = file.len() - frames.frames.iter().map(|frame| frame.bytes.len()).sum::<usize>();
     println!("  all but frames: {framing} bytes");

@@ -223,8 +223,10 @@ class RegionFile:
             return
         tombstones = number(node, 8)
         bases, widths = [number(node, width) for width in (8, 8, 4)], node.read(3)
+        prefix, width = content[length - depth :], content[length - depth - 1]
+        ends = content[length - depth - 1 - width * len(digits) :]
         for digit in digits:
-            key = (*content[length - depth :], digit)
+            key = (*prefix, *ends[digit * width :][:width]) if kind & 0x40 else (*prefix, digit)
             if tombstones >> digit & 1:
                 yield key, None
                 continue

@@ -12,7 +12,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::Mutex;
 use zstd::zstd_safe::{
-    self, CCtx, CDict, CParameter, DCtx, DDict, DParameter, FrameFormat, WriteBuf,
+    self, CCtx, CParameter, DCtx, DDict, DParameter, FrameFormat, Strategy, WriteBuf,
 };
 
 use crate::format::Flaw;
@@ -71,10 +71,32 @@ fn encoding_context<'a>(level: i32) -> Option<CCtx<'a>> {
         CParameter::Format(FrameFormat::Magicless),
         CParameter::ContentSizeFlag(false),
         CParameter::DictIdFlag(false),
-    ] {
+    ]
+    .into_iter()
+    .chain(search(level))
+    {
         context.set_parameter(parameter).ok()?;
     }
     Some(context)
+}
+
+/// How the levels of sealing and compaction search. Left to itself, zstd takes a level to mean far
+/// slower searches for short chunks and dictionaries than for others.
+fn search(level: i32) -> impl Iterator<Item = CParameter> {
+    let fixed = match level {
+        6 => Some((Strategy::ZSTD_lazy, 3, 4, 4)),
+        10 => Some((Strategy::ZSTD_lazy2, 6, 4, 8)),
+        15 => Some((Strategy::ZSTD_btopt, 5, 3, 256)),
+        _ => None,
+    };
+    fixed.into_iter().flat_map(|(strategy, depth, shortest, long_enough)| {
+        [
+            CParameter::Strategy(strategy),
+            CParameter::SearchLog(depth),
+            CParameter::MinMatch(shortest),
+            CParameter::TargetLength(long_enough),
+        ]
+    })
 }
 
 thread_local! {
@@ -132,9 +154,8 @@ fn decompress<T: WriteBuf + ?Sized>(
 /// Compresses at one level, with or without a dictionary, on any number of threads.
 pub(crate) struct Encoder {
     level: i32,
-    // Declared before the dictionary that they refer to, and so dropped before it.
     idle: Mutex<Vec<CCtx<'static>>>,
-    dictionary: Option<CDict<'static>>,
+    dictionary: Option<Vec<u8>>,
 }
 
 impl Encoder {
@@ -144,7 +165,12 @@ impl Encoder {
 
     /// `None` if zstd refuses the dictionary.
     pub(crate) fn with_dictionary(level: i32, dictionary: &[u8]) -> Option<Self> {
-        Some(Self { dictionary: Some(CDict::try_create(dictionary, level)?), ..Self::new(level) })
+        let encoder = Self { dictionary: Some(dictionary.into()), ..Self::new(level) };
+        let mut context = encoder.context()?;
+        // It looks at the dictionary only once it needs it.
+        context.compress2(&mut [0; 64][..], &[]).ok()?;
+        encoder.idle.lock().push(context);
+        Some(encoder)
     }
 
     pub(crate) fn encoding(&self) -> Encoding {
@@ -166,7 +192,7 @@ impl Encoder {
     fn context(&self) -> Option<CCtx<'static>> {
         let mut context = encoding_context(self.level)?;
         if let Some(dictionary) = &self.dictionary {
-            context.ref_cdict(dictionary).ok()?;
+            context.load_dictionary(dictionary).ok()?;
         }
         Some(context)
     }

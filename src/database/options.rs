@@ -30,6 +30,7 @@ pub struct Options {
     pub(super) threads: Threads,
     pub(super) auto_seal: bool,
     pub(super) seal_after: u64,
+    region_len: u64,
     pub(super) queue_bytes: usize,
     pub(super) open_regions: Option<usize>,
     pub(super) checkpoint_every: Option<Duration>,
@@ -50,7 +51,8 @@ impl Default for Options {
             cache_bytes: 128 << 20,
             threads: Threads::default(),
             auto_seal: true,
-            seal_after: 16 << 20,
+            seal_after: 8 << 20,
+            region_len: LONGEST_REGION_LEN,
             queue_bytes: 32 << 20,
             open_regions: None,
             checkpoint_every: None,
@@ -112,10 +114,11 @@ impl Options {
         Self { auto_seal, ..self }
     }
 
-    /// The least that is appended to a head before it is sealed. 16 MiB by default. Sealed regions
-    /// are cut to about this length too, but to no less than 1 MiB and no more than 16.
+    /// The least that is appended to a head before it is sealed. 8 MiB by default. Setting it
+    /// also cuts sealed regions, which are otherwise 16 MiB long, to about this length: to no less
+    /// than 1 MiB and no more than 16.
     pub fn seal_after(self, bytes: u64) -> Self {
-        Self { seal_after: bytes, ..self }
+        Self { seal_after: bytes, region_len: bytes, ..self }
     }
 
     /// Bytes of submitted batches that may wait at a time. 32 MiB by default. An empty queue takes
@@ -152,7 +155,7 @@ impl Options {
     }
 
     pub(super) fn region_len(&self) -> u64 {
-        self.seal_after.clamp(self.least_region_len, LONGEST_REGION_LEN)
+        self.region_len.clamp(self.least_region_len, LONGEST_REGION_LEN)
     }
 
     /// Without background threads, and with regions as short as `seal_after`.

@@ -55,6 +55,12 @@ impl Database {
         self.with_all_committed()?.compact(progress)
     }
 
+    /// Like [`compact_with`](Self::compact_with) in a fraction of the time, for a result that is about a
+    /// tenth larger. A file that would grow by it, as after `compact`, is left as it is.
+    pub fn compact_quick(&self, progress: &Progress) -> Result<()> {
+        self.with_all_committed()?.compact_quick(progress)
+    }
+
     /// Sealing sees only what is committed, so batches and changed settings come first.
     fn with_all_committed(&self) -> Result<&Upkeep> {
         let (engine, upkeep) = (self.engine(), self.upkeep()?);

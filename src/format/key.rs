@@ -129,6 +129,12 @@ impl Key {
         key
     }
 
+    pub(crate) fn joined(prefix: &[u8], end: &[u8]) -> Self {
+        let mut key = Self::of_digits(prefix);
+        key.0.extend_from_slice(end);
+        key
+    }
+
     pub(crate) fn position(&self) -> Position {
         corner(self).map(|c| c.wrapping_sub(BIAS) as i32)
     }

@@ -1,10 +1,12 @@
 //! Index nodes: a bitmap of the digits that follow the node's prefix, then one packed item for
-//! each, found by popcount.
+//! each, found by popcount. Keys without neighbours share a *list*: a leaf whose digits only number
+//! its entries, and which has the rest of each key.
 
 use zerocopy::little_endian::{U16, U32, U64};
 use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout};
 
 use super::Flaw;
+use super::key::Key;
 use super::record::RecordRef;
 use crate::stamp::Stamp;
 
@@ -15,6 +17,10 @@ const BRANCH: u8 = 0xB1;
 const LEAF: u8 = 0x1E;
 /// A leaf whose entries are followed by their order of writing: a base, a width, and each.
 const ORDERED_LEAF: u8 = 0x2E;
+/// Added to the kind of a leaf that is a list. Its keys' ends and their width precede its prefix.
+const LISTED: u8 = 0x40;
+/// The most digits that a list has for a key.
+pub(crate) const MAX_END_LEN: usize = 32;
 const ORDERS_HEADER_LEN: usize = 9;
 const MALFORMED: Flaw = Flaw("an index node is malformed");
 
@@ -117,8 +123,8 @@ impl<'a> Node<'a> {
     /// What a look-up takes on trust once the node has been checked.
     pub(crate) fn validate(self) -> Result<(), Flaw> {
         let count = self.bitmap().count_ones() as usize;
-        let items_len = match self.header.kind {
-            BRANCH if count >= 2 => count * size_of::<NodeRef>(),
+        let items_len = match self.header.kind & !LISTED {
+            BRANCH if count >= 2 && !self.is_list() => count * size_of::<NodeRef>(),
             kind @ (LEAF | ORDERED_LEAF) if count >= 1 => {
                 let (leaf, _) = LeafHeader::ref_from_prefix(self.body).map_err(|_| MALFORMED)?;
                 if leaf.offset_width > 6 || leaf.time_width > 8 || leaf.schema_width > 4 {
@@ -136,10 +142,58 @@ impl<'a> Node<'a> {
             }
             _ => return Err(MALFORMED),
         };
+        let ends_len = if self.is_list() { self.validate_ends()? } else { 0 };
         let sound = self.depth() <= MAX_DEPTH
-            && items_len + self.depth() == self.body.len()
+            && items_len + ends_len + self.depth() == self.body.len()
             && self.prefix().iter().all(|&digit| digit < 64);
         if sound { Ok(()) } else { Err(MALFORMED) }
+    }
+
+    /// Gives the length that they take.
+    fn validate_ends(self) -> Result<usize, Flaw> {
+        let (ends, width) = self.ends().ok_or(MALFORMED)?;
+        let is_sound = self.bitmap() & self.bitmap().wrapping_add(1) == 0
+            && width <= MAX_END_LEN
+            && self.depth() + width <= super::key::MAX_DIGITS
+            && ends.iter().all(|&digit| digit < 64)
+            && ends.chunks(width).is_sorted_by(|a, b| a < b);
+        if is_sound { Ok(ends.len() + 1) } else { Err(MALFORMED) }
+    }
+
+    /// The ends of a list's keys, one after another, and the length of each.
+    fn ends(self) -> Option<(&'a [u8], usize)> {
+        let (&width, before) = self.body[..self.body.len() - self.depth()].split_last()?;
+        let len = self.bitmap().count_ones() as usize * usize::from(width);
+        Some((before.get(before.len().checked_sub(len)?..)?, width.into())).filter(|_| width > 0)
+    }
+
+    #[inline(always)]
+    pub(crate) fn is_list(self) -> bool {
+        self.header.kind & LISTED != 0
+    }
+
+    /// The number of `key`'s entry in a list, which serves as its digit.
+    #[inline(never)]
+    pub(crate) fn place_in_list(self, key: &[u8]) -> Option<u8> {
+        let (ends, width) = self.ends()?;
+        let wanted = key.strip_prefix(self.prefix()).filter(|end| end.len() == width)?;
+        let (mut low, mut high) = (0, ends.len() / width);
+        while low < high {
+            let middle = (low + high) / 2;
+            match ends[middle * width..][..width].iter().cmp(wanted) {
+                std::cmp::Ordering::Less => low = middle + 1,
+                std::cmp::Ordering::Equal => return Some(middle as u8),
+                std::cmp::Ordering::Greater => high = middle,
+            }
+        }
+        None
+    }
+
+    /// A list's keys and entries, in order.
+    pub(crate) fn listed(self) -> Result<Vec<(Key, IndexEntry)>, Flaw> {
+        let (ends, width) = self.ends().ok_or(MALFORMED)?;
+        let entry = |(end, place)| Ok((Key::joined(self.prefix(), end), self.entry(place)?));
+        ends.chunks(width).zip(0..).map(entry).collect()
     }
 
     #[inline(always)]
@@ -207,7 +261,7 @@ impl<'a> Node<'a> {
         let time = leaf.base_time.get().wrapping_add(field(entries, time_start, leaf.time_width));
         let schema = field(entries, time_start + usize::from(leaf.time_width), leaf.schema_width);
         let schema = leaf.base_schema.get().wrapping_add(schema as u32);
-        let order = match self.header.kind {
+        let order = match self.header.kind & !LISTED {
             ORDERED_LEAF => order(entries, chunks.count_ones() as usize * leaf.stride(), index),
             _ => 0,
         };
@@ -291,6 +345,20 @@ pub(crate) fn encode_branch(out: &mut Vec<u8>, prefix: &[u8], children: &[Option
 }
 
 pub(crate) fn encode_leaf(out: &mut Vec<u8>, prefix: &[u8], entries: &[Option<IndexEntry>; 64]) {
+    put_entries(out, prefix, entries, 0);
+    out.extend_from_slice(prefix);
+}
+
+/// For up to 64 keys of one length, in order, that share their first `depth` digits.
+pub(crate) fn encode_list(out: &mut Vec<u8>, depth: usize, listed: &[(&Key, IndexEntry)]) {
+    let (prefix, end) = listed[0].0.split_at(depth);
+    put_entries(out, prefix, &std::array::from_fn(|place| Some(listed.get(place)?.1)), LISTED);
+    listed.iter().for_each(|(key, _)| out.extend_from_slice(&key[depth..]));
+    out.push(end.len() as u8);
+    out.extend_from_slice(prefix);
+}
+
+fn put_entries(out: &mut Vec<u8>, prefix: &[u8], entries: &[Option<IndexEntry>; 64], flag: u8) {
     let stored = || entries.iter().flatten().filter_map(|entry| entry.stored());
     let fields = |stored: Stored| {
         [stored.record.offset, stored.stamp.time(), stored.stamp.schema().into(), stored.order]
@@ -309,7 +377,7 @@ pub(crate) fn encode_leaf(out: &mut Vec<u8>, prefix: &[u8], entries: &[Option<In
         out,
         bitmap_of(entries, |_| true),
         prefix,
-        if is_ordered { ORDERED_LEAF } else { LEAF },
+        flag | if is_ordered { ORDERED_LEAF } else { LEAF },
     );
     let leaf = LeafHeader {
         removed: bitmap_of(entries, |entry| *entry == IndexEntry::Tombstone).into(),
@@ -335,5 +403,4 @@ pub(crate) fn encode_leaf(out: &mut Vec<u8>, prefix: &[u8], entries: &[Option<In
         out.push(widths[3]);
         stored().for_each(|entry| put(out, entry, 3));
     }
-    out.extend_from_slice(prefix);
 }

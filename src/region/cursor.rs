@@ -63,6 +63,12 @@ impl Cursor {
             if !node.prefix().starts_with(path) {
                 return Err(Flaw("an index node is out of place"));
             }
+            if node.is_list() {
+                let wanted =
+                    node.listed()?.into_iter().rev().filter(|(key, _)| self.span.holds(key));
+                self.stack.extend(wanted.map(|(key, entry)| (key, Item::Entry(entry))));
+                return Ok(());
+            }
             for digit in
                 node::digits_descending(node.bitmap() & self.span.digits_after(node.prefix()))
             {

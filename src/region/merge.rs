@@ -1,11 +1,17 @@
 //! Copy on write: makes a new tree from an old one and sorted changes, writing only changed paths.
 
+use std::collections::BTreeMap;
+
 use super::append::Appender;
 use super::reader::Reader;
 use crate::error::Result;
-use crate::format::Flaw;
 use crate::format::key::Key;
 use crate::format::node::{self, IndexEntry, Node, NodeRef};
+use crate::format::{Flaw, Version};
+
+const MISPLACED: Flaw = Flaw("an index node is out of place");
+/// Keys go into a list if their leaves would have fewer entries than this on average.
+const SPARSE_LEAF_ENTRIES: usize = 8;
 
 /// A key and its new entry; `None` deletes it.
 pub(super) type Edit = (Key, Option<IndexEntry>);
@@ -42,13 +48,19 @@ impl Merge<'_> {
         let bytes = at.map(|at| reader.node(at)).transpose()?;
         let old = bytes.as_deref().map(Node::parse).transpose().map_err(damaged)?;
 
+        if let Some(list) = old.filter(|old| old.is_list()) {
+            return self.relist(at, list.listed().map_err(damaged)?, edits, known);
+        }
         let depth = shared_len(first, last).min(first.len() - 1);
+        if old.is_none() && depth >= known && self.are_sparse(edits, depth) {
+            return self.list(depth, edits);
+        }
         let depth = old.map_or(depth, |old| depth.min(shared_len(first, old.prefix())));
         let (prefix, is_leaf) = (&first[..depth], depth == first.len() - 1);
         let same_node = old.filter(|old| old.depth() == depth);
         let kind_fits = same_node.map_or(old.is_none() || !is_leaf, |old| old.is_leaf() == is_leaf);
         if depth < known || !kind_fits {
-            return Err(damaged(Flaw("an index node is out of place")));
+            return Err(damaged(MISPLACED));
         }
         let digits = || {
             node::digits_descending(same_node.map_or(0, Node::bitmap))
@@ -83,6 +95,51 @@ impl Merge<'_> {
         }
     }
 
+    fn are_sparse(&self, edits: &[Edit], depth: usize) -> bool {
+        let len = edits[0].0.len();
+        let leaves = || edits.chunk_by(|a, b| a.0[..len - 1] == b.0[..len - 1]).count();
+        self.reader.identity().version != Version::One
+            && edits.len() <= 64
+            && (2..=node::MAX_END_LEN).contains(&(len - depth))
+            && edits.iter().all(|(key, entry)| key.len() == len && entry.is_some())
+            && edits.len() < SPARSE_LEAF_ENTRIES * leaves()
+    }
+
+    fn list(&mut self, depth: usize, edits: &[Edit]) -> Result<Option<NodeRef>> {
+        let listed: Vec<_> =
+            edits.iter().filter_map(|(key, entry)| Some((key, (*entry)?))).collect();
+        self.gained += chunks(listed.iter().map(|listed| listed.1));
+        self.out.node(|out| node::encode_list(out, depth, &listed)).map(Some)
+    }
+
+    /// Builds a list's subtree anew, in whatever shape now suits it.
+    fn relist(
+        &mut self,
+        at: Option<NodeRef>,
+        old: Vec<(Key, IndexEntry)>,
+        edits: &[Edit],
+        known: usize,
+    ) -> Result<Option<NodeRef>> {
+        let old_chunks = chunks(old.iter().map(|listed| listed.1));
+        let (mut entries, mut changed) = (BTreeMap::from_iter(old), false);
+        for (key, new) in edits {
+            changed |= *new
+                != match new {
+                    Some(new) => entries.insert(key.clone(), *new),
+                    None => entries.remove(key),
+                };
+        }
+        if !changed {
+            return Ok(at);
+        }
+        let all: Vec<Edit> = entries.into_iter().map(|(key, entry)| (key, Some(entry))).collect();
+        if all.windows(2).any(|pair| pair[1].0.starts_with(&pair[0].0)) {
+            return Err(self.reader.damaged(MISPLACED, at.map_or(0, NodeRef::offset)));
+        }
+        self.gained -= old_chunks;
+        self.subtree(None, &all, known)
+    }
+
     fn leaf(
         &mut self,
         at: Option<NodeRef>,
@@ -106,6 +163,10 @@ impl Merge<'_> {
             self.out.node(|out| node::encode_leaf(out, prefix, &entries)).map(Some)
         }
     }
+}
+
+fn chunks(entries: impl Iterator<Item = IndexEntry>) -> i64 {
+    entries.filter_map(IndexEntry::stored).count() as i64
 }
 
 fn shared_len(a: &[u8], b: &[u8]) -> usize {

@@ -98,9 +98,9 @@ impl Packer<'_> {
         };
         let sample = sample::draw(watched, self.effort.sample_bytes)?;
         let records = sample.records / files.max(1);
-        let choice =
+        let dictionary =
             training::choose(&sample.payloads, records, self.effort, self.threads, &go_on)?;
-        Ok(Codec { dictionary: choice.and_then(|choice| choice.dictionary), kept: None })
+        Ok(Codec { dictionary, kept: None })
     }
 
     /// Packs `chunks` as the layer `spec`, until they end or their old records come to `limit`.

@@ -279,6 +279,13 @@ impl Reader {
                 return Err(damaged(Flaw("the index has a cycle")));
             }
             match key.get(node.depth()) {
+                _ if node.is_list() => {
+                    return node
+                        .place_in_list(key)
+                        .map(|place| node.entry(place))
+                        .transpose()
+                        .map_err(damaged);
+                }
                 Some(&digit) if node.is_leaf() && node.is_last_before(key) => {
                     return node.has(digit).then(|| node.entry(digit)).transpose().map_err(damaged);
                 }

@@ -21,7 +21,8 @@ use crate::storage::{self, Storage};
 /// A sync that also has to record a longer file costs about twice as much. A writer that keeps
 /// making small durable commits therefore writes zeros this far ahead of them.
 const RESERVE_LEN: usize = 512 << 10;
-const SMALL_COMMIT_LEN: u64 = 32 << 10;
+/// For longer commits, writing every byte twice would be too high a price.
+const SMALL_COMMIT_LEN: u64 = 12 << 10;
 const SMALL_COMMITS_BEFORE_RESERVING: u32 = 8;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -169,6 +169,23 @@ fn an_index_that_goes_in_circles_or_shares_subtrees_is_damage() {
 }
 
 #[test]
+fn a_list_whose_keys_repeat_or_are_out_of_order_is_damage() {
+    let listing = |xs: [i32; 2]| {
+        let mut forgery = Forgery::new();
+        let owner = Owner::Chunk { layer: LAYER, key: Key::of_position([0; 3]), schema: 0 };
+        let record = forgery.record(&owner, Payload::raw(b"x"));
+        let entry = IndexEntry::Stored(Stored { record, stamp: Stamp::new(), order: 0 });
+        let keys = xs.map(|x| Key::of_position([x, 0, 0]));
+        let listed = keys.each_ref().map(|key| (key, entry));
+        forgery.layer.root = Some(forgery.node(|out| node::encode_list(out, 14, &listed)));
+        forgery.finish()
+    };
+    read_all(&listing([0, 4])).unwrap();
+    assert_refused(listing([4, 0]));
+    assert_refused(listing([0, 0]));
+}
+
+#[test]
 fn references_into_the_header_past_the_end_or_into_other_records_are_damage() {
     for offset in [0, 512, HEADER_LEN + 1, 1 << 40, u64::MAX] {
         let mut forgery = Forgery::new().with_chunk(Encoding::Raw, 40, &[0xD0; 40]);

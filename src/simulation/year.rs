@@ -205,6 +205,8 @@ impl Year {
         };
         (self.db, self.disk, self.is_disk_full) = (None, disk.copy(), false);
         self.open();
+        // Opening deletes nothing. What the crash has left goes after the first commit.
+        self.save(false);
     }
 
     /// One flipped bit, which parity heals, or two, which it may not.

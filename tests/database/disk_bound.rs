@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use regionstore::{Database, LayerOptions, Options, Prune, Stamp};
+use regionstore::{Database, LayerOptions, Options, Progress, Prune, Stamp};
 
 use crate::kit;
 
@@ -142,4 +142,58 @@ fn what_compaction_would_free_is_known_to_a_tenth() {
         assert!(after.reclaimable() <= after.bytes() / 10, "{after:?}");
         assert_eq!(before.history() > 0, keeps);
     }
+}
+
+#[test]
+fn quick_compaction_comes_close_to_the_slow_one_and_never_enlarges() {
+    for single_file in [false, true] {
+        let folder = tempfile::tempdir().unwrap();
+        let db =
+            kit::short_regions().single_file(single_file).open(folder.path().join("w")).unwrap();
+        let (layer, size) = (db.layer("terrain").unwrap(), || kit::disk_bytes(folder.path()));
+        let quick = || {
+            let (before, content) = (size(), kit::content(&db.snapshot()).unwrap());
+            db.compact_quick(&Progress::new()).unwrap();
+            assert!(size() <= before && kit::content(&db.snapshot()).unwrap() == content);
+            size()
+        };
+        let put = |xs: std::ops::Range<i32>| {
+            kit::put_all(&db, &layer, xs.map(|x| ([x, 0, 0], kit::terrain(x as u64, 1500))))
+        };
+        put(0..1);
+        quick();
+        put(0..900);
+        let (fresh, quickly) = (size(), quick());
+        db.compact().unwrap();
+        assert!(size() < quickly && quickly < fresh * 9 / 10, "{fresh}, {quickly}, {}", size());
+        let smallest = size();
+        assert!(quick() == smallest);
+
+        put(900..901);
+        let mut tx = db.write().unwrap();
+        (0..45).for_each(|x| tx.remove(&layer, [x, 0, 0]).unwrap());
+        tx.commit().unwrap();
+        assert!(quick() < smallest, "garbage goes, though the rest cannot get smaller");
+        fill(&db, "noise", 40);
+        quick();
+    }
+}
+
+#[test]
+fn a_chunk_without_neighbours_costs_little_more_than_one_with_them() {
+    let sizes = [1, 4, 4096].map(|apart| {
+        let folder = tempfile::tempdir().unwrap();
+        let db = Database::open_file(folder.path().join("w")).unwrap();
+        let layer = db.layer("edits").unwrap();
+        let places = || kit::square(60).map(|at| at.map(|c| c * apart)).zip(0..);
+        kit::put_all(&db, &layer, places().map(|(at, seed)| (at, kit::noise(seed, 30))));
+        for (at, seed) in places() {
+            assert!(*layer.get(at).unwrap().unwrap() == kit::noise(seed, 30));
+            assert!(!layer.contains([at[0], 1, at[2]]).unwrap());
+        }
+        let corner = regionstore::Bounds::new([0; 3], [2 * apart, 0, apart]);
+        assert_eq!((layer.iter_box(corner).count(), layer.count().unwrap()), (6, 3600));
+        kit::disk_bytes(folder.path()) / 3600
+    });
+    assert!(sizes.iter().all(|&size| size <= sizes[0] + 16), "{sizes:?}");
 }

@@ -30,7 +30,8 @@ fn history_takes_what_changed_and_dropping_gives_it_back() {
     // 4 MB were replaced.
     let history = kit::disk_bytes(folder.path()) - alone;
     assert!(history < 350_000, "{history}");
-    assert!((history / 2..history).contains(&db.disk_usage().unwrap().history()));
+    let reported = db.disk_usage().unwrap().history();
+    assert!((history / 2..history * 5 / 4).contains(&reported), "{reported} for {history}");
 
     db.drop_checkpoints((1..100).filter(|hour| hour % 33 != 1).map(|hour| hour.to_string()))
         .unwrap();

@@ -4,8 +4,8 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use super::usage::MAX_REMEMBERED;
+use crate::codec::delta;
 use crate::codec::training::{self, Effort};
-use crate::codec::{Encoder, delta};
 use crate::database::state::Engine;
 use crate::error::{Result, unless_damaged};
 use crate::format::header::HEADER_LEN;
@@ -20,8 +20,9 @@ use crate::view::join::{Joined, Seen};
 
 /// A header, and a parity frame with the padding before it.
 const FILE_COST: u64 = HEADER_LEN + 2 * BLOCK_LEN;
-/// What a chunk without neighbours takes in an index, on top of its entry.
+/// What a leaf of the index takes besides its entries, and what a listed key adds to its entry.
 const LEAF_LEN: u64 = 72;
+const LISTED_KEY_LEN: u64 = 8;
 /// Old versions that are tried as deltas.
 const DELTA_SAMPLES: u64 = 512;
 
@@ -60,7 +61,7 @@ fn layer_lens(engine: &Engine, now: &Arc<View>, spec: &LayerSpec) -> Result<(u64
         .map(|sealed| (sealed.file, sealed))
         .collect();
     let (mut settled, mut seen, mut leaf) = (0.0, HashSet::new(), Vec::new());
-    let (mut raw, mut payloads, mut overhead) = (0, 0, 0);
+    let (mut raw, mut payloads, mut overhead, mut in_leaf) = (0, 0, 0, 0);
     for step in now.walk(spec.id, &Span::All) {
         let measured = step.map_err(Into::into).and_then(|(key, found)| {
             let Some(chunk) = found.located() else { return Ok(()) };
@@ -70,7 +71,10 @@ fn layer_lens(engine: &Engine, now: &Arc<View>, spec: &LayerSpec) -> Result<(u64
                 return Ok(());
             }
             let prefix = &key[..key.len().saturating_sub(1)];
-            overhead += ENTRY_LEN + if leaf == prefix { 0 } else { LEAF_LEN };
+            in_leaf = if leaf == prefix { in_leaf + 1 } else { 1 };
+            // Few neighbours are listed with others, and many get a leaf.
+            overhead +=
+                ENTRY_LEN + if in_leaf * LISTED_KEY_LEN <= LEAF_LEN { LISTED_KEY_LEN } else { 0 };
             prefix.clone_into(&mut leaf);
             if seen.len() == MAX_REMEMBERED {
                 seen.clear();
@@ -113,21 +117,12 @@ fn compression<I: Iterator<Item = Result<Located>>>(
     engine: &Engine,
     chunks: impl Fn() -> I,
 ) -> Result<(f64, u64)> {
-    let (effort, threads) = (Effort::ESTIMATE, engine.options.threads);
-    let sample = sample::draw(chunks, effort.sample_bytes)?;
-    if let Some(choice) =
-        training::choose(&sample.payloads, sample.records, effort, threads, &|| Ok(()))?
-    {
-        return Ok((
-            choice.ratio,
-            choice.dictionary.map_or(0, |dictionary| dictionary.len() as u64),
-        ));
-    }
-    let encoder = Encoder::new(effort.level);
-    let packed = threads
-        .map(&sample.payloads, |raw| encoder.compress(raw).map_or(raw.len(), |frame| frame.len()));
-    let raw: usize = sample.payloads.iter().map(Vec::len).sum();
-    Ok((if raw == 0 { 1.0 } else { packed.iter().sum::<usize>() as f64 / raw as f64 }, 0))
+    let (effort, threads) = (Effort::SMALLEST, engine.options.threads);
+    let sample = sample::draw(chunks, effort.sample_bytes / 2)?;
+    let dictionary =
+        training::choose(&sample.payloads, sample.records, effort, threads, &|| Ok(()))?;
+    let ratio = training::ratio(&sample.payloads, dictionary.as_deref(), effort, threads);
+    Ok((ratio, dictionary.map_or(0, |dictionary| dictionary.len() as u64)))
 }
 
 /// What the versions take that checkpoints see and that are not yet archived: now, and as deltas.

@@ -3,6 +3,7 @@
 //! A step takes long, so it holds no lock. It *claims* its regions, and sealing goes on around
 //! them.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::fold::{Fold, Folded, Ids};
@@ -10,17 +11,19 @@ use super::plan::Stretch;
 use super::site::{Site, Watch};
 use crate::codec::training::Effort;
 use crate::error::{Result, unless_damaged};
-use crate::format::LayerId;
 use crate::format::key::Key;
 use crate::format::layer::LayerState;
 use crate::format::ledger::Sealed;
 use crate::format::span::Span;
+use crate::format::{FileId, LayerId};
 use crate::region::Region;
 use crate::view::View;
 
 /// Goes through all regions once, in order of layer and key.
-#[derive(Default)]
 pub(super) struct Compaction {
+    effort: Effort,
+    /// Regions that it has nothing to gain from.
+    spared: HashSet<FileId>,
     /// The last key that has been dealt with.
     done_to: Option<(LayerId, Key)>,
     /// Up to here regions are taken one by one, since one of them is damaged.
@@ -29,19 +32,24 @@ pub(super) struct Compaction {
 
 pub(super) struct Claim {
     fold: Fold,
+    effort: Effort,
     /// The regions, under a head without entries.
     view: Arc<View>,
 }
 
 impl Claim {
     pub(super) fn write(&self, watch: &Watch, region_len: u64, ids: &mut Ids) -> Result<Folded> {
-        watch.with_packer(Effort::SMALLEST, true, |packer| {
+        watch.with_packer(self.effort, true, |packer| {
             self.fold.write(&self.view, packer, region_len, ids)
         })
     }
 }
 
 impl Compaction {
+    pub(super) fn new(effort: Effort, spared: HashSet<FileId>) -> Self {
+        Self { effort, spared, done_to: None, singly_to: None }
+    }
+
     /// The next regions to write again. No run may be under way, since its plan may have them too.
     pub(super) fn claim(&mut self, site: &mut Site) -> Result<Option<Claim>> {
         let (now, region_len) = (site.engine.current.committed(), site.engine.options.region_len());
@@ -57,6 +65,12 @@ impl Compaction {
                 unless_damaged(now.shelf.list(layer.id, &Span::All))?.into_iter().flatten();
             let (mut sources, mut len) = (Vec::<Sealed>::new(), 0);
             for sealed in regions.filter(|sealed| place(sealed) > self.done_to) {
+                if self.spared.contains(&sealed.file) {
+                    if sources.is_empty() {
+                        continue;
+                    }
+                    break;
+                }
                 let is_alone = sources.last().is_some_and(|last| place(last) <= self.singly_to);
                 if is_alone || !sources.is_empty() && len + sealed.len > region_len {
                     break;
@@ -76,7 +90,11 @@ impl Compaction {
                 sources,
                 total: Stretch { sealed: len, ..Stretch::default() },
             };
-            return Ok(Some(Claim { fold, view: View::over(head, &now.shelf) }));
+            return Ok(Some(Claim {
+                fold,
+                effort: self.effort,
+                view: View::over(head, &now.shelf),
+            }));
         }
         Ok(None)
     }
@@ -89,7 +107,7 @@ impl Compaction {
         claim: Claim,
         written: Result<Folded>,
     ) -> Result<()> {
-        let Claim { fold, view } = claim;
+        let Claim { fold, view, .. } = claim;
         drop(view);
         site.claimed = None;
         let end = Some((fold.spec.id, fold.range.last.clone()));
@@ -99,6 +117,9 @@ impl Compaction {
         }
         self.done_to = end;
         let Some(folded) = watch.past_damage(written)? else { return Ok(()) };
+        if self.effort.only_shrinks && folded.outgrows(fold.total) {
+            return Ok(());
+        }
         // Their layer may have been dropped meanwhile.
         let listed =
             site.engine.current.committed().shelf.list(fold.spec.id, &Span::Range(fold.range))?;

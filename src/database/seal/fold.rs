@@ -37,6 +37,14 @@ pub(super) struct Folded {
     pub(super) healed_blocks: u64,
 }
 
+impl Folded {
+    /// Whether the new regions take more than what they would replace.
+    pub(super) fn outgrows(&self, replaced: Stretch) -> bool {
+        let len: u64 = self.change.added.iter().map(|sealed| sealed.len).sum();
+        len > replaced.sealed.saturating_add(replaced.added)
+    }
+}
+
 /// The ids of a series, handed out one by one.
 pub(super) struct Ids {
     pub(super) series: Series,
@@ -115,7 +123,7 @@ impl Fold {
                 chunks,
                 trained_on: trained_on.unwrap_or(if packer.only_moves() { 0 } else { chunks }),
                 longest: packed.longest,
-                is_compacted: packer.effort.thorough,
+                is_compacted: packer.effort.is_highest(),
                 ..Sealed::unknown(self.spec.id, range)
             });
         }
@@ -137,7 +145,11 @@ impl Fold {
             packer.only_moves() || chunks < largest.trained_on.saturating_mul(RETRAIN_GROWTH)
         };
         let largest = self.sources.iter().filter(shows).max_by_key(|sealed| sealed.chunks);
-        let Some(largest) = largest.filter(|_| !packer.effort.thorough).filter(fits) else {
+        // Only the highest effort could do as well as it has done.
+        let stays = |largest: &&Sealed| {
+            !packer.effort.thorough || largest.is_compacted && !packer.effort.is_highest()
+        };
+        let Some(largest) = largest.filter(stays).filter(fits) else {
             return Ok(None);
         };
         match view.shelf.open(largest).and_then(|region| Codec::keeping(&region, &self.spec)) {

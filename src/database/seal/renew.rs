@@ -76,7 +76,7 @@ impl Renewal<'_> {
         drop(live);
 
         let (next, draft) =
-            engine.home.begin_next(Some(start.reader.identity().database), watch.threads)?;
+            engine.home.begin_next(Some(start.reader.identity().database), watch.threads())?;
         let is_single = engine.home.folder().is_none();
         watch.with_packer(effort, is_single, |packer| {
             let level =
@@ -158,7 +158,10 @@ impl Renewal<'_> {
         if let Some(ancestry) = ancestry {
             ancestry.pass_on(&last.head, &mut next.draft)?;
         }
-        next.draft.complete()?;
+        let (slot, _) = next.draft.complete()?;
+        if self.effort.only_shrinks && slot.commit.end > last.head.commit.end {
+            return Ok(());
+        }
         let tenancy = match engine.home.publish(file) {
             Ok(tenancy) => tenancy,
             Err(failure) if failure.is_in_doubt => {

@@ -245,6 +245,7 @@ impl Run {
             job.write(&view, packer, engine.options.region_len(), ids)
         });
         match written {
+            Ok(folded) if self.order.effort.only_shrinks && folded.outgrows(job.total) => {}
             Ok(folded) => {
                 site.count_healed(folded.healed_blocks);
                 let restocked = site.restock(folded.change, folded.files, |_| Ok(()));

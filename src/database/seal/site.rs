@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 
 use crate::cache::RecordId;
 use crate::codec::training::Effort;
-use crate::database::state::{Engine, Wanted};
+use crate::database::state::{Engine, Wanted, pressure};
 use crate::error::{Error, ErrorKind, Result};
 use crate::folder::shelf::Restock;
 use crate::folder::sweep::Sweeper;
@@ -153,7 +153,7 @@ impl Site {
 pub(super) struct Watch {
     engine: Arc<Engine>,
     pub(super) progress: Progress,
-    pub(super) threads: Threads,
+    threads: Threads,
     /// Closing does the sealing that is owed, and so must not stop it.
     outlasts_closing: bool,
     /// Whether chunks that were found lost earlier are reported again.
@@ -191,6 +191,13 @@ impl Watch {
             outlasts_closing: true,
             ..Self::of_background(engine)
         }
+    }
+
+    /// Writers that have to wait for sealing leave it their share of the processor.
+    pub(super) fn threads(&self) -> Threads {
+        let options = &self.engine.options;
+        let is_behind = pressure(&self.engine.current.head(), options.seal_after).holds_writers();
+        if is_behind { options.threads } else { self.threads }
     }
 
     /// Counts chunks as done, and fails if the work is to stop.
@@ -257,6 +264,6 @@ impl Watch {
             }
             Ok(())
         };
-        work(Packer { effort, threads: self.threads, advance: &advance, on_loss: &on_loss })
+        work(Packer { effort, threads: self.threads(), advance: &advance, on_loss: &on_loss })
     }
 }

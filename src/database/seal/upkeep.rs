@@ -1,5 +1,6 @@
 //! Who takes the steps: the background, or the caller of `seal`, `compact` or `close`.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
@@ -14,6 +15,8 @@ use crate::codec::training::Effort;
 use crate::database::state::{Engine, NextLook, Wanted, Worker};
 use crate::error::{Result, unless_damaged};
 use crate::folder::sweep::Sweeper;
+use crate::format::FileId;
+use crate::format::ledger::Sealed;
 use crate::history::checkpoint::{self, LAST_COMMIT};
 use crate::progress::Progress;
 
@@ -107,7 +110,7 @@ impl Upkeep {
                 Order { effort: Effort::LEAST, ..Order::new(Scope::Changed) },
                 &quietly,
             )?;
-            self.compact_regions(&watch)?;
+            self.compact_regions(&watch, Effort::SMALLEST, |_| false)?;
             watch.past_damage(quietly.verdict())?;
             let quietly = Watch::of_call(&self.engine, &progress.without_counts());
             self.state.lock().run_to_end(last, &quietly)?;
@@ -118,9 +121,34 @@ impl Upkeep {
         watch.verdict()
     }
 
-    fn compact_regions(&self, watch: &Watch) -> Result<()> {
-        let regions =
-            unless_damaged(self.engine.current.committed().shelf.all())?.unwrap_or_default();
+    pub(in crate::database) fn compact_quick(&self, progress: &Progress) -> Result<()> {
+        let _one_at_a_time = self.compacting.lock();
+        let watch = Watch::of_call(&self.engine, progress);
+        let with = |effort| Order { effort, head_effort: effort, ..Order::new(Scope::Changed) };
+        let head = self.engine.current.head().reader.id();
+        let before: HashSet<FileId> = self.regions()?.iter().map(|sealed| sealed.file).collect();
+        self.state.lock().run_to_end(with(Effort::QUICK), &watch)?;
+        if self.engine.current.head().reader.id() == head {
+            // What is in it was compressed better before, but its garbage can still go.
+            let keeping = with(Effort::STEADY.only_shrinking());
+            self.state.lock().run_to_end(keeping, &watch)?;
+        }
+        let is_done = |sealed: &Sealed| sealed.is_compacted || !before.contains(&sealed.file);
+        self.compact_regions(&watch, Effort::QUICK, is_done).and_then(|()| watch.verdict())
+    }
+
+    /// If their list is damaged, the runs of sealing report that.
+    fn regions(&self) -> Result<Vec<Sealed>> {
+        Ok(unless_damaged(self.engine.current.committed().shelf.all())?.unwrap_or_default())
+    }
+
+    fn compact_regions(
+        &self,
+        watch: &Watch,
+        effort: Effort,
+        is_done: impl Fn(&Sealed) -> bool,
+    ) -> Result<()> {
+        let (spared, regions): (Vec<_>, Vec<_>) = self.regions()?.into_iter().partition(is_done);
         watch
             .progress
             .start(regions.iter().map(|sealed| sealed.chunks).fold(0, u64::saturating_add));
@@ -133,7 +161,8 @@ impl Upkeep {
             state
         };
         let mut ids = Ids::new(between_runs().site.begin_series()?);
-        let mut compaction = Compaction::default();
+        let mut compaction =
+            Compaction::new(effort, spared.iter().map(|sealed| sealed.file).collect());
         let mut step = || {
             let Some(claim) = compaction.claim(&mut between_runs().site)? else { return Ok(false) };
             let written = claim.write(watch, self.engine.options.region_len(), &mut ids);

@@ -29,6 +29,12 @@ pub(in crate::database) struct Pressure {
     excess: u64,
 }
 
+impl Pressure {
+    pub(in crate::database) fn holds_writers(self) -> bool {
+        self.excess > 0
+    }
+}
+
 pub(in crate::database) fn pressure(head: &Region, seal_after: u64) -> Pressure {
     let appended = head.commit.end.saturating_sub(head.carried());
     let due_at = seal_after.max(head.carried());

@@ -1,15 +1,17 @@
-//! All of the crate's `unsafe`: byte handles, mappings, and the system calls and
-//! instructions that the standard library lacks.
+//! All of the crate's `unsafe`: byte handles, mappings, and the calls and instructions
+//! that have no safe wrapper.
 
 #![allow(unsafe_code)]
 
 mod bytes;
 mod lending;
 mod mapping;
+mod training;
 
 pub(crate) use bytes::Bytes;
 pub(super) use lending::Lender;
 pub(crate) use mapping::Mapping;
+pub(crate) use training::train_dictionary;
 
 /// How much address space the process may have in all.
 pub(super) fn address_space() -> u64 {

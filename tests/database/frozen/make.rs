@@ -50,6 +50,10 @@ fn fill(db: &Database, round: u16) {
     tx.put_stamped(&layers[0], [i32::MIN, i32::MAX, round.into()], b"", stamp).unwrap();
     tx.put_stamped(&layers[1], [round.into(), 0, 0], &own, stamp).unwrap();
     tx.put_stamped(&layers[2], [0, round.into(), 0], &own, stamp).unwrap();
+    // Without neighbours, so that they are listed.
+    for (layer, x) in [0, 2].into_iter().flat_map(|layer| [(layer, 9000), (layer, 9050)]) {
+        tx.put_stamped(&layers[layer], [x, 0, round.into()], &own, stamp).unwrap();
+    }
     for name in ["spieler/jörg", "spieler/jörg2", &"n".repeat(255)] {
         match (round, name.ends_with('2')) {
             (1, true) => tx.remove_value(name),

@@ -151,13 +151,21 @@ impl Repair {
 pub struct Compact {
     /// The database
     db: PathBuf,
+    /// Take a fraction of the time, for a result about a tenth larger
+    #[arg(long)]
+    quick: bool,
 }
 
 impl Compact {
     pub fn run(self, open: &Opener, console: &mut Console) -> Result {
         let db = open.write(&self.db)?;
         let before = db.disk_usage()?.bytes();
-        db.compact_with(&LongWork::start("compacting").progress)?;
+        let compact = if self.quick {
+            regionstore::Database::compact_quick
+        } else {
+            regionstore::Database::compact_with
+        };
+        compact(&db, &LongWork::start("compacting").progress)?;
         let disk = db.disk_usage()?;
         let after = disk.bytes();
         db.close()?;

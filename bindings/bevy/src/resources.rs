@@ -1,0 +1,65 @@
+//! Resources, each stored as one value.
+
+use bevy_app::App;
+use bevy_ecs::prelude::*;
+use regionstore::Database;
+use regionstore::typed::{Schema, TypedError, TypedValues};
+
+use crate::Store;
+use crate::plugin::{Part, Parts};
+
+struct ResourcePart<R> {
+    value_name: String,
+    schema: Schema<R>,
+}
+
+/// There only if the stored value could be read, and so may be saved over.
+#[derive(Resource)]
+struct OpenResource<R: Resource> {
+    values: TypedValues<R>,
+    is_stored: bool,
+}
+
+pub(crate) fn register<R: Resource + Clone + Default>(
+    app: &mut App,
+    name: &str,
+    schema: Schema<R>,
+) {
+    let part = ResourcePart { value_name: format!("resources/{name}"), schema };
+    Parts::add(app.init_resource::<R>(), format!("the resource {name:?}"), part);
+}
+
+impl<R: Resource + Clone + Default> Part for ResourcePart<R> {
+    fn open(&self, world: &mut World, db: &Database) -> Result<(), TypedError> {
+        let values = TypedValues::new(&db.values(), self.schema.clone());
+        let stored = values.get(&self.value_name)?;
+        world.insert_resource(OpenResource { values, is_stored: stored.is_some() });
+        if let Some(stored) = stored {
+            world.insert_resource(R::clone(&stored));
+        }
+        Ok(())
+    }
+
+    fn save(&self, world: &mut World) -> Result<(), TypedError> {
+        let Some(open) = world.get_resource::<OpenResource<R>>() else { return Ok(()) };
+        let is_unsaved = Store::is_unsaved(world);
+        let value = match world.get_resource_ref::<R>() {
+            Some(now) if !open.is_stored || is_unsaved(now.last_changed()) => Some(R::clone(&now)),
+            None if open.is_stored => None,
+            _ => return Ok(()),
+        };
+        let (values, is_stored) = (open.values.clone(), value.is_some());
+        let batch = world.resource_mut::<Store>().into_inner().batch();
+        match value {
+            Some(value) => values.put_deferred(batch, &self.value_name, value)?,
+            None => batch.remove_value(&self.value_name)?,
+        }
+        world.resource_mut::<OpenResource<R>>().is_stored = is_stored;
+        Ok(())
+    }
+
+    fn close(&self, world: &mut World) {
+        world.remove_resource::<OpenResource<R>>();
+        world.insert_resource(R::default());
+    }
+}

@@ -1,0 +1,140 @@
+//! The open world, and the end of a frame: all parts go into one batch, which is then submitted.
+
+use std::collections::BTreeSet;
+
+use bevy_app::AppExit;
+use bevy_ecs::change_detection::Tick;
+use bevy_ecs::prelude::*;
+use regionstore::typed::TypedError;
+use regionstore::{Batch, Database, Error, ErrorKind, Receipt, Saver};
+
+use crate::plugin::Parts;
+use crate::{SaveKey, StoreFailure};
+
+/// The open world. The resource is there only while one is open.
+#[derive(Resource, Debug)]
+pub struct Store {
+    db: Database,
+    saver: Saver,
+    trouble: Option<Error>,
+    last_save: Tick,
+}
+
+impl Store {
+    /// For checkpoints, backups, and layers of your own.
+    pub fn database(&self) -> &Database {
+        &self.db
+    }
+
+    /// This frame's batch, for data of your own that has to land in the same commit.
+    pub fn batch(&mut self) -> &mut Batch {
+        self.saver.batch()
+    }
+
+    /// Says when this frame is on disk.
+    pub fn receipt(&mut self) -> Receipt {
+        self.saver.receipt()
+    }
+
+    /// Why saving fails, for as long as it does.
+    pub fn trouble(&self) -> Option<&Error> {
+        self.trouble.as_ref()
+    }
+
+    /// How many changes of earlier frames are not on disk yet.
+    pub fn unsaved(&self) -> usize {
+        self.saver.unsaved()
+    }
+
+    /// The keys that start with `prefix` and have any component stored, as of the last frame. Spawn
+    /// them to bring their entities back. It reads the index on this thread.
+    ///
+    /// # Errors
+    /// Those of reading the database.
+    pub fn saved_keys(&self, prefix: &str) -> regionstore::Result<Vec<SaveKey>> {
+        let mut keys = BTreeSet::new();
+        for entry in self.db.values().list(&SaveKey::value_prefix(prefix)) {
+            keys.extend(SaveKey::of_value(&entry?.name()));
+        }
+        Ok(keys.into_iter().filter(|key| key.as_str().starts_with(prefix)).collect())
+    }
+
+    /// Tells whether a change was made since the last save.
+    pub(crate) fn is_unsaved(world: &World) -> impl Fn(Tick) -> bool + use<> {
+        let last_save = world.get_resource::<Self>().map(|store| store.last_save);
+        let now = world.read_change_tick();
+        move |changed| last_save.is_some_and(|last_save| changed.is_newer_than(last_save, now))
+    }
+}
+
+/// A command that makes `db` the open world, and loads the saved resources and the components of
+/// all entities with a key. It first [closes](close_world) any other, and gives up if that stays open.
+pub fn open_world(db: Database) -> impl Command<Out = ()> {
+    move |world: &mut World| {
+        close_world(world);
+        if world.contains_resource::<Store>() {
+            return;
+        }
+        let (saver, last_save) = (Saver::new(&db), world.increment_change_tick());
+        world.insert_resource(Store { db: db.clone(), saver, trouble: None, last_save });
+        for part in Parts::of(world) {
+            if let Err(error) = part.open(world, &db) {
+                StoreFailure::Load(error).send(world);
+            }
+        }
+    }
+}
+
+/// A command that saves, waits for the disk and closes the database. It despawns the chunks and the
+/// entities with a key, and sets the saved resources to their defaults.
+///
+/// If saving fails and could succeed later, as on a full disk, the world stays open.
+pub fn close_world(world: &mut World) {
+    if !world.contains_resource::<Store>() {
+        return;
+    }
+    let is_final = |error: &Error| matches!(error.kind(), ErrorKind::Closed | ErrorKind::ReadOnly);
+    if !save(world, Saver::flush) && !world.resource::<Store>().trouble().is_some_and(is_final) {
+        return;
+    }
+    let store = world.remove_resource::<Store>();
+    Parts::of(world).iter().for_each(|part| part.close(world));
+    if let Some(Err(error)) = store.map(|store| store.db.close()) {
+        StoreFailure::Save(error.into()).send(world);
+    }
+}
+
+pub(crate) fn end_frame(world: &mut World) {
+    if world.contains_resource::<Store>() {
+        Parts::of(world).iter().for_each(|part| part.update(world));
+    }
+    // An observer may have closed it just now.
+    let Some(store) = world.get_resource::<Store>() else { return };
+    if let Some(error) = store.db.take_background_error() {
+        StoreFailure::Background(error).send(world);
+    }
+    if world.resource::<Messages<AppExit>>().is_empty() {
+        save(world, Saver::submit);
+    } else if !save(world, Saver::flush) {
+        world.write_message(AppExit::error());
+    }
+}
+
+/// Says whether all went well.
+fn save(world: &mut World, hand_over: fn(&mut Saver) -> regionstore::Result<()>) -> bool {
+    let gathered = Parts::of(world).iter().try_for_each(|part| part.save(world));
+    if let Err(error) = gathered {
+        // Half of a frame must not land. What has changed still counts as that in the next one.
+        StoreFailure::Save(error).send(world);
+        return false;
+    }
+    let now = world.increment_change_tick();
+    let mut store = world.resource_mut::<Store>();
+    let (outcome, earlier) = (hand_over(&mut store.saver), store.trouble.take());
+    (store.trouble, store.last_save) = (outcome.clone().err(), now);
+    let Err(error) = outcome else { return true };
+    if earlier.is_none_or(|earlier| earlier.kind() != error.kind()) {
+        StoreFailure::Save(TypedError::Database(error)).send(world);
+    }
+    false
+}

@@ -1,0 +1,179 @@
+//! Batches, and the two ways of committing one in the background.
+
+use std::ffi::c_void;
+use std::mem::MaybeUninit;
+
+use regionstore::{Batch, Saver, Stamp, Ticket};
+
+use crate::arguments::{RgnPosition, RgnStamp, RgnString, array, give, need, stamp_or, tell};
+use crate::database::RgnDatabase;
+use crate::layer::RgnLayer;
+use crate::status::{ABSENT, OK, PENDING, RgnStatus, free, guard};
+
+/// Changes gathered in memory, for rgn_save or rgn_submit. It holds no lock and does no I/O.
+pub struct RgnBatch(Batch);
+
+/// Says when a batch from rgn_submit is on disk.
+pub struct RgnTicket(Ticket);
+
+/// Makes an empty batch. Free with rgn_batch_free. Any thread.
+#[unsafe(no_mangle)]
+pub extern "C" fn rgn_batch_new(out: Option<&mut MaybeUninit<Option<Box<RgnBatch>>>>) -> RgnStatus {
+    guard(|| give(out, || Ok(RgnBatch(Batch::new()))))
+}
+
+/// Frees the batch, with any changes that are still in it. Any thread.
+#[unsafe(no_mangle)]
+pub extern "C" fn rgn_batch_free(batch: Option<Box<RgnBatch>>) {
+    free(batch);
+}
+
+/// Adds a copy of the bytes as a chunk. `stamp` may be NULL. One thread at a time.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn rgn_batch_put(
+    batch: Option<&mut RgnBatch>,
+    layer: Option<&RgnLayer>,
+    position: RgnPosition,
+    data: *const c_void,
+    len: usize,
+    stamp: Option<&RgnStamp>,
+) -> RgnStatus {
+    // SAFETY: the caller lends `len` bytes.
+    let bytes = unsafe { array(data.cast::<u8>(), len, "data") };
+    guard(|| {
+        let (layer, stamp) = (&need(layer, "layer")?.0, stamp_or(stamp, Stamp::new()));
+        need(batch, "batch")?.0.put_stamped(layer, position.into(), bytes?, stamp).map(|()| OK)?
+    })
+}
+
+/// Adds the removal of a chunk. One thread at a time.
+#[unsafe(no_mangle)]
+pub extern "C" fn rgn_batch_remove(
+    batch: Option<&mut RgnBatch>,
+    layer: Option<&RgnLayer>,
+    position: RgnPosition,
+) -> RgnStatus {
+    guard(|| {
+        need(batch, "batch")?.0.remove(&need(layer, "layer")?.0, position.into()).map(|()| OK)?
+    })
+}
+
+/// Adds a copy of the bytes as a value. `stamp` may be NULL. One thread at a time.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn rgn_batch_put_value(
+    batch: Option<&mut RgnBatch>,
+    name: RgnString,
+    data: *const c_void,
+    len: usize,
+    stamp: Option<&RgnStamp>,
+) -> RgnStatus {
+    // SAFETY: the caller lends `len` bytes.
+    let bytes = unsafe { array(data.cast::<u8>(), len, "data") };
+    guard(|| {
+        let (name, stamp) = (name.text("name")?, stamp_or(stamp, Stamp::new()));
+        need(batch, "batch")?.0.put_value_stamped(name, bytes?, stamp).map(|()| OK)?
+    })
+}
+
+/// Adds the removal of a value. One thread at a time.
+#[unsafe(no_mangle)]
+pub extern "C" fn rgn_batch_remove_value(
+    batch: Option<&mut RgnBatch>,
+    name: RgnString,
+) -> RgnStatus {
+    guard(|| need(batch, "batch")?.0.remove_value(name.text("name")?).map(|()| OK)?)
+}
+
+/// Saves one tick of a game, and never waits. It empties the batch, and reads see its changes at once.
+///
+/// Such batches land strictly in order. One that fails, as on a full disk, is kept and tried again
+/// every second, and nothing else lands without it. Meanwhile this call returns that failure, but
+/// has taken the batch all the same, so play can go on. Only a batch that can never be taken, as by
+/// a database that is closed, read-only or another, keeps its changes.
+///
+/// One thread at a time for the batch.
+#[unsafe(no_mangle)]
+pub extern "C" fn rgn_save(db: Option<&RgnDatabase>, batch: Option<&mut RgnBatch>) -> RgnStatus {
+    guard(|| {
+        // All savers of a database share one order, so none has to be kept.
+        let (mut saver, batch) = (Saver::new(&need(db, "db")?.0), &mut need(batch, "batch")?.0);
+        *saver.batch() = std::mem::take(batch);
+        let outcome = saver.submit();
+        // A new one takes the layers of any opening.
+        if !saver.batch().is_empty() {
+            *batch = std::mem::take(saver.batch());
+        }
+        outcome.map(|()| OK)?
+    })
+}
+
+/// Counts the changes from rgn_save that are not on disk yet. Any thread.
+#[unsafe(no_mangle)]
+pub extern "C" fn rgn_unsaved(
+    db: Option<&RgnDatabase>,
+    out: Option<&mut MaybeUninit<u64>>,
+) -> RgnStatus {
+    guard(|| tell(Some(need(out, "out")?), Saver::new(&need(db, "db")?.0).unsaved() as u64))
+}
+
+/// If rgn_save's batches have failed, takes them all out of the database as one; else RGN_ABSENT.
+/// This is for RGN_CLOSED, which trying again does not mend: take them back, open the database again
+/// and rgn_put_back. Free with rgn_batch_free. Any thread.
+#[unsafe(no_mangle)]
+pub extern "C" fn rgn_take_back(
+    db: Option<&RgnDatabase>,
+    out: Option<&mut MaybeUninit<Option<Box<RgnBatch>>>>,
+) -> RgnStatus {
+    guard(|| {
+        let out = need(out, "out")?.write(None);
+        let Some(batch) = Saver::new(&need(db, "db")?.0).take_back() else { return ABSENT };
+        *out = Some(Box::new(RgnBatch(batch)));
+        OK
+    })
+}
+
+/// Like rgn_save, for a batch of an earlier opening. Its layers are matched by name, and it stays as
+/// it is. Call it before saving anything newer. One thread at a time for the batch.
+#[unsafe(no_mangle)]
+pub extern "C" fn rgn_put_back(db: Option<&RgnDatabase>, batch: Option<&RgnBatch>) -> RgnStatus {
+    guard(|| {
+        let mut saver = Saver::new(&need(db, "db")?.0);
+        saver.put_back(&need(batch, "batch")?.0)?;
+        saver.submit().map(|()| OK)?
+    })
+}
+
+/// Commits changes that stand alone: unlike with rgn_save, the batch is tried once, and later ones
+/// land even if it has failed. It waits while the queue is full. The batch is emptied, also if it is
+/// refused. Free the ticket with rgn_ticket_free. One thread at a time for the batch.
+#[unsafe(no_mangle)]
+pub extern "C" fn rgn_submit(
+    db: Option<&RgnDatabase>,
+    batch: Option<&mut RgnBatch>,
+    out: Option<&mut MaybeUninit<Option<Box<RgnTicket>>>>,
+) -> RgnStatus {
+    guard(|| {
+        give(out, || {
+            let db = &need(db, "db")?.0;
+            Ok(RgnTicket(db.submit(std::mem::take(&mut need(batch, "batch")?.0))?))
+        })
+    })
+}
+
+/// RGN_PENDING while the batch is on its way, and then RGN_OK or its failure. Any thread.
+#[unsafe(no_mangle)]
+pub extern "C" fn rgn_ticket_poll(ticket: Option<&RgnTicket>) -> RgnStatus {
+    guard(|| need(ticket, "ticket")?.0.try_wait().transpose()?.map_or(PENDING, |()| OK))
+}
+
+/// Waits until the batch is on disk or has failed. Any thread.
+#[unsafe(no_mangle)]
+pub extern "C" fn rgn_ticket_wait(ticket: Option<&RgnTicket>) -> RgnStatus {
+    guard(|| need(ticket, "ticket")?.0.wait().map(|()| OK)?)
+}
+
+/// Frees the ticket. The batch is committed all the same. Any thread.
+#[unsafe(no_mangle)]
+pub extern "C" fn rgn_ticket_free(ticket: Option<Box<RgnTicket>>) {
+    free(ticket);
+}

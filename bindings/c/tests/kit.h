@@ -1,0 +1,35 @@
+// What the tests share. Each runs in an empty folder of its own.
+#pragma once
+
+#include <regionstore.h>
+#include <string.h>
+
+#define CHECK(condition) ((condition) ? (void)0 : fail(#condition, __FILE__, __LINE__))
+#define OK(call) CHECK((call) == RGN_OK)
+// The call fails in this way, and its message has these words.
+#define FAILS(call, status, words) CHECK((call) == (status) && strstr(rgn_error_message(), (words)))
+#define TEST(name)                                                                                 \
+    static void name(void);                                                                        \
+    __attribute__((constructor)) static void add_##name(void) { add_test(#name, name); }           \
+    static void name(void)
+
+void add_test(const char *name, void (*run)(void));
+_Noreturn void fail(const char *what, const char *file, int line);
+
+typedef struct {
+    RgnDatabase *db;
+    RgnLayer *terrain;
+} World;
+
+World open_world(const char *path, uint32_t flags);
+void close_world(World world);
+RgnPosition at(int32_t x);
+// Each in a commit of its own.
+void put(World world, int32_t x, const char *text);
+void put_value(World world, const char *name, const char *text);
+// Whether that was read; NULL stands for absent. They release the chunk.
+bool is_text(RgnStatus status, RgnChunk *chunk, const char *text);
+bool has(const RgnLayer *layer, int32_t x, const char *text);
+bool has_value(const RgnDatabase *db, const char *name, const char *text);
+// Whether the cursor gives these names, each followed by a space. It frees the cursor.
+bool lists(RgnCursor *cursor, const char *names);

@@ -1,0 +1,204 @@
+#include "kit.h"
+
+#include <pthread.h>
+#include <signal.h>
+#include <sys/resource.h>
+
+TEST(a_transaction_lands_whole_or_not_at_all) {
+    World world = open_world("world", 0);
+    put(world, 0, "a sword");
+    put_value(world, "quest", "open");
+    for (int commits = 0; commits < 2; commits++) {
+        RgnTransaction *tx;
+        RgnChunk chunk;
+        OK(rgn_begin(world.db, &tx));
+        OK(rgn_tx_remove(tx, world.terrain, at(0)));
+        OK(rgn_tx_remove_value(tx, "quest"));
+        OK(rgn_tx_put_value(tx, "ada", "a sword", 7, NULL));
+        CHECK(is_text(rgn_tx_get(tx, world.terrain, at(0), &chunk), &chunk, NULL));
+        CHECK(is_text(rgn_tx_get_value(tx, "ada", &chunk), &chunk, "a sword"));
+        CHECK(has(world.terrain, 0, "a sword") && has_value(world.db, "ada", NULL));
+        OK(commits ? rgn_commit_buffered(tx) : rgn_abort(tx));
+    }
+    close_world(world);
+    world = open_world("world", 0);
+    CHECK(has(world.terrain, 0, NULL) && has_value(world.db, "ada", "a sword"));
+    CHECK(has_value(world.db, "quest", NULL));
+    close_world(world);
+}
+
+TEST(stamps_are_kept_and_an_empty_chunk_is_not_absent) {
+    World world = open_world("world", 0);
+    RgnTransaction *tx;
+    OK(rgn_begin(world.db, &tx));
+    OK(rgn_tx_put(tx, world.terrain, at(0), NULL, 0, &(RgnStamp){99, 7, 0x8001}));
+    OK(rgn_tx_put_value(tx, "ada", "x", 1, &(RgnStamp){.version = 2}));
+    OK(rgn_commit(tx));
+    RgnChunk chunk;
+    OK(rgn_get(world.terrain, at(0), &chunk));
+    CHECK(chunk.data && chunk.len == 0);
+    CHECK(chunk.stamp.time == 99 && chunk.stamp.version == 7 && chunk.stamp.flags == 0x8001);
+    rgn_chunk_release(&chunk);
+    OK(rgn_get_value(world.db, "ada", &chunk));
+    CHECK(chunk.stamp.time > 1000000000000 && chunk.stamp.version == 2);
+    rgn_chunk_release(&chunk);
+    close_world(world);
+}
+
+static void *meddle(void *tx) {
+    CHECK(strcmp(rgn_error_message(), "") == 0);
+    FAILS(rgn_tx_remove_value(tx, "ada"), RGN_INVALID_USE, "thread that began it");
+    FAILS(rgn_commit(tx), RGN_INVALID_USE, "thread that began it");
+    FAILS(rgn_abort(tx), RGN_INVALID_USE, "thread that began it");
+    return NULL;
+}
+
+TEST(a_transaction_refuses_other_threads_and_never_waits_for_itself) {
+    World world = open_world("world", 0);
+    RgnTransaction *tx, *second;
+    OK(rgn_begin(world.db, &tx));
+    OK(rgn_tx_put_value(tx, "ada", "x", 1, NULL));
+    FAILS(rgn_begin(world.db, &second), RGN_INVALID_USE, "transaction");
+    FAILS(rgn_close(world.db), RGN_INVALID_USE, "transaction");
+    pthread_t thread;
+    CHECK(pthread_create(&thread, NULL, meddle, tx) == 0 && pthread_join(thread, NULL) == 0);
+    CHECK(!strstr(rgn_error_message(), "thread that began it"));
+    OK(rgn_commit(tx));
+    CHECK(has_value(world.db, "ada", "x"));
+    close_world(world);
+}
+
+static void *add_fifty(void *shared) {
+    const World *world = shared;
+    for (int round = 0; round < 50; round++) {
+        RgnTransaction *tx;
+        RgnChunk chunk;
+        OK(rgn_begin(world->db, &tx));
+        OK(rgn_tx_get(tx, world->terrain, at(0), &chunk));
+        uint8_t sum = (uint8_t)(chunk.data[0] + 1);
+        rgn_chunk_release(&chunk);
+        OK(rgn_tx_put(tx, world->terrain, at(0), &sum, 1, NULL));
+        OK(rgn_commit_buffered(tx));
+        CHECK(rgn_get(world->terrain, at(0), &chunk) == RGN_OK && chunk.data[0] >= sum);
+        rgn_chunk_release(&chunk);
+    }
+    return NULL;
+}
+
+TEST(threads_share_a_database_and_its_layers) {
+    World world = open_world("world", 0);
+    put(world, 0, "\x01");
+    pthread_t threads[4];
+    for (int index = 0; index < 4; index++) {
+        CHECK(pthread_create(&threads[index], NULL, add_fifty, &world) == 0);
+    }
+    for (int index = 0; index < 4; index++) {
+        CHECK(pthread_join(threads[index], NULL) == 0);
+    }
+    CHECK(has(world.terrain, 0, "\xC9"));
+    close_world(world);
+}
+
+TEST(a_submitted_batch_shows_at_once_and_its_ticket_says_when_it_is_on_disk) {
+    World world = open_world("world", 0);
+    put(world, 1, "old");
+    put_value(world, "quest", "open");
+    RgnBatch *batch;
+    RgnTicket *ticket;
+    RgnTransaction *in_the_way;
+    OK(rgn_batch_new(&batch));
+    OK(rgn_batch_put(batch, world.terrain, at(0), "new", 3, NULL));
+    OK(rgn_batch_remove(batch, world.terrain, at(1)));
+    OK(rgn_batch_remove_value(batch, "quest"));
+    OK(rgn_begin(world.db, &in_the_way));
+    OK(rgn_submit(world.db, batch, &ticket));
+    rgn_batch_free(batch);
+    CHECK(has(world.terrain, 0, "new") && has(world.terrain, 1, NULL));
+    CHECK(has_value(world.db, "quest", NULL) && rgn_ticket_poll(ticket) == RGN_PENDING);
+    OK(rgn_abort(in_the_way));
+    OK(rgn_ticket_wait(ticket));
+    OK(rgn_ticket_poll(ticket));
+    rgn_ticket_free(ticket);
+    close_world(world);
+}
+
+// No write to a file succeeds while it is full.
+static void set_disk_full(bool is_full) {
+    struct rlimit limit;
+    CHECK(signal(SIGXFSZ, SIG_IGN) != SIG_ERR && getrlimit(RLIMIT_FSIZE, &limit) == 0);
+    limit.rlim_cur = is_full ? 0 : limit.rlim_max;
+    CHECK(setrlimit(RLIMIT_FSIZE, &limit) == 0);
+}
+
+TEST(a_submitted_batch_that_fails_is_reported_once_besides_its_ticket) {
+    World world = open_world("world", 0);
+    put(world, 0, "old");
+    RgnBatch *batch;
+    RgnTicket *ticket;
+    OK(rgn_batch_new(&batch));
+    OK(rgn_batch_put(batch, world.terrain, at(0), "new", 3, NULL));
+    set_disk_full(true);
+    OK(rgn_submit(world.db, batch, &ticket));
+    FAILS(rgn_ticket_wait(ticket), RGN_IO, "world");
+    set_disk_full(false);
+    FAILS(rgn_take_background_error(world.db), RGN_IO, "world");
+    CHECK(rgn_take_background_error(world.db) == RGN_OK && has(world.terrain, 0, "old"));
+    rgn_ticket_free(ticket);
+    rgn_batch_free(batch);
+    close_world(world);
+}
+
+// Two ticks, of which the disk takes neither.
+static void fail_to_save(World world, RgnBatch *batch) {
+    put(world, 0, "a sword");
+    set_disk_full(true);
+    OK(rgn_batch_put(batch, world.terrain, at(0), "empty", 5, NULL));
+    RgnStatus status = rgn_save(world.db, batch);
+    CHECK(status == RGN_OK || status == RGN_IO);
+    FAILS(rgn_flush(world.db), RGN_IO, "world");
+    OK(rgn_batch_put_value(batch, "ada", "a sword", 7, NULL));
+    FAILS(rgn_save(world.db, batch), RGN_IO, "world");
+    uint64_t unsaved;
+    CHECK(rgn_unsaved(world.db, &unsaved) == RGN_OK && unsaved == 2);
+    CHECK(has(world.terrain, 0, "empty") && has_value(world.db, "ada", "a sword"));
+}
+
+static void check_saved(void) {
+    World reader = open_world("world", RGN_OPEN_READ_ONLY);
+    CHECK(has(reader.terrain, 0, "empty") && has_value(reader.db, "ada", "a sword"));
+    close_world(reader);
+}
+
+TEST(ticks_that_fail_are_kept_and_land_once_there_is_room) {
+    World world = open_world("world", 0);
+    RgnBatch *batch;
+    OK(rgn_batch_new(&batch));
+    fail_to_save(world, batch);
+    rgn_batch_free(batch);
+    set_disk_full(false);
+    OK(rgn_flush(world.db));
+    check_saved();
+    CHECK(rgn_take_back(world.db, &batch) == RGN_ABSENT && batch == NULL);
+    close_world(world);
+}
+
+TEST(ticks_that_fail_can_be_taken_to_a_new_opening) {
+    World world = open_world("world", 0);
+    RgnBatch *batch, *failed;
+    OK(rgn_batch_new(&batch));
+    fail_to_save(world, batch);
+    OK(rgn_take_back(world.db, &failed));
+    set_disk_full(false);
+    CHECK(has(world.terrain, 0, "a sword"));
+    close_world(world);
+
+    world = open_world("world", 0);
+    FAILS(rgn_save(world.db, failed), RGN_INVALID_USE, "another database");
+    OK(rgn_put_back(world.db, failed));
+    OK(rgn_batch_put(batch, world.terrain, at(1), "the old batch serves on", 23, NULL));
+    OK(rgn_save(world.db, batch));
+    rgn_batch_free(failed);
+    rgn_batch_free(batch);
+    close_world(world);
+    check_saved();
+}

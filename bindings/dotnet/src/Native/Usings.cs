@@ -1,0 +1,3 @@
+global using RegionStore.Native;
+global using static RegionStore.Native.Calls;
+global using static RegionStore.Native.Crossing;

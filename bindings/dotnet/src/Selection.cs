@@ -1,0 +1,46 @@
+using System.Runtime.InteropServices;
+
+namespace RegionStore;
+
+/// <summary>A part of a world. A new one takes in nothing.</summary>
+public sealed class Selection
+{
+    /// <summary>All layers and all values.</summary>
+    public static Selection Everything { get; } = new() { Boxes = [Box.All], ValuePrefix = "" };
+
+    /// <summary>The chunks in any of these boxes.</summary>
+    public IReadOnlyList<Box> Boxes { get; init; } = [];
+
+    /// <summary>Only in these layers; with null, in all.</summary>
+    public IReadOnlyList<string>? Layers { get; init; }
+
+    /// <summary>Also the value of this name.</summary>
+    public string? Value { get; init; }
+
+    /// <summary>Also the values whose names start with this.</summary>
+    public string? ValuePrefix { get; init; }
+
+    /// <summary>Lends it to a call, pinned for that long.</summary>
+    internal void Lend(Func<RawSelection, Status> call)
+    {
+        var pins = new List<GCHandle>();
+        nint Pin(Array array)
+        {
+            pins.Add(GCHandle.Alloc(array, GCHandleType.Pinned));
+            return pins[^1].AddrOfPinnedObject();
+        }
+        try
+        {
+            var (boxes, layers) = (Boxes.ToArray(), Layers?.Select(name => Pin(Utf8(name))).ToArray());
+            Check(call(new(
+                Pin(boxes), (nuint)boxes.Length,
+                layers is null ? 0 : Pin(layers), (nuint)(layers?.Length ?? 0),
+                Value is null ? 0 : Pin(Utf8(Value)),
+                ValuePrefix is null ? 0 : Pin(Utf8(ValuePrefix)))));
+        }
+        finally
+        {
+            pins.ForEach(pin => pin.Free());
+        }
+    }
+}

@@ -1,0 +1,127 @@
+using System.Runtime.CompilerServices;
+
+internal static class ReadingTests
+{
+    public static void ACachedReadNeitherCopiesNorAllocates()
+    {
+        using var db = Database.Open("world");
+        Fill(db, new string('a', 500));
+        using var terrain = db.OpenLayer("terrain");
+        using Chunk first = new(), again = new();
+        Check(terrain.GetCached(Home, first) == Status.Pending && terrain.GetCached(default, first) == Status.Absent);
+        Check(terrain.TryGet(Home, first) && first.Bytes.Length == 500);
+
+        var before = GC.GetAllocatedBytesForCurrentThread();
+        for (var round = 0; round < 1000; round++)
+        {
+            Check(terrain.TryGet(Home, again) && again.Bytes == first.Bytes);
+            Check(terrain.GetCached(Home, again) == Status.Ok);
+        }
+        Check(GC.GetAllocatedBytesForCurrentThread() == before);
+        Check(!terrain.TryGet(default, again) && again.Bytes.IsEmpty);
+    }
+
+    public static void BoxesValuesAndLayersAreListed()
+    {
+        using var db = Database.InMemory();
+        Fill(db, "stone");
+        using var terrain = db.OpenLayer("terrain");
+        var near = new Box(new(-5, -5, -5), new(5, 5, 5));
+        Check(terrain.List(near).Single() is { Position: (1, 2, -3), Stamp.Time: > 0 });
+        Check(terrain.List(Box.All).Count() == 2 && terrain.Count() == 2 && terrain.Preload(near) == 1);
+        Check(terrain.Contains(Home) && !terrain.Contains(default));
+        Check(db.ListValues("qu").Single() == "quest" && !db.ListValues("x").Any());
+        Check(db.ListLayers().Single() == "terrain" && db.DropLayer("terrain") && !db.DropLayer("terrain"));
+    }
+
+    public static void DamageThrowsExceptInACacheAndVerifySaysWhereItIs()
+    {
+        using (var writer = Database.Open("world.rgn", new() { SingleFile = true }))
+        {
+            using var land = writer.OpenLayer("land");
+            using var cache = writer.OpenLayer("light", new() { CacheFingerprint = 7, Uncompressed = true });
+            using (var tx = writer.Begin())
+            {
+                tx.Put(land, Home, "a castle"u8);
+                tx.Put(cache, Home, "at noon"u8);
+                tx.Commit();
+            }
+            Fill(writer, "later");
+        }
+        var bytes = File.ReadAllBytes("world.rgn");
+        bytes[bytes.AsSpan().IndexOf("a castle"u8)]++;
+        bytes[bytes.AsSpan().IndexOf("at noon"u8)]++;
+
+        var logged = new List<string>();
+        Log.Logged += (_, message) => logged.Add(message);
+        using var db = Database.FromBytes(bytes);
+        using Layer castles = db.OpenLayer("land"), light = db.OpenLayer("light");
+        Fails(Status.Damaged, "checksum", () => castles.Get(Home));
+        Check(light.Get(Home) is null && logged.Any(message => message.Contains("light")));
+        Check(db.Verify().Single(damage => damage.Layer == "land") is { Value: null, IsInHistory: false } found
+            && found.Area == new Box(Home, Home));
+    }
+
+    public static void AChunkOutlivesAllHandlesAndADisposedHandleThrows()
+    {
+        using var chunk = new Chunk();
+        var db = Database.Open("world");
+        Fill(db, "stone");
+        var terrain = db.OpenLayer("terrain");
+        terrain.TryGet(Home, chunk);
+        db.Dispose();
+        db.Dispose();
+        terrain.Dispose();
+        GC.Collect(2, GCCollectionMode.Forced, blocking: true, compacting: true);
+        Check(chunk.Bytes.SequenceEqual("stone"u8));
+        Throws<ObjectDisposedException>(() => terrain.Get(Home));
+        Throws<ObjectDisposedException>(db.Flush);
+    }
+
+    public static void AForgottenDatabaseIsClosedByTheCollector()
+    {
+        [MethodImpl(MethodImplOptions.NoInlining)]
+        static void Forget() => Fill(Database.Open("world"), "stone");
+        Forget();
+        GC.Collect();
+        GC.WaitForPendingFinalizers();
+        using var db = Database.Open("world");
+        Check(Content(db) == "stone stone stone");
+    }
+
+    public static void ALayerCanBeDisposedWhileThreadsReadIt()
+    {
+        using var db = Database.InMemory();
+        Fill(db, "stone");
+        var terrain = db.OpenLayer("terrain");
+        var reads = 0;
+        Parallel.For(0, 4, _ => Throws<ObjectDisposedException>(() =>
+        {
+            using var chunk = new Chunk();
+            while (terrain.TryGet(Home, chunk) && chunk.Bytes.SequenceEqual("stone"u8))
+            {
+                if (Interlocked.Increment(ref reads) == 20_000)
+                {
+                    terrain.Dispose();
+                }
+            }
+        }));
+    }
+
+    public static void AStepQuerySaysWhyItFallsThroughAndClonesShareCovers()
+    {
+        using var db = Database.InMemory();
+        Fails(Status.Io, "none.swb", () => StepCache.ImportSwb(db, "none.swb", "map"));
+        Check(Throws<RegionStoreException>(() => StepCache.ServerFingerprint("no data", 0)).Message.Contains("no data"));
+        var map = new Area(0, 0, 999, 999);
+        using var cache = StepCache.Open(db, "map", map, 1);
+        using var clone = cache.Clone();
+        Check(!cache.TryQuery(-1, 0, 0, out var steps) && steps.Source == StepSource.OffMap);
+        using var ship = cache.Cover(new(5, 20, 6, 21));
+        Check(!clone.TryQuery(5, 20, 0, out steps) && steps.Source == StepSource.Covered);
+        ship.MoveTo(new(50, 20, 51, 21));
+        cache.Invalidate(map);
+        Check(!clone.TryQuery(5, 20, 0, out steps) && steps.Source == StepSource.NoChunk);
+        Check(cache.Preload(map) == 0 && steps.Mask(Mover.Walks | Mover.Swims) == 0);
+    }
+}

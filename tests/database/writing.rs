@@ -53,7 +53,12 @@ fn a_transaction_that_has_spilled_reads_its_writes_and_can_still_be_dropped() {
             });
         } else {
             drop(tx);
-            assert!(kit::files(folder.path()) == before);
+            let mut after = kit::files(folder.path());
+            // Windows does not cut a file that is mapped.
+            for (name, bytes) in after.iter_mut().filter(|_| cfg!(windows)) {
+                bytes.truncate(before[name].len());
+            }
+            assert!(after == before);
         }
     }
     assert_eq!(layer.count().unwrap(), 270 * 270);

@@ -33,7 +33,7 @@ fn every_layout_of_the_table_reads_alike() {
         "(x INTEGER, y INTEGER, z INTEGER, data BLOB, PRIMARY KEY (x, z, y)) WITHOUT ROWID",
     ] {
         let dir = tempdir().unwrap();
-        let path = dir.path().join("a map #1?%.db");
+        let path = dir.path().join(if cfg!(windows) { "a map #1%.db" } else { "a map #1?%.db" });
         let map = Connection::open(&path).unwrap();
         map.execute_batch(&format!("CREATE TABLE blocks {layout}; BEGIN")).unwrap();
         // More than one query's worth.

@@ -1,6 +1,6 @@
 //! `snapshot` makes the database what the world is.
 
-use std::fs::{self, File};
+use std::fs;
 
 use regionstore::interop::mirror::{self, UpdateOptions};
 use regionstore::{Database, Options, Progress};
@@ -39,7 +39,7 @@ fn a_change_that_keeps_the_size_and_the_time_of_modification_is_seen() {
     let path = shell.path("world/playerdata/ada.dat");
     let modified = path.metadata().unwrap().modified().unwrap();
     write(&path, "4 apples");
-    File::options().write(true).open(&path).unwrap().set_modified(modified).unwrap();
+    fs::File::options().write(true).open(&path).unwrap().set_modified(modified).unwrap();
     shell.snapshot();
     assert_eq!(shell.ok("value get db mirror/files/playerdata/ada.dat"), "4 apples");
 }

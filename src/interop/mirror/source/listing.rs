@@ -39,11 +39,11 @@ impl Listing {
     /// Leaves out the `excluded` paths, and the database, which may lie in the folder.
     pub fn of(root: &Path, excluded: &[InnerPath], database: &Path) -> Result<Self> {
         let real_root = root.canonicalize().map_err(InteropError::io(root))?;
-        let (nodes, hidden, problems, warnings) = Default::default();
+        let (real, (nodes, hidden, problems, warnings)) = (real_root.clone(), Default::default());
         let listing = Self { root: root.into(), real_root, nodes, hidden, problems, warnings };
         let database = database.canonicalize().ok();
         let mut walk = Walk { listing, excluded, database, outside: HashMap::new() };
-        walk.folder(root, &InnerPath::default(), 0)?;
+        walk.folder([root, &real], &InnerPath::default(), 0)?;
         Ok(walk.listing)
     }
 
@@ -67,7 +67,8 @@ struct Walk<'a> {
 }
 
 impl Walk<'_> {
-    fn folder(&mut self, path: &Path, inner: &InnerPath, depth: usize) -> Result<()> {
+    /// `real` is `path` without links.
+    fn folder(&mut self, [path, real]: [&Path; 2], inner: &InnerPath, depth: usize) -> Result<()> {
         if depth > MAX_DEPTH {
             let cause = format!("it lies over the limit of {MAX_DEPTH} folders deep");
             return Err(InteropError::io(path)(io::Error::other(cause)));
@@ -81,7 +82,7 @@ impl Walk<'_> {
             if is_ours || is_litter || self.excluded.contains(&inner) {
                 continue;
             }
-            match self.node(&entry, &inner, depth) {
+            match self.node(&entry, real, &inner, depth) {
                 Ok(node) => self.listing.nodes.extend(node.map(|node| (inner, node))),
                 Err(error) => {
                     self.listing.hidden.push(inner);
@@ -92,10 +93,17 @@ impl Walk<'_> {
         Ok(())
     }
 
-    fn node(&mut self, entry: &DirEntry, inner: &InnerPath, depth: usize) -> Result<Option<Node>> {
+    fn node(
+        &mut self,
+        entry: &DirEntry,
+        real_parent: &Path,
+        inner: &InnerPath,
+        depth: usize,
+    ) -> Result<Option<Node>> {
         let path = entry.path();
         let mut kind = entry.file_type().map_err(InteropError::io(&path))?;
-        if kind.is_symlink() {
+        let is_link = kind.is_symlink();
+        if is_link {
             kind = match fs::metadata(&path) {
                 Err(error) if error.kind() == io::ErrorKind::NotFound => {
                     return Err(InteropError::dangling_link(&path));
@@ -109,7 +117,10 @@ impl Walk<'_> {
             self.leave_out(&path, "it is neither a file nor a folder");
             return Ok(None);
         }
-        let real = path.canonicalize().map_err(InteropError::io(&path))?;
+        let real = match is_link {
+            true => path.canonicalize().map_err(InteropError::io(&path))?,
+            false => real_parent.join(entry.file_name()),
+        };
         if Some(&real) == self.database.as_ref() {
             return Ok(None);
         }
@@ -119,12 +130,12 @@ impl Walk<'_> {
                 self.leave_out(&path, "it is a link to a folder around the source");
                 return Ok(None);
             }
-            Err(_) => Some(self.outside.entry(real).or_insert(inner.clone()).clone())
+            Err(_) => Some(self.outside.entry(real.clone()).or_insert(inner.clone()).clone())
                 .filter(|first| first != inner),
         };
         match known {
             Some(target) => Ok(Some(Node::Link(target))),
-            None => self.folder(&path, inner, depth + 1).map(|()| Some(Node::Folder)),
+            None => self.folder([&path, &real], inner, depth + 1).map(|()| Some(Node::Folder)),
         }
     }
 

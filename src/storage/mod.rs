@@ -27,7 +27,7 @@ pub(crate) use raw::{Bytes, Mapping, prefetch, train_dictionary, with_popcount};
 pub(crate) use waiting::may_wait;
 pub(crate) use waiting::without_network;
 
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 
 #[derive(Default)]
 pub(crate) struct Counters {
@@ -111,6 +111,12 @@ impl Storage {
     pub(crate) fn create_folders(&self, path: &Path) -> Result<()> {
         if self.kind(path)?.is_some() {
             return Ok(());
+        }
+        // A folder called `s3:` would pass for a copy that is safe elsewhere.
+        let scheme = path.to_str().and_then(|path| Some(path.split_once("://")?.0));
+        if scheme.is_some_and(|it| it.len() > 1 && it.chars().all(char::is_alphanumeric)) {
+            let cause = "this takes a local path; a URL takes a `Bucket`, of the feature `bucket`";
+            return Err(Error::new(ErrorKind::InvalidUse, cause));
         }
         if parent(path) != path {
             self.create_folders(parent(path))?;

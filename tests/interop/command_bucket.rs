@@ -50,6 +50,8 @@ fn a_world_is_backed_up_read_published_to_and_restored_from_the_command() {
     assert!(shell.ends(1, &format!("backup world {url}")).1.contains("publishes"));
 
     shell.ok(&format!("bucket collect {url} --keep 1"));
+    shell.ends(2, &format!("bucket restore {url} copy"));
+    shell.ok(&format!("bucket restore {url} copy --yes"));
     shell.ok(&format!("bucket restore {url} restored"));
     assert_eq!([0, 1].map(|x| shell.ok(&format!("get restored {x} 0 0"))), ["a", "b"]);
     assert_eq!(shell.ok("get restored 2 0 0 --checkpoint v1"), "shipped");

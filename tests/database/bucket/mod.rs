@@ -324,6 +324,17 @@ fn a_damaged_world_never_replaces_a_good_backup() {
 }
 
 #[test]
+fn a_url_never_becomes_a_local_folder() {
+    let url = "s3://worlds/valley";
+    let errors =
+        [Database::open(url).unwrap_err(), Database::in_memory().unwrap().backup(url).unwrap_err()];
+    assert!(
+        errors.iter().all(|error| error.to_string().contains("local path"))
+            && !Path::new("s3:").exists()
+    );
+}
+
+#[test]
 fn calls_work_inside_a_runtime() {
     let runtimes = [
         tokio::runtime::Builder::new_current_thread(),

@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::overlay::show_address;
 use crate::console::{Console, LongWork};
-use crate::failure::Result;
+use crate::failure::{Result, Status};
 use crate::open::{Opener, no_database};
 use crate::text::{count, show_bytes};
 use crate::url::refuse_url;
@@ -28,8 +28,11 @@ pub enum Bucket {
     Restore {
         /// The bucket
         url: String,
-        /// A new folder, or an earlier copy of this world, which is replaced
+        /// A new folder, or with --yes a copy of this world
         db: PathBuf,
+        /// Replace the copy in DB, and lose what only that has
+        #[arg(long)]
+        yes: bool,
     },
     /// Make an overlay's changes one commit of its base; if they clash, list where
     Publish {
@@ -49,8 +52,15 @@ pub enum Bucket {
 impl Bucket {
     pub fn run(self, open: &Opener, console: &mut Console) -> Result {
         match self {
-            Self::Restore { url, db } => {
+            Self::Restore { url, db, yes } => {
                 refuse_url(&db)?;
+                if !yes && db.read_dir().is_ok_and(|mut entries| entries.next().is_some()) {
+                    let cause = format!(
+                        "{}: this is not empty; --yes replaces the world in it",
+                        db.display()
+                    );
+                    return Err(Status::Usage.because(cause));
+                }
                 let bucket = open.network.bucket(&url)?;
                 let report = bucket.restore_with(db, &LongWork::start("copying bytes").progress);
                 let commit = report.map_err(no_database)?.commit_number();

@@ -2,7 +2,7 @@
 //!
 //! `cargo bench --bench steps` takes about a minute. Times are medians of rounds in which the two
 //! take turns, with the files in the page cache. `cargo bench --bench steps sizes` compares the
-//! sizes of other maps instead.
+//! sizes and misses of other maps instead.
 
 #[path = "steps/baseline.rs"]
 mod baseline;

@@ -310,7 +310,9 @@ def over(own: Layers, base: Layers) -> Layers:
     hidden = {layer.name for layer in own if layer.id & MARKS and layer.id ^ MARKS not in ids}
     under = {(layer.name, layer.fingerprint): chunks for layer, chunks in base.items() if layer.name not in hidden}
     shown = {layer: under.get((layer.name, layer.fingerprint), {}) for layer in own if not layer.id & MARKS}
-    return {
+    names = {layer.name for layer in own}
+    gained = {layer: chunks for layer, chunks in base.items() if layer.name not in names}
+    return gained | {
         layer: {key: chunk for key, chunk in chunks.items() if key not in marks.get(layer.id, {})} | own[layer]
         for layer, chunks in shown.items()
     }

@@ -77,6 +77,10 @@ impl Catalog {
         &self.layers[..self.layers.partition_point(|layer| !layer.id.is_internal())]
     }
 
+    pub(crate) fn user_specs(&self) -> Vec<Arc<LayerSpec>> {
+        self.user_layers().iter().map(|layer| layer.spec.clone()).collect()
+    }
+
     pub(crate) fn internal_layers(&self) -> &[LayerState] {
         &self.layers[self.user_layers().len()..]
     }

@@ -37,6 +37,11 @@ impl BaseLink {
     pub(crate) const LOST: Self =
         Self { base: BaseId { database: DatabaseId(0), commit: 0, time: 0 }, publishing: None };
 
+    /// Without a publish under way.
+    pub(crate) fn settled(self) -> Self {
+        Self { publishing: None, ..self }
+    }
+
     pub(super) fn encode(&self) -> Vec<u8> {
         let mut out = self.base.database.0.to_le_bytes().to_vec();
         wire::put_varint(&mut out, self.base.commit);

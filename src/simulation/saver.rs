@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use crate::storage::simulated::{Fault, Simulated};
-use crate::{Batch, Database, ErrorKind, Options, SaveState, Saver};
+use crate::{Batch, Bucket, Database, ErrorKind, Options, SaveState, Saver};
 
 fn open(disk: &Simulated) -> Database {
     Options::new().auto_seal(false).open_on(disk.storage(), Path::new("/world")).unwrap()
@@ -141,4 +141,27 @@ fn a_checkpoint_can_be_dropped_ahead_of_a_batch_that_does_not_fit() {
     disk.set_capacity(None);
     saver.flush().unwrap();
     assert_eq!(committed(&db), ["large"]);
+}
+
+#[test]
+fn a_backup_counts_the_changes_that_it_lacks() {
+    let (disk, bucket) = (Simulated::new(1), Bucket::in_memory());
+    let db = open(&disk);
+    let unsaved = || {
+        [db.backup("/backup"), db.backup_to_bucket(&bucket)].map(|it| it.unwrap().unsaved_changes())
+    };
+    let mut saver = Saver::new(&db);
+    disk.set_capacity(Some(disk.files().values().sum::<usize>() + (200 << 10)));
+    saver.batch().put_value("large", super::kit::noise(1, 1 << 20)).unwrap();
+    assert!(saver.flush().unwrap_err().is_disk_full());
+    assert_eq!(unsaved(), [1, 1]);
+
+    disk.set_capacity(None);
+    assert_eq!(unsaved(), [0, 0]);
+    assert_eq!(committed(&Database::open_bucket(&bucket).unwrap()), ["large"]);
+
+    let _open = db.write().unwrap();
+    saver.batch().put_value("behind a transaction", b"1").unwrap();
+    saver.submit().unwrap();
+    assert_eq!(unsaved(), [1, 1]);
 }

@@ -29,6 +29,8 @@ pub(crate) struct Base {
     ours: Vec<Arc<LayerSpec>>,
     /// In order, those that show a layer of the base, each with that layer.
     shown: Vec<(LayerId, LayerId)>,
+    /// At a checkpoint: empty layers that stand for those which the base has gained since.
+    pub(super) gained: Vec<Arc<LayerSpec>>,
     /// Only for the commits of one opening.
     pub(crate) touched: Option<Arc<Touched>>,
 }
@@ -54,12 +56,33 @@ pub(crate) fn hiding(layers: &[Arc<LayerSpec>]) -> impl Iterator<Item = &Arc<Lay
     layers.iter().filter(move |spec| spec.id.marks_of().is_some_and(is_gone))
 }
 
+/// The layers of `base` that an overlay with these `layers` has neither got nor dropped.
+pub(crate) fn lacking(layers: &[Arc<LayerSpec>], base: &View) -> Vec<Arc<LayerSpec>> {
+    let known = layers.iter().filter(|spec| spec.is_grid()).chain(hiding(layers));
+    let known: BTreeSet<&str> = known.map(|spec| &*spec.name).collect();
+    base.layers()
+        .into_iter()
+        .filter(|spec| spec.is_grid() && !known.contains(&*spec.name))
+        .collect()
+}
+
 impl Base {
     pub(crate) fn new(
         view: Arc<View>,
         ours: Vec<Arc<LayerSpec>>,
         touched: Option<Arc<Touched>>,
     ) -> Arc<Self> {
+        Self::with_gained(view, ours, Vec::new(), touched)
+    }
+
+    fn with_gained(
+        view: Arc<View>,
+        mut ours: Vec<Arc<LayerSpec>>,
+        gained: Vec<Arc<LayerSpec>>,
+        touched: Option<Arc<Touched>>,
+    ) -> Arc<Self> {
+        ours.extend_from_slice(&gained);
+        ours.sort_by_key(|spec| spec.id);
         let theirs = view.layers();
         let hidden: BTreeSet<&str> = hiding(&ours).map(|spec| &*spec.name).collect();
         let shown = ours.iter().filter(|own| own.is_grid() && !hidden.contains(&*own.name));
@@ -70,7 +93,7 @@ impl Base {
             Some((own.id, theirs.iter().find(is_match)?.id))
         });
         let shown = [(LayerId::VALUES, LayerId::VALUES)].into_iter().chain(shown).collect();
-        Arc::new(Self { view, ours, shown, touched })
+        Arc::new(Self { view, ours, shown, gained, touched })
     }
 
     /// That of a later commit, which is this one if it has the same layers.
@@ -149,7 +172,6 @@ impl View {
     }
 
     /// What the overlay has under `key`, as committed.
-    #[cfg(any(feature = "bucket", fuzzing))]
     pub(crate) fn own(&self, layer: LayerId, key: &Key) -> Result<Option<Own>> {
         let find = |layer| self.locate_own(None, layer, key, |hit| Ok(hit.keep(layer)));
         let (chunk, mark) = (find(layer)?, find(layer.marks())?);
@@ -167,7 +189,15 @@ impl View {
     /// This commit, which may be any of the overlay's, over `base`.
     pub(crate) fn over_base(self: Arc<Self>, base: Option<&Arc<View>>) -> Arc<Self> {
         let Some(base) = base else { return self };
-        let base = Some(Base::new(base.clone(), self.layers(), None));
+        let ours = self.layers();
+        // From the top, since the files may have later layers under the ids that come next.
+        let unused =
+            (self.head.catalog.last_layer..LayerId::LAST_MADE.0).rev().map(|id| LayerId(id + 1));
+        let gained = lacking(&ours, base).into_iter().zip(unused);
+        let gained = gained
+            .map(|(spec, id)| Arc::new(LayerSpec { id, ..LayerSpec::clone(&spec) }))
+            .collect();
+        let base = Some(Base::with_gained(base.clone(), ours, gained, None));
         Arc::new(Self { base, ..Self::clone(&self) })
     }
 

@@ -96,12 +96,15 @@ impl View {
 
     /// The user's layers and values, in order of id.
     pub(crate) fn layers(&self) -> Vec<Arc<LayerSpec>> {
-        match &self.past {
+        let mut layers = match &self.past {
             Some(past) => past.checkpoint.layers.clone(),
-            None => {
-                self.head.catalog.user_layers().iter().map(|layer| layer.spec.clone()).collect()
-            }
+            None => self.head.catalog.user_specs(),
+        };
+        if let Some(base) = &self.base {
+            layers.extend_from_slice(&base.gained);
+            layers.sort_by_key(|spec| spec.id);
         }
+        layers
     }
 
     /// For what is wrong with something that the head leads to.

@@ -16,6 +16,7 @@ mod model;
 mod opening;
 mod overlay;
 mod overlay_model;
+mod overlay_recovery;
 mod processes;
 mod reading;
 mod requests;

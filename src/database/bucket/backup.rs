@@ -28,7 +28,8 @@ const STARTS: u32 = 4;
 impl Database {
     /// Makes the bucket's world a copy of this database, checkpoints included. Run again it sends
     /// only what is new, and if interrupted leaves the earlier backup whole. It waits for the writer
-    /// as [`backup`](Self::backup) does. [`Bucket::restore`] brings it back.
+    /// as [`backup`](Self::backup) does, and reports
+    /// [`unsaved_changes`](BackupReport::unsaved_changes) alike. [`Bucket::restore`] brings it back.
     ///
     /// # Errors
     /// - [`Forked`](ErrorKind::Forked) if something has been published to the bucket that this
@@ -47,7 +48,7 @@ impl Database {
         progress: &Progress,
     ) -> Result<BackupReport> {
         let (engine, host) = (self.engine(), bucket.world_host()?);
-        let now = last_durable(engine)?;
+        let (now, unsaved) = last_durable(engine)?;
         let refuse = |cause: &str| Err(engine.error(ErrorKind::InvalidUse, cause));
         if engine.current.view().remote.is_some() {
             return refuse("this lies in a bucket itself; restore it, and back that copy up");
@@ -57,7 +58,8 @@ impl Database {
         now.head.check_understood()?;
         let backup = Backup { engine, host, progress, now: &now };
         for _ in 0..STARTS {
-            if let Some(report) = backup.attempt()? {
+            if let Some(mut report) = backup.attempt()? {
+                report.unsaved = unsaved;
                 return Ok(report);
             }
         }

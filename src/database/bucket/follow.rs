@@ -15,6 +15,7 @@ use crate::format::key::Key;
 use crate::format::layer::LayerSpec;
 use crate::format::overlay::{BaseLink, Digest, Mark};
 use crate::format::span::Span;
+use crate::region::writer::Durability;
 use crate::remote::World;
 use crate::view::View;
 use crate::view::base::Base;
@@ -55,7 +56,7 @@ impl Database {
     /// # Errors
     /// [`Unavailable`](ErrorKind::Unavailable); [`InvalidUse`](ErrorKind::InvalidUse) if the base is
     /// no bucket; [`WrongBase`](ErrorKind::WrongBase) if that now holds another world; and those of
-    /// [every call that writes](Database#calls-that-write).
+    /// [every call that writes](Database#calls-that-write). After an error it has not moved.
     pub fn follow(&self) -> Result<bool> {
         let engine = self.engine();
         engine.check_writable().and_then(|()| engine.check_no_transaction())?;
@@ -137,6 +138,7 @@ pub(super) fn move_to(db: &Database, new: &Arc<World>, outcome: Option<Outcome>)
     apply(db, new, steps)
 }
 
+/// After an error the overlay lies over the old commit, as its caller will assume.
 fn apply(db: &Database, new: &Arc<World>, steps: Vec<Step>) -> Result<()> {
     let (engine, view, mut tx) = (db.engine(), new.view(), begin(db)?);
     let (now, old) = world(engine)?;
@@ -149,6 +151,20 @@ fn apply(db: &Database, new: &Arc<World>, steps: Vec<Step>) -> Result<()> {
     let since =
         |place: &(LayerId, Key)| before.get(place).copied().unwrap_or(old.view.as_it_stands());
     engine.made_over.lock().extend(places.map(|place| (place.clone(), since(&place))));
+    commit_move(&mut tx, (&now, &old), &view, steps).inspect_err(|_| {
+        engine.current.publish(|own| own.base = Some(old.clone()));
+        *engine.made_over.lock() = before;
+    })
+}
+
+/// It leaves the writer held, so that a failure can be undone before anyone else writes.
+fn commit_move(
+    tx: &mut Transaction<'_>,
+    (now, old): (&View, &Base),
+    view: &View,
+    steps: Vec<Step>,
+) -> Result<()> {
+    let engine = tx.engine;
     for Step { layer, key, seen, replaced, has_landed } in steps {
         let Some(own) =
             now.own(layer, &key)?.filter(|own| own.read_mark(layer).is_ok_and(|it| it == seen))
@@ -168,7 +184,7 @@ fn apply(db: &Database, new: &Arc<World>, steps: Vec<Step>) -> Result<()> {
             tx.set_mark(layer, key, Mark::of(replaced))?;
         }
     }
-    adopt_layers(&mut tx, &view)?;
+    adopt_layers(tx, view)?;
     let link = BaseLink { base: view.id(), publishing: None };
     if now.head.catalog.base != Some(link) {
         tx.draft(|draft| {
@@ -176,7 +192,7 @@ fn apply(db: &Database, new: &Arc<World>, steps: Vec<Step>) -> Result<()> {
             Ok(())
         })?;
     }
-    tx.commit()
+    tx.finish(Durability::Durable, 0)
 }
 
 /// Settles the marks of a publish, and pins down those that only an earlier backup explains, while

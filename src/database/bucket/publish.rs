@@ -47,7 +47,8 @@ impl Database {
     ///   first did. Nothing is published, and [`Error::clashes`](crate::Error::clashes) lists them:
     ///   [`follow`](Self::follow), then [`revert`](Self::revert) or [`keep_own`](Self::keep_own).
     /// - [`Unavailable`](ErrorKind::Unavailable): it may have landed or not. Publishing or following
-    ///   again finds out, after a restart too, and nothing lands twice.
+    ///   again finds out, after a restart too, and nothing lands twice. Finding out follows, even if
+    ///   that publish then fails.
     /// - [`InvalidUse`](ErrorKind::InvalidUse) if the base is no bucket, if the store ignores
     ///   conditional puts, or if the overlay has dropped one of the bucket's layers.
     /// - Those of [every call that writes](Database#calls-that-write).

@@ -34,19 +34,27 @@ pub struct BackupReport {
     damage: Vec<Damage>,
     kept_versions: u64,
     set_aside: Option<PathBuf>,
+    pub(in crate::database) unsaved: u64,
 }
 
 impl BackupReport {
     #[cfg(any(feature = "bucket", fuzzing))]
     pub(in crate::database) fn of(commit: u64, files_copied: u64, bytes_copied: u64) -> Self {
         let (damage, kept_versions, set_aside) = (Vec::new(), 0, None);
-        Self { commit, files_copied, bytes_copied, damage, kept_versions, set_aside }
+        Self { commit, files_copied, bytes_copied, damage, kept_versions, set_aside, unsaved: 0 }
     }
 
     /// The commit that the backup now holds; see
     /// [`Snapshot::commit_number`](crate::Snapshot::commit_number).
     pub fn commit_number(&self) -> u64 {
         self.commit
+    }
+
+    /// Submitted changes that the backup lacks, since they could not be committed first: a
+    /// [`Saver`](crate::Saver)'s batch keeps failing, or the calling thread has a transaction open.
+    /// Reads show them all the same. A key that several batches change may count for each.
+    pub fn unsaved_changes(&self) -> u64 {
+        self.unsaved
     }
 
     /// Files that were copied or extended.
@@ -78,7 +86,8 @@ impl BackupReport {
 
 impl Database {
     /// Makes the folder `to` a copy of the database, submitted batches and checkpoints included,
-    /// that opens as it is.
+    /// that opens as it is. Batches that cannot be committed do not stop it: it then has the last
+    /// commit, and the report counts the [`unsaved_changes`](BackupReport::unsaved_changes).
     ///
     /// It waits for the writer once, at the start, and then commits go on. A read-only database can
     /// do it beside the writer. Run again it copies only what is new, and if interrupted leaves the
@@ -122,9 +131,9 @@ impl Database {
         goes_past_damage: bool,
     ) -> Result<BackupReport> {
         let engine = self.engine();
-        let (now, bucket) = match engine.current.afresh() {
+        let ((now, unsaved), bucket) = match engine.current.afresh() {
             (_, None) => (last_durable(engine)?, None),
-            in_bucket => in_bucket,
+            (backed_up, world) => ((backed_up, 0), world),
         };
         let identity = now.head.reader.identity();
         if matches!(identity.role, Role::Sealed { .. }) {
@@ -145,7 +154,7 @@ impl Database {
             distrusts_target: target.went_past_damage()?,
             damage: Vec::new(),
         };
-        let report = backup.run(&now)?;
+        let report = BackupReport { unsaved, ..backup.run(&now)? };
         let Some(world) = bucket else { return Ok(report) };
         drop(target);
         add_published(&world, storage, to, progress)?;
@@ -153,9 +162,19 @@ impl Database {
     }
 }
 
-pub(in crate::database) fn last_durable(engine: &Arc<Engine>) -> Result<Arc<View>> {
+/// The commit to back up, and how many changes that were submitted before it lacks.
+pub(in crate::database) fn last_durable(engine: &Arc<Engine>) -> Result<(Arc<View>, u64)> {
+    let waiting = || -> u64 {
+        let view = engine.current.view();
+        let batches = view.waiting.iter().filter(|batch| batch.is_precious());
+        batches.map(|batch| batch.len() as u64).sum()
+    };
     match engine.check_writable().and_then(|()| Transaction::begin(engine)) {
-        Ok(mut tx) => tx.guard().writer().flush().map(|()| engine.current.committed()),
+        Ok(mut tx) => {
+            // Without a stall, whatever waits was submitted after this began.
+            let unsaved = engine.queue.stall().map_or(0, |_| waiting());
+            tx.guard().writer().flush().map(|()| (engine.current.committed(), unsaved))
+        }
         // A writer that has stopped cannot flush, and then a backup matters most. Nor can a reader,
         // or a thread that has a transaction open.
         Err(error)
@@ -164,7 +183,8 @@ pub(in crate::database) fn last_durable(engine: &Arc<Engine>) -> Result<Arc<View
                 ErrorKind::Closed | ErrorKind::ReadOnly | ErrorKind::InvalidUse
             ) =>
         {
-            Ok(engine.current.committed())
+            let unsaved = waiting();
+            Ok((engine.current.committed(), unsaved))
         }
         Err(error) => Err(error),
     }
@@ -219,6 +239,7 @@ impl Backup<'_> {
             damage,
             kept_versions,
             set_aside,
+            unsaved: 0,
         })
     }
 

@@ -6,6 +6,7 @@ mod fill_in;
 mod published;
 mod restore;
 mod save_as;
+mod uncover;
 
 pub use backup::BackupReport;
 #[cfg(any(feature = "bucket", fuzzing))]

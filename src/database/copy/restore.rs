@@ -1,5 +1,6 @@
 //! Copies a snapshot's chunks back into a live database.
 
+use super::uncover::Uncovering;
 use crate::database::read::selection::Part;
 use crate::database::write::declare_like;
 use crate::database::{Database, Selection, Snapshot, Transaction};
@@ -35,6 +36,8 @@ impl Database {
     /// would change, use `db.snapshot().diff(from, selection)`. That may miss rotted chunks, and
     /// does not show that a cache layer whose fingerprint differs from the one in `from` just loses
     /// the selected chunks.
+    ///
+    /// In an overlay, a change is [reverted](Self::revert) where the base has what is wanted.
     ///
     /// It holds the writer while it compares and copies. Batches submitted meanwhile come after it,
     /// so load the chunks that you hold in memory again before you save them. A streamer has a
@@ -84,10 +87,29 @@ impl Database {
                 part.tables[1] = None;
             }
             let layers = [live.id, source.map_or(live.id, |source| source.id)];
-            changed += restore_part(&mut tx, &now.view, layers, part)?;
+            let overlay = Uncovering::begin(&mut tx, &now.view, &live, &part)?;
+            let mut as_seen = None;
+            match &overlay {
+                Some(overlay) if overlay.starts_from_base => {
+                    as_seen = Some(count_differences(&part)?);
+                    part.tables[0] = overlay.table_of_base(&tx);
+                }
+                Some(overlay) => overlay.drop_idle_marks(&mut tx, &now.view, &part.span)?,
+                None => {}
+            }
+            let written = restore_part(&mut tx, &now.view, layers, part, overlay.as_ref())?;
+            changed += as_seen.unwrap_or(written);
         }
         Ok(tx.commit().map(|()| changed)?)
     }
+}
+
+fn count_differences(part: &Part<2>) -> Result<u64> {
+    let part = Part { tables: part.tables.clone(), span: part.span.clone() };
+    part.differences(Comparison::default()).try_fold(0, |count, difference| match difference {
+        Joined::Key(..) => Ok(count + 1),
+        Joined::Gap(_, gap) => unless_damaged::<()>(Err(gap.error)).map(|_| count),
+    })
 }
 
 fn restore_part(
@@ -95,6 +117,7 @@ fn restore_part(
     now: &View,
     [live, source]: [LayerId; 2],
     part: Part<2>,
+    overlay: Option<&Uncovering>,
 ) -> Result<u64, Stop> {
     let check_head = |range: &KeyRange, error: Error| {
         unless_damaged::<()>(Err(error.clone()))?;
@@ -115,8 +138,11 @@ fn restore_part(
                 if let Seen::Unknown(error) = old {
                     check_head(&KeyRange::of_key(&key), error)?;
                 }
-                let chunk = wanted.known()?.map(|found| found.hit().read(source)).transpose()?;
-                tx.set(live, key, chunk.as_ref().map(|chunk| (&**chunk, chunk.stamp)))?;
+                let wanted = wanted.known()?;
+                if !overlay.map_or(Ok(false), |it| it.uncover_or_mark(tx, &key, wanted.as_ref()))? {
+                    let chunk = wanted.map(|found| found.hit().read(source)).transpose()?;
+                    tx.set(live, key, chunk.as_ref().map(|chunk| (&**chunk, chunk.stamp)))?;
+                }
                 changed += 1;
             }
             Joined::Gap(Side::Right, gap) => return Err(gap.error.into()),

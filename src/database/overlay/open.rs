@@ -7,7 +7,7 @@ use crate::database::state::Engine;
 use crate::database::write::declare_like;
 use crate::database::{Database, Options, Snapshot, Transaction};
 use crate::error::{Error, ErrorKind, Result};
-use crate::format::catalog::Catalog;
+
 use crate::format::layer::LayerSpec;
 use crate::format::overlay::BaseLink;
 use crate::format::{LayerId, Version};
@@ -85,7 +85,9 @@ impl Options {
         }
         let under = |view: &View| Base::new(base.clone(), view.layers(), Some(Arc::default()));
         engine.current.publish(|view| view.base = Some(under(view)));
-        if head.catalog.base.is_none_or(|old| old.base != link.base) {
+        // A repaired copy may have its link, and yet lack layers.
+        let lacks_layers = !base::lacking(&head.catalog.user_specs(), base).is_empty();
+        if lacks_layers || head.catalog.base.is_none_or(|old| old.base != link.base) {
             let mut tx = db.write()?;
             adopt_layers(&mut tx, base)?;
             tx.draft(|draft| {
@@ -117,20 +119,10 @@ impl Options {
     }
 }
 
-/// The base's layers that the overlay has neither got nor dropped.
-fn new_layers(ours: &Catalog, base: &View) -> Vec<Arc<LayerSpec>> {
-    let specs: Vec<_> = ours.user_layers().iter().map(|layer| layer.spec.clone()).collect();
-    let hidden: Vec<_> = base::hiding(&specs).collect();
-    let is_new = |spec: &Arc<LayerSpec>| {
-        ours.layer_named(&spec.name).is_none() && hidden.iter().all(|own| own.name != spec.name)
-    };
-    base.layers().into_iter().filter(|spec| spec.is_grid() && is_new(spec)).collect()
-}
-
 /// Gives the overlay an empty layer for each of the base's, since handles go by its own ids.
 pub(in crate::database) fn adopt_layers(tx: &mut Transaction<'_>, base: &View) -> Result<()> {
     tx.declare(LayerId::VALUES)?;
-    for spec in new_layers(&tx.guard().writer().draft.catalog, base) {
+    for spec in base::lacking(&tx.guard().writer().draft.catalog.user_specs(), base) {
         declare_like(tx.engine, &spec)?;
     }
     Ok(())
@@ -141,7 +133,7 @@ fn lay_over_in_memory(engine: &Engine, head: &Region, base: &Arc<View>, link: Ba
     let mut catalog = head.catalog.clone();
     catalog.base = Some(link);
     catalog.declare(&LayerSpec::unnamed(LayerId::VALUES));
-    for spec in new_layers(&head.catalog, base) {
+    for spec in base::lacking(&head.catalog.user_specs(), base) {
         let id = LayerId(catalog.last_layer.min(LayerId::LAST_MADE.0) + 1);
         catalog.declare(&Arc::new(LayerSpec { id, ..LayerSpec::clone(&spec) }));
     }

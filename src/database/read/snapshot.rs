@@ -37,7 +37,8 @@ impl Snapshot {
         Self { engine: engine.clone(), view }
     }
 
-    /// How many commits the database had had. Sealing and compaction do not count.
+    /// How many commits the database had had. Sealing and compaction do not count, except where
+    /// they trim a cache layer to its [cap](crate::LayerOptions::disk_cap).
     pub fn commit_number(&self) -> u64 {
         self.view.commit_number()
     }

@@ -9,6 +9,7 @@ use crate::folder::shelf::Restock;
 use crate::format::header::{Identity, Role};
 use crate::format::layer::LayerSpec;
 use crate::format::ledger::{Sealed, Series};
+use crate::format::overlay::BaseLink;
 use crate::format::range::KeyRange;
 use crate::format::span::Span;
 use crate::format::{FileId, Version};
@@ -110,6 +111,8 @@ impl Fold {
             let mut draft = Draft::create(file, identity, packer.threads);
             (draft.catalog.commit, draft.catalog.time) =
                 (base.head.catalog.commit, base.head.catalog.time);
+            // Should the head be lost, repair can still tell an overlay from a whole database.
+            draft.catalog.base = base.head.catalog.base.map(BaseLink::settled);
             draft.declare(&self.spec);
             let packed = packer.pack(&mut draft, (&self.spec, &codec), &mut items, limit)?;
             let (slot, catalog) = draft.complete()?;

@@ -26,7 +26,7 @@ impl Transaction<'_> {
 
     /// Must come before a change to `key`. It never fails for the base's sake, nor waits for a
     /// network.
-    pub(super) fn mark(
+    pub(in crate::database) fn mark(
         &mut self,
         base: &Base,
         layer: LayerId,

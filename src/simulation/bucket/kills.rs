@@ -6,7 +6,7 @@ use super::store::{Cloud, Connection, Trouble};
 use super::{backed_up, commit_number, content, kit, overlay, publish_one, set};
 use crate::format::bucket::root;
 use crate::remote::store::Action;
-use crate::storage::simulated::Simulated;
+use crate::storage::simulated::{Fault, Simulated};
 use crate::{Database, ErrorKind, Result};
 
 /// The ways in which the last request of a killed process can end.
@@ -284,4 +284,20 @@ fn a_store_that_ignores_conditions_takes_backups_and_no_publishes() {
         assert!(db.publish().unwrap_err().to_string().contains("ignores conditional puts"));
         assert!(content(&cloud) == kit::content(&world.snapshot()).unwrap());
     }
+}
+
+#[test]
+fn a_follow_that_fails_has_not_moved() {
+    let ((cloud, _), disk) = (backed_up(4, 40), Simulated::new(1));
+    let db = overlay(&disk, &cloud.bucket()).unwrap();
+    let before = kit::content(&db.snapshot()).unwrap();
+    publish_one(&cloud, [0; 3], b"theirs").unwrap();
+    disk.fail(0, Fault::DiskFull);
+    assert_eq!(db.follow().unwrap_err().kind(), ErrorKind::Io);
+    disk.heal();
+    assert!(kit::content(&db.snapshot()).unwrap() == before);
+
+    set(&db, [0; 3], Some(b"made from the old chunk"));
+    assert!(db.follow().unwrap());
+    assert_eq!(db.publish().unwrap_err().kind(), ErrorKind::Clash);
 }

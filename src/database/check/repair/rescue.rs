@@ -58,7 +58,7 @@ impl<'a> Rescue<'a> {
         sources: Sources,
         progress: &'a Progress,
     ) -> Result<RepairReport> {
-        let Sources { storage, head, layers, chunks, report, .. } = sources;
+        let Sources { storage, head, layers, base, chunks, report, .. } = sources;
         progress.start(chunks);
         let head_is_sure =
             report.gaps().is_empty() && head.as_ref().is_some_and(|head| head.doubt.is_none());
@@ -66,7 +66,7 @@ impl<'a> Rescue<'a> {
             Self { tx: db.write()?, report, progress, spoiled: HashSet::new(), budget: 0 };
         let old = head.as_ref().map(|head| head.region.clone());
         let (mut specs, mut names) = (Vec::new(), HashSet::new());
-        rescue.start_afresh(&layers.keys().copied().collect(), old.as_deref())?;
+        rescue.start_afresh(&layers.keys().copied().collect(), old.as_deref(), base)?;
         // Of two layers with one name, the older was dropped.
         for (id, (mut spec, sources)) in layers.into_iter().rev() {
             if spec.is_grid() && (spec.name.is_empty() || !names.insert(spec.name.clone())) {
@@ -103,7 +103,12 @@ impl<'a> Rescue<'a> {
     }
 
     /// Takes away what the last checkpoint has left, and goes on counting where the old head was.
-    fn start_afresh(&mut self, layers: &HashSet<LayerId>, old: Option<&Region>) -> Result<()> {
+    fn start_afresh(
+        &mut self,
+        layers: &HashSet<LayerId>,
+        old: Option<&Region>,
+        base: Option<BaseLink>,
+    ) -> Result<()> {
         self.tx.draft(|draft| {
             for layer in
                 draft.catalog.user_layers().iter().map(|layer| layer.id).collect::<Vec<_>>()
@@ -115,8 +120,8 @@ impl<'a> Rescue<'a> {
                 }
             }
             let has_marks = layers.iter().any(|layer| layer.marks_of().is_some());
-            draft.catalog.base = (old.and_then(|old| old.catalog.base).or(draft.catalog.base))
-                .or(has_marks.then_some(BaseLink::LOST));
+            draft.catalog.base =
+                base.or(draft.catalog.base).or(has_marks.then_some(BaseLink::LOST));
             if let Some(old) = old {
                 draft.catalog.commit =
                     draft.catalog.commit.max(old.catalog.commit.min(LAST_NUMBER).saturating_sub(1));

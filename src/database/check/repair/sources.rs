@@ -14,6 +14,7 @@ use crate::folder::{Folder, Pool};
 use crate::format::catalog::Catalog;
 use crate::format::header::Role;
 use crate::format::layer::LayerSpec;
+use crate::format::overlay::BaseLink;
 use crate::format::range::{self, KeyRange};
 use crate::format::span::Span;
 use crate::format::{FileId, LayerId};
@@ -43,6 +44,8 @@ pub(super) struct Sources {
     pub(super) with_checkpoints: Option<Arc<Region>>,
     /// The layers to make, each with what lies under the head, oldest first.
     pub(super) layers: BTreeMap<LayerId, (LayerSpec, Vec<Source>)>,
+    /// An overlay's link, from the newest file that has one.
+    pub(super) base: Option<BaseLink>,
     pub(super) chunks: u64,
     pub(super) report: RepairReport,
 }
@@ -71,6 +74,7 @@ impl Sources {
                 .map(|layer| (layer.id, (LayerSpec::clone(&layer.spec), Vec::new())))
                 .collect(),
             chunks: layers.map(|layer| layer.chunks).fold(0, u64::saturating_add),
+            base: head.as_ref().and_then(|head| head.region.catalog.base),
             head,
             report: RepairReport::new(),
         }
@@ -134,9 +138,15 @@ impl Sources {
         }
         // A region has all that a head had at its commit, and that head may have gone on.
         candidates.sort_by_key(|candidate| (candidate.catalog.commit, candidate.is_head));
+        let is_later = |catalog: &&Catalog| {
+            listing.as_ref().is_none_or(|head| catalog.commit > head.catalog.commit)
+        };
+        let later = candidates.iter().map(|candidate| &candidate.catalog).filter(is_later);
+        sources.base = later.rev().find_map(|catalog| catalog.base).or(sources.base);
         let later_than =
             listing.filter(|_| is_in_doubt).map_or(u64::MAX, |head| head.catalog.commit);
         sources.take_stand_ins(&candidates, missing.as_ref(), later_than);
+        sources.add_layers_of_marks(&candidates);
         Ok(sources)
     }
 
@@ -184,6 +194,24 @@ impl Sources {
         Ok(missing)
     }
 
+    /// A layer that has only removals leaves no region but that of its marks. Without the layer,
+    /// those would hide all of the base's, which takes a head's word.
+    fn add_layers_of_marks(&mut self, candidates: &[Candidate]) {
+        let heads = candidates.iter().filter(|it| it.is_head).map(|it| &it.catalog);
+        let heads: Vec<_> =
+            heads.chain(self.with_checkpoints.iter().map(|it| &it.catalog)).collect();
+        let was_dropped = |id: &LayerId| {
+            heads.iter().any(|head| id.0 <= head.last_layer && head.layer(*id).is_none())
+        };
+        let layers = self.layers.values().filter_map(|(marks, _)| {
+            let id = marks.id.marks_of().filter(|id| !was_dropped(id))?;
+            Some(LayerSpec::plain(id, &marks.name))
+        });
+        for spec in layers.collect::<Vec<_>>() {
+            self.layers.entry(spec.id).or_insert((spec, Vec::new()));
+        }
+    }
+
     /// Without `missing`, nothing says what there was, and all candidates count.
     fn take_stand_ins(
         &mut self,
@@ -197,7 +225,7 @@ impl Sources {
         for Candidate { remains, catalog, .. } in candidates {
             for layer in catalog.user_layers() {
                 let was_dropped = newest_head.is_some_and(|head| {
-                    layer.id.0 <= head.last_layer
+                    layer.id.marks_of().unwrap_or(layer.id).0 <= head.last_layer
                         && head.layer(layer.id).is_none()
                         && catalog.commit <= head.commit
                 });

@@ -51,13 +51,13 @@ pub(crate) fn collect(host: &Arc<Host>, commits: u64) -> Result<Vec<Object>> {
 /// The epoch and id of all that `newest` and the kept roots before it list. Anything unreadable is
 /// an error, since it may list anything.
 fn needed(host: &Arc<Host>, newest: &Root) -> Result<BTreeSet<(u64, u64)>> {
-    let (mut needed, mut floors) = (BTreeSet::new(), BTreeSet::new());
+    let (mut needed, mut backups) = (BTreeSet::new(), BTreeSet::new());
     let mut next = Some(newest.clone());
     while let Some(root) = next {
         next = world::earlier(host, &root, newest.kept_from)?;
         needed.extend(root.earlier.filter(|_| next.is_some()).map(|earlier| earlier.root));
         let world = World::new(host, root);
-        if floors.insert(world.root.floor.change.id) {
+        if backups.insert(world.root.backup.change.id) {
             needed.extend(world.objects()?);
         }
         world

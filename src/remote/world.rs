@@ -48,18 +48,18 @@ pub(crate) struct World {
 impl World {
     /// This makes no request.
     pub(crate) fn new(host: &Arc<Host>, root: Root) -> Arc<Self> {
-        let (source, floor, url) = (Source::new(host, Some(&root)), &root.floor, &host.link.url);
-        let (folder, head) = (BackedFolder::new(&source, floor.manifest), floor.head);
+        let (source, backup, url) = (Source::new(host, Some(&root)), &root.backup, &host.link.url);
+        let (folder, head) = (BackedFolder::new(&source, backup.manifest), backup.head);
         let file = Arc::new(File::remote(url, folder.file(head)));
         let head = Region {
             reader: Reader::plain(file, head.identity, head.commit.end, url, None),
-            catalog: floor.catalog.clone(),
+            catalog: backup.catalog.clone(),
             commit: head.commit,
             covered: head.covered,
         };
         let pool = Pool::new(&Folder::new(&folder.storage(), url), None);
         Arc::new(Self {
-            runs: root.runs.iter().chain(&floor.runs).cloned().collect(),
+            runs: root.runs.iter().chain(&backup.runs).cloned().collect(),
             backed_up: View::of(Arc::new(head), &pool),
             regions: Mutex::new(LruCache::new(OPEN_LEAVES)),
             replaced: Mutex::default(),
@@ -91,7 +91,7 @@ impl World {
 
     /// All objects that the root needs.
     pub(crate) fn objects(&self) -> Result<BTreeSet<Object>> {
-        let mut objects = BTreeSet::from([self.root.floor.manifest]);
+        let mut objects = BTreeSet::from([self.root.backup.manifest]);
         objects.extend(self.manifest()?.0.iter().flat_map(|file| file.objects()));
         self.runs.iter().try_for_each(|run| self.source.objects_of(&run.top, &mut objects))?;
         Ok(objects)
@@ -141,7 +141,7 @@ impl World {
             return Ok(world);
         }
         let mut root = self.earlier()?;
-        while let Some(later) = root.take_if(|root| root.floor.change.number > number) {
+        while let Some(later) = root.take_if(|root| root.backup.change.number > number) {
             root = earlier(self.host(), &later, self.root.kept_from)?;
         }
         let world = root.map(|root| Self::new(self.host(), root));
@@ -184,10 +184,10 @@ pub(super) fn earlier(host: &Arc<Host>, root: &Root, kept_from: u64) -> Result<O
 
 impl Remote for World {
     fn standing(&self) -> Standing {
-        let Root { bucket, number, floor, commit, .. } = &self.root;
-        let moment = Moment { session: Session(floor.change.id), commit: *commit };
-        let published = (*number > floor.change.number).then_some(moment);
-        Standing { bucket: *bucket, number: *number, backup: floor.change.id, published }
+        let Root { bucket, number, backup, commit, .. } = &self.root;
+        let moment = Moment { session: Session(backup.change.id), commit: *commit };
+        let published = (*number > backup.change.number).then_some(moment);
+        Standing { bucket: *bucket, number: *number, backup: backup.change.id, published }
     }
 
     fn backed_up(&self) -> Arc<View> {
@@ -252,7 +252,7 @@ impl Remote for World {
     fn as_it_was(&self, number: u64, layer: &LayerSpec, key: &Key) -> Result<Option<Digest>> {
         let known = if number > self.root.number {
             Ok(Some(Digest::Unknown))
-        } else if number >= self.root.floor.change.number {
+        } else if number >= self.root.backup.change.number {
             let has_changed = self.was_published_after(number, layer.id, key);
             has_changed.map(|has_changed| has_changed.then_some(Digest::Unknown))
         } else {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::Bucket;
-use super::floor::Sender;
+use super::sender::Sender;
 use crate::database::check::checker::{Checker, Depth, Whereabouts};
 use crate::database::copy::last_durable;
 use crate::database::state::Engine;
@@ -13,7 +13,7 @@ use crate::error::{ErrorKind, Result};
 use crate::folder::lineage::{self, Ancestry};
 use crate::format::bucket::manifest::Manifest;
 use crate::format::bucket::page::PageRef;
-use crate::format::bucket::root::{Change, Floor, Root};
+use crate::format::bucket::root::{Change, LastBackup, Root};
 use crate::format::header::Role;
 use crate::format::ledger::Sealed;
 use crate::progress::Progress;
@@ -82,7 +82,7 @@ impl Backup<'_> {
         let before = host.newest_root()?;
         self.check_replaces(before.as_ref())?;
         let is_there = |root: &Root| {
-            (root.floor.head.identity.file, root.floor.head.commit)
+            (root.backup.head.identity.file, root.backup.head.commit)
                 == (head.reader.id(), head.commit)
                 && (root.commit, root.time) == (head.catalog.commit, head.catalog.time)
         };
@@ -100,10 +100,10 @@ impl Backup<'_> {
         let mut upload = Upload::new(host, epoch);
         upload.skip(earlier.0.iter().flat_map(|file| file.objects()))?;
         let mut sender = Sender { upload, progress: self.progress, files: BTreeMap::new() };
-        let floor = self.send(&mut sender, earlier, id)?;
+        let backup = self.send(&mut sender, earlier, id)?;
 
         let (upload, moment) = (&mut sender.upload, lineage::moment(head)?);
-        let basis = |root: Option<&Root>| root.map(|root| (root.epoch, root.floor.change.id));
+        let basis = |root: Option<&Root>| root.map(|root| (root.epoch, root.backup.change.id));
         let landed = host.change_root(id, |root| {
             self.check_replaces(root)?;
             if basis(root) != basis(before.as_ref()) {
@@ -123,7 +123,7 @@ impl Backup<'_> {
                 recent: root.map_or(Vec::new(), |root| root.recent.clone()),
                 required: root.and_then(|root| root.required).map(|_| moment),
                 earlier,
-                floor: Floor { change: Change { id, number }, ..floor.clone() },
+                backup: LastBackup { change: Change { id, number }, ..backup.clone() },
                 layers: Vec::new(),
                 runs: Vec::new(),
             }))
@@ -134,7 +134,7 @@ impl Backup<'_> {
     fn check_replaces(&self, root: Option<&Root>) -> Result<()> {
         let (Some(root), head) = (root, &self.now.head) else { return Ok(()) };
         let refuse = |kind, cause: &str| Err(self.host.link.error(kind, cause));
-        if root.floor.head.identity.database != head.reader.identity().database {
+        if root.backup.head.identity.database != head.reader.identity().database {
             return refuse(ErrorKind::NotOurs, "this bucket holds another database");
         }
         World::new(self.host, root.clone()).view().head.check_understood()?;
@@ -160,7 +160,7 @@ impl Backup<'_> {
         self.checked(|checker| checker.head(&view, is_history)).map(|()| view)
     }
 
-    fn send(&self, sender: &mut Sender<'_>, earlier: &Manifest, id: u64) -> Result<Floor> {
+    fn send(&self, sender: &mut Sender<'_>, earlier: &Manifest, id: u64) -> Result<LastBackup> {
         let now = self.checked_afresh(self.now, false)?;
         let regions = now.shelf.all()?;
         let lacking = regions.iter().filter(|sealed| earlier.file(sealed.file).is_none());
@@ -193,7 +193,7 @@ impl Backup<'_> {
         let heading = head.heading;
         sender.files.insert(head.id(), head);
         let manifest = Manifest(std::mem::take(&mut sender.files).into_values().collect());
-        Ok(Floor {
+        Ok(LastBackup {
             change: Change { id, number: 0 },
             head: heading,
             catalog: now.head.catalog.clone(),

@@ -87,7 +87,7 @@ pub(super) fn bucket_under(engine: &Engine) -> Result<Arc<World>> {
 
 /// The world of `root`, unless that is another than `known`'s.
 pub(super) fn same_world(known: &World, root: Root) -> Result<Arc<World>> {
-    if root.floor.head.identity.database != known.root.floor.head.identity.database {
+    if root.backup.head.identity.database != known.root.backup.head.identity.database {
         return Err(known.host().link.error(ErrorKind::WrongBase, "this now holds another world"));
     }
     Ok(World::new(known.host(), root))
@@ -130,7 +130,7 @@ pub(super) fn forget_publish(db: &Database) -> Result<()> {
 
 pub(super) fn move_to(db: &Database, new: &Arc<World>, outcome: Option<Outcome>) -> Result<()> {
     let engine = db.engine();
-    let has_new_backup = bucket_under(engine)?.root.floor.change != new.root.floor.change;
+    let has_new_backup = bucket_under(engine)?.root.backup.change != new.root.backup.change;
     let steps = match outcome.is_some() || has_new_backup {
         true => plan(&world(engine)?.0, new, outcome)?,
         false => Vec::new(),
@@ -146,14 +146,14 @@ fn apply(db: &Database, new: &Arc<World>, steps: Vec<Step>) -> Result<()> {
     let under = |own: &View| Base::new(view.clone(), own.layers(), old.touched.clone());
     let waiting = engine.current.publish(|own| own.base = Some(under(own))).waiting.clone();
     // A batch that still waits was made from the old commit, and must clash as such.
-    let before = std::mem::take(&mut *engine.made_over.lock());
+    let before = std::mem::take(&mut *engine.bases_of_waiting.lock());
     let places = waiting.iter().flat_map(|batch| batch.iter()).map(|it| (it.0, it.1.clone()));
     let since =
         |place: &(LayerId, Key)| before.get(place).copied().unwrap_or(old.view.as_it_stands());
-    engine.made_over.lock().extend(places.map(|place| (place.clone(), since(&place))));
+    engine.bases_of_waiting.lock().extend(places.map(|place| (place.clone(), since(&place))));
     commit_move(&mut tx, (&now, &old), &view, steps).inspect_err(|_| {
         engine.current.publish(|own| own.base = Some(old.clone()));
-        *engine.made_over.lock() = before;
+        *engine.bases_of_waiting.lock() = before;
     })
 }
 
@@ -176,7 +176,9 @@ fn commit_move(
             .sent
             .zip(chunk)
             .is_some_and(|(sent, chunk)| version_of(chunk.as_ref(), sent.publish) == sent);
-        if has_landed && is_as_sent && !engine.made_over.lock().contains_key(&(layer, key.clone()))
+        if has_landed
+            && is_as_sent
+            && !engine.bases_of_waiting.lock().contains_key(&(layer, key.clone()))
         {
             tx.unset(layer, &key)?;
         } else {
@@ -225,7 +227,7 @@ fn plan(now: &View, new: &Arc<World>, outcome: Option<Outcome>) -> Result<Vec<St
                 (Some(number), ..) => Digest::AsOf(new.root.bucket, number),
                 (None, Digest::AsOf(bucket, number), Some(target))
                     if bucket == new.root.bucket
-                        && number < new.root.floor.change.number
+                        && number < new.root.backup.change.number
                         && !spec.is_cache() =>
                 {
                     new.as_it_was(number, target, &key)?.unwrap_or(seen.replaced)

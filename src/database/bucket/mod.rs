@@ -3,12 +3,12 @@
 mod backup;
 #[cfg(feature = "bucket")]
 mod connect;
-mod floor;
 mod follow;
 mod handle;
 mod open;
 mod outgoing;
 mod publish;
+mod sender;
 
 #[cfg(feature = "bucket")]
 pub use connect::BucketOptions;

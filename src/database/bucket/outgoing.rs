@@ -111,7 +111,7 @@ impl Outgoing {
                 continue;
             };
             let since = |change: &Change| match change.replaced {
-                Digest::AsOf(_, number) if number >= now.root.floor.change.number => Some(number),
+                Digest::AsOf(_, number) if number >= now.root.backup.change.number => Some(number),
                 _ => None,
             };
             let keys = |is_compared: bool| -> Vec<Key> {

@@ -132,7 +132,7 @@ impl Publish<'_> {
         self.outgoing.check(&now, &targets)?;
         self.seen = Some(root.clone());
 
-        let basis = (root.epoch, root.floor.change.id);
+        let basis = (root.epoch, root.backup.change.id);
         if self.sent.as_ref().is_none_or(|sent| (sent.basis, &sent.targets) != (basis, &targets)) {
             let run = self.outgoing.send(&now, &targets)?;
             self.note_sent()?;
@@ -142,7 +142,7 @@ impl Publish<'_> {
             return Ok(None);
         };
         let (number, commit) = (root.number + 1, root.commit + 1);
-        let required = Some(Moment { session: Session(root.floor.change.id), commit });
+        let required = Some(Moment { session: Session(root.backup.change.id), commit });
         let mut next = Root { number, commit, time: crate::stamp::now(), required, ..root.clone() };
         let new =
             targets.into_iter().flatten().filter(|it| view.head.catalog.layer(it.id).is_none());

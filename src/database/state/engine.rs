@@ -49,7 +49,7 @@ pub(in crate::database) struct Engine {
     pub(in crate::database) exchanging: Mutex<()>,
     /// For the keys of batches that waited when an overlay last followed: what they were made over.
     /// Only the holder of the writer takes it.
-    pub(in crate::database) made_over: Mutex<BTreeMap<(LayerId, Key), Digest>>,
+    pub(in crate::database) bases_of_waiting: Mutex<BTreeMap<(LayerId, Key), Digest>>,
     writer: WriterSlot,
     is_closing: AtomicBool,
 }
@@ -80,7 +80,7 @@ impl Engine {
             known_layers: Mutex::default(),
             #[cfg(any(feature = "bucket", fuzzing))]
             exchanging: Mutex::default(),
-            made_over: Mutex::default(),
+            bases_of_waiting: Mutex::default(),
             writer: WriterSlot::new(writing),
             is_closing: AtomicBool::new(false),
         })

@@ -110,7 +110,7 @@ impl Queue {
             self.changed.wait(&mut inner);
         }
         inner.prepare(start)?;
-        batch.counterfoils.set(SaveState::Waiting);
+        batch.receipts.set(SaveState::Waiting);
         let (end, outcome) = (inner.batches.len(), Arc::<Outcome>::default());
         let batch = Queued::new(std::mem::take(batch), Some(outcome.clone()));
         self.replace(inner, end..end, [batch], current);
@@ -137,12 +137,12 @@ impl Queue {
             (len, first) = (len + last.changes.len(), first - 1);
         }
         let batch = std::mem::take(batch);
-        batch.counterfoils.set(SaveState::Waiting);
+        batch.receipts.set(SaveState::Waiting);
         if first == end {
             self.replace(inner, end..end, [Queued::new(batch, None)], current);
         } else {
             let mut all = BatchContent::of_ordered(&inner.batches[first..]);
-            all.add(&batch.changes, &batch.counterfoils);
+            all.add(&batch.changes, &batch.receipts);
             self.replace(inner, first..end, [Queued::new(all, None)], current);
         }
         Ok(())
@@ -231,7 +231,7 @@ impl Queue {
         let (all, plain): (_, Vec<_>) = (inner.batches.clone(), inner.plain().cloned().collect());
         self.replace(inner, 0..all.len(), plain, current);
         let taken = BatchContent::of_ordered(&all);
-        taken.counterfoils.set(SaveState::Unsubmitted);
+        taken.receipts.set(SaveState::Unsubmitted);
         Some(taken)
     }
 
@@ -249,7 +249,7 @@ impl Queue {
             && let Some(lost) = self.take_back(current)
         {
             log::error!("{} changes are lost: {error}", lost.changes.len());
-            lost.counterfoils.set(SaveState::Dropped);
+            lost.receipts.set(SaveState::Dropped);
             self.inner.lock().failure = Some(error);
         }
     }

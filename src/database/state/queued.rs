@@ -3,20 +3,20 @@
 use std::sync::Arc;
 
 use super::outcome::Outcome;
-use super::receipt::Counterfoils;
+use super::receipt::ReceiptUpdaters;
 use crate::view::Pending;
 
 /// A batch's changes, with the receipts that follow them.
 #[derive(Clone, Default)]
 pub(in crate::database) struct BatchContent {
     pub(in crate::database) changes: Pending,
-    pub(in crate::database) counterfoils: Counterfoils,
+    pub(in crate::database) receipts: ReceiptUpdaters,
 }
 
 #[derive(Clone)]
 pub(in crate::database) struct Queued {
     pub(in crate::database) changes: Arc<Pending>,
-    pub(in crate::database) counterfoils: Counterfoils,
+    pub(in crate::database) receipts: ReceiptUpdaters,
     /// A plain batch has one, and leaves the queue after one try. A saver's is ordered: it stays
     /// until it has landed, and nothing lands without it.
     pub(in crate::database) ticket: Option<Arc<Outcome>>,
@@ -24,7 +24,7 @@ pub(in crate::database) struct Queued {
 
 impl Queued {
     pub(super) fn new(content: BatchContent, ticket: Option<Arc<Outcome>>) -> Self {
-        Self { changes: Arc::new(content.changes), counterfoils: content.counterfoils, ticket }
+        Self { changes: Arc::new(content.changes), receipts: content.receipts, ticket }
     }
 
     pub(in crate::database) fn is_ordered(&self) -> bool {
@@ -37,13 +37,13 @@ impl BatchContent {
     pub(super) fn of_ordered(batches: &[Queued]) -> Self {
         let mut all = Self::default();
         for batch in batches.iter().filter(|batch| batch.is_ordered()) {
-            all.add(&batch.changes, &batch.counterfoils);
+            all.add(&batch.changes, &batch.receipts);
         }
         all
     }
 
-    pub(in crate::database) fn add(&mut self, later: &Pending, counterfoils: &Counterfoils) {
+    pub(in crate::database) fn add(&mut self, later: &Pending, receipts: &ReceiptUpdaters) {
         self.changes.add(later);
-        self.counterfoils.add(counterfoils);
+        self.receipts.add(receipts);
     }
 }

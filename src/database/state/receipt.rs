@@ -38,9 +38,9 @@ impl Receipt {
 }
 
 /// The end of a receipt that travels with the changes.
-struct Counterfoil(Receipt);
+struct ReceiptUpdater(Receipt);
 
-impl Drop for Counterfoil {
+impl Drop for ReceiptUpdater {
     fn drop(&mut self) {
         self.0.set(SaveState::Dropped);
     }
@@ -48,12 +48,12 @@ impl Drop for Counterfoil {
 
 /// Those of one batch. Once its last copy is dropped unsaved, its receipts say so.
 #[derive(Clone, Default)]
-pub(in crate::database) struct Counterfoils(Vec<Arc<Counterfoil>>);
+pub(in crate::database) struct ReceiptUpdaters(Vec<Arc<ReceiptUpdater>>);
 
-impl Counterfoils {
+impl ReceiptUpdaters {
     pub(in crate::database) fn issue(&mut self) -> Receipt {
         let receipt = Receipt(Arc::new(Mutex::new(SaveState::Unsubmitted)));
-        self.0.push(Arc::new(Counterfoil(receipt.clone())));
+        self.0.push(Arc::new(ReceiptUpdater(receipt.clone())));
         receipt
     }
 
@@ -63,11 +63,11 @@ impl Counterfoils {
 
     /// Leaves out those whose receipts nobody has any more, or a long stall would pile them up.
     pub(in crate::database) fn add(&mut self, more: &Self) {
-        let is_watched = |counterfoil: &&Arc<Counterfoil>| Arc::strong_count(&counterfoil.0.0) > 1;
+        let is_watched = |updater: &&Arc<ReceiptUpdater>| Arc::strong_count(&updater.0.0) > 1;
         self.0.extend(more.0.iter().filter(is_watched).cloned());
     }
 
     pub(in crate::database) fn set(&self, state: SaveState) {
-        self.0.iter().for_each(|counterfoil| counterfoil.0.set(state));
+        self.0.iter().for_each(|updater| updater.0.set(state));
     }
 }

@@ -47,7 +47,8 @@ impl Transaction<'_> {
             Ok(true) if is_removal && !is_vacant() => Digest::Absent,
             Ok(true) => return Ok(()),
             Ok(false) if base.view.remote.is_some() => {
-                let earlier = self.engine.made_over.lock().get(&(layer, key.clone())).copied();
+                let earlier =
+                    self.engine.bases_of_waiting.lock().get(&(layer, key.clone())).copied();
                 earlier.unwrap_or_else(|| base.view.as_it_stands())
             }
             Ok(false) if !is_cache => match without_network(|| base.digest(layer, key)) {
@@ -95,7 +96,7 @@ impl Transaction<'_> {
     /// Takes the overlay's chunk and mark away, so that the base shows.
     pub(in crate::database) fn unset(&mut self, layer: LayerId, key: &Key) -> Result<()> {
         self.declare(layer)?;
-        self.engine.made_over.lock().remove(&(layer, key.clone()));
+        self.engine.bases_of_waiting.lock().remove(&(layer, key.clone()));
         self.draft(|draft| {
             draft.remove(layer, key.clone())?;
             match draft.catalog.layer(layer.marks()) {

@@ -58,7 +58,7 @@ impl Saver {
 
     /// Follows the present batch, for instance to confirm a trade only once it is on disk.
     pub fn receipt(&mut self) -> Receipt {
-        self.batch.content.counterfoils.issue()
+        self.batch.content.receipts.issue()
     }
 
     /// Hands the batch over and starts a new one. It never waits, however far behind the disk is.
@@ -114,9 +114,8 @@ impl Saver {
     /// # Errors
     /// [`NotFound`](crate::ErrorKind::NotFound) if any other layer is missing. Nothing is added.
     pub fn put_back(&mut self, earlier: &Batch) -> Result<()> {
-        let BatchContent { changes: earlier, counterfoils } = &earlier.content;
-        let mut all =
-            BatchContent { counterfoils: counterfoils.clone(), ..BatchContent::default() };
+        let BatchContent { changes: earlier, receipts } = &earlier.content;
+        let mut all = BatchContent { receipts: receipts.clone(), ..BatchContent::default() };
         for (old_id, changes) in &earlier.layers {
             let mut id = LayerId::VALUES;
             if let Some(old) = earlier.specs.get(old_id) {
@@ -134,13 +133,13 @@ impl Saver {
                 .iter()
                 .for_each(|(key, change)| all.changes.set(id, key.clone(), change.clone()));
         }
-        all.add(&self.batch.content.changes, &self.batch.content.counterfoils);
+        all.add(&self.batch.content.changes, &self.batch.content.receipts);
         self.batch.content = all;
         Ok(())
     }
 
     fn hand_over(&mut self) -> Result<()> {
-        if self.batch.is_empty() && self.batch.content.counterfoils.is_empty() {
+        if self.batch.is_empty() && self.batch.content.receipts.is_empty() {
             return Ok(());
         }
         enqueue_ordered(self.db.engine(), &mut self.batch)

@@ -48,7 +48,7 @@ impl Transaction<'_> {
         });
         // A receipt says so first, for whoever finds the queue empty.
         for (batch, _) in batches.iter().zip(&outcomes).filter(|(_, outcome)| outcome.is_ok()) {
-            batch.counterfoils.set(SaveState::Saved);
+            batch.receipts.set(SaveState::Saved);
         }
         let is_news = engine.queue.settle(&batches, &committed, lost, &engine.current);
         if let Some(error) = committed.as_ref().err().filter(|_| is_news) {

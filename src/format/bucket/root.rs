@@ -30,7 +30,7 @@ pub(crate) struct Run {
 
 /// The last backup, over which all publishes lie.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Floor {
+pub(crate) struct LastBackup {
     /// The id and number of the change that made it.
     pub(crate) change: Change,
     pub(crate) head: Heading,
@@ -74,7 +74,7 @@ pub(crate) struct Root {
     /// Once there has been a publish: the state that a backup has to descend from.
     pub(crate) required: Option<Moment>,
     pub(crate) earlier: Option<Earlier>,
-    pub(crate) floor: Floor,
+    pub(crate) backup: LastBackup,
     /// Those that publishes have added.
     pub(crate) layers: Vec<Arc<LayerSpec>>,
     /// What has been published since the backup, newest first.
@@ -94,14 +94,14 @@ impl Root {
 
     /// The backup's catalog with all that publishes have added.
     pub(crate) fn catalog(&self) -> Catalog {
-        let mut catalog = self.floor.catalog.clone();
+        let mut catalog = self.backup.catalog.clone();
         self.layers.iter().for_each(|spec| catalog.declare(spec));
         Catalog { commit: self.commit, time: self.time, ..catalog }
     }
 
     pub(crate) fn encode(&self) -> Vec<u8> {
         let mut bytes = self.bucket.to_le_bytes().to_vec();
-        let (out, floor) = (&mut bytes, &self.floor);
+        let (out, backup) = (&mut bytes, &self.backup);
         for number in [self.number, self.kept_from, self.epoch, self.commit, self.time] {
             wire::put_varint(out, number);
         }
@@ -113,15 +113,15 @@ impl Root {
             earlier.root.encode(out);
             wire::put_varint(out, earlier.until);
         });
-        put_change(out, floor.change);
-        floor.head.encode(out);
-        wire::put_bytes(out, &floor.catalog.encode(floor.head.identity.version));
+        put_change(out, backup.change);
+        backup.head.encode(out);
+        wire::put_bytes(out, &backup.catalog.encode(backup.head.identity.version));
         wire::put_bytes(
             out,
-            &floor.catalog.annex.map_or(Vec::new(), |_| floor.catalog.encode_annex()),
+            &backup.catalog.annex.map_or(Vec::new(), |_| backup.catalog.encode_annex()),
         );
-        floor.manifest.encode(out);
-        put_runs(out, &floor.runs);
+        backup.manifest.encode(out);
+        put_runs(out, &backup.runs);
         wire::put_list(out, &self.layers, |out, spec| LayerState::empty(spec.clone()).encode(out));
         put_runs(out, &self.runs);
         bytes
@@ -147,21 +147,27 @@ impl Root {
             recent: fields.list(change)?,
             required: fields.list(change)?.pop().map(moment),
             earlier: fields.list(earlier)?.pop(),
-            floor: floor(fields)?,
+            backup: backup(fields)?,
             layers: fields.list(layer)?,
             runs: runs(fields)?,
         })
     }
 }
 
-fn floor(fields: &mut Fields<'_>) -> Result<Floor, Unreadable> {
+fn backup(fields: &mut Fields<'_>) -> Result<LastBackup, Unreadable> {
     let (change, head) = (change(fields)?, Heading::parse(fields)?);
     let mut catalog = Catalog::parse(fields.bytes()?, head.identity.version)?;
     let annex = fields.bytes()?;
     if catalog.annex.is_some() {
         catalog.add_annex(Some(annex));
     }
-    Ok(Floor { change, head, catalog, manifest: Object::parse(fields, None)?, runs: runs(fields)? })
+    Ok(LastBackup {
+        change,
+        head,
+        catalog,
+        manifest: Object::parse(fields, None)?,
+        runs: runs(fields)?,
+    })
 }
 
 fn put_change(out: &mut Vec<u8>, change: Change) {

@@ -6,7 +6,7 @@ use std::alloc::System;
 use std::hint::black_box;
 use std::path::Path;
 
-use regionstore::{Database, Options, Progress};
+use regionstore::{Database, Options};
 use stats_alloc::{INSTRUMENTED_SYSTEM, Region, StatsAlloc};
 use support::frames::Frames;
 use support::world::{Result, World};
@@ -38,7 +38,7 @@ fn compaction(name: &str, world: &World, folder: &Path) -> Result<()> {
         chunks.iter().try_for_each(|(position, bytes)| tx.put(&layer, *position, bytes))?;
         tx.commit()?;
         let (loading, fresh) = (start.elapsed().as_secs_f64(), support::disk_bytes(&path));
-        let compact = || if is_quick { db.compact_quick(&Progress::new()) } else { db.compact() };
+        let compact = || if is_quick { db.compact_quick() } else { db.compact() };
         let time = seconds(|| compact().expect("compaction"));
         let (call, size) =
             (if is_quick { "compact_quick" } else { "compact" }, support::disk_bytes(&path));

@@ -9,7 +9,19 @@ from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 import xxhash
-from second_reader import Chunk, Digits, Layer, Layers, field, layer_list, number, read, show, unpack, varint
+from second_reader import (
+    Chunk,
+    Digits,
+    Layer,
+    Layers,
+    field,
+    layer_list,
+    number,
+    read,
+    show,
+    unpack,
+    varint,
+)
 
 BLOCK: int = 16384
 Item = TypeVar("Item")

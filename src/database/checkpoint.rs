@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::handle::Database;
 use super::read::{Snapshot, values};
-use super::seal::{Order, Scope};
+use super::seal::{RunOptions, Scope};
 use super::state::Wanted;
 use super::write::Transaction;
 use crate::error::{ErrorKind, Result};
@@ -46,7 +46,7 @@ impl Database {
         }
         let is_format_1 = || engine.current.head().version() == Version::One;
         if is_format_1()
-            && let Err(error) = upkeep.seal(Order::new(Scope::Due), &Progress::new())
+            && let Err(error) = upkeep.seal(RunOptions::new(Scope::Due), &Progress::new())
         {
             // Damage does not stop the upgrade, and so need not stop this.
             if is_format_1() {

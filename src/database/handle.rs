@@ -73,7 +73,7 @@ impl Database {
         self.engine().options.read_only
     }
 
-    /// How many threads one call may work on; see [`Options::threads`].
+    /// How many threads one call may work on; see [`Options::threads`](crate::Options::threads).
     pub fn threads(&self) -> usize {
         self.engine().options.threads.count()
     }

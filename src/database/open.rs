@@ -115,12 +115,12 @@ impl Options {
         {
             return Ok(self.reader_of(home, opened));
         }
-        let (tenancy, lock) = home.open_for_writing(self.create)?;
-        let (head, recovery) = (tenancy.opened.region.clone(), recovery(&tenancy.opened));
-        let writer = Writer::new(home.storage(), tenancy.opened, self.threads);
+        let (writable, lock) = home.open_for_writing(self.create)?;
+        let (head, recovery) = (writable.opened.region.clone(), recovery(&writable.opened));
+        let writer = Writer::new(home.storage(), writable.opened, self.threads);
         let writing = Writing::new(writer, Session(home.storage().random()), lock);
         let engine = Engine::new(self, home, head, Some(writing));
-        let upkeep = Upkeep::new(&engine, Sweeper::new(tenancy.pin, tenancy.has_leftovers));
+        let upkeep = Upkeep::new(&engine, Sweeper::new(writable.pin, writable.has_leftovers));
         if engine.home.folder().is_some() && !self.is_stepped {
             engine.schedule.set_worker(Arc::downgrade(&upkeep) as std::sync::Weak<dyn Worker>);
         }

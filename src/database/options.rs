@@ -38,7 +38,6 @@ pub struct Options {
     pub(crate) thinning: Option<Arc<dyn Thinning>>,
     /// No thread is started: a test takes the background's steps itself.
     pub(super) is_stepped: bool,
-    least_region_len: u64,
 }
 
 impl Default for Options {
@@ -59,7 +58,6 @@ impl Default for Options {
             accepts_patched_base: false,
             thinning: None,
             is_stepped: false,
-            least_region_len: LEAST_REGION_LEN,
         }
     }
 }
@@ -114,11 +112,15 @@ impl Options {
         Self { auto_seal, ..self }
     }
 
-    /// The least that is appended to a head before it is sealed. 8 MiB by default. Setting it
-    /// also cuts sealed regions, which are otherwise 16 MiB long, to about this length: to no less
-    /// than 1 MiB and no more than 16.
+    /// The least that is appended to a head before it is sealed. 8 MiB by default.
     pub fn seal_after(self, bytes: u64) -> Self {
-        Self { seal_after: bytes, region_len: bytes, ..self }
+        Self { seal_after: bytes, ..self }
+    }
+
+    /// About how long sealed regions are, from 1 MiB to the default of 16. Sealing needs free room
+    /// for one, so shorter ones suit a small disk, at the price of more files.
+    pub fn region_bytes(self, bytes: u64) -> Self {
+        Self { region_len: bytes.clamp(LEAST_REGION_LEN, LONGEST_REGION_LEN), ..self }
     }
 
     /// Bytes of submitted batches that may wait at a time. 32 MiB by default. An empty queue takes
@@ -155,13 +157,13 @@ impl Options {
     }
 
     pub(super) fn region_len(&self) -> u64 {
-        self.region_len.clamp(self.least_region_len, LONGEST_REGION_LEN)
+        if self.is_stepped { self.seal_after.clamp(1, self.region_len) } else { self.region_len }
     }
 
     /// Without background threads, and with regions as short as `seal_after`.
     #[cfg(any(test, fuzzing))]
     pub(crate) fn stepped(self) -> Self {
-        Self { is_stepped: true, least_region_len: 1, ..self }
+        Self { is_stepped: true, ..self }
     }
 }
 

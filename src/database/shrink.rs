@@ -1,7 +1,7 @@
 //! Sealing and compacting on request.
 
 use super::handle::Database;
-use super::seal::{Order, Scope, Upkeep};
+use super::seal::{RunOptions, Scope, Upkeep};
 use super::write::Transaction;
 use crate::error::Result;
 use crate::progress::Progress;
@@ -24,7 +24,7 @@ impl Database {
 
     /// Like [`seal`](Self::seal), with progress and cancellation.
     pub fn seal_with(&self, progress: &Progress) -> Result<()> {
-        self.with_all_committed()?.seal(Order::new(Scope::Changed), progress)
+        self.with_all_committed()?.seal(RunOptions::new(Scope::Changed), progress)
     }
 
     /// Does on this thread the sealing that is due, which is most often none. A tool that turns
@@ -33,7 +33,12 @@ impl Database {
     ///
     /// # Errors
     /// Those of [`seal`](Self::seal).
-    pub fn seal_due(&self, progress: &Progress) -> Result<()> {
+    pub fn seal_due(&self) -> Result<()> {
+        self.seal_due_with(&Progress::new())
+    }
+
+    /// Like [`seal_due`](Self::seal_due), with progress and cancellation.
+    pub fn seal_due_with(&self, progress: &Progress) -> Result<()> {
         self.with_all_committed()?.seal_due(progress)
     }
 
@@ -55,9 +60,15 @@ impl Database {
         self.with_all_committed()?.compact(progress)
     }
 
-    /// Like [`compact_with`](Self::compact_with) in a fraction of the time, for a result that is about a
-    /// tenth larger. A file that would grow by it, as after `compact`, is left as it is.
-    pub fn compact_quick(&self, progress: &Progress) -> Result<()> {
+    /// Like [`compact`](Self::compact) in a fraction of the time, for a result that is about a
+    /// tenth larger. A file that would grow by it, as after `compact`, is left as it is. Sealing
+    /// in the background waits for it as it does for [`seal`](Self::seal).
+    pub fn compact_quick(&self) -> Result<()> {
+        self.compact_quick_with(&Progress::new())
+    }
+
+    /// Like [`compact_quick`](Self::compact_quick), with progress and cancellation.
+    pub fn compact_quick_with(&self, progress: &Progress) -> Result<()> {
         self.with_all_committed()?.compact_quick(progress)
     }
 

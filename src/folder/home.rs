@@ -33,14 +33,14 @@ pub(crate) struct Home {
 }
 
 /// The file that takes the commits, open for writing.
-pub(crate) struct Tenancy {
+pub(crate) struct WritableHead {
     pub(crate) opened: Opened,
     pub(crate) pin: Option<Arc<Pin>>,
     /// Whether the folder has more than that file and its regions.
     pub(crate) has_leftovers: bool,
 }
 
-impl From<OpenHead> for Tenancy {
+impl From<OpenHead> for WritableHead {
     fn from(head: OpenHead) -> Self {
         Self { opened: head.opened, pin: head.pin, has_leftovers: false }
     }
@@ -123,14 +123,14 @@ impl Home {
     }
 
     /// Takes the writer's lock, and opens the database or with `create` makes an empty one.
-    pub(crate) fn open_for_writing(&mut self, create: bool) -> Result<(Tenancy, Lock)> {
+    pub(crate) fn open_for_writing(&mut self, create: bool) -> Result<(WritableHead, Lock)> {
         match self.shape {
             Shape::Folder => self.open_folder(create),
             _ => self.open_single(),
         }
     }
 
-    fn open_folder(&self, create: bool) -> Result<(Tenancy, Lock)> {
+    fn open_folder(&self, create: bool) -> Result<(WritableHead, Lock)> {
         let folder = &self.at;
         // Not even a lock goes into a folder that is not ours.
         if folder.storage.kind(&folder.path.join(names::WRITER_LOCK))?.is_none()
@@ -140,7 +140,7 @@ impl Home {
             return Err(no_database(&folder.path));
         }
         let lock = folder.lock()?;
-        let tenancy = match folder.open_newest(Access::Write)? {
+        let writable = match folder.open_newest(Access::Write)? {
             Some((head, listing)) => {
                 head.opened.region.check_understood()?;
                 let heads = listing.0.iter().filter(|(_, name)| name.is_some_head()).count();
@@ -150,7 +150,7 @@ impl Home {
                 let has_leftovers = heads > 1
                     || listing.pins().count() > 1
                     || listing.has(|name| name == Name::Unfinished);
-                Tenancy { has_leftovers, ..head.into() }
+                WritableHead { has_leftovers, ..head.into() }
             }
             None if create => {
                 folder.storage.sync_way_to(&folder.path)?;
@@ -158,22 +158,22 @@ impl Home {
             }
             None => return Err(no_database(&folder.path)),
         };
-        Ok((tenancy, lock))
+        Ok((writable, lock))
     }
 
-    fn open_single(&mut self) -> Result<(Tenancy, Lock)> {
+    fn open_single(&mut self) -> Result<(WritableHead, Lock)> {
         let lock = self.lock_single()?;
         let is_there = self.storage().kind(self.path())?.is_some();
-        let tenancy = is_there.then(|| self.reopen_single()).transpose()?;
+        let writable = is_there.then(|| self.reopen_single()).transpose()?;
         // Beside a later release's file, nothing is ours to delete.
-        tenancy.iter().try_for_each(|tenancy| tenancy.opened.region.check_understood())?;
+        writable.iter().try_for_each(|writable| writable.opened.region.check_understood())?;
         self.storage().remove(&names::single_unfinished(self.path()))?;
-        Ok((tenancy.map_or_else(|| self.create_empty(), Ok)?, lock))
+        Ok((writable.map_or_else(|| self.create_empty(), Ok)?, lock))
     }
 
-    fn reopen_single(&self) -> Result<Tenancy> {
+    fn reopen_single(&self) -> Result<WritableHead> {
         let opened = Opened::new(self.storage().open(self.path(), Access::Write)?, None)?;
-        Ok(Tenancy { opened, pin: None, has_leftovers: false })
+        Ok(WritableHead { opened, pin: None, has_leftovers: false })
     }
 
     /// Takes the writer's lock for a single file that is ours or not yet there, under its one name.
@@ -211,7 +211,7 @@ impl Home {
         Ok((home, lock))
     }
 
-    fn create_empty(&self) -> Result<Tenancy> {
+    fn create_empty(&self) -> Result<WritableHead> {
         let (next, draft) = self.begin_next(None, Threads::ONE)?;
         draft.complete()?;
         self.publish(next).map_err(|unpublished| unpublished.error)
@@ -236,7 +236,7 @@ impl Home {
     }
 
     /// Makes a complete, synced file the database.
-    pub(crate) fn publish(&self, next: NextFile) -> Result<Tenancy, Unpublished> {
+    pub(crate) fn publish(&self, next: NextFile) -> Result<WritableHead, Unpublished> {
         let sure = |error: Error| Unpublished { error, is_in_doubt: false };
         let in_doubt = |error: Error| Unpublished { error, is_in_doubt: true };
         let name =
@@ -250,7 +250,7 @@ impl Home {
             error,
             is_in_doubt: !self.surely_lacks(name, next.id),
         })?;
-        let tenancy = match name {
+        let writable = match name {
             Some(name) => self.at.confirm(name).and_then(|()| {
                 let vanished =
                     || Error::at(ErrorKind::Damaged, self.path(), "the new head has vanished");
@@ -261,8 +261,8 @@ impl Home {
                 .sync_folder(storage::parent(self.path()))
                 .and_then(|()| self.reopen_single()),
         };
-        tenancy
-            .map(|tenancy| Tenancy { opened: tenancy.opened.just_synced(), ..tenancy })
+        writable
+            .map(|writable| WritableHead { opened: writable.opened.just_synced(), ..writable })
             .map_err(in_doubt)
     }
 

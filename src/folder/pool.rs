@@ -68,6 +68,10 @@ impl Pool {
         Arc::new(Self { folder: folder.clone(), capacity, mended_blocks, seats: Mutex::default() })
     }
 
+    pub(super) fn has_room_for(&self, mapped_regions: usize) -> bool {
+        mapped_regions <= self.capacity.unwrap_or(MAPPED_REGIONS)
+    }
+
     pub(crate) fn mended_blocks(&self) -> u64 {
         self.mended_blocks.as_ref().map_or(0, |blocks| blocks.load(Relaxed))
     }

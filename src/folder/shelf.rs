@@ -27,6 +27,8 @@ pub(crate) type Seated = arc_swap::Guard<Option<Arc<Region>>>;
 pub(crate) struct Listed {
     pub(crate) sealed: Sealed,
     seat: OnceLock<Arc<Seat>>,
+    /// Where all regions fit in the pool, none has to close, and reads can skip the seat's atomics.
+    kept_open: Option<OnceLock<Arc<Region>>>,
 }
 
 enum Source {
@@ -169,7 +171,13 @@ impl Shelf {
                 regions
             }
         };
-        let listed = |sealed| Listed { sealed, seat: OnceLock::new() };
+        let all_fit =
+            self.pool.has_room_for(regions.len().saturating_mul(self.index()?.pages.len()));
+        let listed = |sealed| Listed {
+            sealed,
+            seat: OnceLock::new(),
+            kept_open: all_fit.then(OnceLock::new),
+        };
         Ok(page.regions.get_or_init(|| regions.into_iter().map(listed).collect()))
     }
 
@@ -190,9 +198,12 @@ impl Shelf {
     #[inline(always)]
     pub(crate) fn region<'a>(
         &self,
-        listed: &Listed,
+        listed: &'a Listed,
         seated: &'a mut Option<Seated>,
     ) -> Result<&'a Arc<Region>> {
+        if let Some(region) = listed.kept_open.as_ref().and_then(OnceLock::get) {
+            return Ok(region);
+        }
         let seat = listed.seat.get_or_init(|| self.pool.seat(listed.sealed.file));
         seat.mark_used();
         let mut found = seat.region.load();
@@ -201,7 +212,11 @@ impl Shelf {
                 self.pool.open(self.head.reader.identity().database, &listed.sealed, seat)?;
             found = Seated::from_inner(Some(opened));
         }
-        Ok(seated.insert(found).as_ref().expect("it has just been opened"))
+        let region = seated.insert(found).as_ref().expect("it has just been opened");
+        if let Some(kept) = listed.kept_open.as_ref().filter(|_| region.reader.is_mapped()) {
+            kept.get_or_init(|| region.clone());
+        }
+        Ok(region)
     }
 
     /// One of the regions that this shelf lists.
@@ -270,7 +285,7 @@ impl Shelf {
         &self,
         draft: &mut Draft,
         mut notes: Ledger,
-        change: &Restock,
+        change: &ShelfChange,
     ) -> Result<()> {
         let is_same_file = draft.identity().file == self.head.reader.id();
         let mut rewritten: Vec<Sealed> = change.added.clone();
@@ -354,12 +369,12 @@ impl Sizes {
 
 /// Regions that go, and those that take their place. Each list is in order of layer and key.
 #[derive(Default)]
-pub(crate) struct Restock {
+pub(crate) struct ShelfChange {
     pub(crate) removed: Vec<Sealed>,
     pub(crate) added: Vec<Sealed>,
 }
 
-impl Restock {
+impl ShelfChange {
     fn removes(&self, sealed: &Sealed) -> bool {
         let place = (sealed.layer, &sealed.range);
         self.removed.binary_search_by(|gone| (gone.layer, &gone.range).cmp(&place)).is_ok()

@@ -234,12 +234,13 @@ impl<'a> Node<'a> {
         self.bitmap() >> (digit & 63) & 1 != 0
     }
 
-    /// A branch's child under a digit that it has.
+    /// A branch's child under a digit that it has. By value it would lie unaligned in the result,
+    /// and loading it from there would stall every step of a look-up.
     #[inline(always)]
-    pub(crate) fn child(self, digit: u8) -> Result<NodeRef, Flaw> {
+    pub(crate) fn child(self, digit: u8) -> Result<&'a NodeRef, Flaw> {
         let start = rank(self.bitmap(), digit) * size_of::<NodeRef>();
         let bytes = self.body.get(start..start + size_of::<NodeRef>()).ok_or(MALFORMED)?;
-        NodeRef::read_from_bytes(bytes).map_err(|_| MALFORMED)
+        NodeRef::ref_from_bytes(bytes).map_err(|_| MALFORMED)
     }
 
     /// A leaf's entry under a digit that it has.

@@ -90,7 +90,8 @@ impl CheckpointRecord {
             if spec.id <= LayerId::LAST { Ok(spec) } else { Err(MALFORMED) }
         };
         Ok(Self {
-            kind: *KINDS.get(usize::from(kind)).ok_or(MALFORMED)?,
+            // A later release's kind is spared, as a person's checkpoint is.
+            kind: KINDS.get(usize::from(kind)).copied().unwrap_or(CheckpointKind::Named),
             name: fields.name()?.into(),
             time: fields.varint()?,
             commit,

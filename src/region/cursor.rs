@@ -75,7 +75,7 @@ impl Cursor {
                 let item = if node.is_leaf() {
                     Item::Entry(node.entry(digit)?)
                 } else {
-                    Item::Node(node.child(digit)?)
+                    Item::Node(*node.child(digit)?)
                 };
                 self.stack.push((Key::child(node.prefix(), digit), item));
             }

@@ -76,7 +76,7 @@ impl Merge<'_> {
         }
         let mut children = [None; 64];
         for (digit, old) in digits() {
-            children[usize::from(digit)] = Some(old.child(digit).map_err(damaged)?);
+            children[usize::from(digit)] = Some(*old.child(digit).map_err(damaged)?);
         }
         if let Some(&digit) = old.and_then(|old| old.prefix().get(depth)) {
             children[usize::from(digit & 63)] = at;

@@ -290,7 +290,7 @@ impl Reader {
                     return node.has(digit).then(|| node.entry(digit)).transpose().map_err(damaged);
                 }
                 Some(&digit) if !node.is_leaf() && node.has(digit) => {
-                    (least_depth, at) = (node.depth() + 1, node.child(digit).map_err(damaged)?);
+                    (least_depth, at) = (node.depth() + 1, *node.child(digit).map_err(damaged)?);
                 }
                 _ => return Ok(None),
             }

@@ -251,8 +251,7 @@ impl Year {
 
     fn back_up(&mut self) {
         let (db, to) = (self.db(), self.path("backups"));
-        if !self.allow(db.backup(&to)) && !self.allow(db.backup_past_damage(&to, &Progress::new()))
-        {
+        if !self.allow(db.backup(&to)) && !self.allow(db.backup_past_damage(&to)) {
             return;
         }
         let backup = Options::new().read_only(true).open_on(self.disk.storage(), &to).unwrap();

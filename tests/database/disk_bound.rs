@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use regionstore::{Database, LayerOptions, Options, Progress, Prune, Stamp};
+use regionstore::{Database, LayerOptions, Options, Prune, Stamp};
 
 use crate::kit;
 
@@ -61,7 +61,7 @@ fn nor_one_with_checkpoints() {
 }
 
 fn short_head(path: &Path) -> Database {
-    Options::new().seal_after(kit::REGION_LEN as u64).open(path).unwrap()
+    kit::short_regions().auto_seal(true).open(path).unwrap()
 }
 
 #[test]
@@ -153,7 +153,7 @@ fn quick_compaction_comes_close_to_the_slow_one_and_never_enlarges() {
         let (layer, size) = (db.layer("terrain").unwrap(), || kit::disk_bytes(folder.path()));
         let quick = || {
             let (before, content) = (size(), kit::content(&db.snapshot()).unwrap());
-            db.compact_quick(&Progress::new()).unwrap();
+            db.compact_quick().unwrap();
             assert!(size() <= before && kit::content(&db.snapshot()).unwrap() == content);
             size()
         };
@@ -196,4 +196,13 @@ fn a_chunk_without_neighbours_costs_little_more_than_one_with_them() {
         kit::disk_bytes(folder.path()) / 3600
     });
     assert!(sizes.iter().all(|&size| size <= sizes[0] + 16), "{sizes:?}");
+}
+
+#[test]
+fn quick_compaction_seals_what_does_not_compress() {
+    let folder = tempfile::tempdir().unwrap();
+    let db = Options::new().auto_seal(false).open(folder.path()).unwrap();
+    fill(&db, "noise", 600);
+    db.compact_quick().unwrap();
+    assert_eq!(kit::region_files(folder.path(), "sealed").len(), 1);
 }

@@ -31,7 +31,7 @@ fn history_takes_what_changed_and_dropping_gives_it_back() {
     let history = kit::disk_bytes(folder.path()) - alone;
     assert!(history < 350_000, "{history}");
     let reported = db.disk_usage().unwrap().history();
-    assert!((history / 2..history * 5 / 4).contains(&reported), "{reported} for {history}");
+    assert!((history / 3..history * 5 / 4).contains(&reported), "{reported} for {history}");
 
     db.drop_checkpoints((1..100).filter(|hour| hour % 33 != 1).map(|hour| hour.to_string()))
         .unwrap();

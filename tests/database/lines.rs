@@ -13,7 +13,7 @@ type Files = BTreeMap<String, Vec<u8>>;
 /// Rewrites some of a world of several regions, and gives what it then holds.
 fn play(path: &Path, seed: u64, seals: bool) -> Content {
     let db = kit::short_regions().open(path).unwrap();
-    let count = if seed == 0 { 1000 } else { 400 };
+    let count = if seed.is_multiple_of(5) { 1000 } else { 400 };
     let chunks = (0..count).map(|x| ([x, 0, 0], kit::noise(seed << 32 | x as u64, 3000)));
     kit::put_all(&db, &db.layer("terrain").unwrap(), chunks);
     if seals {

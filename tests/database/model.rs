@@ -377,6 +377,7 @@ fn run(seed: u64, is_folder: bool, mapped: bool) {
         .mapped(mapped)
         .cache_bytes(100_000)
         .seal_after(150_000)
+        .region_bytes(kit::REGION_LEN as u64)
         .open_regions(8);
     let db = options.open(folder.path().join("world")).unwrap();
     let reader = options.clone().read_only(true).open(db.path()).unwrap();

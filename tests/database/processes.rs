@@ -182,7 +182,8 @@ fn more_regions_and_checkpoints_than_descriptors_work() {
 #[ignore = "run by its parent"]
 fn large_world_child() {
     let Some(path) = world_of_parent() else { return };
-    let db = Options::new().threads(1).seal_after(4 << 20).open(path).unwrap();
+    let db =
+        Options::new().threads(1).seal_after(4 << 20).region_bytes(4 << 20).open(path).unwrap();
     let layer =
         db.layer_with("terrain", regionstore::LayerOptions::new().compressed(false)).unwrap();
     let (chunks, mut chunk) = (kit::rounds("REGIONSTORE_MEGABYTES", 200) as i32, vec![1; 1 << 20]);

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use regionstore::{Database, ErrorKind, Options, Progress, Selection, repair};
+use regionstore::{Database, ErrorKind, Options, Selection, repair};
 use tempfile::TempDir;
 
 use crate::kit;
@@ -115,7 +115,7 @@ fn a_backup_past_damage_keeps_the_last_good_version() {
     assert!(read() == earlier);
 
     for _ in 0..2 {
-        let report = db.backup_past_damage(&to, &Progress::new()).unwrap();
+        let report = db.backup_past_damage(&to).unwrap();
         assert_eq!((report.kept_versions(), report.damage().len()), (1, 1));
         assert!(read()[&kit::chunk_at("terrain", ROTTEN)].0 == version(1));
         assert!(read()[&kit::chunk_at("terrain", [0; 3])].0 == kit::noise(1 << 32, 2000));

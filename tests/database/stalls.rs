@@ -5,14 +5,15 @@ use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Arc, Barrier, Mutex, mpsc};
 use std::task::{Context, Wake, Waker};
 
-use regionstore::{Batch, Database, Error, ErrorKind, Options, Progress};
+use regionstore::{Batch, Database, Error, ErrorKind, Progress};
 
 use crate::kit;
 
 #[test]
 fn saving_and_sealing_go_on_while_a_compaction_stands_still() {
     let folder = tempfile::tempdir().unwrap();
-    let db = Options::new().seal_after(256 << 10).open(folder.path()).unwrap();
+    let db =
+        kit::short_regions().auto_seal(true).seal_after(256 << 10).open(folder.path()).unwrap();
     let layer = db.layer("terrain").unwrap();
     let chunks = |round: u64, xs: std::ops::Range<i32>| {
         xs.map(move |x| ([x, 0, 0], kit::noise(round << 32 | x as u64, 4000)))

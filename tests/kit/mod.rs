@@ -23,7 +23,8 @@ pub const REGION_LEN: usize = 1 << 20;
 
 /// For a world of several regions that is still small, and is sealed only on request.
 pub fn short_regions() -> regionstore::Options {
-    regionstore::Options::new().seal_after(REGION_LEN as u64).auto_seal(false)
+    let len = REGION_LEN as u64;
+    regionstore::Options::new().seal_after(len).region_bytes(len).auto_seal(false)
 }
 
 /// How many rounds a seeded test makes: `quick`, unless the variable asks for a long run.

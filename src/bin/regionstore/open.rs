@@ -96,7 +96,7 @@ impl Opener {
     /// Ends a command that may have written, with the sealing that keeps the database small.
     pub fn close(&self, db: Database) -> Result {
         if !db.is_read_only() {
-            db.seal_due(&LongWork::start("freeing space").progress).map_err(|error| {
+            db.seal_due_with(&LongWork::start("freeing space").progress).map_err(|error| {
                 let Failure { status, message } = error.into();
                 status.because(format!("the change is stored, but in freeing space: {message}"))
             })?;

@@ -106,8 +106,9 @@ fn layer_lens(engine: &Engine, now: &Arc<View>, spec: &LayerSpec) -> Result<(u64
     };
     // Parity takes a 128th, or as much as the dictionary.
     let own_cost = files * FILE_COST + (content / 128).max(dictionary) + dictionary * files.max(1);
+    let unsettled_files = (regions.len() - compacted.len()) as u64;
     Ok((
-        settled as u64 + payloads + overhead,
+        settled as u64 + payloads + overhead + unsettled_files * FILE_COST,
         settled as u64 + content + if compacted.is_empty() { own_cost } else { 0 },
     ))
 }

@@ -113,10 +113,15 @@ impl Database {
         self.back_up(to.as_ref(), progress, false)
     }
 
-    /// Like [`backup_with`](Self::backup_with), but damage does not stop it. What parity can rebuild
+    /// Like [`backup`](Self::backup), but damage does not stop it. What parity can rebuild
     /// is copied whole. A chunk or value that it cannot keeps the version that `to` had, and
     /// without one reads as damaged there too. The report lists the damage.
-    pub fn backup_past_damage(
+    pub fn backup_past_damage(&self, to: impl AsRef<Path>) -> Result<BackupReport> {
+        self.backup_past_damage_with(to, &Progress::new())
+    }
+
+    /// Like [`backup_past_damage`](Self::backup_past_damage), with progress and cancellation.
+    pub fn backup_past_damage_with(
         &self,
         to: impl AsRef<Path>,
         progress: &Progress,

@@ -29,7 +29,7 @@ impl Snapshot {
             return Err(Error::at(ErrorKind::AlreadyExists, to, cause));
         }
         db.restore(self, &Selection::everything())?;
-        db.seal_due(&Progress::new())?;
+        db.seal_due_with(&Progress::new())?;
         db.close()
     }
 }

@@ -7,7 +7,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::site::Watch;
+use super::context::RunMonitor;
 use super::store::{Destination, Store};
 use crate::database::state::Engine;
 use crate::error::{Result, unless_damaged};
@@ -25,7 +25,7 @@ use crate::view::diff::{self, Comparison, Source};
 use crate::view::join::{Joined, Seen};
 
 /// Archives every checkpoint up to the commit of `target`, which becomes the history's base.
-pub(super) fn archive(engine: &Engine, target: &Arc<View>, watch: &Watch) -> Result<()> {
+pub(super) fn archive(engine: &Engine, target: &Arc<View>, monitor: &RunMonitor) -> Result<()> {
     let history = &target.head.catalog.history;
     let end = KeptCommit { number: target.commit_number(), at: target.head.commit };
     let mut stops: Vec<KeptCommit> = history.next_base.into_iter().collect();
@@ -40,7 +40,7 @@ pub(super) fn archive(engine: &Engine, target: &Arc<View>, watch: &Watch) -> Res
     // No checkpoint need have kept the old base itself. If the list is unreadable, one may have.
     let newest = unless_damaged(target.last_checkpoints(0..=from.number))?;
     let mut seen_by = newest.map_or(Some(from.number), |newest| newest.last().copied());
-    let mut archiver = Archiver { store: Store::new(Destination::Live(engine), target), watch };
+    let mut archiver = Archiver { store: Store::new(Destination::Live(engine), target), monitor };
     let mut old = target.kept(from)?;
     for to in stops.chain([end]) {
         let new = target.kept(to)?;
@@ -54,7 +54,7 @@ pub(super) fn archive(engine: &Engine, target: &Arc<View>, watch: &Watch) -> Res
 
 pub(super) struct Archiver<'a> {
     pub(super) store: Store<'a>,
-    pub(super) watch: &'a Watch,
+    pub(super) monitor: &'a RunMonitor,
 }
 
 /// The change of one layer from one kept commit to the next.
@@ -99,7 +99,7 @@ impl Archiver<'_> {
                 Joined::Gap(_, gap) => {
                     unless_damaged::<()>(Err(gap.error.clone()))?;
                     if !stride.spec.is_cache() {
-                        self.watch.note(gap.error);
+                        self.monitor.note(gap.error);
                     }
                     self.add_gap(Some(layer), gap.range, 0..=until);
                 }
@@ -110,7 +110,7 @@ impl Archiver<'_> {
             if self.store.is_full() {
                 self.store.flush()?;
             }
-            self.watch.advance(0)?;
+            self.monitor.advance(0)?;
         }
         self.add_page(layer, until, &mut changed);
         Ok(())
@@ -166,7 +166,7 @@ impl Archiver<'_> {
                 if is_needed {
                     let cause = format!("only checkpoints held it, and {}", error.cause());
                     let path = error.path().unwrap_or(view.head.reader.path());
-                    self.watch.note_loss(
+                    self.monitor.note_loss(
                         stride.spec,
                         key,
                         &crate::Error::at(error.kind(), path, cause),
@@ -195,7 +195,7 @@ impl Archiver<'_> {
             .read(stride.spec.id.history(), key)
             .and_then(|record| record.map(parse).transpose());
         Ok(self
-            .watch
+            .monitor
             .past_damage(read)?
             .unwrap_or_else(|| {
                 let mut chain = Chain::default();

@@ -1,9 +1,9 @@
-//! The next file while it is being built: level with one commit of the old file after another.
+//! The next file while it is being built, brought up to one commit of the old file after another.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::site::Watch;
+use super::context::RunMonitor;
 use crate::error::{Error, ErrorKind, Result, unless_damaged};
 use crate::format::annex::{HistoryGap, KeptCommit};
 use crate::format::header::Role;
@@ -24,9 +24,9 @@ use crate::view::View;
 pub(super) struct Successor<'a> {
     pub(super) draft: Draft,
     pub(super) packer: Packer<'a>,
-    pub(super) watch: &'a Watch,
+    pub(super) monitor: &'a RunMonitor,
     /// Each layer as the old file had it when it was last copied.
-    pub(super) level: BTreeMap<LayerId, LayerState>,
+    pub(super) copied_layers: BTreeMap<LayerId, LayerState>,
     /// Where the old head's kept commits lie in this one, by number; `None` if one was unreadable.
     pub(super) kept: BTreeMap<u64, Option<CommitRef>>,
     /// Commits before this one are not kept.
@@ -87,7 +87,7 @@ impl Successor<'_> {
                     layer.spec.name,
                     error.cause()
                 );
-                self.watch.note(Error::at(ErrorKind::Damaged, old.reader.path(), cause));
+                self.monitor.note(Error::at(ErrorKind::Damaged, old.reader.path(), cause));
             }
             if !is_cache || self.draft.identity().role == Role::Head {
                 self.draft
@@ -133,7 +133,7 @@ impl Successor<'_> {
         let old = &now.head.catalog.history;
         let (mut checkpoints, mut unknown) = (Vec::new(), false);
         for kept in now.kept_commits(self.first_kept) {
-            let kept = self.watch.past_damage(kept)?;
+            let kept = self.monitor.past_damage(kept)?;
             unknown |= kept.is_none();
             checkpoints.extend(kept);
         }
@@ -144,7 +144,10 @@ impl Successor<'_> {
             if self.kept.contains_key(&kept.number) {
                 continue;
             }
-            match self.watch.past_damage(now.kept(kept))?.filter(|_| kept.number >= self.first_kept)
+            match self
+                .monitor
+                .past_damage(now.kept(kept))?
+                .filter(|_| kept.number >= self.first_kept)
             {
                 Some(state) => {
                     self.copy_changes(&state.head, |layer| !layer.is_internal())?;
@@ -188,12 +191,12 @@ impl Successor<'_> {
         is_wanted: impl Fn(LayerId) -> bool,
     ) -> Result<()> {
         let is_gone = |&layer: &LayerId| is_wanted(layer) && now.catalog.layer(layer).is_none();
-        for gone in self.level.keys().copied().filter(is_gone).collect::<Vec<_>>() {
+        for gone in self.copied_layers.keys().copied().filter(is_gone).collect::<Vec<_>>() {
             self.draft.drop_layer(gone);
-            self.level.remove(&gone);
+            self.copied_layers.remove(&gone);
         }
         for layer in now.catalog.layers.iter().filter(|layer| is_wanted(layer.id)) {
-            let was = self.level.insert(layer.id, layer.clone());
+            let was = self.copied_layers.insert(layer.id, layer.clone());
             if was.as_ref() == Some(layer) {
                 continue;
             }

@@ -6,9 +6,9 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
+use super::context::{RunMonitor, UpkeepContext};
 use super::fold::{Fold, Folded, Ids};
 use super::plan::Stretch;
-use super::site::{Site, Watch};
 use crate::codec::training::Effort;
 use crate::error::{Result, unless_damaged};
 use crate::format::key::Key;
@@ -38,8 +38,13 @@ pub(super) struct Claim {
 }
 
 impl Claim {
-    pub(super) fn write(&self, watch: &Watch, region_len: u64, ids: &mut Ids) -> Result<Folded> {
-        watch.with_packer(self.effort, true, |packer| {
+    pub(super) fn write(
+        &self,
+        monitor: &RunMonitor,
+        region_len: u64,
+        ids: &mut Ids,
+    ) -> Result<Folded> {
+        monitor.with_packer(self.effort, true, |packer| {
             self.fold.write(&self.view, packer, region_len, ids)
         })
     }
@@ -51,8 +56,9 @@ impl Compaction {
     }
 
     /// The next regions to write again. No run may be under way, since its plan may have them too.
-    pub(super) fn claim(&mut self, site: &mut Site) -> Result<Option<Claim>> {
-        let (now, region_len) = (site.engine.current.committed(), site.engine.options.region_len());
+    pub(super) fn claim(&mut self, context: &mut UpkeepContext) -> Result<Option<Claim>> {
+        let (now, region_len) =
+            (context.engine.current.committed(), context.engine.options.region_len());
         let place = |sealed: &Sealed| Some((sealed.layer, sealed.range.last.clone()));
         for layer in now
             .head
@@ -80,7 +86,7 @@ impl Compaction {
             }
             let (Some(first), Some(last)) = (sources.first(), sources.last()) else { continue };
             let range = first.range.joined(&last.range);
-            site.claimed = Some((layer.id, range.clone()));
+            context.claimed = Some((layer.id, range.clone()));
             let mut catalog = now.head.catalog.clone();
             catalog.layers = vec![LayerState::empty(layer.spec.clone())];
             let head = Arc::new(Region { reader: now.head.reader.clone(), catalog, ..*now.head });
@@ -102,31 +108,35 @@ impl Compaction {
     /// Lists what was `written` for `claim`. No run may be under way.
     pub(super) fn hand_over(
         &mut self,
-        site: &mut Site,
-        watch: &Watch,
+        context: &mut UpkeepContext,
+        monitor: &RunMonitor,
         claim: Claim,
         written: Result<Folded>,
     ) -> Result<()> {
         let Claim { fold, view, .. } = claim;
         drop(view);
-        site.claimed = None;
+        context.claimed = None;
         let end = Some((fold.spec.id, fold.range.last.clone()));
         if written.as_ref().is_err_and(crate::Error::is_damage) && fold.sources.len() > 1 {
             self.singly_to = end;
             return Ok(());
         }
         self.done_to = end;
-        let Some(folded) = watch.past_damage(written)? else { return Ok(()) };
+        let Some(folded) = monitor.past_damage(written)? else { return Ok(()) };
         if self.effort.only_shrinks && folded.outgrows(fold.total) {
             return Ok(());
         }
         // Their layer may have been dropped meanwhile.
-        let listed =
-            site.engine.current.committed().shelf.list(fold.spec.id, &Span::Range(fold.range))?;
+        let listed = context
+            .engine
+            .current
+            .committed()
+            .shelf
+            .list(fold.spec.id, &Span::Range(fold.range))?;
         if listed != fold.sources {
             return Ok(());
         }
-        site.count_healed(folded.healed_blocks);
-        site.restock(folded.change, folded.files, |_| Ok(()))
+        context.count_healed(folded.healed_blocks);
+        context.restock(folded.change, folded.files, |_| Ok(()))
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::plan::{self, Stretch};
 use crate::error::Result;
 use crate::folder::Pool;
-use crate::folder::shelf::Restock;
+use crate::folder::shelf::ShelfChange;
 use crate::format::header::{Identity, Role};
 use crate::format::layer::LayerSpec;
 use crate::format::ledger::{Sealed, Series};
@@ -33,16 +33,18 @@ pub(super) struct Fold {
 
 /// New regions that are durable, and that no head lists yet.
 pub(super) struct Folded {
-    pub(super) change: Restock,
+    pub(super) change: ShelfChange,
     pub(super) files: Vec<Provisional>,
     pub(super) healed_blocks: u64,
 }
 
 impl Folded {
-    /// Whether the new regions take more than what they would replace.
+    /// Whether the new regions only take more room than what they would replace, and heal nothing.
     pub(super) fn outgrows(&self, replaced: Stretch) -> bool {
         let len: u64 = self.change.added.iter().map(|sealed| sealed.len).sum();
-        len > replaced.sealed.saturating_add(replaced.added)
+        // Records have parity in the head too.
+        let in_head = replaced.added.saturating_add(replaced.added / 64);
+        self.healed_blocks == 0 && len > replaced.sealed.saturating_add(in_head)
     }
 }
 
@@ -96,7 +98,7 @@ impl Fold {
             None => (packer.train(&self.spec, files, || self.items(&view))?, None),
         };
 
-        let change = Restock { removed: self.sources.clone(), added: Vec::new() };
+        let change = ShelfChange { removed: self.sources.clone(), added: Vec::new() };
         let mut folded = Folded { change, files: Vec::new(), healed_blocks: 0 };
         let mut items = self.items(&view).peekable();
         while items.peek().is_some() {

@@ -15,12 +15,12 @@
 mod archive;
 mod catch_up;
 mod compact;
+mod context;
 mod fold;
 mod look;
 mod plan;
 mod renew;
 mod run;
-mod site;
 mod store;
 mod survey;
 mod thin;
@@ -29,5 +29,5 @@ mod upgrade;
 mod upkeep;
 
 pub(super) use plan::Scope;
-pub(super) use run::Order;
+pub(super) use run::RunOptions;
 pub(super) use upkeep::Upkeep;

@@ -7,14 +7,14 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::catch_up::Successor;
+use super::context::{RunMonitor, UpkeepContext};
 use super::plan::LEAST_FILE_LEN;
-use super::site::{Site, Watch};
 use super::upgrade;
 use crate::codec::training::Effort;
 use crate::error::{Result, unless_damaged};
 use crate::folder::NextFile;
 use crate::folder::lineage::Ancestry;
-use crate::folder::shelf::{Restock, Shelf};
+use crate::folder::shelf::{Shelf, ShelfChange};
 use crate::format::key::Key;
 use crate::format::layer::{LayerState, Mask};
 use crate::format::range::{self, KeyRange};
@@ -47,17 +47,18 @@ pub(super) fn mixed(user: &Region, internal: &Region) -> Arc<Region> {
 }
 
 pub(super) struct Renewal<'a> {
-    pub(super) site: &'a mut Site,
-    pub(super) watch: &'a Watch,
+    pub(super) context: &'a mut UpkeepContext,
+    pub(super) monitor: &'a RunMonitor,
     pub(super) effort: Effort,
 }
 
 impl Renewal<'_> {
     /// With `folds`, it starts from their base commit. Without, from the oldest one that is kept.
     pub(super) fn run(mut self, folds: Option<(&Region, &FoldedRanges)>) -> Result<()> {
-        let (engine, watch, effort) = (self.site.engine.clone(), self.watch, self.effort);
+        let (engine, monitor, effort) = (self.context.engine.clone(), self.monitor, self.effort);
         let live = engine.current.committed();
         let mending = Mending::of(&live.head)?;
+        self.effort.only_shrinks &= mending.blocks() == 0;
         // Nodes that were sound when they were first read may have rotted since.
         let head = mending.apply(&live.head.read_by(live.head.reader.afresh())?)?;
         let shelf = if mending.blocks() > 0 {
@@ -76,14 +77,20 @@ impl Renewal<'_> {
         drop(live);
 
         let (next, draft) =
-            engine.home.begin_next(Some(start.reader.identity().database), watch.threads())?;
+            engine.home.begin_next(Some(start.reader.identity().database), monitor.threads())?;
         let is_single = engine.home.folder().is_none();
-        watch.with_packer(effort, is_single, |packer| {
-            let level =
+        monitor.with_packer(effort, is_single, |packer| {
+            let copied_layers =
                 start.catalog.layers.iter().map(|layer| (layer.id, layer.clone())).collect();
             let first_kept = start.catalog.commit;
-            let mut successor =
-                Successor { draft, packer, watch, level, kept: BTreeMap::new(), first_kept };
+            let mut successor = Successor {
+                draft,
+                packer,
+                monitor,
+                copied_layers,
+                kept: BTreeMap::new(),
+                first_kept,
+            };
             let ancestry = match is_single {
                 true => pack_layers(&mut successor, &start).map(|()| None)?,
                 false => Some(self.start_head(
@@ -103,10 +110,10 @@ impl Renewal<'_> {
                     break;
                 }
             }
-            watch.advance(0)?;
+            monitor.advance(0)?;
             self.hand_over(next, successor, ancestry, mended)
         })?;
-        self.site.count_healed(mending.blocks());
+        self.context.count_healed(mending.blocks());
         Ok(())
     }
 
@@ -118,21 +125,21 @@ impl Renewal<'_> {
         folded: Option<&FoldedRanges>,
     ) -> Result<Ancestry> {
         let mut ancestry = Ancestry::of(&start.head)?;
-        let mut notes = self.site.sweeper.notes(&start.shelf)?;
+        let mut notes = self.context.sweeper.notes(&start.shelf)?;
         let is_upgrade = start.head.version() == Version::One;
         if is_upgrade {
-            let (heads, regions) = crate::folder::sweep::adopt(self.site.folder(), &start.head)?;
+            let (heads, regions) = crate::folder::sweep::adopt(self.context.folder(), &start.head)?;
             ancestry.adopt(heads);
             notes.retired = regions;
         }
-        start.shelf.write(&mut next.draft, notes, &Restock::default())?;
+        start.shelf.write(&mut next.draft, notes, &ShelfChange::default())?;
         for layer in start.head.catalog.layers.iter().filter(|layer| layer.id != LayerId::KEPT) {
             let folded =
                 folded.and_then(|folded| folded.get(&layer.id)).map_or(&[][..], Vec::as_slice);
             carry_layer(next, start, layer, folded)?;
         }
         let has_history =
-            is_upgrade && upgrade::archive_old_checkpoints(&mut next.draft, start, self.watch)?;
+            is_upgrade && upgrade::archive_old_checkpoints(&mut next.draft, start, self.monitor)?;
         let at = next.keep(&start.head)?;
         if has_history {
             next.draft.history().base =
@@ -149,7 +156,7 @@ impl Renewal<'_> {
         ancestry: Option<Ancestry>,
         mended: impl Fn() -> Result<Arc<View>>,
     ) -> Result<()> {
-        let engine = self.site.engine.clone();
+        let engine = self.context.engine.clone();
         let mut guard = engine.lock_writer()?;
         guard.writer().check()?;
         let last = mended()?;
@@ -162,23 +169,23 @@ impl Renewal<'_> {
         if self.effort.only_shrinks && slot.commit.end > last.head.commit.end {
             return Ok(());
         }
-        let tenancy = match engine.home.publish(file) {
-            Ok(tenancy) => tenancy,
+        let writable = match engine.home.publish(file) {
+            Ok(writable) => writable,
             Err(failure) if failure.is_in_doubt => {
                 return guard.writer().stop_unless(Err(failure.error));
             }
             Err(failure) => return Err(failure.error),
         };
         *guard.writer() =
-            Writer::new(engine.home.storage(), tenancy.opened, engine.options.threads);
+            Writer::new(engine.home.storage(), writable.opened, engine.options.threads);
         let old = guard.publish(0).committed();
         let (new, old_file) = (engine.current.committed(), old.head.reader.id());
-        self.site.sweeper.head_replaced(old_file, tenancy.pin, &self.site.on_release());
+        self.context.sweeper.head_replaced(old_file, writable.pin, &self.context.on_release());
         let prepared = guard.draft().map(drop);
         drop(guard);
 
         engine.counters.rewrites.fetch_add(1, Relaxed);
-        self.site.follow_with_cache(&old, &new, |file| file == old_file);
+        self.context.follow_with_cache(&old, &new, |file| file == old_file);
         prepared
     }
 }
@@ -267,7 +274,7 @@ fn pack_layer(
 /// All of a single file.
 fn pack_layers(next: &mut Successor<'_>, old: &Arc<Region>) -> Result<()> {
     let chunks = old.catalog.layers.iter().map(|layer| layer.chunks);
-    next.watch.progress.start(chunks.fold(0, u64::saturating_add));
+    next.monitor.progress.start(chunks.fold(0, u64::saturating_add));
     let first =
         old.catalog.first.map(|first| unless_damaged(old.earlier(first))).transpose()?.flatten();
     for layer in &old.catalog.layers {

@@ -4,16 +4,16 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use super::context::{RunMonitor, UpkeepContext};
 use super::fold::{Fold, Ids};
 use super::plan::{self, Scope, Stretch};
 use super::renew::{self, FoldedRanges, Renewal};
-use super::site::{Site, Watch};
 use super::survey::Survey;
 use super::{archive, thin, trim};
 use crate::codec::training::Effort;
 use crate::database::state::Wanted;
 use crate::error::{Error, Result, unless_damaged};
-use crate::folder::shelf::Restock;
+use crate::folder::shelf::ShelfChange;
 use crate::format::header::HEADER_LEN;
 use crate::format::layer::LayerState;
 use crate::format::span::Span;
@@ -24,7 +24,7 @@ use crate::view::View;
 
 /// What a run is to do.
 #[derive(Clone)]
-pub(in crate::database) struct Order {
+pub(in crate::database) struct RunOptions {
     pub(super) scope: Scope,
     /// Layers whose scope is [`Scope::Changed`] in any case.
     pub(super) changed_layers: BTreeSet<LayerId>,
@@ -35,7 +35,7 @@ pub(in crate::database) struct Order {
     pub(super) renews: bool,
 }
 
-impl Order {
+impl RunOptions {
     pub(in crate::database) fn new(scope: Scope) -> Self {
         Self {
             scope,
@@ -68,7 +68,7 @@ struct Folding {
 }
 
 pub(super) struct Run {
-    order: Order,
+    order: RunOptions,
     next: Option<Next>,
     has_begun: bool,
     /// The requests that it answers. They stand again if it does not come to its end.
@@ -83,7 +83,7 @@ pub(super) struct Run {
 }
 
 impl Run {
-    pub(super) fn new(order: Order) -> Self {
+    pub(super) fn new(order: RunOptions) -> Self {
         Self {
             order,
             next: Some(Next::Check),
@@ -111,27 +111,33 @@ impl Run {
     }
 
     /// Says whether there is another step. After an error there is none.
-    pub(super) fn step(&mut self, site: &mut Site, watch: &Watch) -> Result<bool> {
+    pub(super) fn step(
+        &mut self,
+        context: &mut UpkeepContext,
+        monitor: &RunMonitor,
+    ) -> Result<bool> {
         let Some(next) = self.next.take() else { return Ok(false) };
         self.has_begun = true;
         self.next = match next {
-            Next::Fold(folding) => self.fold(site, watch, folding)?,
-            Next::Check => watch.advance(0).and_then(|()| self.check(site, watch)).map(Some)?,
+            Next::Fold(folding) => self.fold(context, monitor, folding)?,
+            Next::Check => {
+                monitor.advance(0).and_then(|()| self.check(context, monitor)).map(Some)?
+            }
             Next::RenewFirst => {
-                Renewal { site, watch, effort: Effort::STEADY }.run(None)?;
+                Renewal { context, monitor, effort: Effort::STEADY }.run(None)?;
                 self.has_renewed_first = true;
                 Some(Next::Archive)
             }
-            Next::Archive => match self.archive(site, watch) {
+            Next::Archive => match self.archive(context, monitor) {
                 Err(error) if error.is_damage() && !self.has_renewed_first => {
                     Some(Next::RenewFirst)
                 }
                 base => Some(Next::Plan(base?)),
             },
-            Next::Plan(base) => Some(Next::Fold(self.plan(site, watch, base)?)),
-            Next::RenewSingle => {
-                Renewal { site, watch, effort: self.order.head_effort }.run(None).map(|()| None)?
-            }
+            Next::Plan(base) => Some(Next::Fold(self.plan(context, monitor, base)?)),
+            Next::RenewSingle => Renewal { context, monitor, effort: self.order.head_effort }
+                .run(None)
+                .map(|()| None)?,
         };
         match self.no_room.take_if(|_| self.next.is_none()) {
             Some(error) => Err(error),
@@ -140,18 +146,18 @@ impl Run {
     }
 
     /// For a run that is given up between two steps.
-    pub(super) fn abandon(self, site: &mut Site) -> Wanted {
+    pub(super) fn abandon(self, context: &mut UpkeepContext) -> Wanted {
         if let Some(Next::Fold(folding)) = self.next {
-            folding.ids.into_iter().for_each(|ids| site.sweeper.end_series(ids.series, true));
+            folding.ids.into_iter().for_each(|ids| context.sweeper.end_series(ids.series, true));
         }
         self.taken_on
     }
 
-    fn check(&mut self, site: &mut Site, watch: &Watch) -> Result<Next> {
-        let engine = &site.engine;
+    fn check(&mut self, context: &mut UpkeepContext, monitor: &RunMonitor) -> Result<Next> {
+        let engine = &context.engine;
         engine.lock_writer()?.draft()?;
         if engine.home.folder().is_none() {
-            return trim::trim_caches(engine, watch).map(|_| Next::RenewSingle);
+            return trim::trim_caches(engine, monitor).map(|_| Next::RenewSingle);
         }
         let head = engine.current.head();
         let is_fit = head.version() != Version::One && Mending::of(&head)?.blocks() == 0;
@@ -159,16 +165,20 @@ impl Run {
     }
 
     /// Gives the run's base commit.
-    fn archive(&mut self, site: &mut Site, watch: &Watch) -> Result<Arc<Region>> {
-        let engine = site.engine.clone();
+    fn archive(
+        &mut self,
+        context: &mut UpkeepContext,
+        monitor: &RunMonitor,
+    ) -> Result<Arc<Region>> {
+        let engine = context.engine.clone();
         let trimmed_at = engine.current.head().commit.end;
-        self.order.changed_layers.extend(trim::trim_caches(&engine, watch)?);
+        self.order.changed_layers.extend(trim::trim_caches(&engine, monitor)?);
         let base = engine.current.committed();
         self.untrimmed = base.head.commit.end - trimmed_at;
-        archive::archive(&engine, &base, watch)?;
+        archive::archive(&engine, &base, monitor)?;
         let base = Arc::clone(&{ base }.head);
-        match thin::thin(site, watch) {
-            Err(error) if error.is_damage() && self.has_renewed_first => watch.note(error),
+        match thin::thin(context, monitor) {
+            Err(error) if error.is_damage() && self.has_renewed_first => monitor.note(error),
             thinned => thinned?,
         }
         // Nodes that were sound when they were first read may have rotted since.
@@ -176,8 +186,13 @@ impl Run {
         Ok(renew::mixed(&base, &*now.read_by(now.reader.afresh())?))
     }
 
-    fn plan(&mut self, site: &mut Site, watch: &Watch, base: Arc<Region>) -> Result<Box<Folding>> {
-        let engine = site.engine.clone();
+    fn plan(
+        &mut self,
+        context: &mut UpkeepContext,
+        monitor: &RunMonitor,
+        base: Arc<Region>,
+    ) -> Result<Box<Folding>> {
+        let engine = context.engine.clone();
         let view = View::over(base.clone(), &engine.current.committed().shelf);
         let sealed_len =
             view.shelf.sizes()?.values().map(|sizes| sizes.len).fold(0, u64::saturating_add);
@@ -187,9 +202,9 @@ impl Run {
             let survey = Survey::of(
                 &view,
                 layer,
-                stuck(site, &view, layer)?,
+                stuck(context, &view, layer)?,
                 engine.options.region_len(),
-                &|| watch.advance(0),
+                &|| monitor.advance(0),
             )?;
             let scope = if self.order.changed_layers.contains(&layer.id) {
                 Scope::Changed
@@ -209,7 +224,7 @@ impl Run {
         // Those that free the most go first, to make room for the others.
         jobs.sort_by_key(|job| Reverse(job.total.freed.saturating_sub(job.total.added)));
         jobs.reverse();
-        watch.progress.start(jobs.iter().map(Fold::work).fold(0, u64::saturating_add));
+        monitor.progress.start(jobs.iter().map(Fold::work).fold(0, u64::saturating_add));
 
         let is_dropped = |layer: LayerId| {
             base.catalog.layer(layer).is_none()
@@ -221,35 +236,37 @@ impl Run {
         }
         drop(view);
         if !removed.is_empty() {
-            site.restock(Restock { removed, added: Vec::new() }, Vec::new(), |_| Ok(()))?;
+            context.restock(ShelfChange { removed, added: Vec::new() }, Vec::new(), |_| Ok(()))?;
         }
         Ok(Box::new(Folding { base, jobs, ids: None, folded: FoldedRanges::new(), unfolded_len }))
     }
 
     fn fold(
         &mut self,
-        site: &mut Site,
-        watch: &Watch,
+        context: &mut UpkeepContext,
+        monitor: &RunMonitor,
         mut folding: Box<Folding>,
     ) -> Result<Option<Next>> {
         let Some(job) = folding.jobs.pop() else {
-            return self.renew(site, watch, *folding).map(|()| None);
+            return self.renew(context, monitor, *folding).map(|()| None);
         };
         let ids = match &mut folding.ids {
             Some(ids) => ids,
-            none => none.insert(Ids::new(site.begin_series()?)),
+            none => none.insert(Ids::new(context.begin_series()?)),
         };
-        let (series, engine) = (ids.series, site.engine.clone());
-        let written = watch.with_packer(self.order.effort, true, |packer| {
+        let (series, engine) = (ids.series, context.engine.clone());
+        let written = monitor.with_packer(self.order.effort, true, |packer| {
             let view = View::over(folding.base.clone(), &engine.current.committed().shelf);
             job.write(&view, packer, engine.options.region_len(), ids)
         });
         match written {
-            Ok(folded) if self.order.effort.only_shrinks && folded.outgrows(job.total) => {}
+            Ok(folded) if self.order.effort.only_shrinks && folded.outgrows(job.total) => {
+                engine.schedule.handed_over(job.total.sealed.saturating_add(job.total.added));
+            }
             Ok(folded) => {
-                site.count_healed(folded.healed_blocks);
-                let restocked = site.restock(folded.change, folded.files, |_| Ok(()));
-                restocked.inspect_err(|_| site.sweeper.end_series(series, false))?;
+                context.count_healed(folded.healed_blocks);
+                let restocked = context.restock(folded.change, folded.files, |_| Ok(()));
+                restocked.inspect_err(|_| context.sweeper.end_series(series, false))?;
                 let Stretch { sealed, added, .. } = job.total;
                 engine.schedule.handed_over(sealed.saturating_add(added));
                 folding.unfolded_len = folding.unfolded_len.saturating_sub(added);
@@ -258,52 +275,57 @@ impl Run {
             // One damaged region must not keep all others from being sealed.
             Err(error) if error.is_damage() => {
                 let is_named = |sealed: &&crate::format::ledger::Sealed| {
-                    error.path() == Some(&site.folder().sealed_path(sealed))
+                    error.path() == Some(&context.folder().sealed_path(sealed))
                 };
                 let unreadable: Vec<_> =
                     job.sources.iter().filter(is_named).map(|sealed| sealed.file).collect();
-                site.unreadable.extend(unreadable);
-                watch.note(error);
+                context.unreadable.extend(unreadable);
+                monitor.note(error);
             }
             Err(error) if error.is_disk_full() => self.no_room = Some(error),
             Err(error) => {
-                site.sweeper.end_series(series, false);
+                context.sweeper.end_series(series, false);
                 return Err(error);
             }
         }
         Ok(Some(Next::Fold(folding)))
     }
 
-    fn renew(&mut self, site: &mut Site, watch: &Watch, mut folding: Folding) -> Result<()> {
-        folding.ids.into_iter().for_each(|ids| site.sweeper.end_series(ids.series, true));
-        let appended = site.engine.current.head().commit.end - HEADER_LEN;
+    fn renew(
+        &mut self,
+        context: &mut UpkeepContext,
+        monitor: &RunMonitor,
+        mut folding: Folding,
+    ) -> Result<()> {
+        folding.ids.into_iter().for_each(|ids| context.sweeper.end_series(ids.series, true));
+        let appended = context.engine.current.head().commit.end - HEADER_LEN;
         if !self.order.renews && folding.unfolded_len > appended / 2 {
             self.kept_head_at = Some(folding.base);
             return Ok(());
         }
         folding.folded.values_mut().for_each(|ranges| ranges.sort());
-        Renewal { site, watch, effort: self.order.head_effort }
+        Renewal { context, monitor, effort: self.order.head_effort }
             .run(Some((&folding.base, &folding.folded)))
     }
 }
 
 /// The runs of a layer's keys that are to be left as they are.
 fn stuck(
-    site: &Site,
+    context: &UpkeepContext,
     view: &View,
     layer: &LayerState,
 ) -> Result<Vec<crate::format::range::KeyRange>> {
-    let mut stuck: Vec<_> = site
+    let mut stuck: Vec<_> = context
         .claimed
         .iter()
         .filter(|claim| claim.0 == layer.id)
         .map(|claim| claim.1.clone())
         .collect();
-    if !site.unreadable.is_empty() {
+    if !context.unreadable.is_empty() {
         let regions = unless_damaged(view.shelf.list(layer.id, &Span::All))?.into_iter().flatten();
         let is_cleared = |range| layer.masks.iter().any(|mask| mask.range.overlaps(range));
         let unreadable: Vec<_> =
-            regions.filter(|sealed| site.unreadable.contains(&sealed.file)).collect();
+            regions.filter(|sealed| context.unreadable.contains(&sealed.file)).collect();
         stuck.extend(
             unreadable
                 .iter()

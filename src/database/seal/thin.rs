@@ -4,10 +4,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::site::{Site, Watch};
+use super::context::{RunMonitor, UpkeepContext};
 use super::store::{Destination, Store};
 use crate::error::Result;
-use crate::folder::shelf::Restock;
+use crate::folder::shelf::ShelfChange;
 use crate::format::LayerId;
 use crate::format::key::Key;
 use crate::format::span::Span;
@@ -25,8 +25,8 @@ struct Page {
     changed: Vec<Key>,
 }
 
-pub(super) fn thin(site: &mut Site, watch: &Watch) -> Result<()> {
-    let engine = site.engine.clone();
+pub(super) fn thin(context: &mut UpkeepContext, monitor: &RunMonitor) -> Result<()> {
+    let engine = context.engine.clone();
     let now = engine.current.committed();
     let history = &now.head.catalog.history;
     debug_assert!(history.next_base.is_none(), "archiving has come to its end");
@@ -51,12 +51,12 @@ pub(super) fn thin(site: &mut Site, watch: &Watch) -> Result<()> {
     {
         Some(base) => {
             let mut thinner =
-                Thinner { store, base: now.kept(base)?, checkpoints: &checkpoints, watch };
+                Thinner { store, base: now.kept(base)?, checkpoints: &checkpoints, monitor };
             thinner.around(&now, &dropped)?;
             store = thinner.store;
         }
         None => {
-            drop_all_versions(site, &now)?;
+            drop_all_versions(context, &now)?;
             store.history.base = None;
         }
     }
@@ -74,13 +74,13 @@ fn any_in(checkpoints: &[u64], commits: std::ops::RangeInclusive<u64>) -> bool {
 }
 
 /// For when no archived checkpoint is left.
-fn drop_all_versions(site: &mut Site, now: &View) -> Result<()> {
+fn drop_all_versions(context: &mut UpkeepContext, now: &View) -> Result<()> {
     let has_versions = |layer: LayerId| {
         layer.is_internal() && ![LayerId::CHECKPOINTS, LayerId::KEPT].contains(&layer)
     };
     let removed =
         now.shelf.all()?.into_iter().filter(|sealed| has_versions(sealed.layer)).collect();
-    site.restock(Restock { removed, added: Vec::new() }, Vec::new(), |draft| {
+    context.restock(ShelfChange { removed, added: Vec::new() }, Vec::new(), |draft| {
         let layers: Vec<LayerId> = draft
             .catalog
             .layers
@@ -99,7 +99,7 @@ struct Thinner<'a> {
     base: Arc<View>,
     /// In order.
     checkpoints: &'a [u64],
-    watch: &'a Watch,
+    monitor: &'a RunMonitor,
 }
 
 impl Thinner<'_> {
@@ -121,7 +121,7 @@ impl Thinner<'_> {
                         .map_err(|flaw| now.damaged(flaw))?;
                     Ok(Page { key, layer, changed })
                 });
-                let Some(page) = self.watch.past_damage(read)? else { continue };
+                let Some(page) = self.monitor.past_damage(read)? else { continue };
                 keys += page.changed.len();
                 pages.push(page);
                 if keys >= ROUND_KEYS {
@@ -143,7 +143,7 @@ impl Thinner<'_> {
         }
         for (&(layer, key), suspects) in &mut untils {
             let thinned = self.key(layer, key, suspects);
-            if let Some(left) = self.watch.past_damage(thinned)? {
+            if let Some(left) = self.monitor.past_damage(thinned)? {
                 suspects.retain(|until| left.contains(until));
             }
             self.flush_if_full()?;
@@ -164,7 +164,7 @@ impl Thinner<'_> {
     }
 
     fn flush_if_full(&mut self) -> Result<()> {
-        self.watch.advance(0)?;
+        self.monitor.advance(0)?;
         if self.store.is_full() { self.store.flush() } else { Ok(()) }
     }
 

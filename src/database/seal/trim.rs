@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::site::Watch;
+use super::context::RunMonitor;
 use crate::database::state::Engine;
 use crate::error::{Result, unless_damaged};
 use crate::format::LayerId;
@@ -21,7 +21,7 @@ const MAX_AGES: usize = 4096;
 const ROUND_CHUNKS: usize = 16 << 10;
 
 /// Gives the layers that have lost chunks.
-pub(super) fn trim_caches(engine: &Engine, watch: &Watch) -> Result<BTreeSet<LayerId>> {
+pub(super) fn trim_caches(engine: &Engine, monitor: &RunMonitor) -> Result<BTreeSet<LayerId>> {
     let (view, mut trimmed) = (engine.current.committed(), BTreeSet::new());
     for state in &view.head.catalog.layers {
         let Some(cap) = state.spec.disk_cap.filter(|_| state.spec.is_cache()) else { continue };
@@ -29,7 +29,7 @@ pub(super) fn trim_caches(engine: &Engine, watch: &Watch) -> Result<BTreeSet<Lay
         if sealed.saturating_add(view.head.commit.end) <= cap {
             continue;
         }
-        let Some(mut cutoff) = Cutoff::of(&view, state.id, cap, watch)? else { continue };
+        let Some(mut cutoff) = Cutoff::of(&view, state.id, cap, monitor)? else { continue };
         trimmed.insert(state.id);
         let mut doomed = readable(&view, state.id)
             .filter(|chunk| chunk.as_ref().map_or(true, |(_, chunk)| cutoff.takes(chunk)))
@@ -40,7 +40,7 @@ pub(super) fn trim_caches(engine: &Engine, watch: &Watch) -> Result<BTreeSet<Lay
                 .take(ROUND_CHUNKS)
                 .map(|chunk| chunk.map(|(key, chunk)| (key, chunk.stored)));
             remove(engine, state.id, round.collect::<Result<_>>()?)?;
-            watch.advance(0)?;
+            monitor.advance(0)?;
         }
     }
     Ok(trimmed)
@@ -93,7 +93,7 @@ fn coarse(age: (u64, u64), shifts: (u32, u32)) -> (u64, u64) {
 
 impl Cutoff {
     /// `None` if the layer is within its cap. A quarter of the cap is freed for what comes next.
-    fn of(view: &View, layer: LayerId, cap: u64, watch: &Watch) -> Result<Option<Self>> {
+    fn of(view: &View, layer: LayerId, cap: u64, monitor: &RunMonitor) -> Result<Option<Self>> {
         let (mut by_age, mut shifts) = (BTreeMap::<(u64, u64), u64>::new(), (0, 0));
         for chunk in readable(view, layer) {
             let (_, chunk) = chunk?;
@@ -105,7 +105,7 @@ impl Cutoff {
                 for (age, bytes) in std::mem::take(&mut by_age) {
                     *by_age.entry(coarse(age, step)).or_default() += bytes;
                 }
-                watch.advance(0)?;
+                monitor.advance(0)?;
             }
         }
         let total: u64 = by_age.values().sum();

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::archive::Archiver;
-use super::site::Watch;
+use super::context::RunMonitor;
 use super::store::{Destination, Store};
 use crate::error::Result;
 use crate::format::range::KeyRange;
@@ -17,13 +17,13 @@ use crate::view::View;
 pub(super) fn archive_old_checkpoints(
     next: &mut Draft,
     start: &Arc<View>,
-    watch: &Watch,
+    monitor: &RunMonitor,
 ) -> Result<bool> {
     let checkpoints = &start.head.catalog.old_checkpoints;
     if checkpoints.is_empty() {
         return Ok(false);
     }
-    let mut archiver = Archiver { store: Store::new(Destination::Next(next), start), watch };
+    let mut archiver = Archiver { store: Store::new(Destination::Next(next), start), monitor };
     let (mut records, mut last) = (Vec::<CheckpointRecord>::new(), None::<Arc<View>>);
     let mut mending = None;
     for checkpoint in checkpoints {
@@ -35,7 +35,7 @@ pub(super) fn archive_old_checkpoints(
         let earliest = records.last().map_or(0, |last| last.commit + 1);
         let is_in_order =
             |view: &Arc<View>| (earliest..start.commit_number()).contains(&view.commit_number());
-        let Some(view) = watch.past_damage(opened)?.filter(is_in_order) else {
+        let Some(view) = monitor.past_damage(opened)?.filter(is_in_order) else {
             // It stays in the list, where it reads as damaged.
             let record = CheckpointRecord::of(
                 &start.head,

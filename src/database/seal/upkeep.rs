@@ -6,11 +6,11 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use super::compact::Compaction;
+use super::context::{RunMonitor, UpkeepContext};
 use super::fold::Ids;
 use super::look::Tally;
 use super::plan::Scope;
-use super::run::{Order, Run};
-use super::site::{Site, Watch};
+use super::run::{Run, RunOptions};
 use crate::codec::training::Effort;
 use crate::database::state::{Engine, NextLook, Wanted, Worker};
 use crate::error::{Result, unless_damaged};
@@ -32,9 +32,9 @@ pub(in crate::database) struct Upkeep {
 }
 
 struct State {
-    site: Site,
+    context: UpkeepContext,
     /// The run that the background is at.
-    run: Option<(Run, Watch)>,
+    run: Option<(Run, RunMonitor)>,
     /// What has been asked for and not yet done.
     wanted: Wanted,
     tally: Tally,
@@ -44,9 +44,9 @@ struct State {
 
 impl Upkeep {
     pub(in crate::database) fn new(engine: &Arc<Engine>, sweeper: Sweeper) -> Arc<Self> {
-        let site = Site::new(engine, sweeper);
+        let context = UpkeepContext::new(engine, sweeper);
         let state = State {
-            site,
+            context,
             run: None,
             wanted: Wanted::default(),
             tally: Tally::default(),
@@ -60,17 +60,17 @@ impl Upkeep {
     }
 
     /// One whole run on the caller's thread.
-    pub(in crate::database) fn seal(&self, order: Order, progress: &Progress) -> Result<()> {
-        let (watch, mut state) = (Watch::of_call(&self.engine, progress), self.state.lock());
-        state.site.unreadable.clear();
-        state.run_to_end(order, &watch)?;
-        watch.verdict()
+    pub(in crate::database) fn seal(&self, order: RunOptions, progress: &Progress) -> Result<()> {
+        let (monitor, mut state) = (RunMonitor::of_call(&self.engine, progress), self.state.lock());
+        state.context.unreadable.clear();
+        state.run_to_end(order, &monitor)?;
+        monitor.verdict()
     }
 
     /// The run that the background would make now, if any. A small world with checkpoints gets one
     /// sooner, since its history is whole copies until then, and soon larger than the world.
     pub(in crate::database) fn seal_due(&self, progress: &Progress) -> Result<()> {
-        let (watch, mut state) = (Watch::of_call(&self.engine, progress), self.state.lock());
+        let (monitor, mut state) = (RunMonitor::of_call(&self.engine, progress), self.state.lock());
         state.finish_run();
         state.wanted.add(self.engine.schedule.take_wanted());
         let (now, mut seal_after) =
@@ -81,60 +81,61 @@ impl Upkeep {
         }
         drop(now);
         if let Some(order) = state.due_after(seal_after)? {
-            state.run_to_end(order, &watch)?;
+            state.run_to_end(order, &monitor)?;
         }
-        state.site.sweep().and_then(|()| watch.verdict())
+        state.context.sweep().and_then(|()| monitor.verdict())
     }
 
     /// Runs `work` while no step is being taken.
     pub(in crate::database) fn paused<T>(&self, work: impl FnOnce() -> T) -> T {
         let mut state = self.state.lock();
         let done = work();
-        state.site.sweeper.want_sweep();
+        state.context.sweeper.want_sweep();
         done
     }
 
     pub(in crate::database) fn sweep(&self) -> Result<()> {
-        self.state.lock().site.sweep()
+        self.state.lock().context.sweep()
     }
 
     pub(in crate::database) fn compact(&self, progress: &Progress) -> Result<()> {
         let _one_at_a_time = self.compacting.lock();
-        let watch = Watch::of_call(&self.engine, progress);
-        let last = Order { head_effort: Effort::SMALLEST, ..Order::new(Scope::Due) };
+        let monitor = RunMonitor::of_call(&self.engine, progress);
+        let last = RunOptions { head_effort: Effort::SMALLEST, ..RunOptions::new(Scope::Due) };
         if self.engine.home.folder().is_some() {
             // First into regions as it is, which is quick, since sealing waits for that. The steps
             // that follow meet any damage in them again.
-            let quietly = Watch::of_call(&self.engine, &progress.without_counts());
+            let quietly = RunMonitor::of_call(&self.engine, &progress.without_counts());
             self.state.lock().run_to_end(
-                Order { effort: Effort::LEAST, ..Order::new(Scope::Changed) },
+                RunOptions { effort: Effort::LEAST, ..RunOptions::new(Scope::Changed) },
                 &quietly,
             )?;
-            self.compact_regions(&watch, Effort::SMALLEST, |_| false)?;
-            watch.past_damage(quietly.verdict())?;
-            let quietly = Watch::of_call(&self.engine, &progress.without_counts());
+            self.compact_regions(&monitor, Effort::SMALLEST, |_| false)?;
+            monitor.past_damage(quietly.verdict())?;
+            let quietly = RunMonitor::of_call(&self.engine, &progress.without_counts());
             self.state.lock().run_to_end(last, &quietly)?;
-            watch.past_damage(quietly.verdict())?;
+            monitor.past_damage(quietly.verdict())?;
         } else {
-            self.state.lock().run_to_end(last, &watch)?;
+            self.state.lock().run_to_end(last, &monitor)?;
         }
-        watch.verdict()
+        monitor.verdict()
     }
 
     pub(in crate::database) fn compact_quick(&self, progress: &Progress) -> Result<()> {
         let _one_at_a_time = self.compacting.lock();
-        let watch = Watch::of_call(&self.engine, progress);
-        let with = |effort| Order { effort, head_effort: effort, ..Order::new(Scope::Changed) };
+        let monitor = RunMonitor::of_call(&self.engine, progress);
+        let with =
+            |effort| RunOptions { effort, head_effort: effort, ..RunOptions::new(Scope::Changed) };
         let head = self.engine.current.head().reader.id();
         let before: HashSet<FileId> = self.regions()?.iter().map(|sealed| sealed.file).collect();
-        self.state.lock().run_to_end(with(Effort::QUICK), &watch)?;
+        self.state.lock().run_to_end(with(Effort::QUICK), &monitor)?;
         if self.engine.current.head().reader.id() == head {
             // What is in it was compressed better before, but its garbage can still go.
             let keeping = with(Effort::STEADY.only_shrinking());
-            self.state.lock().run_to_end(keeping, &watch)?;
+            self.state.lock().run_to_end(keeping, &monitor)?;
         }
         let is_done = |sealed: &Sealed| sealed.is_compacted || !before.contains(&sealed.file);
-        self.compact_regions(&watch, Effort::QUICK, is_done).and_then(|()| watch.verdict())
+        self.compact_regions(&monitor, Effort::QUICK, is_done).and_then(|()| monitor.verdict())
     }
 
     /// If their list is damaged, the runs of sealing report that.
@@ -144,12 +145,12 @@ impl Upkeep {
 
     fn compact_regions(
         &self,
-        watch: &Watch,
+        monitor: &RunMonitor,
         effort: Effort,
         is_done: impl Fn(&Sealed) -> bool,
     ) -> Result<()> {
         let (spared, regions): (Vec<_>, Vec<_>) = self.regions()?.into_iter().partition(is_done);
-        watch
+        monitor
             .progress
             .start(regions.iter().map(|sealed| sealed.chunks).fold(0, u64::saturating_add));
         if regions.is_empty() {
@@ -160,20 +161,22 @@ impl Upkeep {
             state.finish_run();
             state
         };
-        let mut ids = Ids::new(between_runs().site.begin_series()?);
+        let mut ids = Ids::new(between_runs().context.begin_series()?);
         let mut compaction =
             Compaction::new(effort, spared.iter().map(|sealed| sealed.file).collect());
         let mut step = || {
-            let Some(claim) = compaction.claim(&mut between_runs().site)? else { return Ok(false) };
-            let written = claim.write(watch, self.engine.options.region_len(), &mut ids);
-            let site = &mut between_runs().site;
-            compaction.hand_over(site, watch, claim, written)?;
-            site.sweep().map(|()| true)
+            let Some(claim) = compaction.claim(&mut between_runs().context)? else {
+                return Ok(false);
+            };
+            let written = claim.write(monitor, self.engine.options.region_len(), &mut ids);
+            let context = &mut between_runs().context;
+            compaction.hand_over(context, monitor, claim, written)?;
+            context.sweep().map(|()| true)
         };
         let ended = std::iter::repeat_with(&mut step)
             .find(|stepped| !matches!(stepped, Ok(true)))
             .transpose();
-        self.state.lock().site.sweeper.end_series(ids.series, ended.is_ok());
+        self.state.lock().context.sweeper.end_series(ids.series, ended.is_ok());
         ended.map(drop)
     }
 
@@ -182,7 +185,7 @@ impl Upkeep {
         let (_no_compaction, mut state) = (self.compacting.lock(), self.state.lock());
         let state = &mut *state;
         if let Some((run, _)) = state.run.take() {
-            state.wanted.add(run.abandon(&mut state.site));
+            state.wanted.add(run.abandon(&mut state.context));
         }
         state.wanted.add(self.engine.schedule.take_wanted());
         if !self.engine.lock_writer()?.writer().has_written() {
@@ -193,18 +196,18 @@ impl Upkeep {
         let is_owed = self.engine.seals_itself()
             && (state.wanted.owed
                 || state.tally.is_past_bound(&self.engine.current.committed(), seal_after)?);
-        let watch = Watch::of_closing(&self.engine);
+        let monitor = RunMonitor::of_closing(&self.engine);
         if is_owed && let Some(order) = state.due()? {
-            state.run_to_end(order, &watch)?;
+            state.run_to_end(order, &monitor)?;
         }
-        state.site.sweep().and_then(|()| watch.verdict())
+        state.context.sweep().and_then(|()| monitor.verdict())
     }
 
     /// Lets go of the head, which the sweeper pins.
     pub(in crate::database) fn release(&self) {
         let (_no_compaction, mut state) = (self.compacting.lock(), self.state.lock());
         state.run = None;
-        (state.site.sweeper, state.tally) = Default::default();
+        (state.context.sweeper, state.tally) = Default::default();
     }
 }
 
@@ -217,7 +220,7 @@ impl Worker for Upkeep {
         }
         state.look_back()?;
         if std::mem::take(&mut state.wanted.sweep) {
-            return state.site.sweep().map(|()| true);
+            return state.context.sweep().map(|()| true);
         }
         if !self.engine.seals_itself() {
             self.engine.schedule.set_next_look(NextLook {
@@ -228,7 +231,7 @@ impl Worker for Upkeep {
             return Ok(false);
         }
         let order = state.due()?;
-        state.run = order.map(|order| (Run::new(order), Watch::of_background(&self.engine)));
+        state.run = order.map(|order| (Run::new(order), RunMonitor::of_background(&self.engine)));
         Ok(state.run.is_some())
     }
 }
@@ -239,12 +242,12 @@ impl State {
         if self.has_looked {
             return Ok(());
         }
-        let now = self.site.engine.current.committed();
+        let now = self.context.engine.current.committed();
         let notes = now.shelf.notes()?;
         if !notes.retired.is_empty() || !notes.series.is_empty() {
-            self.site.sweeper.want_sweep();
+            self.context.sweeper.want_sweep();
         }
-        self.wanted.sweep |= self.site.sweeper.is_pending();
+        self.wanted.sweep |= self.context.sweeper.is_pending();
         let dropped = unless_damaged(now.listed_commits(checkpoint::dropped, 0..=LAST_COMMIT))?;
         self.wanted.rescue |= dropped.is_some_and(|dropped| !dropped.is_empty());
         self.has_looked = true;
@@ -252,33 +255,33 @@ impl State {
     }
 
     /// The run that is called for, if any.
-    fn due(&mut self) -> Result<Option<Order>> {
-        self.due_after(self.site.engine.options.seal_after)
+    fn due(&mut self) -> Result<Option<RunOptions>> {
+        self.due_after(self.context.engine.options.seal_after)
     }
 
-    fn due_after(&mut self, seal_after: u64) -> Result<Option<Order>> {
+    fn due_after(&mut self, seal_after: u64) -> Result<Option<RunOptions>> {
         self.look_back()?;
-        let engine = &self.site.engine;
+        let engine = &self.context.engine;
         let findings = self.tally.look(&engine.current.committed(), seal_after)?;
         engine.schedule.set_next_look(findings.next);
         self.wanted.look = false;
-        let (is_rescue, is_tight) =
-            (std::mem::take(&mut self.wanted.rescue), engine.schedule.is_tight());
+        let (is_rescue, is_short_of_room) =
+            (std::mem::take(&mut self.wanted.rescue), engine.schedule.is_short_of_room());
         let is_called_for =
             findings.is_due || self.wanted.owed || is_rescue || !findings.capped.is_empty();
-        Ok(is_called_for.then(|| Order {
+        Ok(is_called_for.then(|| RunOptions {
             changed_layers: &self.wanted.layers | &findings.capped,
-            renews: findings.is_due || is_rescue && !is_tight,
+            renews: findings.is_due || is_rescue && !is_short_of_room,
             // The next head then has nothing to carry, and needs no room.
-            ..Order::new(if is_tight { Scope::Changed } else { Scope::Due })
+            ..RunOptions::new(if is_short_of_room { Scope::Changed } else { Scope::Due })
         }))
     }
 
     /// One step of `run`, with the sweep after it. Says whether there is another.
-    fn step(&mut self, run: &mut Run, watch: &Watch) -> Result<bool> {
-        let engine = self.site.engine.clone();
+    fn step(&mut self, run: &mut Run, monitor: &RunMonitor) -> Result<bool> {
+        let engine = self.context.engine.clone();
         let head = engine.current.head().reader.id();
-        let stepped = run.step(&mut self.site, watch);
+        let stepped = run.step(&mut self.context, monitor);
         if engine.current.head().reader.id() != head {
             self.tally = Tally::after(None, run.untrimmed);
         } else if let Some(base) = run.kept_head_at.take() {
@@ -293,7 +296,7 @@ impl State {
         }
         // Files that cannot be deleted are no reason to stop sealing.
         if let Err(error) =
-            self.site.sweep().or_else(|error| if stepped.is_err() { Ok(()) } else { Err(error) })
+            self.context.sweep().or_else(|error| if stepped.is_err() { Ok(()) } else { Err(error) })
         {
             engine.schedule.report(&error);
         }
@@ -301,20 +304,20 @@ impl State {
     }
 
     fn step_background(&mut self) -> Result<()> {
-        let Some((mut run, watch)) = self.run.take() else { return Ok(()) };
+        let Some((mut run, monitor)) = self.run.take() else { return Ok(()) };
         if !run.has_begun() {
             run.takes_on(std::mem::take(&mut self.wanted));
         }
-        match self.step(&mut run, &watch) {
-            Ok(true) => self.run = Some((run, watch)),
+        match self.step(&mut run, &monitor) {
+            Ok(true) => self.run = Some((run, monitor)),
             Ok(false) => {
-                if let Err(damage) = watch.verdict() {
-                    self.site.engine.schedule.report(&damage);
+                if let Err(damage) = monitor.verdict() {
+                    self.context.engine.schedule.report(&damage);
                 }
             }
             Err(error) => {
                 self.wanted.add(run.taken_on());
-                self.site.engine.schedule.look_at_next_commit();
+                self.context.engine.schedule.look_at_next_commit();
                 return Err(error);
             }
         }
@@ -325,19 +328,19 @@ impl State {
     fn finish_run(&mut self) {
         while self.run.is_some() {
             if let Err(error) = self.step_background() {
-                self.site.engine.schedule.report(&error);
+                self.context.engine.schedule.report(&error);
             }
         }
     }
 
-    fn run_to_end(&mut self, order: Order, watch: &Watch) -> Result<()> {
+    fn run_to_end(&mut self, order: RunOptions, monitor: &RunMonitor) -> Result<()> {
         let mut run = Run::new(order);
         if let Some((background, _)) = self.run.take() {
-            self.wanted.add(background.abandon(&mut self.site));
+            self.wanted.add(background.abandon(&mut self.context));
         }
-        self.wanted.add(self.site.engine.schedule.take_wanted());
+        self.wanted.add(self.context.engine.schedule.take_wanted());
         run.takes_on(std::mem::take(&mut self.wanted));
-        while self.step(&mut run, watch).inspect_err(|_| self.wanted.add(run.taken_on()))? {}
+        while self.step(&mut run, monitor).inspect_err(|_| self.wanted.add(run.taken_on()))? {}
         Ok(())
     }
 }

@@ -97,7 +97,7 @@ struct Inner {
     /// Bytes that writers may append past the limit, since sealing is getting on.
     credit: u64,
     /// The disk was full, so writers leave what room there is to sealing.
-    is_tight: bool,
+    is_short_of_room: bool,
     /// Counts steps and handovers, so that a waiting writer misses none.
     turns: u64,
     pause: Option<Duration>,
@@ -160,7 +160,7 @@ impl Schedule {
     pub(in crate::database) fn after_failed_commit(self: &Arc<Self>, error: &Error) {
         if error.is_damage() || error.is_disk_full() {
             let inner = &mut *self.inner.lock();
-            inner.is_tight |= error.is_disk_full();
+            inner.is_short_of_room |= error.is_disk_full();
             self.want(inner, Wanted { rescue: true, ..Wanted::default() });
         }
     }
@@ -177,8 +177,8 @@ impl Schedule {
         self.inner.lock().swept_at = is_pending.then(Instant::now);
     }
 
-    pub(in crate::database) fn is_tight(&self) -> bool {
-        self.inner.lock().is_tight
+    pub(in crate::database) fn is_short_of_room(&self) -> bool {
+        self.inner.lock().is_short_of_room
     }
 
     /// For each handover: writers that wait may append a quarter of the `bytes` that it dealt with.
@@ -191,7 +191,7 @@ impl Schedule {
     /// For the end of a run of sealing.
     pub(in crate::database) fn sealed(&self, was_disk_full: bool) {
         let mut inner = self.inner.lock();
-        (inner.credit, inner.is_tight, inner.turns) = (0, was_disk_full, inner.turns + 1);
+        (inner.credit, inner.is_short_of_room, inner.turns) = (0, was_disk_full, inner.turns + 1);
         self.changed.notify_all();
     }
 
@@ -204,13 +204,13 @@ impl Schedule {
     ) -> bool {
         let mut has_asked = false;
         loop {
-            let (turns, is_tight) = {
+            let (turns, is_short_of_room) = {
                 let inner = self.inner.lock();
-                (inner.turns, inner.is_tight)
+                (inner.turns, inner.is_short_of_room)
             };
             let head = head();
             let excess = pressure(&head, seal_after).excess;
-            if excess == 0 && !is_tight {
+            if excess == 0 && !is_short_of_room {
                 return false;
             }
             if !std::mem::replace(&mut has_asked, true) {
@@ -221,7 +221,7 @@ impl Schedule {
             if !inner.has_work()
                 || inner.is_paused
                 || inner.is_stopped
-                || excess <= inner.credit && !inner.is_tight
+                || excess <= inner.credit && !inner.is_short_of_room
             {
                 return false;
             }

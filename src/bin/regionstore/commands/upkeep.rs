@@ -161,7 +161,7 @@ impl Compact {
         let db = open.write(&self.db)?;
         let before = db.disk_usage()?.bytes();
         let compact = if self.quick {
-            regionstore::Database::compact_quick
+            regionstore::Database::compact_quick_with
         } else {
             regionstore::Database::compact_with
         };
@@ -204,7 +204,7 @@ impl Backup {
                 (Some(bucket), false) => {
                     db.backup_to_bucket_with(&bucket, &work.progress).map_err(no_database)?
                 }
-                (None, true) => db.backup_past_damage(&self.dest, &work.progress)?,
+                (None, true) => db.backup_past_damage_with(&self.dest, &work.progress)?,
                 (None, false) => {
                     db.backup_with(&self.dest, &work.progress).map_err(offer_to_go_on)?
                 }

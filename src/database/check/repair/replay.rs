@@ -108,7 +108,7 @@ impl Replay<'_> {
         tx.keep(name, kind, time)?;
         tx.commit_buffered()?;
         self.last = Some(view);
-        self.db.seal_due(&self.progress)
+        self.db.seal_due_with(&self.progress)
     }
 
     fn layer(

@@ -10,7 +10,7 @@ use crate::cache::RecordId;
 use crate::codec::training::Effort;
 use crate::database::state::{Engine, Wanted, pressure};
 use crate::error::{Error, ErrorKind, Result};
-use crate::folder::shelf::Restock;
+use crate::folder::shelf::ShelfChange;
 use crate::folder::sweep::Sweeper;
 use crate::folder::{Folder, OnRelease};
 use crate::format::key::Key;
@@ -28,7 +28,7 @@ use crate::storage::Provisional;
 use crate::view::{self, View};
 
 /// The files, as far as upkeep knows more of them than the head says.
-pub(super) struct Site {
+pub(super) struct UpkeepContext {
     pub(super) engine: Arc<Engine>,
     pub(super) sweeper: Sweeper,
     /// The regions that compaction is writing again.
@@ -39,7 +39,7 @@ pub(super) struct Site {
     is_settled: bool,
 }
 
-impl Site {
+impl UpkeepContext {
     pub(super) fn new(engine: &Arc<Engine>, sweeper: Sweeper) -> Self {
         Self {
             engine: engine.clone(),
@@ -66,7 +66,7 @@ impl Site {
     /// Notes durably which files are about to be made.
     pub(super) fn begin_series(&mut self) -> Result<Series> {
         let series = self.sweeper.begin_series(self.engine.home.regions());
-        let noted = self.restock(Restock::default(), Vec::new(), |_| Ok(()));
+        let noted = self.restock(ShelfChange::default(), Vec::new(), |_| Ok(()));
         noted.inspect_err(|_| self.sweeper.end_series(series, true)).map(|()| series)
     }
 
@@ -74,7 +74,7 @@ impl Site {
     /// The new `files` must be durable, names and all.
     pub(super) fn restock(
         &mut self,
-        change: Restock,
+        change: ShelfChange,
         files: Vec<Provisional>,
         also: impl FnOnce(&mut Draft) -> Result<()>,
     ) -> Result<()> {
@@ -150,7 +150,7 @@ impl Site {
 }
 
 /// How one run or compaction is watched, and what it has to report.
-pub(super) struct Watch {
+pub(super) struct RunMonitor {
     engine: Arc<Engine>,
     pub(super) progress: Progress,
     threads: Threads,
@@ -162,7 +162,7 @@ pub(super) struct Watch {
     damage: Mutex<Option<(Error, u64)>>,
 }
 
-impl Watch {
+impl RunMonitor {
     /// For a call that a user has made.
     pub(super) fn of_call(engine: &Arc<Engine>, progress: &Progress) -> Self {
         Self {

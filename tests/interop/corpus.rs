@@ -111,6 +111,12 @@ fn real_worlds_come_out_of_a_snapshot_as_they_went_in() {
         let taken = shell.command("snapshot").arg(&world).arg("db").output().unwrap();
         assert!(taken.status.success(), "{taken:?}");
         shell.ok("export db out");
-        assert!(contents(&shell.path("out")) == contents(&world), "{world:?}");
+        let [exported, original] = [&shell.path("out"), &world].map(|folder| {
+            // Their chunks are compared with their region's, into which a short one moves.
+            let mut files = contents(folder);
+            files.retain(|name, _| name.extension().is_none_or(|extension| extension != "mcc"));
+            files
+        });
+        assert!(exported == original, "{world:?}");
     }
 }

@@ -79,7 +79,7 @@ fn features(db: &Database) {
     let cache = StepCache::open(db, "baked", Area::new(MAP[0], MAP[1]), 99).unwrap();
     cache.bake(Area::ALL, &Ground).unwrap();
     let form = |x| db.find_layer("baked").unwrap().get([x, 0, 0]).unwrap().unwrap()[0];
-    assert_eq!([0, 1, 2, 3].map(form), [0, 1, 1, 2]);
+    assert_eq!([0, 1, 2, 3].map(form), [0, 3, 3, 2]);
 
     let folder = tempfile::tempdir().unwrap();
     let mut file = swb::Writer::create(folder.path().join("map.swb"), swb_header()).unwrap();

@@ -1,14 +1,9 @@
-//! A test binary of its own, since it counts the allocations of the whole process.
-
-use std::alloc::System;
+//! A test binary of its own, since counting replaces the allocator. It counts one thread alone:
+//! the pool's threads allocate as they start, which on a busy machine can be at any time.
 
 use regionstore::{Bounds, Database};
-use stats_alloc::{INSTRUMENTED_SYSTEM, Region, StatsAlloc};
 
 mod kit;
-
-#[global_allocator]
-static ALLOCATOR: &StatsAlloc<System> = &INSTRUMENTED_SYSTEM;
 
 #[test]
 fn a_cached_read_allocates_nothing() {
@@ -20,11 +15,12 @@ fn a_cached_read_allocates_nothing() {
         &layer,
         (0..).zip(kit::square(40)).map(|(seed, position)| (position, kit::terrain(seed, 300))),
     );
-    for _ in ["in the head", "sealed"] {
+    for place in ["in the head", "sealed"] {
         layer.preload(Bounds::ALL).and_then(|_| layer.get([0; 3])).unwrap();
-        let counted = Region::new(ALLOCATOR);
-        assert!(kit::square(40).all(|position| layer.get(position).unwrap().is_some()));
-        assert_eq!(counted.change().allocations, 0);
+        let counted = allocation_counter::measure(|| {
+            assert!(kit::square(40).all(|position| layer.get(position).unwrap().is_some()));
+        });
+        assert_eq!(counted.count_total, 0, "{place}");
         db.seal().unwrap();
     }
 }

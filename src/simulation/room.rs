@@ -5,15 +5,24 @@ use std::path::Path;
 use super::kit;
 use super::workload::WORLD;
 use crate::storage::simulated::Simulated;
-use crate::{Database, Layer, Options, Prune, Result};
+use crate::{Database, Layer, Options, Prune, Result, Stamp};
 
 const REGION_LEN: usize = 256 << 10;
+
+/// With a fixed time, since the index is wider where times differ more, as on a slower machine.
+fn put(db: &Database, layer: &Layer, chunks: impl IntoIterator<Item = (i32, u64)>) -> Result<()> {
+    let (mut tx, stamp) = (db.write()?, Stamp::new().with_time(1));
+    for (x, seed) in chunks {
+        tx.put_stamped(layer, [x, 0, 0], kit::noise(seed, 2000), stamp)?;
+    }
+    tx.commit()
+}
 
 fn world(disk: &Simulated, chunks: i32) -> (Database, Layer) {
     let options = Options::new().stepped().threads(1).seal_after(REGION_LEN as u64);
     let db = options.open_on(disk.storage(), Path::new(WORLD)).unwrap();
     let layer = db.layer("terrain").unwrap();
-    kit::put_all(&db, &layer, (0..chunks).map(|x| ([x, 0, 0], kit::noise(x as u64, 2000))));
+    put(&db, &layer, (0..chunks).zip(0..)).unwrap();
     db.seal().unwrap();
     (db, layer)
 }
@@ -24,8 +33,7 @@ fn used(disk: &Simulated) -> usize {
 
 fn save(db: &Database, layer: &Layer, x: i32, seed: u64) -> Result<()> {
     while db.is_far_behind() && db.step_background().is_ok() {}
-    let mut tx = db.write()?;
-    tx.put(layer, [x, 0, 0], kit::noise(seed, 2000)).and_then(|()| tx.commit())
+    put(db, layer, [(x, seed)])
 }
 
 #[test]
@@ -68,7 +76,7 @@ fn a_held_snapshot_makes_no_work_until_it_is_let_go() {
     let disk = Simulated::new(1);
     let (db, layer) = world(&disk, 500);
     let snapshot = db.snapshot();
-    kit::put_all(&db, &layer, (0..500).map(|x| ([x, 0, 0], kit::noise(!x as u64, 2000))));
+    put(&db, &layer, (0..500).zip(500..)).unwrap();
     assert!((0..100).any(|_| !db.step_background().unwrap()), "the work comes to an end");
     let (held, listings) = (used(&disk), disk.listings());
     for x in 0..5 {

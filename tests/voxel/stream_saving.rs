@@ -66,7 +66,8 @@ fn change_made_during_a_save_is_saved_too() {
     source.wait_for_calls(2);
     *streamer.get_mut(HOME).unwrap() = 2;
     drop(gate);
-    streamer.fill(&[AWAY]);
+    // Out of range, it could be saved again in this same call.
+    streamer.fill(&[HOME]);
     assert_eq!((source.state().stored[&HOME], streamer.get(HOME)), (1, Some(&2)));
     streamer.fill(&[AWAY]);
     assert_eq!((source.state().stored[&HOME], streamer.get(HOME)), (2, None));

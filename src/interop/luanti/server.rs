@@ -3,15 +3,27 @@
 
 use std::fs;
 use std::path::Path;
+use std::time::Duration;
 
 use crate::interop::error::{InteropError, Result};
 
+/// A child that is being started has copies of its parent's descriptors for a moment.
+const SECOND_LOOK_AFTER: Duration = Duration::from_millis(300);
+
 /// Passing this does not prove that no server runs.
 pub(in crate::interop) fn refuse_if_open(map: &Path) -> Result<()> {
-    if cfg!(target_os = "linux") && map.canonicalize().is_ok_and(|map| is_open_elsewhere(&map)) {
+    if cfg!(target_os = "linux") && map.canonicalize().is_ok_and(|map| stays_open_elsewhere(&map)) {
         return Err(InteropError::ServerRunning { path: map.into() });
     }
     Ok(())
+}
+
+fn stays_open_elsewhere(file: &Path) -> bool {
+    if !is_open_elsewhere(file) {
+        return false;
+    }
+    std::thread::sleep(SECOND_LOOK_AFTER);
+    is_open_elsewhere(file)
 }
 
 fn is_open_elsewhere(file: &Path) -> bool {

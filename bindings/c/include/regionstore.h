@@ -687,8 +687,9 @@ RgnStatus rgn_progress_cancel(const struct RgnProgress *progress);
 void rgn_progress_free(struct RgnProgress *progress);
 
 // Makes the folder `path` a copy of the database with its checkpoints, while commits go on. Run again
-// it copies only what is new. It fails rather than replace a good backup with damage. `progress` may
-// be NULL. Writes. Any thread.
+// it copies only what is new. It fails rather than replace a good backup with damage. RGN_PENDING says
+// that the copy lacks batches which could not be committed first, as on a full disk. `progress` may be
+// NULL. Writes. Any thread.
 RgnStatus rgn_backup(const struct RgnDatabase *db,
                      RgnString path,
                      const struct RgnProgress *progress);

@@ -7,7 +7,7 @@ use regionstore::{Address, Damage, Progress};
 
 use crate::arguments::{RgnBox, RgnString, give, need, tell};
 use crate::database::RgnDatabase;
-use crate::status::{ABSENT, Failure, OK, RgnStatus, c_string, free, guard};
+use crate::status::{ABSENT, Failure, OK, PENDING, RgnStatus, c_string, free, guard};
 
 /// Follows long work from another thread, and cancels it.
 pub struct RgnProgress(Progress);
@@ -94,15 +94,19 @@ pub extern "C" fn rgn_progress_free(progress: Option<Box<RgnProgress>>) {
 }
 
 /// Makes the folder `path` a copy of the database with its checkpoints, while commits go on. Run again
-/// it copies only what is new. It fails rather than replace a good backup with damage. `progress` may
-/// be NULL. Writes. Any thread.
+/// it copies only what is new. It fails rather than replace a good backup with damage. RGN_PENDING says
+/// that the copy lacks batches which could not be committed first, as on a full disk. `progress` may be
+/// NULL. Writes. Any thread.
 #[unsafe(no_mangle)]
 pub extern "C" fn rgn_backup(
     db: Option<&RgnDatabase>,
     path: RgnString,
     progress: Option<&RgnProgress>,
 ) -> RgnStatus {
-    guard(|| need(db, "db")?.0.backup_with(path.path()?, &or_new(progress)).map(|_| OK)?)
+    guard(|| {
+        let report = need(db, "db")?.0.backup_with(path.path()?, &or_new(progress))?;
+        if report.unsaved_changes() == 0 { OK } else { PENDING }
+    })
 }
 
 /// Rewrites the database in its smallest form. `progress` may be NULL. Writes. Any thread.

@@ -115,6 +115,7 @@ TEST(a_submitted_batch_shows_at_once_and_its_ticket_says_when_it_is_on_disk) {
     rgn_batch_free(batch);
     CHECK(has(world.terrain, 0, "new") && has(world.terrain, 1, NULL));
     CHECK(has_value(world.db, "quest", NULL) && rgn_ticket_poll(ticket) == RGN_PENDING);
+    CHECK(rgn_backup(world.db, "backup", NULL) == RGN_PENDING);
     OK(rgn_abort(in_the_way));
     OK(rgn_ticket_wait(ticket));
     OK(rgn_ticket_poll(ticket));

@@ -104,6 +104,8 @@ fn every_reading_command_takes_a_checkpoint_or_a_time() {
     for long_ago in ["1h", "2D", "1w", "3mo", "19000y", "2001-02-03", "2001-02-03T04:05"] {
         assert!(shell.ends(3, &format!("ls db --at {long_ago}")).1.contains("the earliest"));
     }
+    assert!(shell.ends(2, "prune db --older-than 6M --yes").1.contains("minutes or months"));
+    assert!(shell.ends(3, "ls db --at 6mo").1.contains("the earliest"));
     for line in ["ls db --at 03/02/2001", "ls db --at 1h --checkpoint first", "diff db"] {
         shell.ends(2, line);
     }

@@ -11,8 +11,8 @@ pub fn parse_time(text: &str) -> Result<u64, &'static str> {
     let text = text.trim();
     let time = if let Ok(milliseconds) = text.parse() {
         return Ok(milliseconds);
-    } else if let Some(age) = parse_age(text) {
-        age
+    } else if let Some(span) = parse_span(text)? {
+        ago(span)
     } else {
         parse_date(text).ok_or(
             "expected an age such as 2h or 7d, a date such as 2026-03-01 or \"2026-03-01 18:30\", \
@@ -22,15 +22,26 @@ pub fn parse_time(text: &str) -> Result<u64, &'static str> {
     Ok(time.as_millisecond().try_into().unwrap_or(0))
 }
 
-fn parse_age(text: &str) -> Option<Timestamp> {
+/// `None` if the text is no length of time.
+fn parse_span(text: &str) -> Result<Option<Span>, &'static str> {
+    let span = text.trim().to_lowercase().parse::<Span>().ok();
+    let is_iso = text.contains(['P', 'p']);
+    // Other programs mean months by it, and taking those for minutes would prune a whole world.
+    if span.is_some() && !is_iso && text.split(|c: char| !c.is_alphabetic()).any(|it| it == "M") {
+        return Err("M could be minutes or months; write m or mo");
+    }
+    Ok(span)
+}
+
+fn ago(span: Span) -> Timestamp {
     // "2h ago" is a negative span, and means the same.
-    let age = text.to_lowercase().parse::<Span>().ok()?.abs();
+    let age = span.abs();
     // A day is 24 hours, whatever the clocks did. Only months and years need a calendar.
     let then = match age.to_duration(SpanRelativeTo::days_are_24_hours()) {
         Ok(age) => Timestamp::now().checked_sub(age),
         Err(_) => ZonedDateTime::now().checked_sub(age).map(|then| then.timestamp()),
     };
-    Some(then.unwrap_or(Timestamp::UNIX_EPOCH))
+    then.unwrap_or(Timestamp::UNIX_EPOCH)
 }
 
 fn parse_date(text: &str) -> Option<Timestamp> {
@@ -41,9 +52,9 @@ fn parse_date(text: &str) -> Option<Timestamp> {
 }
 
 pub fn parse_duration(text: &str) -> Result<Duration, &'static str> {
-    let span = text.trim().to_lowercase().parse::<Span>();
-    let length = span.and_then(|span| span.to_duration(SpanRelativeTo::days_are_24_hours()));
-    length.and_then(Duration::try_from).map_err(|_| "expected a time such as 30s, 5m or 1h")
+    let length = |span: Span| span.to_duration(SpanRelativeTo::days_are_24_hours())?.try_into();
+    let length = parse_span(text)?.and_then(|span| length(span).ok());
+    length.ok_or("expected a time such as 30s, 5m or 1h")
 }
 
 pub fn show_time(milliseconds: u64) -> String {

@@ -9,7 +9,7 @@ use regionstore::map::{self, Colouring, MapOptions, Picture};
 use regionstore::{Bounds, Database, Layer, Snapshot};
 use serde_json::json;
 
-use crate::console::{Console, LongWork};
+use crate::console::{Console, LongWork, warn};
 use crate::failure::{Result, Status, io_failure};
 use crate::open::{LayerArguments, Opener, find_dimension};
 use crate::text::{BLOCKS_PER_CHUNK, box_json, count, parse_area, parse_box, show_box, show_bytes};
@@ -128,6 +128,13 @@ impl Map {
         let name = self.when.required_name(db)?;
         let (earlier, now) = (db.open_checkpoint(&name)?, db.snapshot());
         let layer = self.find_layer(&now)?;
+        if earlier.find_layer(layer.name()).is_none() {
+            warn(format!(
+                "{name} has no layer {:?}, so all of it shows as new; if the game has moved it, \
+                 choose a checkpoint from after that",
+                layer.name()
+            ));
+        }
         let work = LongWork::start("drawing");
         let options = self.options(&work);
         let picture =

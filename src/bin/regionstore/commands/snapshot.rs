@@ -43,10 +43,13 @@ impl Snapshot {
         let options = self.exclude.iter().fold(options, UpdateOptions::exclude);
         let report = open.create(&self.db, |db| {
             let work = LongWork::start("reading");
-            Ok(mirror::update(db, &self.world, options.progress(&work.progress))?)
+            let report = mirror::update(db, &self.world, options.progress(&work.progress))?;
+            drop(work);
+            // Before the sealing that follows, which may fail.
+            report.warnings().iter().for_each(warn);
+            report.problems().iter().for_each(warn);
+            Ok(report)
         })?;
-        report.warnings().iter().for_each(warn);
-        report.problems().iter().for_each(warn);
 
         let line = |all, noun, written: u64, removed: u64| {
             format!("  {}: {written} new or changed, {removed} removed", count(all, noun))

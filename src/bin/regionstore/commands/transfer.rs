@@ -49,9 +49,11 @@ impl Import {
             if let Some(name) = self.layer {
                 options = options.layer(name);
             }
-            Ok(interop::import(db, &source, options)?)
+            let report = interop::import(db, &source, options)?;
+            // Before the sealing that follows, which may fail.
+            report.warnings().iter().for_each(|warning| work.warn(warning));
+            Ok(report)
         })?;
-        report.warnings().iter().for_each(warn);
 
         let mut lines =
             vec![format!("Imported {} from {}", count(report.chunks(), "chunk"), source.format())];

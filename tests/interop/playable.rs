@@ -60,6 +60,18 @@ fn a_world_that_the_game_has_upgraded_comes_out_in_one_layout() {
 }
 
 #[test]
+fn an_export_over_the_world_takes_away_entities_that_came_after_its_checkpoint() {
+    let shell = minecraft_world();
+    shell.delete("world/DIM-1/entities");
+    let (then, contents_then) = (shell.snapshot(), contents(&shell.path("world")));
+    save_dimension(&shell.path("world/DIM-1"), 0..2, "a chest in a cart");
+    shell.snapshot();
+    let warnings = shell.ends(0, &format!("export db world --checkpoint {then} --force")).1;
+    assert!(warnings.contains("the checkpoint has none of its chunks"), "{warnings}");
+    assert_eq!(contents(&shell.path("world")), contents_then);
+}
+
+#[test]
 fn a_luanti_map_keeps_its_schema() {
     let shell = Shell::new();
     write(shell.path("world/world.mt"), "gameid = mine\nplayer_backend = sqlite3\n");

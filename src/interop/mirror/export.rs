@@ -6,7 +6,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, UNIX_EPOCH};
 
-use super::dimension::in_each_layout;
+use super::dimension::{in_each_layout, split};
 use super::path::InnerPath;
 use super::source::sighting::since_epoch;
 use super::store::blob::Blob;
@@ -16,19 +16,20 @@ use crate::interop::error::{InteropError, Result};
 use crate::interop::export::{ExportOptions, ExportReport};
 use crate::interop::format::Format;
 use crate::interop::job::Job;
-use crate::interop::minecraft::export::PlannedRegion;
+use crate::interop::minecraft::export::{PlannedRegion, holds_chunks};
 use crate::interop::minecraft::layout::Layout;
 use crate::interop::minecraft::names::FileName;
 use crate::interop::minecraft::session::SessionLocks;
 use crate::interop::{luanti, minecraft};
-use crate::{Database, Layer};
+use crate::{Database, Layer, Snapshot};
 
 /// Writes the whole mirror to `destination`, ready for a server: each chunk in the folder and the
 /// kind of file that it came from, and every other file as it was.
 ///
 /// It stages, refuses and overwrites as [`export`](crate::interop::export) does. With
 /// [`overwrite`](ExportOptions::overwrite), files that the mirror does not have stay, unless they
-/// hold chunks of its layers. With a [`layer`](ExportOptions::layer), other layers are left out.
+/// hold chunks of its layers, or of layers that its dimensions have gained since the checkpoint.
+/// With a [`layer`](ExportOptions::layer), other layers are left out.
 ///
 /// # Errors
 /// [`InteropError::NoMirror`], [`InteropError::Unsupported`] for a stored name that would not stay
@@ -44,6 +45,9 @@ pub fn export(
     job.layers.retain(|layer| manifest.layers.contains_key(layer.name()));
 
     let mut plan = Plan::new(&job);
+    if job.overwrite && job.layers.len() == manifest.layers.len() {
+        plan.clear_gained_layers(&manifest, &db.snapshot())?;
+    }
     for layer in &job.layers {
         match &manifest.layers[layer.name()] {
             LayerRecord::Regions(folder) => {
@@ -113,6 +117,22 @@ impl<'a> Plan<'a> {
             let path = folder.join(name);
             self.taken.insert(path.clone());
             self.regions.push(PlannedRegion { layer: layer.clone(), area, layout, path });
+        }
+        Ok(())
+    }
+
+    /// Later entities beside earlier terrain would hold the same items twice.
+    fn clear_gained_layers(&mut self, then: &Manifest, now: &Snapshot) -> Result<()> {
+        let had_dimension = |name: &str| then.layers.keys().any(|it| split(it).0 == split(name).0);
+        for (name, record) in Manifest::load(now)?.iter().flat_map(|now| &now.layers) {
+            let LayerRecord::Regions(record) = record else { continue };
+            let folder = record.path.relative()?;
+            let is_gained = had_dimension(name) && !then.layers.contains_key(name);
+            if is_gained && self.job.destination.join(&folder).is_dir() {
+                for path in self.destination.claim_folder(&folder, holds_chunks)? {
+                    self.destination.note_loss(&path, "the checkpoint has none of its chunks");
+                }
+            }
         }
         Ok(())
     }

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Arc, Barrier, Mutex, mpsc};
 use std::task::{Context, Wake, Waker};
 
-use regionstore::{Batch, Database, Error, ErrorKind, Progress};
+use regionstore::{Batch, Database, Error, ErrorKind, Options, Progress};
 
 use crate::kit;
 
@@ -41,6 +41,36 @@ fn saving_and_sealing_go_on_while_a_compaction_stands_still() {
     {
         assert!(*layer.get(position).unwrap().unwrap() == bytes);
     }
+}
+
+#[test]
+fn a_writer_that_has_outrun_sealing_goes_on_before_a_whole_region_is_done() {
+    let folder = tempfile::tempdir().unwrap();
+    let db = Options::new().seal_after(64 << 10).open(folder.path()).unwrap();
+    let layer = db.layer("terrain").unwrap();
+    let put = |round: u64, xs: std::ops::Range<i32>| {
+        kit::put_all(&db, &layer, xs.map(|x| ([x, 0, 0], kit::noise(round << 32 | x as u64, 2000))))
+    };
+    put(0, 0..2000);
+    db.seal().unwrap();
+    put(1, 0..1);
+    let ((has_stopped, stopped), (go_on, goes_on)) = (mpsc::channel(), mpsc::channel::<()>());
+    let goes_on = Mutex::new(goes_on);
+    let progress = Progress::new().on_update(move |done, total| {
+        if done > total * 3 / 4 {
+            let _ = has_stopped.send(());
+            let _ = goes_on.lock().unwrap().recv();
+        }
+    });
+    std::thread::scope(|scope| {
+        let sealing = scope.spawn(|| db.seal_with(&progress));
+        stopped.recv().unwrap();
+        // Nearly three times what holds a writer back.
+        (2..12).for_each(|round| put(round, 0..25));
+        drop(go_on);
+        sealing.join().unwrap().unwrap();
+    });
+    assert!(*layer.get([24, 0, 0]).unwrap().unwrap() == kit::noise(11 << 32 | 24, 2000));
 }
 
 #[test]

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::context::{RunMonitor, UpkeepContext};
 use super::fold::{Fold, Ids};
-use super::plan::{self, Scope, Stretch};
+use super::plan::{self, Scope};
 use super::renew::{self, FoldedRanges, Renewal};
 use super::survey::Survey;
 use super::{archive, thin, trim};
@@ -20,6 +20,7 @@ use crate::format::span::Span;
 use crate::format::{LayerId, Version};
 use crate::region::Region;
 use crate::region::heal::Mending;
+use crate::region::pack::Packer;
 use crate::view::View;
 
 /// What a run is to do.
@@ -257,19 +258,21 @@ impl Run {
         let (series, engine) = (ids.series, context.engine.clone());
         let written = monitor.with_packer(self.order.effort, true, |packer| {
             let view = View::over(folding.base.clone(), &engine.current.committed().shelf);
-            job.write(&view, packer, engine.options.region_len(), ids)
+            // Writers that wait go on bit by bit, rather than after the whole job.
+            let chunk_len = job.total.sealed.saturating_add(job.total.added) / job.work().max(1);
+            let advance = &|chunks: u64| {
+                engine.schedule.got_on(chunks.saturating_mul(chunk_len));
+                (packer.advance)(chunks)
+            };
+            job.write(&view, Packer { advance, ..packer }, engine.options.region_len(), ids)
         });
         match written {
-            Ok(folded) if self.order.effort.only_shrinks && folded.outgrows(job.total) => {
-                engine.schedule.handed_over(job.total.sealed.saturating_add(job.total.added));
-            }
+            Ok(folded) if self.order.effort.only_shrinks && folded.outgrows(job.total) => {}
             Ok(folded) => {
                 context.count_healed(folded.healed_blocks);
                 let restocked = context.restock(folded.change, folded.files, |_| Ok(()));
                 restocked.inspect_err(|_| context.sweeper.end_series(series, false))?;
-                let Stretch { sealed, added, .. } = job.total;
-                engine.schedule.handed_over(sealed.saturating_add(added));
-                folding.unfolded_len = folding.unfolded_len.saturating_sub(added);
+                folding.unfolded_len = folding.unfolded_len.saturating_sub(job.total.added);
                 folding.folded.entry(job.spec.id).or_default().push(job.range);
             }
             // One damaged region must not keep all others from being sealed.

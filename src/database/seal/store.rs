@@ -165,7 +165,7 @@ impl<'a> Store<'a> {
                 write(guard.draft()?)?;
                 // The commit that replaces regions is durable, and makes this one so.
                 guard.amend(Durability::Buffered)?;
-                engine.schedule.handed_over(len as u64);
+                engine.schedule.got_on(len as u64);
                 Ok(())
             }
         }

@@ -98,7 +98,7 @@ struct Inner {
     credit: u64,
     /// The disk was full, so writers leave what room there is to sealing.
     is_short_of_room: bool,
-    /// Counts steps and handovers, so that a waiting writer misses none.
+    /// Counts steps and grants of credit, so that a waiting writer misses none.
     turns: u64,
     pause: Option<Duration>,
     is_paused: bool,
@@ -181,8 +181,8 @@ impl Schedule {
         self.inner.lock().is_short_of_room
     }
 
-    /// For each handover: writers that wait may append a quarter of the `bytes` that it dealt with.
-    pub(in crate::database) fn handed_over(&self, bytes: u64) {
+    /// Writers that wait may append a quarter of the `bytes` that sealing has just dealt with.
+    pub(in crate::database) fn got_on(&self, bytes: u64) {
         let mut inner = self.inner.lock();
         (inner.credit, inner.turns) = (inner.credit.saturating_add(bytes / 4), inner.turns + 1);
         self.changed.notify_all();

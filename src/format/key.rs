@@ -130,9 +130,14 @@ impl Key {
     }
 
     pub(crate) fn joined(prefix: &[u8], end: &[u8]) -> Self {
-        let mut key = Self::of_digits(prefix);
-        key.0.extend_from_slice(end);
-        key
+        if prefix.len() + end.len() != POSITION_DIGITS {
+            return Self([prefix, end].concat().into());
+        }
+        let mut digits = [0; POSITION_DIGITS];
+        let (first, last) = digits.split_at_mut(prefix.len());
+        first.copy_from_slice(prefix);
+        last.copy_from_slice(end);
+        Self(SmallVec::from_buf(digits))
     }
 
     pub(crate) fn position(&self) -> Position {

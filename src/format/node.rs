@@ -23,6 +23,7 @@ const LISTED: u8 = 0x40;
 pub(crate) const MAX_END_LEN: usize = 32;
 const ORDERS_HEADER_LEN: usize = 9;
 const MALFORMED: Flaw = Flaw("an index node is malformed");
+pub(crate) const MISPLACED: Flaw = Flaw("an index node is out of place");
 
 /// Where a node is, and what it must hash to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, FromBytes, IntoBytes, Immutable, KnownLayout)]
@@ -192,8 +193,11 @@ impl<'a> Node<'a> {
     /// A list's keys and entries, in order.
     pub(crate) fn listed(self) -> Result<Vec<(Key, IndexEntry)>, Flaw> {
         let (ends, width) = self.ends().ok_or(MALFORMED)?;
-        let entry = |(end, place)| Ok((Key::joined(self.prefix(), end), self.entry(place)?));
-        ends.chunks(width).zip(0..).map(entry).collect()
+        let mut listed = Vec::with_capacity(ends.len() / width);
+        for (end, place) in ends.chunks(width).zip(0..) {
+            listed.push((Key::joined(self.prefix(), end), self.entry(place)?));
+        }
+        Ok(listed)
     }
 
     #[inline(always)]

@@ -1,7 +1,7 @@
 //! Remembers which index nodes of a mapping have passed their checks.
 
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
 
 use crate::format::node::MIN_NODE_LEN;
 
@@ -11,7 +11,9 @@ const BYTES_PER_PAGE: usize = WORDS_PER_PAGE * BYTES_PER_WORD;
 
 /// A bit for each place where a node can start: at most 1/256 of the file. Pages of bits come
 /// into being on first use, so that opening a large file costs no more than a small one.
-pub(super) struct Checked(Box<[OnceLock<Box<[AtomicU64; WORDS_PER_PAGE]>>]>);
+/// Clones share the bits.
+#[derive(Clone)]
+pub(super) struct Checked(Arc<[OnceLock<Box<[AtomicU64; WORDS_PER_PAGE]>>]>);
 
 impl Checked {
     pub(super) fn new(capacity: usize) -> Self {

@@ -7,7 +7,7 @@ use std::cmp::Ordering;
 
 use super::reader::Reader;
 use crate::error::{Error, Result};
-use crate::format::Flaw;
+
 use crate::format::key::Key;
 use crate::format::node::{self, IndexEntry, Node, NodeRef};
 use crate::format::range::KeyRange;
@@ -61,7 +61,7 @@ impl Cursor {
         let mut push_items = || {
             let node = Node::parse(&bytes)?;
             if !node.prefix().starts_with(path) {
-                return Err(Flaw("an index node is out of place"));
+                return Err(node::MISPLACED);
             }
             if node.is_list() {
                 let wanted =

@@ -1,15 +1,12 @@
 //! Copy on write: makes a new tree from an old one and sorted changes, writing only changed paths.
 
-use std::collections::BTreeMap;
-
 use super::append::Appender;
 use super::reader::Reader;
 use crate::error::Result;
 use crate::format::key::Key;
-use crate::format::node::{self, IndexEntry, Node, NodeRef};
+use crate::format::node::{self, IndexEntry, MISPLACED, Node, NodeRef};
 use crate::format::{Flaw, Version};
 
-const MISPLACED: Flaw = Flaw("an index node is out of place");
 /// Keys go into a list if their leaves would have fewer entries than this on average.
 const SPARSE_LEAF_ENTRIES: usize = 8;
 
@@ -121,18 +118,18 @@ impl Merge<'_> {
         known: usize,
     ) -> Result<Option<NodeRef>> {
         let old_chunks = chunks(old.iter().map(|listed| listed.1));
-        let (mut entries, mut changed) = (BTreeMap::from_iter(old), false);
+        let mut all: Vec<Edit> = Vec::with_capacity(old.len() + edits.len());
+        let mut old = old.into_iter().map(|(key, entry)| (key, Some(entry))).peekable();
+        let mut changed = false;
         for (key, new) in edits {
-            changed |= *new
-                != match new {
-                    Some(new) => entries.insert(key.clone(), *new),
-                    None => entries.remove(key),
-                };
+            all.extend(std::iter::from_fn(|| old.next_if(|listed| listed.0 < *key)));
+            changed |= *new != old.next_if(|listed| listed.0 == *key).and_then(|listed| listed.1);
+            all.extend(new.is_some().then(|| (key.clone(), *new)));
         }
         if !changed {
             return Ok(at);
         }
-        let all: Vec<Edit> = entries.into_iter().map(|(key, entry)| (key, Some(entry))).collect();
+        all.extend(old);
         if all.windows(2).any(|pair| pair[1].0.starts_with(&pair[0].0)) {
             return Err(self.reader.damaged(MISPLACED, at.map_or(0, NodeRef::offset)));
         }
@@ -147,12 +144,10 @@ impl Merge<'_> {
         mut entries: [Option<IndexEntry>; 64],
         edits: &[Edit],
     ) -> Result<Option<NodeRef>> {
-        let is_chunk =
-            |entry: Option<IndexEntry>| i64::from(entry.and_then(IndexEntry::stored).is_some());
         let mut changed = false;
         for (key, new) in edits {
             let old = std::mem::replace(&mut entries[usize::from(key[prefix.len()])], *new);
-            self.gained += is_chunk(*new) - is_chunk(old);
+            self.gained += chunks(*new) - chunks(old);
             changed |= old != *new;
         }
         if !changed {
@@ -165,8 +160,8 @@ impl Merge<'_> {
     }
 }
 
-fn chunks(entries: impl Iterator<Item = IndexEntry>) -> i64 {
-    entries.filter_map(IndexEntry::stored).count() as i64
+fn chunks(entries: impl IntoIterator<Item = IndexEntry>) -> i64 {
+    entries.into_iter().filter_map(IndexEntry::stored).count() as i64
 }
 
 fn shared_len(a: &[u8], b: &[u8]) -> usize {

@@ -38,7 +38,7 @@ struct Common {
 struct Mapped {
     /// From the end of the header to the end of the commit.
     body: Bytes,
-    checked: Arc<Checked>,
+    checked: Checked,
     mapping: Option<Mapping>,
 }
 
@@ -47,6 +47,9 @@ impl Mapped {
     fn remembered_node(&self, at: NodeRef) -> Option<&[u8]> {
         let offset = usize::try_from(at.offset()).ok()?;
         let bytes = self.body.get(offset.wrapping_sub(HEADER_LEN as usize)..)?.get(..at.len())?;
+        // Where to look in the node follows from its start. This makes one wait for memory of two.
+        storage::prefetch(bytes);
+        storage::prefetch(&bytes[bytes.len().saturating_sub(storage::PREFETCH_LEN)..]);
         self.checked.contains(offset).then_some(bytes)
     }
 }
@@ -118,7 +121,7 @@ impl Reader {
             if let Some(bytes) =
                 file.bytes().and_then(|bytes| bytes.share(bytes.get(body.clone())?))
             {
-                let checked = Arc::new(Checked::new(body.end));
+                let checked = Checked::new(body.end);
                 return Some(Mapped { body: bytes, checked, mapping: None });
             }
             let roomy = may_grow && file.can_map_ahead();
@@ -126,7 +129,7 @@ impl Reader {
             if end >= LEAST_NARROW_LEN && self.mapped.is_none() {
                 mapping.start_narrow();
             }
-            let checked = Arc::new(Checked::new(mapping.capacity()));
+            let checked = Checked::new(mapping.capacity());
             Some(Mapped { body: file.lend(&mapping, body)?, checked, mapping: Some(mapping) })
         };
         let mapped = self.mapped.as_ref().and_then(within).or_else(afresh);

@@ -22,7 +22,7 @@ pub(crate) use disk::{Disk, DiskFile};
 pub(crate) use file::File;
 #[cfg(any(feature = "anvil", feature = "luanti", feature = "swb", feature = "sync-record"))]
 pub(crate) use os::{sync_file, sync_folder};
-pub(crate) use raw::{Bytes, Mapping, prefetch, train_dictionary, with_popcount};
+pub(crate) use raw::{Bytes, Mapping, PREFETCH_LEN, prefetch, train_dictionary, with_popcount};
 #[cfg(any(feature = "bucket", fuzzing))]
 pub(crate) use waiting::may_wait;
 pub(crate) use waiting::without_network;

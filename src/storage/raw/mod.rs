@@ -52,14 +52,17 @@ pub(super) fn flock(file: &std::fs::File, operation: std::ffi::c_int) -> std::io
     if status == 0 { Ok(()) } else { Err(std::io::Error::last_os_error()) }
 }
 
+/// Five cache lines hold this many bytes, wherever they start.
+pub(crate) const PREFETCH_LEN: usize = 257;
+
 /// Has the processor fetch the start of `bytes`, all lines at once rather than one after another.
 #[inline(always)]
 pub(crate) fn prefetch(bytes: &[u8]) {
     #[cfg(target_arch = "x86_64")]
-    for line in 0..5 {
+    for offset in (0..PREFETCH_LEN).step_by(64) {
         use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
         // SAFETY: every x86-64 has the instruction, and it faults at no address.
-        unsafe { _mm_prefetch::<_MM_HINT_T0>(bytes.as_ptr().wrapping_add(64 * line).cast()) };
+        unsafe { _mm_prefetch::<_MM_HINT_T0>(bytes.as_ptr().wrapping_add(offset).cast()) };
     }
     let _ = bytes;
 }

@@ -36,8 +36,9 @@ impl Effort {
     /// For moving records into regions that compaction is about to write again.
     pub(crate) const LEAST: Self =
         Self { level: 1, sample_bytes: 0, dictionaries: &[], ..Self::STEADY };
-    /// For quick compaction.
-    pub(crate) const QUICK: Self = Self { level: 10, only_shrinks: true, ..Self::SMALLEST };
+    /// For quick compaction. A larger sample would take as long as compressing, for no gain.
+    pub(crate) const QUICK: Self =
+        Self { level: 10, sample_bytes: 10 << 20, only_shrinks: true, ..Self::SMALLEST };
     /// For compaction. On real chunks the next level takes twice as long, for no gain.
     pub(crate) const SMALLEST: Self = Self {
         level: 15,

@@ -47,7 +47,7 @@ impl Database {
     ///
     /// It compresses every chunk again, slowly. A folder goes a region at a time, and keeps what is
     /// done if it is cancelled; a single file needs room for the result beside the original.
-    /// Commits, reads and sealing go on meanwhile.
+    /// Commits and reads go on meanwhile, and so does sealing, unless the world is under 1 MiB.
     ///
     /// # Errors
     /// Those of [`seal`](Self::seal).
@@ -61,8 +61,9 @@ impl Database {
     }
 
     /// Like [`compact`](Self::compact) in a fraction of the time, for a result that is about a
-    /// tenth larger. A file that would grow by it, as after `compact`, is left as it is. Sealing
-    /// in the background waits for it as it does for [`seal`](Self::seal).
+    /// tenth larger. A file that would grow by it, as after `compact`, is left as it is, but for
+    /// a few KiB of bookkeeping. Sealing in the background waits for it as it does for
+    /// [`seal`](Self::seal).
     pub fn compact_quick(&self) -> Result<()> {
         self.compact_quick_with(&Progress::new())
     }

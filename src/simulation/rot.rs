@@ -73,7 +73,7 @@ impl Sample {
             if (shape == Shape::Compacted && round == 11)
                 || (matches!(shape, Shape::Folder | Shape::Killed) && round == 4)
             {
-                db.compact().unwrap();
+                db.seal().and_then(|()| db.compact()).unwrap();
             }
         }
         let killed = disk.after_kill(disk.steps());

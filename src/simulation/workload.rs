@@ -312,7 +312,8 @@ impl Workload {
                 let steps = self.rng.usize(1..8);
                 self.commit(false).and_then(|()| self.background(steps))?;
             }
-            21 | 22 => db.seal()?,
+            21 => db.seal()?,
+            22 => db.compact_quick()?,
             23 => self.compact(&db)?,
             24 | 25 => {
                 self.backup.begin(self.state(), self.disk.steps());

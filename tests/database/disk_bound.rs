@@ -145,6 +145,29 @@ fn what_compaction_would_free_is_known_to_a_tenth() {
 }
 
 #[test]
+fn compaction_gives_a_small_world_no_file_that_does_not_pay() {
+    for side in [1, 30, 100] {
+        let folder = tempfile::tempdir().unwrap();
+        let db = Database::open(folder.path()).unwrap();
+        let chunks = kit::square(side).zip(0..);
+        let chunks = chunks.map(|(at, seed)| (at.map(|axis| 4 * axis), kit::noise(seed, 30)));
+        kit::put_all(&db, &db.layer("edits").unwrap(), chunks);
+        let content = kit::content(&db.snapshot()).unwrap();
+        db.close().unwrap();
+        let (before, db) = (kit::disk_bytes(folder.path()), Database::open(folder.path()).unwrap());
+        db.compact().unwrap();
+        assert!(kit::content(&db.snapshot()).unwrap() == content);
+        db.close().unwrap();
+        let after = kit::disk_bytes(folder.path());
+        // The head notes the attempt, and may get one more frame of parity.
+        assert!(
+            after <= before + (12 << 10) && kit::region_files(folder.path(), "sealed").is_empty(),
+            "from {before} to {after}"
+        );
+    }
+}
+
+#[test]
 fn quick_compaction_comes_close_to_the_slow_one_and_never_enlarges() {
     for single_file in [false, true] {
         let folder = tempfile::tempdir().unwrap();

@@ -30,7 +30,7 @@ fn a_reader_in_another_language_sees_the_same() {
             }
             tx.put_value(&format!("spieler/jörg {round}"), b"").and_then(|()| tx.commit()).unwrap();
             if round == 0 {
-                db.compact().unwrap();
+                db.seal().and_then(|()| db.compact()).unwrap();
             }
         }
         assert_eq!(as_python_lists(db.path(), None), kit::listing(&db.snapshot()));

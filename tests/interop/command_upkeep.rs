@@ -34,7 +34,7 @@ fn a_backup_goes_past_damage_only_if_told_and_keeps_its_last_good_version() {
 #[test]
 fn restore_brings_back_what_a_lost_file_held() {
     let shell = Shell::new();
-    (0..2).for_each(|x| shell.put(&format!("put db {x} 0 0"), &noise(x, 500_000)));
+    (0..2).for_each(|x| shell.put(&format!("put db {x} 0 0"), &noise(x, 600_000)));
     shell.ok("compact db");
     shell.ok("backup db copy");
     shell.put("put db 0 0 0", b"later");
@@ -46,7 +46,7 @@ fn restore_brings_back_what_a_lost_file_held() {
     shell.ends(4, "restore copy db");
     shell.ends(4, "restore db copy --yes");
     shell.ends(0, "restore copy db --yes");
-    assert_eq!(shell.feed("get db 1 0 0", b"").stdout, noise(1, 500_000));
+    assert_eq!(shell.feed("get db 1 0 0", b"").stdout, noise(1, 600_000));
     shell.ok("verify db");
 }
 

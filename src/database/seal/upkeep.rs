@@ -22,6 +22,8 @@ use crate::progress::Progress;
 
 /// However small a world is, `seal_due` lets its head grow by this much.
 const SMALL_WORLD: u64 = 1 << 20;
+/// A head is compacted in one run if it is all of the world, and below this share of a region.
+const SMALL_HEAD_SHARE: u64 = 16;
 
 pub(in crate::database) struct Upkeep {
     engine: Arc<Engine>,
@@ -102,7 +104,15 @@ impl Upkeep {
         let _one_at_a_time = self.compacting.lock();
         let monitor = RunMonitor::of_call(&self.engine, progress);
         let last = RunOptions { head_effort: Effort::SMALLEST, ..RunOptions::new(Scope::Due) };
-        if self.engine.home.folder().is_some() {
+        let head_len = self.engine.current.head().commit.end;
+        if self.engine.home.folder().is_none() {
+            self.state.lock().run_to_end(last, &monitor)?;
+        } else if head_len <= self.engine.options.region_len() / SMALL_HEAD_SHARE
+            && self.regions()?.is_empty()
+        {
+            // A file of its own may cost a layer more than compressing saves.
+            self.shrink_head(&monitor, Effort::SMALLEST.only_shrinking())?;
+        } else {
             // First into regions as it is, which is quick, since sealing waits for that. The steps
             // that follow meet any damage in them again.
             let quietly = RunMonitor::of_call(&self.engine, &progress.without_counts());
@@ -115,8 +125,6 @@ impl Upkeep {
             let quietly = RunMonitor::of_call(&self.engine, &progress.without_counts());
             self.state.lock().run_to_end(last, &quietly)?;
             monitor.past_damage(quietly.verdict())?;
-        } else {
-            self.state.lock().run_to_end(last, &monitor)?;
         }
         monitor.verdict()
     }
@@ -124,18 +132,23 @@ impl Upkeep {
     pub(in crate::database) fn compact_quick(&self, progress: &Progress) -> Result<()> {
         let _one_at_a_time = self.compacting.lock();
         let monitor = RunMonitor::of_call(&self.engine, progress);
+        let before: HashSet<FileId> = self.regions()?.iter().map(|sealed| sealed.file).collect();
+        self.shrink_head(&monitor, Effort::QUICK)?;
+        let is_done = |sealed: &Sealed| sealed.is_compacted || !before.contains(&sealed.file);
+        self.compact_regions(&monitor, Effort::QUICK, is_done).and_then(|()| monitor.verdict())
+    }
+
+    /// Seals with an `effort` that only shrinks. Other sealing waits for all of it.
+    fn shrink_head(&self, monitor: &RunMonitor, effort: Effort) -> Result<()> {
         let with =
             |effort| RunOptions { effort, head_effort: effort, ..RunOptions::new(Scope::Changed) };
         let head = self.engine.current.head().reader.id();
-        let before: HashSet<FileId> = self.regions()?.iter().map(|sealed| sealed.file).collect();
-        self.state.lock().run_to_end(with(Effort::QUICK), &monitor)?;
+        self.state.lock().run_to_end(with(effort), monitor)?;
         if self.engine.current.head().reader.id() == head {
             // What is in it was compressed better before, but its garbage can still go.
-            let keeping = with(Effort::STEADY.only_shrinking());
-            self.state.lock().run_to_end(keeping, &monitor)?;
+            self.state.lock().run_to_end(with(Effort::STEADY.only_shrinking()), monitor)?;
         }
-        let is_done = |sealed: &Sealed| sealed.is_compacted || !before.contains(&sealed.file);
-        self.compact_regions(&monitor, Effort::QUICK, is_done).and_then(|()| monitor.verdict())
+        Ok(())
     }
 
     /// If their list is damaged, the runs of sealing report that.

@@ -164,7 +164,7 @@ fn make_frozen_databases() {
                     note("checkpoint", &db);
                     db.checkpoint("früher").unwrap();
                 }
-                db.compact().unwrap();
+                db.seal().and_then(|()| db.compact()).unwrap();
                 fill(&db, 1);
             }
         }

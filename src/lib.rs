@@ -32,7 +32,8 @@
 //! | Shrink | [`Database::prune`], [`Database::compact`] |
 //! | Deal with damage | [`Database::verify`], [`repair`] |
 //!
-//! Reads never wait for a commit or for sealing. There is one writer at a time, and
+//! Reads never wait for a commit, nor for *sealing*, which moves commits into small files in the
+//! background. There is one writer at a time, and
 //! [calls that write](Database#calls-that-write) wait for it. Of the types on this page, only
 //! [`Transaction`] is bound to its thread.
 //!
@@ -43,7 +44,7 @@
 //! | `typed` | Layers and values of your own types, with migration |
 //! | `stream` | Loading and saving the chunks around moving viewers |
 //! | `voxel` | An endless voxel world that stores its edits |
-//! | `sync-record` | SYNC records |
+//! | `sync-record` | SYNC records, in which the synvael engine saves its chunks |
 //! | `steps`, `swb` | Baked pathfinding steps, and `.swb` files |
 //! | `anvil`, `luanti`, `map` | Minecraft and Luanti worlds in and out, and pictures of a layer |
 //! | `mirror` | Whole Minecraft and Luanti worlds: backed up, exported and rolled back |

@@ -138,7 +138,7 @@ impl Options {
 
     /// Makes an [automatic](crate::CheckpointKind::Automatic) checkpoint with the first commit
     /// that comes at least this long after the last one. So a world at rest gets none. Off by
-    /// default, and a single file never gets any.
+    /// default. A single file never gets any, nor a folder of 0.1 until sealing has upgraded it.
     ///
     /// They are named `auto-` and a commit's number, and stay until they are dropped, which
     /// `Options::retention` does by itself. If one cannot be made, that is a

@@ -38,7 +38,8 @@ impl Snapshot {
     /// ```
     ///
     /// # Errors
-    /// - [`NotOurs`](ErrorKind::NotOurs) if anything else is at `path`, and
+    /// - [`NotOurs`](ErrorKind::NotOurs) if anything else is at `path`,
+    ///   [`InvalidUse`](ErrorKind::InvalidUse) if that is one of a folder's files, and
     ///   [`Locked`](ErrorKind::Locked) if a writer has it open.
     /// - [`Newer`](ErrorKind::Newer) if a later release's file is.
     /// - [`NotFound`](ErrorKind::NotFound) for a layer that the snapshot lacks.

@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::context::{RunMonitor, UpkeepContext};
 use super::fold::{Fold, Ids};
@@ -256,16 +257,22 @@ impl Run {
             none => none.insert(Ids::new(context.begin_series()?)),
         };
         let (series, engine) = (ids.series, context.engine.clone());
+        let len = job.total.sealed.saturating_add(job.total.added);
+        let (chunk_len, credited) = (len / job.work().max(1), AtomicU64::new(0));
         let written = monitor.with_packer(self.order.effort, true, |packer| {
             let view = View::over(folding.base.clone(), &engine.current.committed().shelf);
             // Writers that wait go on bit by bit, rather than after the whole job.
-            let chunk_len = job.total.sealed.saturating_add(job.total.added) / job.work().max(1);
             let advance = &|chunks: u64| {
-                engine.schedule.got_on(chunks.saturating_mul(chunk_len));
+                let bytes = chunks.saturating_mul(chunk_len);
+                credited.fetch_add(bytes, Relaxed);
+                engine.schedule.got_on(bytes);
                 (packer.advance)(chunks)
             };
             job.write(&view, Packer { advance, ..packer }, engine.options.region_len(), ids)
         });
+        if written.is_ok() {
+            engine.schedule.got_on(len.saturating_sub(credited.into_inner()));
+        }
         match written {
             Ok(folded) if self.order.effort.only_shrinks && folded.outgrows(job.total) => {}
             Ok(folded) => {

@@ -60,15 +60,22 @@ fn a_world_that_the_game_has_upgraded_comes_out_in_one_layout() {
 }
 
 #[test]
-fn an_export_over_the_world_takes_away_entities_that_came_after_its_checkpoint() {
+fn an_export_refuses_to_lie_beside_later_entities_unless_they_were_excluded() {
     let shell = minecraft_world();
+    shell.ok("snapshot world without --exclude DIM-1/entities");
     shell.delete("world/DIM-1/entities");
-    let (then, contents_then) = (shell.snapshot(), contents(&shell.path("world")));
-    save_dimension(&shell.path("world/DIM-1"), 0..2, "a chest in a cart");
     shell.snapshot();
-    let warnings = shell.ends(0, &format!("export db world --checkpoint {then} --force")).1;
-    assert!(warnings.contains("the checkpoint has none of its chunks"), "{warnings}");
-    assert_eq!(contents(&shell.path("world")), contents_then);
+    let then = contents(&shell.path("world"));
+    save_dimension(&shell.path("world/DIM-1"), 0..2, "a chest in a cart");
+    let now = contents(&shell.path("world"));
+    assert!(shell.ends(1, "export db world --force").1.contains("move this folder away"));
+    assert_eq!(contents(&shell.path("world")), now);
+
+    shell.ok("export without world --force");
+    assert!(shell.path("world/DIM-1/entities/r.0.0.mca").exists());
+    shell.delete("world/DIM-1/entities");
+    shell.ok("export db world --force");
+    assert_eq!(contents(&shell.path("world")), then);
 }
 
 #[test]

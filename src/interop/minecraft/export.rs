@@ -80,7 +80,7 @@ pub(in crate::interop) fn claim(
     Ok(())
 }
 
-pub(in crate::interop) fn holds_chunks(name: &OsStr) -> bool {
+fn holds_chunks(name: &OsStr) -> bool {
     matches!(FileName::of(name), FileName::Region(_) | FileName::External(_))
 }
 

@@ -6,7 +6,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, UNIX_EPOCH};
 
-use super::dimension::{in_each_layout, split};
+use super::dimension::in_each_layout;
 use super::path::InnerPath;
 use super::source::sighting::since_epoch;
 use super::store::blob::Blob;
@@ -16,24 +16,24 @@ use crate::interop::error::{InteropError, Result};
 use crate::interop::export::{ExportOptions, ExportReport};
 use crate::interop::format::Format;
 use crate::interop::job::Job;
-use crate::interop::minecraft::export::{PlannedRegion, holds_chunks};
+use crate::interop::minecraft::export::PlannedRegion;
 use crate::interop::minecraft::layout::Layout;
 use crate::interop::minecraft::names::FileName;
 use crate::interop::minecraft::session::SessionLocks;
 use crate::interop::{luanti, minecraft};
-use crate::{Database, Layer, Snapshot};
+use crate::{Database, Layer};
 
 /// Writes the whole mirror to `destination`, ready for a server: each chunk in the folder and the
 /// kind of file that it came from, and every other file as it was.
 ///
 /// It stages, refuses and overwrites as [`export`](crate::interop::export) does. With
 /// [`overwrite`](ExportOptions::overwrite), files that the mirror does not have stay, unless they
-/// hold chunks of its layers, or of layers that its dimensions have gained since the checkpoint.
-/// With a [`layer`](ExportOptions::layer), other layers are left out.
+/// hold chunks of its layers. With a [`layer`](ExportOptions::layer), other layers are left out.
 ///
 /// # Errors
 /// [`InteropError::NoMirror`], [`InteropError::Unsupported`] for a stored name that would not stay
-/// inside the destination, and those of [`export`](crate::interop::export).
+/// inside the destination or for chunks there that would not fit the exported ones, and those of
+/// [`export`](crate::interop::export).
 pub fn export(
     db: &Database,
     destination: impl AsRef<Path>,
@@ -45,13 +45,11 @@ pub fn export(
     job.layers.retain(|layer| manifest.layers.contains_key(layer.name()));
 
     let mut plan = Plan::new(&job);
-    if job.overwrite && job.layers.len() == manifest.layers.len() {
-        plan.clear_gained_layers(&manifest, &db.snapshot())?;
-    }
     for layer in &job.layers {
         match &manifest.layers[layer.name()] {
             LayerRecord::Regions(folder) => {
                 refuse_other_layout(&job, &manifest, layer.name())?;
+                refuse_later_parts(&job, &manifest, &folder.path)?;
                 plan.add_regions(layer, folder)?;
             }
             LayerRecord::Map(map) => plan.add_map(layer, &map.path, map.has_axes)?,
@@ -65,8 +63,7 @@ pub fn export(
 fn refuse_other_layout(job: &Job, manifest: &Manifest, layer: &str) -> Result<()> {
     for other in in_each_layout(layer).iter().filter(|it| !manifest.layers.contains_key(*it)) {
         let path = job.destination.join(other);
-        let mut files = fs::read_dir(&path).into_iter().flatten().flatten();
-        if files.any(|file| matches!(FileName::of(&file.file_name()), FileName::Region(_))) {
+        if has_regions(&path) {
             return Err(InteropError::Unsupported {
                 path,
                 what: "an export over the layout of another version of the game".into(),
@@ -75,6 +72,34 @@ fn refuse_other_layout(job: &Job, manifest: &Manifest, layer: &str) -> Result<()
         }
     }
     Ok(())
+}
+
+/// Later entities beside earlier terrain would hold the same items twice. The database may not have
+/// them, so they are not ours to delete.
+fn refuse_later_parts(job: &Job, manifest: &Manifest, folder: &InnerPath) -> Result<()> {
+    if folder.name() != "region" {
+        return Ok(());
+    }
+    for part in ["entities", "poi"].map(|kind| folder.parent().join(kind)) {
+        let is_it =
+            |layer: &LayerRecord| matches!(layer, LayerRecord::Regions(it) if it.path == part);
+        let is_known = manifest.layers.values().any(is_it)
+            || manifest.excluded.iter().any(|excluded| excluded.is_within(&part));
+        let path = part.under(job.destination)?;
+        if !is_known && has_regions(&path) {
+            return Err(InteropError::Unsupported {
+                path,
+                what: "an export beside chunks that the exported dimension does not have".into(),
+                advice: "move this folder away first, or export to a new folder".into(),
+            });
+        }
+    }
+    Ok(())
+}
+
+fn has_regions(folder: &Path) -> bool {
+    let mut files = fs::read_dir(folder).into_iter().flatten().flatten();
+    files.any(|file| matches!(FileName::of(&file.file_name()), FileName::Region(_)))
 }
 
 /// All that is to be written, by paths within the destination.
@@ -117,22 +142,6 @@ impl<'a> Plan<'a> {
             let path = folder.join(name);
             self.taken.insert(path.clone());
             self.regions.push(PlannedRegion { layer: layer.clone(), area, layout, path });
-        }
-        Ok(())
-    }
-
-    /// Later entities beside earlier terrain would hold the same items twice.
-    fn clear_gained_layers(&mut self, then: &Manifest, now: &Snapshot) -> Result<()> {
-        let had_dimension = |name: &str| then.layers.keys().any(|it| split(it).0 == split(name).0);
-        for (name, record) in Manifest::load(now)?.iter().flat_map(|now| &now.layers) {
-            let LayerRecord::Regions(record) = record else { continue };
-            let folder = record.path.relative()?;
-            let is_gained = had_dimension(name) && !then.layers.contains_key(name);
-            if is_gained && self.job.destination.join(&folder).is_dir() {
-                for path in self.destination.claim_folder(&folder, holds_chunks)? {
-                    self.destination.note_loss(&path, "the checkpoint has none of its chunks");
-                }
-            }
         }
         Ok(())
     }

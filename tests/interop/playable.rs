@@ -71,10 +71,10 @@ fn an_export_refuses_to_lie_beside_later_entities_unless_they_were_excluded() {
     assert!(shell.ends(1, "export db world --force").1.contains("move this folder away"));
     assert_eq!(contents(&shell.path("world")), now);
 
-    shell.ok("export without world --force");
+    shell.ends(0, "export without world --force");
     assert!(shell.path("world/DIM-1/entities/r.0.0.mca").exists());
     shell.delete("world/DIM-1/entities");
-    shell.ok("export db world --force");
+    shell.ends(0, "export db world --force");
     assert_eq!(contents(&shell.path("world")), then);
 }
 

@@ -179,13 +179,8 @@ impl Home {
     /// Takes the writer's lock for a single file that is ours or not yet there, under its one name.
     fn lock_single(&mut self) -> Result<Lock> {
         let Folder { storage, path } = &mut self.at;
-        *path = if storage.kind(path)?.is_some() {
-            let file = storage.open(path, Access::Read)?;
-            if open::identity(&file, &file.read(0, HEADER_USED)?)?.role != Role::Single {
-                let cause = "this file belongs to a database folder; open the folder";
-                return Err(Error::at(ErrorKind::InvalidUse, path, cause));
-            }
-            storage.resolve(path)?
+        *path = if let Some(own_name) = single_name(storage, path)? {
+            own_name
         } else {
             let name = path.file_name().ok_or_else(|| no_database(path))?;
             storage.create_folders(storage::parent(path))?;
@@ -289,6 +284,29 @@ impl Home {
         self.storage()
             .sync_folder(self.folder().map_or(storage::parent(self.path()), |folder| &folder.path))
     }
+}
+
+/// The one name of the single file at `path`, if there is any.
+fn single_name(storage: &Storage, path: &Path) -> Result<Option<PathBuf>> {
+    const LOOKS_AGAIN: usize = 3;
+    let look = || {
+        if storage.kind(path)?.is_none() {
+            return Ok(None);
+        }
+        let file = storage.open(path, Access::Read)?;
+        if open::identity(&file, &file.read(0, HEADER_USED)?)?.role != Role::Single {
+            let cause = "this file belongs to a database folder; open the folder";
+            return Err(Error::at(ErrorKind::InvalidUse, path, cause));
+        }
+        storage.resolve(path).map(Some)
+    };
+    // A look just as a writer replaces the file fails, or on Windows may give the name that the
+    // old file is moved to, which that writer's lock does not cover.
+    let is_sure = |found: &Result<Option<PathBuf>>| match found {
+        Ok(name) => name.as_ref().is_none_or(|name| name.file_name() == path.file_name()),
+        Err(error) => error.kind() != ErrorKind::Io,
+    };
+    std::iter::repeat_with(look).take(LOOKS_AGAIN).find(is_sure).unwrap_or_else(look)
 }
 
 fn open_alone(file: File) -> Result<Opened> {

@@ -125,6 +125,19 @@ fn a_killed_writer_loses_no_commit_and_breaks_no_reader() {
 }
 
 #[test]
+fn a_second_writer_is_locked_out_while_a_single_file_is_being_replaced() {
+    let folder = tempfile::tempdir().unwrap();
+    let db = Database::open_file(folder.path().join("world")).unwrap();
+    std::thread::scope(|scope| {
+        let sealing = scope.spawn(|| (0..40).for_each(|_| db.seal().unwrap()));
+        while !sealing.is_finished() {
+            let error = Database::open(db.path()).unwrap_err();
+            assert_eq!(error.kind(), ErrorKind::Locked, "{error}");
+        }
+    });
+}
+
+#[test]
 #[ignore = "run by its parent"]
 fn many_regions_child() {
     let Some(path) = world_of_parent() else { return };

@@ -98,7 +98,7 @@ fn first_reads(proxy: &Proxy, when: &str) -> Result<()> {
         let nearby = [x ^ 3, y ^ 3, z ^ 3];
         for (worst, position) in worst.iter_mut().zip([[x, y, z], nearby, nearby]) {
             let traffic = proxy.watch(|| -> Result<()> {
-                let db = opened.take().map_or_else(|| Database::open_bucket(&bucket), Ok)?;
+                let db = opened.take().map_or_else(|| Database::open_read_only(&bucket), Ok)?;
                 opened.insert(db).layer("terrain")?.get(position)?;
                 Ok(())
             })?;
@@ -154,7 +154,7 @@ fn view(proxy: &Proxy, source: Option<&Path>) -> Result<()> {
     proxy.delay(DELAY_MS);
     let mut rounds = [Vec::new(), Vec::new()];
     for _ in 0..7 {
-        let layer = Database::open_bucket(&bucket(proxy.port, "view")?)?.layer("terrain")?;
+        let layer = Database::open_read_only(&bucket(proxy.port, "view")?)?.layer("terrain")?;
         rounds[0].push(proxy.watch(|| layer.get_many(&positions).map(drop))?);
         let each = futures_util::stream::iter(&positions).map(|&at| async move {
             let frame = store.get(&name(at)).await?.bytes().await?;
@@ -193,7 +193,7 @@ fn race(proxy: &Proxy) -> Result<()> {
         }
         Ok(())
     })?;
-    let db = Database::open_bucket(&bucket)?;
+    let db = Database::open_read_only(&bucket)?;
     let landed = db.snapshot().commit_number() - first;
     assert_eq!(db.layer("terrain")?.count()?, 10_000 + 800 * 64);
     let (rate, requests) =

@@ -75,65 +75,25 @@ mod buckets_guide {}
 #[doc = include_str!("../docs/typed.md")]
 mod typed_guide {}
 
-mod cache;
-mod chunk;
-mod codec;
-mod database;
-mod error;
-mod fingerprint;
-mod folder;
-mod format;
+mod engine;
+mod game;
+mod worlds;
+
 #[cfg(fuzzing)]
 #[doc(hidden)]
-pub mod fuzzing;
-mod history;
-pub mod limits;
-mod parallel;
-mod position;
-mod progress;
-mod region;
-#[cfg(any(feature = "bucket", fuzzing))]
-#[cfg_attr(not(feature = "bucket"), allow(dead_code, reason = "fuzzing goes without a client"))]
-mod remote;
-#[cfg(test)]
-mod simulation;
-mod stamp;
-mod storage;
-mod view;
-
-#[cfg(any(feature = "anvil", feature = "luanti", feature = "swb", feature = "sync-record"))]
-pub mod interop;
-#[cfg(feature = "map")]
-pub mod map;
-#[cfg(feature = "retention")]
-pub mod retention;
+pub use engine::fuzzing;
+pub use engine::public::*;
 #[cfg(feature = "steps")]
-pub mod steps;
+pub use game::steps;
 #[cfg(feature = "stream")]
-pub mod stream;
+pub use game::stream;
 #[cfg(feature = "sync-record")]
-pub mod sync_record;
+pub use game::sync_record;
 #[cfg(feature = "typed")]
-pub mod typed;
+pub use game::typed;
 #[cfg(feature = "voxel")]
-pub mod voxel;
-
-pub use chunk::{Address, Cached, Chunk, Meta};
-#[cfg(feature = "bucket")]
-pub use database::BucketOptions;
-pub use database::{
-    BackupReport, Batch, Change, ChangeKind, Changes, Checkpoint, Checkpoints, Damage, Database,
-    Decoded, Decoder, DiskUsage, Entries, Entry, Fate, KeptVersion, Layer, LayerOptions, Line,
-    Options, Prune, Receipt, RepairReport, Request, SaveState, Saver, Selection, Snapshot, Stats,
-    SubmitError, Ticket, Transaction, Usage, Values, VerifyReport, keep_line, lines, repair,
-    repair_with,
-};
-#[cfg(any(feature = "bucket", fuzzing))]
-pub use database::{Bucket, BucketStats, GarbageReport, PublishReport};
-pub use error::{Error, ErrorKind, Result};
-pub use fingerprint::fingerprint_files;
-pub use history::checkpoint::CheckpointKind;
-pub use position::{Bounds, Position};
-pub use progress::Progress;
-pub use region::open::Recovery;
-pub use stamp::Stamp;
+pub use game::voxel;
+#[cfg(any(feature = "anvil", feature = "luanti", feature = "swb", feature = "sync-record"))]
+pub use worlds::interop;
+#[cfg(feature = "map")]
+pub use worlds::map;

@@ -8,7 +8,7 @@ use regionstore::{Bucket, Result};
 use regionstore_fuzz::{WORLD, broken_bucket, options, read_everything};
 
 fn publish(bucket: &Bucket) -> Result<()> {
-    let db = Disk::empty().open_over_bucket(&options(), WORLD, bucket)?;
+    let db = Disk::empty().open_over(&options(), WORLD, bucket)?;
     let (terrain, mut tx) = (db.layer("terrain")?, db.write()?);
     tx.put(&terrain, [55, 2, 0], b"new")?;
     tx.put(&db.layer("new")?, [0, 0, 0], b"new")?;
@@ -18,7 +18,7 @@ fn publish(bucket: &Bucket) -> Result<()> {
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let bucket = broken_bucket(input);
-    if let Ok(db) = options().open_bucket(&bucket) {
+    if let Ok(db) = options().open(&bucket) {
         read_everything(&db);
         let _ = (publish(&bucket), bucket.collect_garbage(100), db.refresh());
     }

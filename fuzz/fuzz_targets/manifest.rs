@@ -12,7 +12,7 @@ use regionstore::interop::{ExportOptions, Format, export};
 libfuzzer_sys::fuzz_target!(|edits: Vec<(u8, u8)>| {
     let folder = tempfile::tempdir().unwrap();
     let (world, around) = (folder.path().join("world"), folder.path().join("around"));
-    let db = Options::new().threads(1).open_in_memory().unwrap();
+    let db = Options::new().threads(1).open(regionstore::Place::Memory).unwrap();
     let mut tx = db.write().unwrap();
     tx.put(&db.layer("region").unwrap(), [0, 0, 0], b"chunk").unwrap();
     tx.commit().unwrap();

@@ -21,7 +21,9 @@ fn write(db: &Database, seals: bool) -> Result<()> {
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let (disk, file) = broken_database(input);
-    if let Some(Ok(db)) = file.map(|file| options().open_bytes(file)) {
+    if let Some(Ok(db)) =
+        file.map(|file| options().open(regionstore::Place::Bytes(std::sync::Arc::new(file))))
+    {
         read_everything(&db);
     }
     if let Ok(db) = disk.open(&options(), WORLD) {

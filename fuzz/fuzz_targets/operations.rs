@@ -115,7 +115,10 @@ macro_rules! apply {
 }
 
 fn check_all(db: &Database, model: &Model, checkpoints: &BTreeMap<String, Model>) -> Result<()> {
-    assert_eq!((db.verify()?.damage(), db.checkpoints().len()), (&[][..], checkpoints.len()));
+    assert_eq!(
+        (db.verify()?.damage(), db.list_checkpoints().count()),
+        (&[][..], checkpoints.len())
+    );
     for (name, then) in checkpoints {
         check(&db.open_checkpoint(name)?, then, Bounds::ALL, "")?;
     }
@@ -163,7 +166,7 @@ fn run(single_file: bool, operations: Vec<Operation>) -> Result<()> {
             Operation::Checkpoint(number) => {
                 let name = (number % 4).to_string();
                 if checkpoints.remove(&name).is_some() {
-                    assert!(db.drop_checkpoint(&name)?);
+                    assert_eq!(db.drop_checkpoints([&name])?, 1);
                 } else {
                     checkpoints.insert(name.clone(), db.checkpoint(&name).map(|_| model.clone())?);
                 }

@@ -43,7 +43,7 @@ fn history() -> Result<Files> {
             db.seal()?;
         }
     }
-    db.drop_checkpoint("20").and_then(|_| db.close())?;
+    db.drop_checkpoints(["20"]).and_then(|_| db.close())?;
     disk.files(WORLD)
 }
 
@@ -86,7 +86,7 @@ static BUCKET: LazyLock<Files> = LazyLock::new(|| bucket().expect("a sample"));
 fn bucket() -> Result<Files> {
     let objects = Objects::with(Vec::new());
     disk_with(&SAMPLES[2]).open(&options(), WORLD)?.backup_to_bucket(&objects.bucket())?;
-    let db = Disk::empty().open_over_bucket(&options(), WORLD, &objects.bucket())?;
+    let db = Disk::empty().open_over(&options(), WORLD, &objects.bucket())?;
     for round in 0..7 {
         let (mut tx, stamp) = (db.write()?, Stamp::new().with_time(1));
         tx.put_stamped(&db.layer("added")?, [round, 0, 0], b"published", stamp)?;
@@ -217,8 +217,11 @@ pub fn read_everything(db: &Database) {
     for entry in db.values().list("pl").take(20).flatten() {
         let _ = (entry.read(), db.values().get(&entry.name()));
     }
-    for checkpoint in
-        db.checkpoints().iter().take(2).flat_map(|checkpoint| db.open_checkpoint(checkpoint.name()))
+    for checkpoint in db
+        .list_checkpoints()
+        .take(2)
+        .flatten()
+        .flat_map(|checkpoint| db.open_checkpoint(checkpoint.name()))
     {
         let _ = checkpoint
             .diff(&db.snapshot(), &regionstore::Selection::everything())

@@ -232,7 +232,7 @@ fn a_checkpoint_dropped_behind_a_readers_back_is_not_damage() {
     kit::put_all(&db, &terrain, [([0; 3], b"later")]);
     db.seal().unwrap();
     let reader = Database::open_read_only(&path).unwrap();
-    db.drop_checkpoint("noon").unwrap();
+    db.drop_checkpoints(["noon"]).unwrap();
 
     assert!(reader.verify().unwrap().is_sound());
     db.seal().unwrap();

@@ -32,7 +32,7 @@ fn waiting_batches_are_readable_share_a_sync_and_follow_the_open_transaction() {
 
 #[test]
 fn a_full_queue_hands_the_batch_back() {
-    let db = Options::new().queue_bytes(10_000).open_in_memory().unwrap();
+    let db = Options::new().queue_bytes(10_000).open(regionstore::Place::Memory).unwrap();
     let (layer, blocking) = (db.layer("terrain").unwrap(), db.write().unwrap());
     db.try_submit(batch(&layer, 0, &[0; 20_000])).unwrap();
     let Err(SubmitError::Full(returned)) = db.try_submit(batch(&layer, 1, b"later")) else {

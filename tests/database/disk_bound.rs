@@ -104,7 +104,7 @@ fn trimming_a_cache_leaves_other_layers_files_alone() {
 
 #[test]
 fn a_cache_drops_what_was_written_first_whatever_the_clock_said() {
-    let db = Options::new().auto_seal(false).open_in_memory().unwrap();
+    let db = Options::new().auto_seal(false).open(regionstore::Place::Memory).unwrap();
     let cache = db.layer_with("meshes", LayerOptions::new().cache(1).disk_cap(100_000)).unwrap();
     for x in 0..100 {
         let (mut tx, earlier) = (db.write().unwrap(), Stamp::new().with_time(1000 - x as u64));

@@ -86,7 +86,7 @@ fn putting_the_same_bytes_keeps_the_new_stamp_and_no_second_record() {
 
 #[test]
 fn the_story_of_a_chunk_is_the_same_before_and_after_sealing() {
-    let db = Options::new().auto_seal(false).open_in_memory().unwrap();
+    let db = Options::new().auto_seal(false).open(regionstore::Place::Memory).unwrap();
     let layer = db.layer("terrain").unwrap();
     for day in 0..80u64 {
         let mut tx = db.write().unwrap();
@@ -135,10 +135,11 @@ fn a_time_picks_the_last_checkpoint_not_after_it_and_never_one_for_undoing() {
         ("b", CheckpointKind::Automatic),
         ("c", CheckpointKind::Undo),
     ] {
-        db.checkpoint_as(name, kind).unwrap();
+        db.checkpoint(regionstore::NewCheckpoint { name: name.to_owned(), kind }).unwrap();
         std::thread::sleep(Duration::from_millis(3));
     }
-    let times: Vec<u64> = db.checkpoints().iter().map(|checkpoint| checkpoint.time()).collect();
+    let times: Vec<u64> =
+        crate::kit::checkpoints(&db).iter().map(|checkpoint| checkpoint.time()).collect();
     let at = |time| db.checkpoint_at(time).unwrap().map(|found| found.name().to_owned());
     let picked = [times[0] - 1, times[0], times[1] - 1, u64::MAX].map(at);
     assert_eq!(picked.each_ref().map(Option::as_deref), [None, Some("a"), Some("a"), Some("b")]);
@@ -154,8 +155,6 @@ fn an_unreadable_list_is_not_an_empty_one() {
 
     let db = Database::open(folder.path()).unwrap();
     assert_eq!(db.list_checkpoints().next().unwrap().unwrap_err().kind(), ErrorKind::Damaged);
-    let stand_in = db.checkpoints().remove(0);
-    assert_eq!(db.open_checkpoint(stand_in.name()).unwrap_err().kind(), ErrorKind::Damaged);
     assert_eq!(db.checkpoint_at(u64::MAX).unwrap_err().kind(), ErrorKind::Damaged);
     assert!(*db.layer("terrain").unwrap().get([0; 3]).unwrap().unwrap() == edited(0, 0));
 }

@@ -311,7 +311,7 @@ impl Run<'_> {
             25 | 26 | 36 | 37 if self.is_folder => {
                 let name = format!("checkpoint {}", self.rng.u8(..6));
                 assert_eq!(
-                    self.db.drop_checkpoint(&name).unwrap(),
+                    self.db.drop_checkpoints([&name]).unwrap() > 0,
                     self.checkpoints.remove(&name).is_some()
                 );
                 if self.rng.u8(..3) > 0 {

@@ -139,7 +139,9 @@ fn a_file_opens_from_bytes_at_any_alignment_and_from_inside_a_pack() {
         std::fs::write(folder.path().join("pack"), &pack).unwrap();
         let range = shift as u64..(shift + file.len()) as u64;
         let in_pack = |mapped| {
-            Options::new().mapped(mapped).open_range(folder.path().join("pack"), range.clone())
+            Options::new()
+                .mapped(mapped)
+                .open(regionstore::Place::Range(folder.path().join("pack"), range.clone()))
         };
         for db in [in_pack(true), in_pack(false), Database::from_bytes(Shifted(pack, shift))]
             .map(Result::unwrap)
@@ -152,7 +154,10 @@ fn a_file_opens_from_bytes_at_any_alignment_and_from_inside_a_pack() {
             assert!(db.verify().unwrap().is_sound());
         }
         assert_eq!(
-            kind(Options::new().open_range(folder.path().join("pack"), range.start..range.end - 1)),
+            kind(Options::new().open(regionstore::Place::Range(
+                folder.path().join("pack"),
+                range.start..range.end - 1
+            ))),
             Some(ErrorKind::Damaged)
         );
     }

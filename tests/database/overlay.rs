@@ -52,7 +52,10 @@ fn every_form_of_base_shows_through_and_an_untouched_save_is_small() {
         folder_snapshot,
         world.open_checkpoint("shipped").unwrap(),
         Database::open_read_only(path("map.rgn")).unwrap().snapshot(),
-        Options::new().open_range(path("pack"), 4..u64::MAX).unwrap().snapshot(),
+        Options::new()
+            .open(regionstore::Place::Range(path("pack"), 4..u64::MAX))
+            .unwrap()
+            .snapshot(),
         Database::from_bytes(bytes).unwrap().snapshot(),
     ];
     for (index, base) in bases.iter().enumerate() {

@@ -139,7 +139,7 @@ fn an_overlay_that_loses_its_head_is_repaired_over_the_same_base() {
 #[test]
 fn trimming_a_cache_moves_a_base_on_but_not_its_checkpoint() {
     let folder = tempfile::tempdir().unwrap();
-    let world = Options::new().auto_seal(false).open_in_memory().unwrap();
+    let world = Options::new().auto_seal(false).open(regionstore::Place::Memory).unwrap();
     let light = world.layer_with("light", LayerOptions::new().cache(1).disk_cap(20_000)).unwrap();
     kit::put_all(&world, &light, kit::square(10).zip(0..).map(|(at, n)| (at, kit::noise(n, 999))));
     world.checkpoint("shipped").unwrap();

@@ -26,7 +26,7 @@ fn handles_can_go_anywhere() {
 
 #[test]
 fn the_cache_stays_within_its_budget_and_counts() {
-    let db = Options::new().cache_bytes(100_000).open_in_memory().unwrap();
+    let db = Options::new().cache_bytes(100_000).open(regionstore::Place::Memory).unwrap();
     let layer = db.layer("terrain").unwrap();
     kit::put_all(&db, &layer, (0..100).map(|x| ([x, 0, 0], kit::terrain(x as u64, 4000))));
     for x in (0..100).flat_map(|x| [x, x]) {
@@ -100,7 +100,7 @@ fn asking_only_the_cache_never_decodes() {
 
 #[test]
 fn preloading_stops_at_the_budget() {
-    let db = Options::new().cache_bytes(50_000).open_in_memory().unwrap();
+    let db = Options::new().cache_bytes(50_000).open(regionstore::Place::Memory).unwrap();
     let layer = db.layer("terrain").unwrap();
     kit::put_all(&db, &layer, (0..100).map(|x| ([x, 0, 0], kit::terrain(x as u64, 5000))));
     assert_eq!(layer.preload(Bounds::ALL).unwrap(), 10);

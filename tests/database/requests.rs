@@ -33,7 +33,7 @@ impl Decoder for Gated {
 
 /// A database with one thread for requests, and the two ends of its decoder's gate.
 fn gated() -> (Database, Decoded<Gated>, Receiver<()>, Sender<()>) {
-    let db = Options::new().threads(1).open_in_memory().unwrap();
+    let db = Options::new().threads(1).open(regionstore::Place::Memory).unwrap();
     let ((begin, begun), (pass, passes)) = (channel(), channel());
     let decoded = row(&db, 100).decoded(Gated(begin, Mutex::new(passes)));
     (db, decoded, begun, pass)

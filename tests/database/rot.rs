@@ -95,7 +95,7 @@ fn so_does_one_that_only_a_checkpoint_holds() {
     assert!(!report.is_sound() && report.damage().iter().all(|damage| damage.is_in_history()));
     assert_eq!(db.backup(path.with_extension("backup")).unwrap_err().kind(), ErrorKind::Damaged);
 
-    db.drop_checkpoint("then").and_then(|_| db.compact()).unwrap();
+    db.drop_checkpoints(["then"]).and_then(|_| db.compact()).unwrap();
     assert!(db.verify().unwrap().is_sound());
 }
 
@@ -115,7 +115,7 @@ fn a_backup_past_damage_keeps_the_last_good_version() {
     assert!(read() == earlier);
 
     for _ in 0..2 {
-        let report = db.backup_past_damage(&to).unwrap();
+        let report = db.backup(regionstore::Backup::from(&to).past_damage(true)).unwrap();
         assert_eq!((report.kept_versions(), report.damage().len()), (1, 1));
         assert!(read()[&kit::chunk_at("terrain", ROTTEN)].0 == version(1));
         assert!(read()[&kit::chunk_at("terrain", [0; 3])].0 == kit::noise(1 << 32, 2000));
@@ -174,7 +174,10 @@ fn a_ruined_block_of_history_is_healed_by_compaction_and_by_repair() {
     assert_eq!(version_on(&db, 1).unwrap_err().kind(), ErrorKind::Damaged);
     assert!(kit::content(&db.snapshot()).unwrap() == kit::content(&repaired.snapshot()).unwrap());
     db.compact().unwrap();
-    assert!(db.stats().healed_blocks() > 0 && db.checkpoints() == repaired.checkpoints());
+    assert!(
+        db.stats().healed_blocks() > 0
+            && crate::kit::checkpoints(&db) == crate::kit::checkpoints(&repaired)
+    );
     for (db, day) in [&db, &repaired].into_iter().flat_map(|db| (1..4).map(move |day| (db, day))) {
         assert!(version_on(db, day).unwrap() == Some(version(day)));
     }
@@ -196,5 +199,5 @@ fn history_past_healing_is_named_and_never_reads_as_another_version() {
     drop(db);
     let report = repair(&path, path.with_extension("repaired")).unwrap();
     assert!(report.is_complete() && !report.history_losses().is_empty());
-    assert_eq!(open(&path.with_extension("repaired")).checkpoints().len(), 3);
+    assert_eq!(crate::kit::checkpoints(&open(&path.with_extension("repaired"))).len(), 3);
 }

@@ -122,7 +122,7 @@ fn cancelling_or_closing_stops_a_rewrite_and_leaves_nothing() {
             }
         });
         std::thread::scope(|scope| {
-            let sealing = scope.spawn(|| db.seal_with(&progress));
+            let sealing = scope.spawn(|| db.with_progress(&progress).seal());
             assert!(matches!(started.recv().unwrap(), (1..400, 400)));
             if closes {
                 db.clone().close().unwrap();
@@ -181,7 +181,10 @@ fn a_rewrite_whose_file_is_deleted_under_it_fails() {
     let unfinished = folder.path().join("world.regionstore-tmp");
     let cleaner =
         regionstore::Progress::new().on_update(move |_, _| drop(std::fs::remove_file(&unfinished)));
-    assert_eq!(db.compact_with(&cleaner).unwrap_err().kind(), regionstore::ErrorKind::Io);
+    assert_eq!(
+        db.with_progress(&cleaner).compact().unwrap_err().kind(),
+        regionstore::ErrorKind::Io
+    );
     kit::put_all(&db, &layer, [([0; 3], b"new")]);
     db.close().unwrap();
     let db = Database::open(folder.path().join("world")).unwrap();

@@ -51,7 +51,7 @@ fn a_reader_in_another_language_sees_the_same() {
             assert_eq!(lists(name, None), frozen::expected(format, name));
         }
         let history = Database::open_read_only(kit::frozen(format).join("history")).unwrap();
-        for (day, checkpoint) in history.checkpoints().iter().enumerate() {
+        for (day, checkpoint) in crate::kit::checkpoints(&history).iter().enumerate() {
             let listed = as_python_lists(history.path(), Some(checkpoint.name()));
             assert_eq!(listed, frozen::expected(format, &format!("history-day-{day}")));
         }

@@ -26,7 +26,7 @@ fn saving_and_sealing_go_on_while_a_compaction_stands_still() {
         let _ = goes_on.lock().unwrap().recv();
     });
     std::thread::scope(|scope| {
-        let compaction = scope.spawn(|| db.compact_with(&progress));
+        let compaction = scope.spawn(|| db.with_progress(&progress).compact());
         stopped.recv().unwrap();
         let rewrites = db.stats().rewrites();
         // Many times what holds a writer back, in the region at hand and outside it.
@@ -63,7 +63,7 @@ fn a_writer_that_has_outrun_sealing_goes_on_before_a_whole_region_is_done() {
         }
     });
     std::thread::scope(|scope| {
-        let sealing = scope.spawn(|| db.seal_with(&progress));
+        let sealing = scope.spawn(|| db.with_progress(&progress).seal());
         stopped.recv().unwrap();
         // Nearly three times what holds a writer back.
         (2..12).for_each(|round| put(round, 0..25));

@@ -130,7 +130,7 @@ fn waiting_on_your_own_transaction_is_an_error_not_a_hang() {
 
 #[test]
 fn an_item_moved_from_a_chest_to_a_player_is_never_in_both_or_neither() {
-    let db = Options::new().seal_after(20_000).open_in_memory().unwrap();
+    let db = Options::new().seal_after(20_000).open(regionstore::Place::Memory).unwrap();
     let chests = db.layer("chests").unwrap();
     let set = |in_chest: u32| {
         let mut tx = db.write().unwrap();

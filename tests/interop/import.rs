@@ -13,7 +13,7 @@ fn damage_fails_an_import_whole_unless_it_is_to_be_skipped() {
     let region = anvil_of(&[(0, 3, b"a".into()), (1, 2, b"no zlib".into()), (2, 3, b"c".into())]);
     let source = Source::open(write(dir.path().join("r.0.0.mca"), region)).unwrap();
     for threads in [1, 2] {
-        let db = Options::new().threads(threads).open_in_memory().unwrap();
+        let db = Options::new().threads(threads).open(regionstore::Place::Memory).unwrap();
         assert!(matches!(
             import(&db, &source, ImportOptions::new()),
             Err(InteropError::Damaged { .. })
@@ -131,7 +131,7 @@ fn a_map_that_cannot_be_read_to_its_end_is_not_imported_in_part() {
             map.lock().unwrap().execute_batch("DROP TABLE blocks").unwrap();
         }
     });
-    let db = Options::new().threads(1).open_in_memory().unwrap();
+    let db = Options::new().threads(1).open(regionstore::Place::Memory).unwrap();
     let options = ImportOptions::new().progress(&progress).skip_unreadable(drop);
     assert!(matches!(import(&db, &source, options), Err(InteropError::Io { .. })));
     assert_eq!(db.layer("map").unwrap().count().unwrap(), 0);

@@ -86,7 +86,7 @@ fn a_region_that_changes_while_it_is_read_is_read_again() {
             server.call_once(save);
         }
     });
-    let db = Options::new().threads(1).open_in_memory().unwrap();
+    let db = Options::new().threads(1).open(regionstore::Place::Memory).unwrap();
     let report = mirror::update(&db, shell.path("world"), UpdateOptions::new().progress(&progress));
     assert!(report.unwrap().problems().is_empty());
     let stored = |x| db.layer("region").unwrap().get([x, 0, 0]).unwrap().map(|it| it.to_vec());
@@ -108,7 +108,10 @@ fn a_cancelled_update_changes_nothing() {
         }
     });
     mirror::update(&db, shell.path("world"), UpdateOptions::new().progress(&progress)).unwrap_err();
-    assert_eq!((crate::kit::listing(&db.snapshot()), db.checkpoints().len()), (before, 1));
+    assert_eq!(
+        (crate::kit::listing(&db.snapshot()), crate::kit::checkpoints(&db).len()),
+        (before, 1)
+    );
 }
 
 #[test]

@@ -208,3 +208,7 @@ pub fn eventually(what: &str, mut is_so: impl FnMut() -> bool) {
         std::thread::sleep(std::time::Duration::from_millis(2));
     }
 }
+
+pub fn checkpoints(db: &Database) -> Vec<regionstore::Checkpoint> {
+    db.list_checkpoints().map(Result::unwrap).collect()
+}

@@ -72,19 +72,22 @@ fn cancelled_bake_is_resumed_without_baking_anything_twice() {
             canceller.cancel();
         }
     });
-    let error = open().unwrap().bake_with(Area::ALL, &source, &progress).unwrap_err();
+    let error = open().unwrap().with_progress(&progress).bake(Area::ALL, &source).unwrap_err();
     assert!(matches!(error, BakeError::Database(error) if error.kind() == ErrorKind::Cancelled));
     let before = source.baked.load(SeqCst);
     assert!((1200..2000).contains(&before));
 
     let progress = Progress::new();
-    assert_eq!(open().unwrap().bake_with(Area::ALL, &source, &progress).unwrap(), 2000 - before);
+    assert_eq!(
+        open().unwrap().with_progress(&progress).bake(Area::ALL, &source).unwrap(),
+        2000 - before
+    );
     assert_eq!((source.baked.load(SeqCst), progress.done(), progress.total()), (2000, 2000, 2000));
 }
 
 #[test]
 fn failing_source_is_named_and_earlier_chunks_are_kept() {
-    let db = Options::new().threads(1).open_in_memory().unwrap();
+    let db = Options::new().threads(1).open(regionstore::Place::Memory).unwrap();
     let mut cache = StepCache::open(&db, "map", chunks(5, 1), 1).unwrap();
     let source = Chunks(|x, _| if x == 3 { Err("no tiles".into()) } else { Ok(flat(0)) });
     let message = "cannot bake the step chunk (3, 0, 0): no tiles";

@@ -101,7 +101,9 @@ fn interrupted_upgrade_resumes_after_a_restart_and_keeps_flags_and_time() {
             canceller.cancel()
         }
     });
-    let Err(TypedError::Database(error)) = land.upgrade_with(&db, &progress) else { panic!() };
+    let Err(TypedError::Database(error)) = land.upgrade(&db.with_progress(&progress)) else {
+        panic!()
+    };
     assert_eq!((error.kind(), progress.total()), (ErrorKind::Cancelled, 3000));
     db.close().unwrap();
 
@@ -133,7 +135,7 @@ fn upgrade_keeps_what_others_write_meanwhile() {
             tx.commit().unwrap();
         }
     });
-    assert_eq!(land.upgrade_with(&db, &progress).unwrap(), 2);
+    assert_eq!(land.upgrade(&db.with_progress(&progress)).unwrap(), 2);
     let names = [0, 1, 2, 3].map(|x| named(&land, x).map(|(_, name)| name));
     assert_eq!(names, [Some("new".into()), Some("air".into()), None, Some("stone".into())]);
     assert_eq!(with_version(land.layer(), 3), 3);

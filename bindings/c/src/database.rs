@@ -88,7 +88,9 @@ pub extern "C" fn rgn_open_range(
         give(out, || {
             let too_far = || Failure::invalid("the range ends beyond any file");
             let range = offset..offset.checked_add(len).ok_or_else(too_far)?;
-            Ok(RgnDatabase(settings(options)?.open_range(path.path()?, range)?))
+            Ok(RgnDatabase(
+                settings(options)?.open(regionstore::Place::Range(path.path()?.into(), range))?,
+            ))
         })
     })
 }
@@ -103,7 +105,14 @@ pub unsafe extern "C" fn rgn_open_bytes(
 ) -> RgnStatus {
     // SAFETY: the caller lends `len` bytes.
     let bytes = unsafe { array(data.cast::<u8>(), len, "data") };
-    guard(|| give(out, || Ok(RgnDatabase(settings(options)?.open_bytes(bytes?.to_vec())?))))
+    guard(|| {
+        give(out, || {
+            Ok(RgnDatabase(
+                settings(options)?
+                    .open(regionstore::Place::Bytes(std::sync::Arc::new(bytes?.to_vec())))?,
+            ))
+        })
+    })
 }
 
 /// Creates a database in memory, for tests. Free with rgn_database_free. Any thread.
@@ -112,7 +121,7 @@ pub extern "C" fn rgn_open_in_memory(
     options: Option<&RgnOptions>,
     out: Option<&mut MaybeUninit<Option<Box<RgnDatabase>>>>,
 ) -> RgnStatus {
-    guard(|| give(out, || Ok(RgnDatabase(settings(options)?.open_in_memory()?))))
+    guard(|| give(out, || Ok(RgnDatabase(settings(options)?.open(regionstore::Place::Memory)?))))
 }
 
 /// Moves a read-only database on to the writer's newest commit; RGN_ABSENT if there is no newer one.

@@ -110,7 +110,7 @@ pub extern "C" fn rgn_checkpoint(db: Option<&RgnDatabase>, name: RgnString) -> R
 /// Drops a checkpoint, or says RGN_ABSENT. Writes. Any thread.
 #[unsafe(no_mangle)]
 pub extern "C" fn rgn_drop_checkpoint(db: Option<&RgnDatabase>, name: RgnString) -> RgnStatus {
-    guard(|| found(need(db, "db")?.0.drop_checkpoint(name.text("name")?)?))
+    guard(|| found(need(db, "db")?.0.drop_checkpoints([name.text("name")?])? > 0))
 }
 
 /// The world at a checkpoint, or RGN_NOT_FOUND. Free with rgn_snapshot_free. Any thread.

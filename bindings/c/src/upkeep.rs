@@ -104,7 +104,7 @@ pub extern "C" fn rgn_backup(
     progress: Option<&RgnProgress>,
 ) -> RgnStatus {
     guard(|| {
-        let report = need(db, "db")?.0.backup_with(path.path()?, &or_new(progress))?;
+        let report = need(db, "db")?.0.with_progress(&or_new(progress)).backup(path.path()?)?;
         if report.unsaved_changes() == 0 { OK } else { PENDING }
     })
 }
@@ -115,7 +115,7 @@ pub extern "C" fn rgn_compact(
     db: Option<&RgnDatabase>,
     progress: Option<&RgnProgress>,
 ) -> RgnStatus {
-    guard(|| need(db, "db")?.0.compact_with(&or_new(progress)).map(|()| OK)?)
+    guard(|| need(db, "db")?.0.with_progress(&or_new(progress)).compact().map(|()| OK)?)
 }
 
 /// Checks every byte, while commits go on: RGN_OK if all is sound. With RGN_DAMAGED it gives a report,
@@ -128,7 +128,7 @@ pub extern "C" fn rgn_verify(
 ) -> RgnStatus {
     guard(|| {
         let out = report.map(|out| out.write(None));
-        let report = need(db, "db")?.0.verify_with(&or_new(progress))?;
+        let report = need(db, "db")?.0.with_progress(&or_new(progress)).verify()?;
         let [first, rest @ ..] = report.damage() else { return OK };
         if let Some(out) = out {
             *out = Some(Box::new(RgnReport(report.damage().iter().map(Finding::of).collect())));

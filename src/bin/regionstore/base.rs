@@ -35,7 +35,7 @@ impl Base {
         };
         let newest = self.base.as_ref().filter(|_| self.base_checkpoint.is_none());
         if let Some(bucket) = newest.map_or(Ok(None), |base| opener.network.bucket_at(base))? {
-            return options.open_over_bucket(path, &bucket).map_err(no_database);
+            return options.open_over(path, &bucket).map_err(no_database);
         }
         match self.snapshot(opener)? {
             Some(base) => options.open_over(path, &base).map_err(no_database),

@@ -61,7 +61,7 @@ impl Opener {
     /// For a base, which takes none itself.
     pub fn read_alone(&self, path: &Path) -> Result<Database> {
         let opened = match self.network.bucket_at(path)? {
-            Some(bucket) => self.options.open_bucket(&bucket),
+            Some(bucket) => self.options.open(&bucket),
             None => self.options.clone().read_only(true).open(path),
         };
         opened.map_err(no_database)
@@ -96,10 +96,12 @@ impl Opener {
     /// Ends a command that may have written, with the sealing that keeps the database small.
     pub fn close(&self, db: Database) -> Result {
         if !db.is_read_only() {
-            db.seal_due_with(&LongWork::start("freeing space").progress).map_err(|error| {
-                let Failure { status, message } = error.into();
-                status.because(format!("the change is stored, but in freeing space: {message}"))
-            })?;
+            db.with_progress(&LongWork::start("freeing space").progress).seal_due().map_err(
+                |error| {
+                    let Failure { status, message } = error.into();
+                    status.because(format!("the change is stored, but in freeing space: {message}"))
+                },
+            )?;
         }
         Ok(db.close()?)
     }

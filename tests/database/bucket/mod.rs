@@ -55,8 +55,8 @@ fn world_at(path: &Path) -> Database {
 #[track_caller]
 fn assert_same_with_history(copy: &Database, original: &Database) {
     assert!(content(&copy.snapshot()).unwrap() == content(&original.snapshot()).unwrap());
-    assert_eq!(copy.checkpoints(), original.checkpoints());
-    for checkpoint in original.checkpoints() {
+    assert_eq!(crate::kit::checkpoints(&copy), crate::kit::checkpoints(&original));
+    for checkpoint in crate::kit::checkpoints(&original) {
         let [a, b] =
             [copy, original].map(|db| content(&db.open_checkpoint(checkpoint.name()).unwrap()));
         assert!(a.unwrap() == b.unwrap(), "{}", checkpoint.name());
@@ -84,10 +84,10 @@ fn only(x: i32) -> Selection {
 /// What every store that can be written to must do.
 fn backs_up_what_is_new_and_restores(folder: &Path, bucket: &Bucket) {
     let world = world_at(&folder.join("world"));
-    assert_eq!(Database::open_bucket(bucket).unwrap_err().kind(), ErrorKind::NotFound);
+    assert_eq!(Database::open_read_only(bucket).unwrap_err().kind(), ErrorKind::NotFound);
     let first = world.backup_to_bucket(bucket).unwrap().bytes_copied();
     assert_eq!(world.backup_to_bucket(bucket).unwrap().bytes_copied(), 0);
-    let reader = Database::open_bucket(bucket).unwrap();
+    let reader = Database::open_read_only(bucket).unwrap();
     assert_same_with_history(&reader, &world);
 
     set(&world, 20, Some("later"));
@@ -123,7 +123,9 @@ fn publishes_and_names_clashes(folder: &Path, bucket: &Bucket) {
     for _ in 0..2 {
         let error = b.publish().unwrap_err();
         assert_eq!((error.kind(), error.clashes()), (ErrorKind::Clash, &at(&[0, 1, 20])[..]));
-        assert!(content(&Database::open_bucket(bucket).unwrap().snapshot()).unwrap() == published);
+        assert!(
+            content(&Database::open_read_only(bucket).unwrap().snapshot()).unwrap() == published
+        );
         // Following hides none of them, and nor does saving again.
         b.follow().unwrap();
         set(&b, 1, Some("b"));
@@ -161,12 +163,12 @@ fn every_frozen_database_goes_through_a_bucket_and_takes_a_publish() {
             let (folder, bucket) = (tempfile::tempdir().unwrap(), Bucket::in_memory());
             let original = Database::open_read_only(kit::frozen(format).join(name)).unwrap();
             original.backup_to_bucket(&bucket).unwrap();
-            assert_same_with_history(&Database::open_bucket(&bucket).unwrap(), &original);
+            assert_same_with_history(&Database::open_read_only(&bucket).unwrap(), &original);
             let server = Database::open_over_bucket(folder.path().join("server"), &bucket).unwrap();
             set(&server, 77, Some("published"));
             server.publish().and_then(|_| bucket.restore(folder.path().join("copy"))).unwrap();
             let copy = Database::open(folder.path().join("copy")).unwrap();
-            assert_same_with_history(&copy, &Database::open_bucket(&bucket).unwrap());
+            assert_same_with_history(&copy, &Database::open_read_only(&bucket).unwrap());
             copy.backup_to_bucket(&bucket).unwrap();
         }
     }
@@ -186,7 +188,7 @@ fn a_backup_must_have_what_was_published() {
     set(&a, 1, None);
     a.publish().unwrap();
     let fresh = restored("fresh");
-    assert_same_with_history(&fresh, &Database::open_bucket(&bucket).unwrap());
+    assert_same_with_history(&fresh, &Database::open_read_only(&bucket).unwrap());
 
     (2..5).for_each(|x| set(&b, x, Some("b")));
     set(&fresh, 2, Some("patched"));
@@ -218,7 +220,7 @@ fn the_last_commits_are_kept_and_an_older_one_has_expired() {
     for round in 0..30 {
         set(&a, 0, Some(&round.to_string()));
         a.publish().unwrap();
-        readers.push(Database::open_url(&url).unwrap());
+        readers.push(Database::open_read_only(&Bucket::new(&url).unwrap()).unwrap());
     }
     let size = || kit::disk_bytes(&folder.path().join("bucket"));
     let (before, deleted) = (size(), bucket.collect_garbage(10).unwrap().bytes());
@@ -257,7 +259,10 @@ fn layers_match_by_name_and_caches_never_clash() {
     let counts = |db: &Database| {
         ["caves", "towns", "light", "meshes"].map(|name| db.layer(name).unwrap().count().unwrap())
     };
-    assert_eq!([counts(&Database::open_bucket(&bucket).unwrap()), counts(&b)], [[2, 2, 1, 1]; 2]);
+    assert_eq!(
+        [counts(&Database::open_read_only(&bucket).unwrap()), counts(&b)],
+        [[2, 2, 1, 1]; 2]
+    );
 
     a.drop_layer("caves").unwrap();
     assert_eq!(a.publish().unwrap_err().kind(), ErrorKind::InvalidUse);
@@ -283,7 +288,7 @@ fn a_sparse_world_of_many_pages_and_a_hidden_layer_read_as_they_do_at_home() {
     }
     world.drop_layer("other").unwrap();
     world.backup_to_bucket(&bucket).unwrap();
-    let copy = Options::new().open_bucket(&bucket).unwrap();
+    let copy = Options::new().open(&bucket).unwrap();
     assert!(content(&copy.snapshot()).unwrap() == content(&world.snapshot()).unwrap());
     let area = Bounds::around([9, -9, 0], 20);
     let [ours, theirs] = [&world, &copy].map(|db| {
@@ -306,7 +311,7 @@ fn a_region_that_was_lost_and_restored_stays_hidden() {
     let world = kit::short_regions().open(&path).unwrap();
     world.restore(&earlier.snapshot(), &Selection::layers(["terrain"])).unwrap();
     world.backup_to_bucket(&bucket).unwrap();
-    let copy = Database::open_bucket(&bucket).unwrap();
+    let copy = Database::open_read_only(&bucket).unwrap();
     assert!(content(&copy.snapshot()).unwrap() == content(&world.snapshot()).unwrap());
 }
 
@@ -320,7 +325,7 @@ fn a_damaged_world_never_replaces_a_good_backup() {
     kit::ruin(&folder.path().join("world"), &bytes);
     let world = Database::open_read_only(folder.path().join("world")).unwrap();
     assert_eq!(world.backup_to_bucket(&bucket).unwrap_err().kind(), ErrorKind::Damaged);
-    assert!(content(&Database::open_bucket(&bucket).unwrap().snapshot()).unwrap() == good);
+    assert!(content(&Database::open_read_only(&bucket).unwrap().snapshot()).unwrap() == good);
 }
 
 #[test]

@@ -34,7 +34,7 @@ fn s3_takes_backups_and_publishes() {
     for check in [backs_up_what_is_new_and_restores, publishes_and_names_clashes] {
         check(tempfile::tempdir().unwrap().path(), &bucket(&fresh_name()));
     }
-    let refused = Database::open_bucket(&bucket_with("any", "wrong")).unwrap_err();
+    let refused = Database::open_read_only(&bucket_with("any", "wrong")).unwrap_err();
     assert_eq!(refused.kind(), ErrorKind::Unavailable, "{refused}");
 }
 
@@ -65,7 +65,7 @@ fn processes_publish_at_once_beside_a_collector() {
     }
     bucket(&name).collect_garbage(1).unwrap();
     let (db, all) =
-        (Database::open_bucket(&bucket(&name)).unwrap(), (PUBLISHERS * PUBLISHES) as u64);
+        (Database::open_read_only(&bucket(&name)).unwrap(), (PUBLISHERS * PUBLISHES) as u64);
     assert_eq!(db.layer("terrain").unwrap().count().unwrap(), 8 + all);
     assert_eq!(db.snapshot().commit_number(), world.snapshot().commit_number() + all);
     assert!(db.verify().unwrap().is_sound());

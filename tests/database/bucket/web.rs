@@ -56,7 +56,10 @@ impl Server {
     }
 
     fn open(&self, name: &str, options: BucketOptions) -> regionstore::Result<Database> {
-        Database::open_bucket(&Bucket::with_options(&format!("{}/{name}", self.address), &options)?)
+        Database::open_read_only(&Bucket::with_options(
+            &format!("{}/{name}", self.address),
+            &options,
+        )?)
     }
 }
 
@@ -199,7 +202,7 @@ fn secrets_reach_no_error() {
         let options =
             settings.iter().fold(uncached(), |all, (name, value)| all.setting(name, value));
         let bucket = Bucket::with_options(&format!("{scheme}://bucket/world"), &options).unwrap();
-        let error = Database::open_bucket(&bucket).unwrap_err();
+        let error = Database::open_read_only(&bucket).unwrap_err();
         assert!(server.requests()[index].contains(SECRET), "{scheme}");
         let shown = format!("{error:?} {options:?} {bucket:?}");
         assert!(shown.contains("status 403") && !shown.contains(SECRET), "{shown}");

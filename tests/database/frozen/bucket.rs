@@ -50,7 +50,7 @@ fn make_frozen_bucket() {
 fn a_bucket_reads_whole_and_goes_on() {
     let folder = copies(2);
     let bucket = bucket_in(folder.path());
-    let db = Database::open_bucket(&bucket).unwrap();
+    let db = Database::open_read_only(&bucket).unwrap();
     assert_eq!(kit::listing(&db.snapshot()), expected(2, "bucket"));
     upgrade::assert_has_history(2, &db, make::DAYS);
     assert!(db.verify().unwrap().is_sound());

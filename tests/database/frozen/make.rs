@@ -128,7 +128,11 @@ fn history(folder: &Path) {
             std::fs::write(folder.join(format!("history-day-{}.tsv", hour / 10)), listing).unwrap();
         } else {
             unwanted.push(format!("hour {hour}"));
-            db.checkpoint_as(&format!("hour {hour}"), CheckpointKind::Automatic).unwrap();
+            db.checkpoint(regionstore::NewCheckpoint {
+                name: format!("hour {hour}"),
+                kind: CheckpointKind::Automatic,
+            })
+            .unwrap();
         }
         match hour {
             15 => drop(db.drop_layer("signs").unwrap()),

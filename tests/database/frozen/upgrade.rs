@@ -13,7 +13,7 @@ fn formats(folder: &Path) -> Vec<u8> {
 }
 
 pub fn assert_has_history(format: u8, db: &Database, days: usize) {
-    let checkpoints = db.checkpoints();
+    let checkpoints = crate::kit::checkpoints(&db);
     assert_eq!(checkpoints.len(), days);
     for (day, checkpoint) in checkpoints.iter().enumerate() {
         assert_eq!(checkpoint.kind(), CheckpointKind::Named);
@@ -47,7 +47,7 @@ fn compaction_makes_old_checkpoints_cheap_beside_a_reader() {
     assert_eq!(kit::listing(&reader.snapshot()), expected(1, "history"));
     reader.refresh().unwrap();
     assert_has_history(1, &reader, 5);
-    assert_eq!(reader.checkpoints(), db.checkpoints());
+    assert_eq!(crate::kit::checkpoints(&reader), crate::kit::checkpoints(&db));
 
     drop(reader);
     db.seal().unwrap();

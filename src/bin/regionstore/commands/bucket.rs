@@ -62,7 +62,8 @@ impl Bucket {
                     return Err(Status::Usage.because(cause));
                 }
                 let bucket = open.network.bucket(&url)?;
-                let report = bucket.restore_with(db, &LongWork::start("copying bytes").progress);
+                let report =
+                    bucket.with_progress(&LongWork::start("copying bytes").progress).restore(db);
                 let commit = report.map_err(no_database)?.commit_number();
                 let bytes = bucket.stats().bytes_received();
                 console.report(

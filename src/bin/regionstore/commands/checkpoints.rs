@@ -63,7 +63,7 @@ impl Checkpoint {
             }
             Self::Drop { db, name } => {
                 let db = open.write(&db)?;
-                if !db.drop_checkpoint(&name)? {
+                if db.drop_checkpoints([&name])? == 0 {
                     return Err(
                         Status::Absent.because(format!("there is no checkpoint \"{name}\""))
                     );

@@ -82,7 +82,7 @@ impl Prune {
         };
         console.report([line], json!({ "count": found, "applied": self.yes }));
         if self.yes && found > 0 {
-            db.seal_with(&LongWork::start("freeing space").progress)?;
+            db.with_progress(&LongWork::start("freeing space").progress).seal()?;
         }
         open.close(db)
     }

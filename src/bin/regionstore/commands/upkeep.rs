@@ -21,7 +21,8 @@ pub struct Verify {
 
 impl Verify {
     pub fn run(self, open: &Opener, console: &mut Console) -> Result {
-        let report = open.read(&self.db)?.verify_with(&LongWork::start("verifying").progress)?;
+        let report =
+            open.read(&self.db)?.with_progress(&LongWork::start("verifying").progress).verify()?;
         let (chunks, files) = (count(report.chunks(), "chunk"), count(report.files(), "file"));
         let verdict = if report.is_sound() {
             "all is sound".into()
@@ -92,8 +93,11 @@ pub struct Repair {
 impl Repair {
     pub fn run(self, console: &mut Console) -> Result {
         refuse_url(&self.db).and(refuse_url(&self.out))?;
-        let report =
-            regionstore::repair_with(&self.db, &self.out, &LongWork::start("repairing").progress);
+        let report = regionstore::repair(
+            regionstore::RepairSource::from(&self.db)
+                .with_progress(&LongWork::start("repairing").progress),
+            &self.out,
+        );
         let report = report.map_err(no_database)?;
         let mut lines: Vec<_> =
             report.chunks().map(|(address, fate)| format!("{address}: {fate}")).collect();
@@ -160,12 +164,11 @@ impl Compact {
     pub fn run(self, open: &Opener, console: &mut Console) -> Result {
         let db = open.write(&self.db)?;
         let before = db.disk_usage()?.bytes();
-        let compact = if self.quick {
-            regionstore::Database::compact_quick_with
-        } else {
-            regionstore::Database::compact_with
-        };
-        compact(&db, &LongWork::start("compacting").progress)?;
+        let work = LongWork::start("compacting");
+        let watched = db.with_progress(&work.progress);
+        let compacted = if self.quick { watched.compact_quick() } else { watched.compact() };
+        drop(work);
+        compacted?;
         let disk = db.disk_usage()?;
         let after = disk.bytes();
         db.close()?;
@@ -202,11 +205,13 @@ impl Backup {
                     return Err(Status::Usage.because("--past-damage takes a folder, not a URL"));
                 }
                 (Some(bucket), false) => {
-                    db.backup_to_bucket_with(&bucket, &work.progress).map_err(no_database)?
+                    db.with_progress(&work.progress).backup(&bucket).map_err(no_database)?
                 }
-                (None, true) => db.backup_past_damage_with(&self.dest, &work.progress)?,
+                (None, true) => db
+                    .with_progress(&work.progress)
+                    .backup(regionstore::Backup::from(&self.dest).past_damage(true))?,
                 (None, false) => {
-                    db.backup_with(&self.dest, &work.progress).map_err(offer_to_go_on)?
+                    db.with_progress(&work.progress).backup(&self.dest).map_err(offer_to_go_on)?
                 }
             }
         };

@@ -1,0 +1,199 @@
+//! zstd, with contexts reused and dictionaries prepared once.
+//!
+//! Frames have no magic number, content size, dictionary id or checksum: the record has all that.
+
+pub(crate) mod delta;
+pub(crate) mod training;
+
+use std::cell::RefCell;
+use std::io::Cursor;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use parking_lot::Mutex;
+use zstd::zstd_safe::{
+    self, CCtx, CParameter, DCtx, DDict, DParameter, FrameFormat, Strategy, WriteBuf,
+};
+
+use crate::engine::format::Flaw;
+use crate::engine::format::record::{Encoding, Payload};
+use crate::engine::storage::Bytes;
+
+/// No larger dictionary is written or accepted.
+pub(crate) const MAX_DICTIONARY_LEN: usize = 1 << 20;
+
+/// A dictionary to decode with.
+pub(crate) struct Dictionary {
+    bytes: Bytes,
+    hash: OnceLock<u128>,
+    used: AtomicBool,
+    prepared: OnceLock<Option<DDict<'static>>>,
+}
+
+impl Dictionary {
+    pub(crate) fn new(bytes: Bytes) -> Self {
+        Self {
+            bytes,
+            hash: OnceLock::new(),
+            used: AtomicBool::new(false),
+            prepared: OnceLock::new(),
+        }
+    }
+
+    pub(crate) fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
+    /// Tells dictionaries apart without comparing them each time.
+    pub(crate) fn hash(&self) -> u128 {
+        *self.hash.get_or_init(|| twox_hash::XxHash3_128::oneshot(&self.bytes))
+    }
+
+    /// Preparing copies the dictionary, which pays only from the second chunk on.
+    fn prepared(&self) -> Option<&DDict<'static>> {
+        if self.prepared.get().is_none() && !self.used.swap(true, Ordering::Relaxed) {
+            return None;
+        }
+        self.prepared.get_or_init(|| DDict::try_create(&self.bytes)).as_ref()
+    }
+}
+
+fn decoding_context() -> Option<DCtx<'static>> {
+    let mut context = DCtx::try_create()?;
+    context.set_parameter(DParameter::Format(FrameFormat::Magicless)).ok()?;
+    Some(context)
+}
+
+fn encoding_context<'a>(level: i32) -> Option<CCtx<'a>> {
+    let mut context = CCtx::try_create()?;
+    for parameter in [
+        CParameter::CompressionLevel(level),
+        CParameter::Format(FrameFormat::Magicless),
+        CParameter::ContentSizeFlag(false),
+        CParameter::DictIdFlag(false),
+    ]
+    .into_iter()
+    .chain(search(level))
+    {
+        context.set_parameter(parameter).ok()?;
+    }
+    Some(context)
+}
+
+/// How the levels of sealing and compaction search. Left to itself, zstd takes a level to mean far
+/// slower searches for short chunks and dictionaries than for others.
+fn search(level: i32) -> impl Iterator<Item = CParameter> {
+    let fixed = match level {
+        6 => Some((Strategy::ZSTD_lazy, 3, 4, 4)),
+        10 => Some((Strategy::ZSTD_lazy2, 6, 4, 8)),
+        15 => Some((Strategy::ZSTD_btopt, 5, 3, 256)),
+        _ => None,
+    };
+    fixed.into_iter().flat_map(|(strategy, depth, shortest, long_enough)| {
+        [
+            CParameter::Strategy(strategy),
+            CParameter::SearchLog(depth),
+            CParameter::MinMatch(shortest),
+            CParameter::TargetLength(long_enough),
+        ]
+    })
+}
+
+thread_local! {
+    static DECODER: RefCell<Option<DCtx<'static>>> = const { RefCell::new(None) };
+}
+
+/// Appends the payload's raw bytes to `out`.
+pub(crate) fn decode(
+    payload: Payload<'_>,
+    dictionary: Option<&Dictionary>,
+    out: &mut Vec<u8>,
+) -> Result<(), Flaw> {
+    if payload.encoding == Encoding::Raw {
+        out.extend_from_slice(payload.bytes);
+        return Ok(());
+    }
+    let start = out.len();
+    out.reserve_exact(payload.raw_len);
+    let mut target = Cursor::new(&mut *out);
+    target.set_position(start as u64);
+    decompress(payload, dictionary, &mut target).inspect_err(|_| out.truncate(start))
+}
+
+/// Decodes a payload that is not raw into a `target` with room for it.
+fn decompress<T: WriteBuf + ?Sized>(
+    payload: Payload<'_>,
+    dictionary: Option<&Dictionary>,
+    target: &mut T,
+) -> Result<(), Flaw> {
+    let mut run = |context: &mut Option<DCtx<'static>>| {
+        if context.is_none() {
+            *context = decoding_context();
+        }
+        let context = context.as_mut()?;
+        let result = match dictionary.map(|dictionary| (dictionary, dictionary.prepared())) {
+            None => context.decompress(target, payload.bytes),
+            Some((_, Some(prepared))) => {
+                context.decompress_using_ddict(target, payload.bytes, prepared)
+            }
+            Some((raw, None)) => context.decompress_using_dict(target, payload.bytes, raw.bytes()),
+        };
+        result.ok()
+    };
+    // A thread's own destructors may read after its context is gone.
+    let decoded = DECODER
+        .try_with(|context| run(&mut context.borrow_mut()))
+        .unwrap_or_else(|_| run(&mut None));
+    if decoded == Some(payload.raw_len) {
+        Ok(())
+    } else {
+        Err(Flaw("a record does not decompress to its stated length"))
+    }
+}
+
+/// Compresses at one level, with or without a dictionary, on any number of threads.
+pub(crate) struct Encoder {
+    level: i32,
+    idle: Mutex<Vec<CCtx<'static>>>,
+    dictionary: Option<Vec<u8>>,
+}
+
+impl Encoder {
+    pub(crate) fn new(level: i32) -> Self {
+        Self { level, idle: Mutex::default(), dictionary: None }
+    }
+
+    /// `None` if zstd refuses the dictionary.
+    pub(crate) fn with_dictionary(level: i32, dictionary: &[u8]) -> Option<Self> {
+        let encoder = Self { dictionary: Some(dictionary.into()), ..Self::new(level) };
+        let mut context = encoder.context()?;
+        // It looks at the dictionary only once it needs it.
+        context.compress2(&mut [0; 64][..], &[]).ok()?;
+        encoder.idle.lock().push(context);
+        Some(encoder)
+    }
+
+    pub(crate) fn encoding(&self) -> Encoding {
+        if self.dictionary.is_some() { Encoding::ZstdWithDictionary } else { Encoding::Zstd }
+    }
+
+    /// The frame, or `None` if the bytes are best stored as they are.
+    pub(crate) fn compress(&self, raw: &[u8]) -> Option<Vec<u8>> {
+        let idle = self.idle.lock().pop();
+        let mut context = idle.or_else(|| self.context())?;
+        let mut frame = Vec::with_capacity(zstd_safe::compress_bound(raw.len()));
+        let len = context.compress2(&mut frame, raw).ok()?;
+        self.idle.lock().push(context);
+        frame.shrink_to_fit();
+        // A compressed record has a second length to store.
+        (len + 2 < raw.len()).then_some(frame)
+    }
+
+    fn context(&self) -> Option<CCtx<'static>> {
+        let mut context = encoding_context(self.level)?;
+        if let Some(dictionary) = &self.dictionary {
+            context.load_dictionary(dictionary).ok()?;
+        }
+        Some(context)
+    }
+}

@@ -1,0 +1,241 @@
+//! Backups into a bucket. The root moves last, so the earlier backup stays whole until then.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::Bucket;
+use super::sender::Sender;
+use crate::engine::database::check::checker::{Checker, Depth, Whereabouts};
+use crate::engine::database::copy::last_durable;
+use crate::engine::database::state::Engine;
+use crate::engine::database::{BackupReport, Database};
+use crate::engine::error::{ErrorKind, Result};
+use crate::engine::folder::lineage::{self, Ancestry};
+use crate::engine::format::bucket::manifest::Manifest;
+use crate::engine::format::bucket::page::PageRef;
+use crate::engine::format::bucket::root::{Change, LastBackup, Root};
+use crate::engine::format::header::Role;
+use crate::engine::format::ledger::Sealed;
+use crate::engine::progress::Progress;
+use crate::engine::remote::upload::{Pages, Upload};
+use crate::engine::remote::{self, Host, World};
+use crate::engine::view::View;
+use crate::engine::view::walk::is_masked;
+
+/// How often it starts over because a collection or another backup has come between.
+const STARTS: u32 = 4;
+
+impl Database {
+    /// Makes the bucket's world a copy of this database, checkpoints included. Run again it sends
+    /// only what is new, and if interrupted leaves the earlier backup whole. It waits for the writer
+    /// as [`backup`](Self::backup) does, and reports
+    /// [`unsaved_changes`](BackupReport::unsaved_changes) alike. [`Bucket::restore`] brings it back.
+    ///
+    /// # Errors
+    /// - [`Forked`](ErrorKind::Forked) if something has been published to the bucket that this
+    ///   database lacks. A [restored](Bucket::restore) copy has it.
+    /// - [`NotOurs`](ErrorKind::NotOurs) if the bucket holds another database.
+    /// - [`Damaged`](ErrorKind::Damaged) if what it is about to send is.
+    /// - [`Unavailable`](ErrorKind::Unavailable), after which either backup may be the bucket's.
+    pub fn backup_to_bucket(&self, bucket: &Bucket) -> Result<BackupReport> {
+        self.backup(bucket)
+    }
+
+    pub(in crate::engine::database) fn send_backup(&self, bucket: &Bucket) -> Result<BackupReport> {
+        let progress = &self.progress();
+        let (engine, host) = (self.engine(), bucket.world_host()?);
+        let (now, unsaved) = last_durable(engine)?;
+        let refuse = |cause: &str| Err(engine.error(ErrorKind::InvalidUse, cause));
+        if engine.current.view().remote.is_some() {
+            return refuse("this lies in a bucket itself; restore it, and back that copy up");
+        } else if matches!(now.head.reader.identity().role, Role::Sealed { .. }) {
+            return refuse("this is one sealed region; back up its folder");
+        }
+        now.head.check_understood()?;
+        let backup = Backup { engine, host, progress, now: &now };
+        for _ in 0..STARTS {
+            if let Some(mut report) = backup.attempt()? {
+                report.unsaved = unsaved;
+                return Ok(report);
+            }
+        }
+        let cause = "collections or other backups keep overtaking this backup; pause them";
+        Err(host.link.error(ErrorKind::Unavailable, cause))
+    }
+}
+
+struct Backup<'a> {
+    engine: &'a Arc<Engine>,
+    host: &'a Arc<Host>,
+    progress: &'a Progress,
+    now: &'a Arc<View>,
+}
+
+impl Backup<'_> {
+    /// `None` if the objects that it has counted on may be gone.
+    fn attempt(&self) -> Result<Option<BackupReport>> {
+        let (host, head, id) = (self.host, &self.now.head, self.host.link.random());
+        let before = host.newest_root()?;
+        self.check_replaces(before.as_ref())?;
+        let is_there = |root: &Root| {
+            (root.backup.head.identity.file, root.backup.head.commit)
+                == (head.reader.id(), head.commit)
+                && (root.commit, root.time) == (head.catalog.commit, head.catalog.time)
+        };
+        if before.as_ref().is_some_and(is_there) {
+            return Ok(Some(BackupReport::of(head.catalog.commit, 0, 0)));
+        }
+        let world = before.clone().map(|root| World::new(host, root));
+        let (none, epoch) = (Manifest::default(), before.as_ref().map_or(0, |root| root.epoch));
+        let earlier = match world.as_ref().map(|world| world.manifest()) {
+            Some(Err(error)) if error.kind() == ErrorKind::Expired => return Ok(None),
+            // Without its list, the earlier backup is replaced whole.
+            Some(Err(error)) if error.is_damage() => &none,
+            manifest => manifest.transpose()?.unwrap_or(&none),
+        };
+        let mut upload = Upload::new(host, epoch);
+        upload.skip(earlier.0.iter().flat_map(|file| file.objects()))?;
+        let mut sender = Sender { upload, progress: self.progress, files: BTreeMap::new() };
+        let backup = self.send(&mut sender, earlier, id)?;
+
+        let (upload, moment) = (&mut sender.upload, lineage::moment(head)?);
+        let basis = |root: Option<&Root>| root.map(|root| (root.epoch, root.backup.change.id));
+        let landed = host.change_root(id, |root| {
+            self.check_replaces(root)?;
+            if basis(root) != basis(before.as_ref()) {
+                return Ok(None);
+            }
+            let earlier = root.map(|root| upload.add_root(root)).transpose()?;
+            upload.finish()?;
+            self.progress.advance(0)?;
+            let number = root.map_or(0, |root| root.number) + 1;
+            Ok(Some(Root {
+                bucket: root.map_or(id, |root| root.bucket),
+                number,
+                kept_from: root.map_or(0, |root| root.kept_from),
+                epoch,
+                commit: head.catalog.commit,
+                time: head.catalog.time,
+                recent: root.map_or(Vec::new(), |root| root.recent.clone()),
+                required: root.and_then(|root| root.required).map(|_| moment),
+                earlier,
+                backup: LastBackup { change: Change { id, number }, ..backup.clone() },
+                layers: Vec::new(),
+                runs: Vec::new(),
+            }))
+        })?;
+        Ok(landed.map(|_| BackupReport::of(head.catalog.commit, upload.objects, upload.bytes)))
+    }
+
+    fn check_replaces(&self, root: Option<&Root>) -> Result<()> {
+        let (Some(root), head) = (root, &self.now.head) else { return Ok(()) };
+        let refuse = |kind, cause: &str| Err(self.host.link.error(kind, cause));
+        if root.backup.head.identity.database != head.reader.identity().database {
+            return refuse(ErrorKind::NotOurs, "this bucket holds another database");
+        }
+        World::new(self.host, root.clone()).view().head.check_understood()?;
+        match root.required {
+            Some(moment) if !Ancestry::of(head)?.includes(moment) => refuse(
+                ErrorKind::Forked,
+                "the bucket holds publishes that this database lacks; restore from it, or back up \
+                 to another URL",
+            ),
+            _ => Ok(()),
+        }
+    }
+
+    /// Fails at the first damage that `check` finds.
+    fn checked(&self, check: impl FnOnce(&mut Checker<'_>) -> Result<()>) -> Result<()> {
+        let mut checker = Checker::new(self.engine.options.threads, self.progress, Depth::Copying);
+        check(&mut checker)?;
+        checker.damage.first().map_or(Ok(()), |damage| Err(damage.to_error()))
+    }
+
+    fn checked_afresh(&self, view: &View, is_history: bool) -> Result<Arc<View>> {
+        let view = View::of(view.head.afresh()?, view.shelf.pool());
+        self.checked(|checker| checker.head(&view, is_history)).map(|()| view)
+    }
+
+    fn send(&self, sender: &mut Sender<'_>, earlier: &Manifest, id: u64) -> Result<LastBackup> {
+        let now = self.checked_afresh(self.now, false)?;
+        let regions = now.shelf.all()?;
+        let lacking = regions.iter().filter(|sealed| earlier.file(sealed.file).is_none());
+        self.progress.start(lacking.map(|sealed| sealed.len).sum::<u64>() + now.head.commit.end);
+
+        // Oldest first, so that the longest part of each head stays.
+        for checkpoint in &now.head.catalog.old_checkpoints {
+            let kept =
+                self.checked_afresh(&*self.engine.at_old_checkpoint(&now, checkpoint)?, true)?;
+            let before = sender.files.remove(&checkpoint.head);
+            let file =
+                sender.file(&kept.head, before.as_ref().or(earlier.file(checkpoint.head)))?;
+            sender.files.insert(checkpoint.head, file);
+            for sealed in kept.shelf.all()? {
+                self.send_region(sender, earlier, &kept, &sealed)?;
+            }
+        }
+        let mut leaves: Vec<PageRef> = Vec::new();
+        for sealed in &regions {
+            self.send_region(sender, earlier, &now, sealed)?;
+            if shows(&now, sealed) {
+                leaves.extend(
+                    sender.files.get(&sealed.file).into_iter().flat_map(|it| it.leaves.clone()),
+                );
+            }
+        }
+        let head = sender.file(&now.head, earlier.file(now.head.reader.id()))?;
+        let runs =
+            [sender.head_run(&now, &head)?, Pages::of(leaves).into_run(&mut sender.upload, 0)?];
+        let heading = head.heading;
+        sender.files.insert(head.id(), head);
+        let manifest = Manifest(std::mem::take(&mut sender.files).into_values().collect());
+        Ok(LastBackup {
+            change: Change { id, number: 0 },
+            head: heading,
+            catalog: now.head.catalog.clone(),
+            manifest: sender.upload.add(&remote::wrap(&manifest.encode()))?,
+            runs: runs.into_iter().flatten().collect(),
+        })
+    }
+
+    fn send_region(
+        &self,
+        sender: &mut Sender<'_>,
+        earlier: &Manifest,
+        view: &View,
+        sealed: &Sealed,
+    ) -> Result<()> {
+        if sender.files.contains_key(&sealed.file) {
+            return Ok(());
+        }
+        if let Some(file) =
+            earlier.file(sealed.file).filter(|it| it.heading.commit.end == sealed.len)
+        {
+            sender.files.insert(sealed.file, file.clone());
+            return Ok(());
+        }
+        let layer = view.head.catalog.layer(sealed.layer);
+        let is_needed = sealed.is_unknown()
+            || layer
+                .is_some_and(|layer| !layer.spec.is_cache() && !is_masked(layer, &sealed.range));
+        let folder = view.shelf.pool().folder();
+        let region = match folder.open_sealed(view.head.reader.identity().database, sealed) {
+            Err(error) if error.is_damage() && !is_needed => return Ok(()),
+            region => Arc::new(region?),
+        };
+        let at =
+            Whereabouts { under: Some((&view.head, &sealed.range)), is_history: layer.is_none() };
+        self.checked(|checker| checker.trees(&region, at))?;
+        let mut file = sender.file(&region, None)?;
+        if !sealed.layer.is_internal() {
+            file.leaves = sender.region_leaves(&region, sealed.layer, &file)?;
+        }
+        sender.files.insert(sealed.file, file);
+        Ok(())
+    }
+}
+
+/// Whether the live world may read from it.
+fn shows(view: &View, sealed: &Sealed) -> bool {
+    view.head.catalog.layer(sealed.layer).is_some_and(|layer| !is_masked(layer, &sealed.range))
+}

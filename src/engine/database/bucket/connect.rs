@@ -1,0 +1,130 @@
+//! Reaching a real store.
+
+use std::fmt;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::engine::remote::Host;
+use crate::engine::remote::cache::DiskCache;
+use crate::engine::remote::client::{Address, Client, Login};
+use crate::engine::remote::link::Link;
+use crate::engine::storage::Storage;
+use crate::{Bucket, Result};
+
+const LONGEST_DEADLINE: Duration = Duration::from_secs(24 * 60 * 60);
+
+/// Settings for [`Bucket::with_options`](crate::Bucket::with_options).
+///
+/// ```
+/// let options = regionstore::BucketOptions::new()
+///     .setting("endpoint", "http://127.0.0.1:9000")
+///     .setting("access_key_id", "the key")
+///     .setting("secret_access_key", "its secret")
+///     .disk_cache_bytes(10 << 30);
+/// ```
+#[derive(Clone)]
+#[must_use]
+pub struct BucketOptions {
+    login: Login,
+    deadline: Duration,
+    cache_folder: Option<PathBuf>,
+    cache_bytes: u64,
+}
+
+impl Default for BucketOptions {
+    fn default() -> Self {
+        let deadline = Duration::from_secs(30);
+        Self { login: Login::default(), deadline, cache_folder: None, cache_bytes: 1 << 30 }
+    }
+}
+
+impl BucketOptions {
+    /// The defaults.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Gives the store's client a setting, such as `endpoint`, `region`, `access_key_id` or
+    /// `secret_access_key`, by the name that the crate `object_store` has for it.
+    ///
+    /// Without any, they come from the variables that start with `AWS_`, `GOOGLE_` or `AZURE_`.
+    /// With one, the environment is not read.
+    pub fn setting(mut self, name: &str, value: &str) -> Self {
+        self.login.settings.push((name.into(), value.into()));
+        self
+    }
+
+    /// Without keys, gets some from the cloud that this machine runs in, which may ask its metadata
+    /// address. Off by default, and requests without keys then go unsigned.
+    pub fn machine_credentials(mut self, asks: bool) -> Self {
+        self.login.asks_machine = asks;
+        self
+    }
+
+    /// How long one round of requests may take, retries included, and a second more for every
+    /// 128 KiB that it moves. The default is 30 s.
+    pub fn deadline(self, deadline: Duration) -> Self {
+        Self { deadline: deadline.min(LONGEST_DEADLINE), ..self }
+    }
+
+    /// Where fetched blocks are kept; any number of processes and buckets may share it. The default
+    /// is `regionstore` in the user's folder for caches.
+    pub fn disk_cache(self, folder: impl Into<PathBuf>) -> Self {
+        Self { cache_folder: Some(folder.into()), ..self }
+    }
+
+    /// The most that the cache takes on disk, 1 GiB by default. Under 2 MiB there is none.
+    pub fn disk_cache_bytes(self, cache_bytes: u64) -> Self {
+        Self { cache_bytes, ..self }
+    }
+
+    fn open_cache(&self) -> Option<DiskCache> {
+        let default = || Some(dirs::cache_dir()?.join("regionstore"));
+        let folder = std::path::absolute(self.cache_folder.clone().or_else(default)?).ok()?;
+        let limit = Some(self.cache_bytes).filter(|&bytes| bytes >= 2 << 20)?;
+        DiskCache::new(Storage::os(false), &folder, limit)
+    }
+}
+
+// The settings' values may be secret.
+impl fmt::Debug for BucketOptions {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let names: Vec<_> = self.login.settings.iter().map(|(name, _)| name).collect();
+        f.debug_struct("BucketOptions")
+            .field("settings", &names)
+            .field("machine_credentials", &self.login.asks_machine)
+            .field("deadline", &self.deadline)
+            .field("disk_cache", &self.cache_folder)
+            .field("disk_cache_bytes", &self.cache_bytes)
+            .finish()
+    }
+}
+
+impl Bucket {
+    /// The world at `url`, which starts with `s3://`, `gs://`, `az://`, `http://`, `https://` or
+    /// `file://`. One that ends with `.rgn` is a single region file, and can only be read. Keys come
+    /// from the environment. No request is made yet.
+    ///
+    /// # Errors
+    /// [`InvalidUse`](crate::ErrorKind::InvalidUse) for any other URL, for one with a login or a query, and
+    /// for settings that the store's client refuses.
+    pub fn new(url: &str) -> Result<Self> {
+        Self::with_options(url, &BucketOptions::new())
+    }
+
+    /// Like [`new`](Self::new), with these settings.
+    pub fn with_options(url: &str, options: &BucketOptions) -> Result<Self> {
+        let address = Address::parse(url)?;
+        let client = Arc::new(address.connect(&options.login)?);
+        let link = Link::new(client, address.folder(), options.deadline);
+        let cache = if address.is_local() { None } else { options.open_cache() };
+        Ok(Self { host: Host::new(&link, cache), file: address.file, progress: None })
+    }
+
+    /// An empty one that lives as long as it and what was opened from it, for tests.
+    pub fn in_memory() -> Self {
+        let deadline = BucketOptions::new().deadline;
+        Self::on(Host::new(&Link::new(Arc::new(Client::in_memory()), "memory:", deadline), None))
+    }
+}

@@ -1,0 +1,77 @@
+//! Opening a bucket's world, alone or under an overlay, and restoring it.
+
+use std::path::Path;
+
+use super::{Bucket, follow};
+use crate::engine::database::handle::Parts;
+use crate::engine::database::state::Engine;
+use crate::engine::database::{Backup, BackupReport, Database, Options};
+use crate::engine::error::Result;
+use crate::engine::folder::Home;
+use crate::engine::remote::{World, files};
+use crate::engine::storage::Storage;
+
+impl Database {
+    /// Opens or creates the overlay at `path` over a bucket's newest commit, to
+    /// [`publish`](Self::publish) from it. It is [`open_over`](Self::open_over) with a bucket, and
+    /// fails as that does.
+    pub fn open_over_bucket(path: impl AsRef<Path>, bucket: &Bucket) -> Result<Self> {
+        Self::open_over(path, bucket)
+    }
+}
+
+impl Options {
+    /// Copies of it are made on `storage`.
+    pub(in crate::engine::database) fn open_bucket_alone(
+        &self,
+        bucket: &Bucket,
+        storage: Storage,
+    ) -> Result<Database> {
+        let host = &bucket.host;
+        if let Some(name) = &bucket.file {
+            let (home, opened) = Home::embedded(storage, files::open_plain(host, name)?)?;
+            return Ok(self.reader_of(home, opened));
+        }
+        let world = World::new(host, host.root()?).view();
+        let engine =
+            Engine::new(self, Home::remote(storage, &host.link.url), world.head.clone(), None);
+        engine.current.publish(|view| view.clone_from(&world));
+        Ok(Database::of(Parts { engine, upkeep: None, recovery: None }))
+    }
+
+    pub(crate) fn open_over_bucket_on(
+        &self,
+        storage: Storage,
+        path: &Path,
+        bucket: &Bucket,
+    ) -> Result<Database> {
+        let base = self.clone().cache_bytes(0).open(bucket)?.snapshot();
+        let db = self.open_alone(storage, path)?;
+        let link = db.engine().current.head().catalog.base;
+        let world = World::of(&base.view);
+        let is_same_world = link.is_some_and(|link| link.base.database == base.view.id().database);
+        let options = match is_same_world && world.is_some() {
+            true => self.clone().accept_patched_base(true),
+            false => self.clone(),
+        };
+        let db = options.lay_over(db, &base)?;
+        let has_moved = link.is_some_and(|it| it.base != base.view.id() || it.publishing.is_some());
+        if let Some(world) = world.filter(|_| has_moved && !self.read_only) {
+            follow::catch_up(&db, &world)?;
+        }
+        Ok(db)
+    }
+}
+
+impl Bucket {
+    /// Makes the folder `to` a copy of the world, with its checkpoints and all that has been
+    /// published. It replaces an earlier copy and fetches only what that lacks, as
+    /// [`Database::backup`] does, and fails as that does.
+    ///
+    /// If it is interrupted, `to` may hold the last backup without the publishes since.
+    pub fn restore(&self, to: impl Into<Backup>) -> Result<BackupReport> {
+        let options = Options::new();
+        let world = options.open_bucket_alone(self, Storage::os(options.mapped))?;
+        world.with_progress(&self.progress.clone().unwrap_or_default()).backup(to)
+    }
+}

@@ -1,0 +1,144 @@
+//! Repair: writes what can be saved of a damaged database into a new one, and says what could not.
+//!
+//! Three things are tried in turn: parity rebuilds ruined blocks; earlier commits stand in for a
+//! lost part of the index; and a scan finds records by the keys that they carry. Where a whole
+//! file is gone, older heads and regions that still lie in the folder stand in.
+
+mod replay;
+mod report;
+mod rescue;
+mod sources;
+mod wreck;
+
+use std::path::{Path, PathBuf};
+
+pub use report::{Fate, RepairReport};
+use rescue::Rescue;
+use sources::Sources;
+
+use crate::engine::database::{Database, Options};
+use crate::engine::error::{Error, ErrorKind, Result, unless_damaged};
+use crate::engine::folder::{Folder, wreckage};
+use crate::engine::progress::Progress;
+use crate::engine::storage::{PathKind, Storage};
+
+/// The database to [`repair`]. A path turns into one by itself.
+#[derive(Clone, Debug)]
+pub struct RepairSource {
+    path: PathBuf,
+    progress: Progress,
+}
+
+impl<P: AsRef<Path>> From<P> for RepairSource {
+    fn from(path: P) -> Self {
+        Self { path: path.as_ref().to_owned(), progress: Progress::new() }
+    }
+}
+
+impl RepairSource {
+    /// The repair reports to `progress`, and is cancelled by it.
+    #[must_use]
+    pub fn with_progress(self, progress: &Progress) -> Self {
+        Self { progress: progress.clone(), ..self }
+    }
+}
+
+/// Writes all that can be saved of the database at `from` into a new one at `to`. `from` is only
+/// read, and need not open. The time is linear in its size, on a thread for each core.
+///
+/// The report lists what was lost, and what came back but may be an older version or one that had
+/// been removed. Checkpoints are carried over, less what is lost of them. Stop the writer first.
+///
+/// Of a folder with several [lines](crate::lines) it gives the current one, or the one whose head is
+/// `from`.
+///
+/// ```no_run
+/// let report = regionstore::repair("saves/world", "saves/world-repaired")?;
+/// for (address, fate) in report.chunks() {
+///     println!("{address}: {fate}");
+/// }
+/// # Ok::<(), regionstore::Error>(())
+/// ```
+///
+/// # Errors
+/// - [`NotFound`](ErrorKind::NotFound) or [`NotOurs`](ErrorKind::NotOurs) if nothing at `from`
+///   looks like a database.
+/// - [`AlreadyExists`](ErrorKind::AlreadyExists) if `to` is there, unless as an empty folder for a
+///   folder, and [`InvalidUse`](ErrorKind::InvalidUse) if it is inside `from`.
+/// - [`Newer`](ErrorKind::Newer) if `from` has something that only a later release can write.
+/// - [`Io`](ErrorKind::Io), after which no database is left at `to`.
+pub fn repair(from: impl Into<RepairSource>, to: impl AsRef<Path>) -> Result<RepairReport> {
+    let RepairSource { path, progress } = from.into();
+    // Plain reads, because a failing device kills a process that maps it.
+    repair_on(&Storage::os(false), &path, to.as_ref(), &progress)
+}
+
+pub(crate) fn repair_on(
+    storage: &Storage,
+    from: &Path,
+    to: &Path,
+    progress: &Progress,
+) -> Result<RepairReport> {
+    let kind = storage
+        .kind(from)?
+        .ok_or_else(|| Error::at(ErrorKind::NotFound, from, "there is nothing here to repair"))?;
+    let chosen = wreckage::folder_of_head(storage, from).filter(|_| kind == PathKind::File);
+    let folder = chosen.clone().or((kind == PathKind::Folder).then(|| Folder::new(storage, from)));
+    match storage.kind(to)? {
+        Some(PathKind::Folder)
+            if folder.is_some() && wreckage::is_empty(&Folder::new(storage, to))? => {}
+        Some(_) => {
+            return Err(Error::at(
+                ErrorKind::AlreadyExists,
+                to,
+                "repair writes a new database; choose a new path",
+            ));
+        }
+        None => {}
+    }
+    if storage.is_inside(to, folder.as_ref().map_or(from, |folder| &folder.path)) {
+        return Err(Error::at(
+            ErrorKind::InvalidUse,
+            to,
+            "this is inside the damaged database; choose a path beside it",
+        ));
+    }
+    let go_on = || progress.advance(0);
+    let sources = match &folder {
+        Some(folder) => Sources::of_folder(folder, chosen.is_some().then_some(from), &go_on)?,
+        None => Sources::of_file(storage, from, &go_on)?,
+    };
+    let db = Options::new()
+        .single_file(folder.is_none())
+        .auto_seal(false)
+        .open_on(storage.clone(), to)?;
+    let (engine, report) = (db.engine().clone(), fill(&db, sources, folder.as_ref(), progress));
+    let closed = db.close();
+    // An empty database must not pass for the result.
+    report.and_then(|report| closed.map(|()| report)).map_err(|error| match engine.home.discard() {
+        Ok(()) => error,
+        Err(also) => Error::at(
+            error.kind(),
+            to,
+            format!("{}; delete what is left here ({also})", error.cause()),
+        ),
+    })
+}
+
+fn fill(
+    db: &Database,
+    mut sources: Sources,
+    from: Option<&Folder>,
+    progress: &Progress,
+) -> Result<RepairReport> {
+    if let Some((folder, head)) = from.zip(sources.with_checkpoints.take()) {
+        replay::checkpoints(db, folder, head, &mut sources.report, progress)?;
+    }
+    let mut report = Rescue::run(db, sources, progress)?;
+    let now = db.engine().current.committed();
+    for layer in now.layers().iter().filter(|layer| layer.id.marks_of().is_none()) {
+        report.saved += unless_damaged(now.count(layer.id))?.unwrap_or(0);
+    }
+    drop(now);
+    from.map_or(Ok(()), |_| db.with_progress(progress).seal()).map(|()| report)
+}

@@ -1,0 +1,126 @@
+//! Making and dropping checkpoints: snapshots that are kept under a name across restarts.
+
+use std::collections::BTreeSet;
+
+use super::handle::Database;
+use super::read::{Snapshot, values};
+use super::seal::{RunOptions, Scope};
+use super::state::Wanted;
+use super::write::Transaction;
+use crate::engine::error::{ErrorKind, Result};
+use crate::engine::format::Version;
+use crate::engine::history::checkpoint::CheckpointKind;
+use crate::engine::progress::Progress;
+use crate::engine::region::writer::Durability;
+use crate::engine::stamp;
+
+/// A checkpoint to make. A name turns into one of the kind [`Named`](CheckpointKind::Named).
+#[derive(Clone, Debug)]
+pub struct NewCheckpoint {
+    /// From 1 to 255 bytes.
+    pub name: String,
+    /// Says whether thinning may drop it, and whether a choice by time may pick it.
+    pub kind: CheckpointKind,
+}
+
+impl<S: AsRef<str>> From<S> for NewCheckpoint {
+    fn from(name: S) -> Self {
+        Self { name: name.as_ref().to_owned(), kind: CheckpointKind::Named }
+    }
+}
+
+impl Database {
+    /// Keeps the database as it is now, submitted batches included, under `name`: across restarts,
+    /// until it is dropped.
+    ///
+    /// It costs one small durable commit and copies nothing. From then on, sealing keeps each
+    /// version that it sees as a delta against the next. [`restore`](Self::restore) has an example.
+    ///
+    /// In a folder that 0.1 wrote, the first one waits for the upgrade.
+    ///
+    /// # Errors
+    /// Those of [every call that writes](Database#calls-that-write), and:
+    ///
+    /// - [`AlreadyExists`](ErrorKind::AlreadyExists) for a name in use;
+    /// - [`InvalidUse`](ErrorKind::InvalidUse) for a bad name, or in a single file, which has
+    ///   [`Snapshot::save_as`] instead;
+    /// - [`OverLimit`](ErrorKind::OverLimit) for too long a name, or too many checkpoints.
+    pub fn checkpoint(&self, name: impl Into<NewCheckpoint>) -> Result<Snapshot> {
+        let (engine, NewCheckpoint { name, kind }) = (self.engine(), name.into());
+        values::check_name("checkpoint", &name)?;
+        let upkeep = self.upkeep()?;
+        if engine.home.folder().is_none() {
+            let cause = "only a folder can keep checkpoints; save a copy of the file instead";
+            return Err(engine.error(ErrorKind::InvalidUse, cause));
+        }
+        let is_format_1 = || engine.current.head().version() == Version::One;
+        if is_format_1()
+            && let Err(error) = upkeep.seal(RunOptions::new(Scope::Due), &Progress::new())
+        {
+            // Damage does not stop the upgrade, and so need not stop this.
+            if is_format_1() {
+                return Err(error);
+            }
+            engine.schedule.report(&error);
+        }
+        let mut tx = self.write()?;
+        let kept = tx.keep(&name, kind, stamp::now())?;
+        tx.commit().map(|()| Snapshot::new(engine, engine.current.over_base(kept)))
+    }
+
+    /// Drops checkpoints in one small durable commit, and says how many of them there were.
+    ///
+    /// What only they held is freed by the sealing that this starts, and closing waits for that.
+    /// Without automatic sealing, call [`seal`](Self::seal).
+    ///
+    /// # Errors
+    /// Those of [every call that writes](Database#calls-that-write).
+    pub fn drop_checkpoints<S: AsRef<str>>(
+        &self,
+        names: impl IntoIterator<Item = S>,
+    ) -> Result<u64> {
+        let names: BTreeSet<String> =
+            names.into_iter().map(|name| name.as_ref().to_owned()).collect();
+        let (engine, upkeep) = (self.engine(), self.upkeep()?);
+        // This may be how room is made for a saver's batch, so it does not wait for that to land.
+        let tx = Transaction::begin(engine)?;
+        if engine.current.head().version() != Version::One {
+            return self.drop_in(tx, &names);
+        }
+        // An upgrade takes the list as it was when it began. Without one, this frees whole files
+        // and needs no room.
+        drop(tx);
+        let dropped =
+            upkeep.paused(|| self.drop_in(Transaction::without_batches(engine)?, &names))?;
+        upkeep.sweep().map(|()| dropped)
+    }
+
+    fn drop_in(&self, mut tx: Transaction<'_>, names: &BTreeSet<String>) -> Result<u64> {
+        let now = self.engine().current.committed();
+        let mut dropped = now
+            .head
+            .catalog
+            .old_checkpoints
+            .iter()
+            .filter(|kept| names.contains(&kept.name))
+            .count() as u64;
+        if dropped > 0 {
+            tx.draft(|draft| {
+                draft.catalog.old_checkpoints.retain(|kept| !names.contains(&kept.name));
+                Ok(())
+            })?;
+            return tx.finish(Durability::Durable, 0).map(|()| dropped);
+        }
+        for name in names {
+            if let Some(record) = now.checkpoint_named(name)? {
+                tx.draft(|draft| record.remove(draft))?;
+                dropped += 1;
+            }
+        }
+        if dropped > 0 {
+            tx.commit()?;
+            self.engine().schedule.request(Wanted { owed: true, ..Wanted::default() });
+        }
+        Ok(dropped)
+    }
+}

@@ -1,0 +1,112 @@
+//! Writes a part of a snapshot as a region file of its own.
+
+use std::path::Path;
+
+use crate::engine::codec::training::Effort;
+use crate::engine::database::read::selection::Part;
+use crate::engine::database::read::table::Table;
+use crate::engine::database::{Selection, Snapshot};
+#[cfg(doc)]
+use crate::engine::error::ErrorKind;
+use crate::engine::error::Result;
+use crate::engine::folder::Home;
+use crate::engine::format::LayerId;
+use crate::engine::region::draft::Draft;
+use crate::engine::region::pack::{Item, Packer};
+use crate::engine::view::Found;
+
+impl Snapshot {
+    /// Writes `selection` as one region file, as small and as slowly as
+    /// [`compact`](crate::Database::compact) would. Commits go on meanwhile.
+    ///
+    /// The file appears whole or not at all, and is a database of its own, without checkpoints. It
+    /// replaces an earlier region file at `path`. The empty `.lock` file that is left beside it
+    /// need not be shipped.
+    ///
+    /// ```
+    /// # use regionstore::{Database, Selection};
+    /// # let folder = tempfile::tempdir()?;
+    /// # let (db, path) = (Database::in_memory()?, folder.path().join("level.rgn"));
+    /// db.layer("light")?.get_or_build([0, 0, 0], || Ok::<_, regionstore::Error>(b"noon"))?;
+    /// db.flush()?; // a snapshot has only what is committed
+    /// db.snapshot().save_as(&path, &Selection::everything())?;
+    ///
+    /// let shipped = Database::from_bytes(std::fs::read(&path)?)?;
+    /// assert_eq!(shipped.layer("light")?.count()?, 1);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
+    /// # Errors
+    /// - [`NotOurs`](ErrorKind::NotOurs) if anything else is at `path`,
+    ///   [`InvalidUse`](ErrorKind::InvalidUse) if that is one of a folder's files, and
+    ///   [`Locked`](ErrorKind::Locked) if a writer has it open.
+    /// - [`Newer`](ErrorKind::Newer) if a later release's file is.
+    /// - [`NotFound`](ErrorKind::NotFound) for a layer that the snapshot lacks.
+    /// - [`Io`](ErrorKind::Io), or [`Damaged`](ErrorKind::Damaged) outside a cache layer.
+    pub fn save_as(&self, path: impl AsRef<Path>, selection: &Selection) -> Result<()> {
+        let progress = &self.progress.clone().unwrap_or_default();
+        let (options, parts) = (&self.engine.options, selection.parts([self])?);
+        let (home, _lock) =
+            Home::claim_single(self.engine.home.storage().outside(options.mapped), path.as_ref())?;
+        let (file, mut draft) = home.begin_next(None, options.threads)?;
+        (draft.catalog.commit, draft.catalog.time) = (self.commit_number(), self.time());
+        // Only an estimate: packing reports what cannot be read.
+        progress.start(
+            parts
+                .iter()
+                .flat_map(|part| &part.tables)
+                .flatten()
+                .map(|table| table.count().unwrap_or(0))
+                .sum(),
+        );
+        let packer = Packer {
+            effort: Effort::SMALLEST,
+            threads: options.threads,
+            advance: &|chunks| progress.advance(chunks),
+            on_loss: &|_, _, _, error| Err(error.clone()),
+        };
+        let has_values = self.view.layers().iter().any(|spec| spec.id == LayerId::VALUES);
+        // A layer is packed in one go, since it has one dictionary.
+        let layer = |part: &Part<1>| part.tables[0].as_ref().map(|table| table.spec.id);
+        for parts in parts.chunk_by(|a, b| layer(a) == layer(b)) {
+            if let Some(table) =
+                parts[0].tables[0].as_ref().filter(|table| has_values || table.spec.is_grid())
+            {
+                save_layer(&mut draft, packer, table, parts)?;
+            }
+        }
+        draft.complete()?;
+        progress.advance(0)?;
+        home.publish(file).map(drop).map_err(|unpublished| unpublished.error)
+    }
+}
+
+fn save_layer(
+    draft: &mut Draft,
+    packer: Packer<'_>,
+    table: &Table,
+    parts: &[Part<1>],
+) -> Result<()> {
+    let (spec, chunks) =
+        (&table.spec, || parts.iter().flat_map(|part| table.walk_readable(&part.span)));
+    let item =
+        |(key, found): (_, Found)| Some(Item { key, chunk: found.located()?.clone(), older: None });
+    let records = || chunks().filter_map(|found| found.map(item).transpose());
+    draft.declare(spec);
+    packer.pack(draft, (spec, &packer.train(spec, 1, records)?), records(), u64::MAX)?;
+    if !table.view().is_archived() {
+        return Ok(());
+    }
+    // A checkpoint's old versions are no records that could be packed.
+    draft.set_codec(spec.id, packer.effort.level, None)?;
+    for found in chunks() {
+        if let (key, old @ Found::Old(_)) = found?
+            && let Some(chunk) =
+                old.hit().read(spec.id).map(Some).or_else(|error| table.forgive(error))?
+        {
+            draft.put(spec.id, key, chunk.stamp, &chunk)?;
+            (packer.advance)(1)?;
+        }
+    }
+    draft.reset_codec()
+}

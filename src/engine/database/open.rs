@@ -1,0 +1,172 @@
+//! Opening and creating: a folder, a single file, bytes, or memory.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use super::handle::{Database, Parts};
+use super::options::Options;
+use super::place::{Place, SharedBytes};
+use super::seal::Upkeep;
+use super::state::{Engine, Worker, Writing};
+use crate::engine::error::{ErrorKind, Result};
+use crate::engine::folder::sweep::Sweeper;
+use crate::engine::folder::{Home, Shape};
+use crate::engine::format::lineage::Session;
+use crate::engine::region::open::Opened;
+use crate::engine::region::writer::Writer;
+use crate::engine::storage::{Access, Bytes, File, Storage};
+
+impl Database {
+    /// Opens the folder or region file at `path` for writing. If nothing is there, it creates a
+    /// folder, and those above it. The cost does not grow with the world.
+    ///
+    /// # Errors
+    /// Those of [`Options::open`].
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        Options::new().open(path.as_ref())
+    }
+
+    /// Like [`open`](Self::open), but creates a single region file. A writer leaves an empty
+    /// `.lock` file beside it, which need not be shipped or copied.
+    pub fn open_file(path: impl AsRef<Path>) -> Result<Self> {
+        Options::new().single_file(true).open(path)
+    }
+
+    /// Opens a path or a bucket for reading only: also on a read-only disk or beside a running
+    /// writer, whose later commits [`refresh`](Self::refresh) brings in.
+    ///
+    /// # Errors
+    /// [`NotFound`](ErrorKind::NotFound) if there is no database, since nothing is created.
+    pub fn open_read_only(place: impl Into<Place>) -> Result<Self> {
+        Options::new().read_only(true).open(place)
+    }
+
+    /// Opens a region file's bytes, such as those of `include_bytes!`, read-only and without
+    /// copying them.
+    ///
+    /// # Errors
+    /// [`NotOurs`](ErrorKind::NotOurs), [`Newer`](ErrorKind::Newer) or
+    /// [`Damaged`](ErrorKind::Damaged), by what the bytes are.
+    pub fn from_bytes(bytes: impl AsRef<[u8]> + Send + Sync + 'static) -> Result<Self> {
+        Options::new().open(Place::Bytes(Arc::new(bytes)))
+    }
+
+    /// A new database that lives in memory and behaves as a folder does, for tests.
+    pub fn in_memory() -> Result<Self> {
+        Options::new().open(Place::Memory)
+    }
+}
+
+impl Options {
+    /// Opens the database at a path or another [`Place`], or creates it. The cost does not grow with
+    /// the world, after a crash either.
+    ///
+    /// # Errors
+    /// [`NotOurs`](ErrorKind::NotOurs) if something else is there, which is never
+    /// overwritten; [`Locked`](ErrorKind::Locked) if another writer has it;
+    /// [`NotFound`](ErrorKind::NotFound) if it is missing and is not to be created;
+    /// [`Newer`](ErrorKind::Newer) if reading it, or for a writer writing to it, takes a later
+    /// release; [`Damaged`](ErrorKind::Damaged) if its header or head is; for a writer
+    /// [`Forked`](ErrorKind::Forked) if the folder holds two [lines](crate::lines);
+    /// [`WrongBase`](ErrorKind::WrongBase) for an [overlay](Self::open_over); and
+    /// [`Io`](ErrorKind::Io).
+    pub fn open(&self, place: impl Into<Place>) -> Result<Database> {
+        match place.into() {
+            Place::Path(path) => self.open_on(Storage::os(self.mapped), &path),
+            Place::Range(path, range) => {
+                let file = Storage::os(self.mapped).open(&path, Access::Read)?;
+                self.open_embedded(file.range(range.start, range.end.saturating_sub(range.start))?)
+            }
+            Place::Bytes(bytes) => {
+                self.open_embedded(File::of_bytes(Bytes::new(SharedBytes(bytes))))
+            }
+            Place::Memory => {
+                let options = self.clone().read_only(false).create(true);
+                options.open_on(Storage::memory(), Path::new("/<memory>"))
+            }
+            #[cfg(any(feature = "bucket", fuzzing))]
+            Place::Bucket(bucket) => self
+                .open_bucket_alone(&bucket, Storage::os(self.mapped))
+                .and_then(refuse_without_base),
+        }
+    }
+
+    fn open_embedded(&self, file: File) -> Result<Database> {
+        let (home, opened) = Home::embedded(Storage::os(self.mapped), file)?;
+        refuse_without_base(self.reader_of(home, opened))
+    }
+
+    pub(crate) fn open_on(&self, storage: Storage, path: &Path) -> Result<Database> {
+        self.open_alone(storage, path).and_then(refuse_without_base)
+    }
+
+    /// An overlay is yet to get its base.
+    pub(super) fn open_alone(&self, storage: Storage, path: &Path) -> Result<Database> {
+        let shape = if self.single_file { Shape::Single } else { Shape::Folder };
+        let mut home =
+            Home::find(storage, path, (self.create && !self.read_only).then_some(shape))?;
+        if self.read_only
+            && let Some(opened) = home.open_for_reading()?
+        {
+            return Ok(self.reader_of(home, opened));
+        }
+        let (writable, lock) = home.open_for_writing(self.create)?;
+        let (head, recovery) = (writable.opened.region.clone(), recovery(&writable.opened));
+        let writer = Writer::new(home.storage(), writable.opened, self.threads);
+        let writing = Writing::new(writer, Session(home.storage().random()), lock);
+        let engine = Engine::new(self, home, head, Some(writing));
+        let upkeep = Upkeep::new(&engine, Sweeper::new(writable.pin, writable.has_leftovers));
+        if engine.home.folder().is_some() && !self.is_stepped {
+            engine.schedule.set_worker(Arc::downgrade(&upkeep) as std::sync::Weak<dyn Worker>);
+        }
+        Ok(Database::of(Parts { engine, upkeep: Some(upkeep), recovery }))
+    }
+
+    pub(super) fn reader_of(&self, home: Home, opened: Opened) -> Database {
+        let (recovery, engine) = (recovery(&opened), Engine::new(self, home, opened.region, None));
+        Database::of(Parts { engine, upkeep: None, recovery })
+    }
+}
+
+/// Alone, an overlay would show most of its world as absent.
+pub(super) fn refuse_without_base(db: Database) -> Result<Database> {
+    let Some(link) = db.engine().current.head().catalog.base else { return Ok(db) };
+    let cause = format!("this is an overlay over {}; open it over that base", link.base);
+    Err(db.engine().error(ErrorKind::WrongBase, cause))
+}
+
+fn recovery(opened: &Opened) -> Option<crate::Recovery> {
+    opened
+        .header
+        .recovery
+        .inspect(|recovery| log::warn!("{}: {recovery}", opened.file.path().display()))
+}
+
+#[cfg(any(test, fuzzing))]
+impl Database {
+    /// For a database whose options are [stepped](Options::stepped): does the next thing that a
+    /// background thread would, and says whether there was one.
+    pub(crate) fn step_background(&self) -> Result<bool> {
+        let engine = self.engine();
+        if engine.queue.is_due() && !engine.wait_for_sealing() {
+            return super::Transaction::begin(engine).map(|_| true);
+        }
+        engine.schedule.take_step(self.upkeep()?)
+    }
+
+    /// Sets the count of checkpoints, without making any.
+    #[cfg(test)]
+    pub(crate) fn pretend_checkpoints(&self, count: u64) -> Result<()> {
+        let mut tx = self.write()?;
+        tx.draft(|draft| {
+            draft.history().checkpoints = count;
+            Ok(())
+        })?;
+        tx.commit()
+    }
+
+    /// Whether a writer would be held back now.
+    pub(crate) fn is_far_behind(&self) -> bool {
+        self.engine().wait_for_sealing()
+    }
+}

@@ -1,0 +1,218 @@
+//! How to open a database or a layer.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::engine::history::checkpoint::Thinning;
+use crate::engine::parallel::Threads;
+
+/// Below this, a file's own cost would be more than a few hundredths of it.
+const LEAST_REGION_LEN: u64 = 1 << 20;
+/// It bounds the room that a step of sealing needs, and how long a writer can wait for one.
+const LONGEST_REGION_LEN: u64 = 16 << 20;
+
+/// How to open a database. The defaults are safe and fast.
+///
+/// ```
+/// # let folder = tempfile::tempdir()?;
+/// # let path = folder.path().join("world");
+/// let db = regionstore::Options::new().cache_bytes(256 << 20).threads(2).open(path)?;
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Options {
+    pub(super) read_only: bool,
+    pub(super) create: bool,
+    pub(super) single_file: bool,
+    pub(super) mapped: bool,
+    pub(super) cache_bytes: usize,
+    pub(super) threads: Threads,
+    pub(super) auto_seal: bool,
+    pub(super) seal_after: u64,
+    region_len: u64,
+    pub(super) queue_bytes: usize,
+    pub(super) open_regions: Option<usize>,
+    pub(super) checkpoint_every: Option<Duration>,
+    pub(super) accepts_patched_base: bool,
+    pub(crate) thinning: Option<Arc<dyn Thinning>>,
+    /// No thread is started: a test takes the background's steps itself.
+    pub(super) is_stepped: bool,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            read_only: false,
+            create: true,
+            single_file: false,
+            mapped: true,
+            cache_bytes: 128 << 20,
+            threads: Threads::default(),
+            auto_seal: true,
+            seal_after: 8 << 20,
+            region_len: LONGEST_REGION_LEN,
+            queue_bytes: 32 << 20,
+            open_regions: None,
+            checkpoint_every: None,
+            accepts_patched_base: false,
+            thinning: None,
+            is_stepped: false,
+        }
+    }
+}
+
+impl Options {
+    /// The defaults.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Opens without writing, creating or waiting for anything, also beside a running writer.
+    /// Off by default.
+    pub fn read_only(self, read_only: bool) -> Self {
+        Self { read_only, ..self }
+    }
+
+    /// Creates the database if there is none. On by default.
+    pub fn create(self, create: bool) -> Self {
+        Self { create, ..self }
+    }
+
+    /// Creates a single region file rather than a folder. What is there already opens as what it
+    /// is. Off by default.
+    pub fn single_file(self, single_file: bool) -> Self {
+        Self { single_file, ..self }
+    }
+
+    /// Maps files into memory. On by default. Turn it off for network and removable drives: when
+    /// a mapped file vanishes the process dies, while a plain read returns an error.
+    pub fn mapped(self, mapped: bool) -> Self {
+        Self { mapped, ..self }
+    }
+
+    /// The most that decoded chunks may take in memory. 128 MiB by default.
+    pub fn cache_bytes(self, cache_bytes: usize) -> Self {
+        Self { cache_bytes, ..self }
+    }
+
+    /// Threads that one call or transaction may work on, the caller's included. One for each core by default; 0
+    /// counts as 1.
+    ///
+    /// Besides these, a folder's first commit starts one thread for sealing, the first submitted
+    /// batch one for batches, and the first [request](crate::Layer::request) this many for
+    /// requests. All sleep while there is nothing to do.
+    pub fn threads(self, threads: usize) -> Self {
+        Self { threads: Threads(Some(threads)), ..self }
+    }
+
+    /// Seals a folder in the background. On by default; when off, the head grows until
+    /// [`Database::seal`](crate::Database::seal) is called.
+    pub fn auto_seal(self, auto_seal: bool) -> Self {
+        Self { auto_seal, ..self }
+    }
+
+    /// The least that is appended to a head before it is sealed. 8 MiB by default.
+    pub fn seal_after(self, bytes: u64) -> Self {
+        Self { seal_after: bytes, ..self }
+    }
+
+    /// About how long sealed regions are, from 1 MiB to the default of 16. Sealing needs free room
+    /// for one, so shorter ones suit a small disk, at the price of more files.
+    pub fn region_bytes(self, bytes: u64) -> Self {
+        Self { region_len: bytes.clamp(LEAST_REGION_LEN, LONGEST_REGION_LEN), ..self }
+    }
+
+    /// Bytes of submitted batches that may wait at a time. 32 MiB by default. An empty queue takes
+    /// a batch of any size.
+    pub fn queue_bytes(self, queue_bytes: usize) -> Self {
+        Self { queue_bytes, ..self }
+    }
+
+    /// Sealed regions to keep open. By default 256, which except on Windows take no descriptors
+    /// once mapped, or 64 with plain reads, which take one each. Mappings take at most a
+    /// quarter of the process's address space, and past that reads are plain.
+    pub fn open_regions(self, regions: usize) -> Self {
+        Self { open_regions: Some(regions), ..self }
+    }
+
+    /// Makes an [automatic](crate::CheckpointKind::Automatic) checkpoint with the first commit
+    /// that comes at least this long after the last one. So a world at rest gets none. Off by
+    /// default. A single file never gets any, nor a folder of 0.1 until sealing has upgraded it.
+    ///
+    /// They are named `auto-` and a commit's number, and stay until they are dropped, which
+    /// `Options::retention` does by itself. If one cannot be made, that is a
+    /// [background error](crate::Database::take_background_error).
+    pub fn checkpoint_every(self, interval: Duration) -> Self {
+        Self { checkpoint_every: Some(interval), ..self }
+    }
+
+    /// Lets [`open_over`](Self::open_over) take a base other than the one that the overlay was
+    /// last opened over, such as the next version of a game's map. Off by default.
+    ///
+    /// The overlay's changes stay on top, and [`Database::clashes`](crate::Database::clashes) lists
+    /// those that the patch has changed too.
+    pub fn accept_patched_base(self, accepts_patched_base: bool) -> Self {
+        Self { accepts_patched_base, ..self }
+    }
+
+    pub(super) fn region_len(&self) -> u64 {
+        if self.is_stepped { self.seal_after.clamp(1, self.region_len) } else { self.region_len }
+    }
+
+    /// Without background threads, and with regions as short as `seal_after`.
+    #[cfg(any(test, fuzzing))]
+    pub(crate) fn stepped(self) -> Self {
+        Self { is_stepped: true, ..self }
+    }
+}
+
+/// How a layer keeps its chunks, for [`Database::layer_with`](crate::Database::layer_with).
+///
+/// ```
+/// # use regionstore::{Database, LayerOptions};
+/// # let db = Database::in_memory()?;
+/// let options = LayerOptions::new().compressed(false).cache(0xC0FFEE).disk_cap(1 << 30);
+/// let meshes = db.layer_with("meshes", options)?;
+/// assert_eq!(meshes.fingerprint(), Some(0xC0FFEE));
+/// # Ok::<(), regionstore::Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[must_use]
+pub struct LayerOptions {
+    pub(super) compressed: bool,
+    pub(super) fingerprint: Option<u64>,
+    pub(super) disk_cap: Option<u64>,
+}
+
+impl Default for LayerOptions {
+    fn default() -> Self {
+        Self { compressed: true, fingerprint: None, disk_cap: None }
+    }
+}
+
+impl LayerOptions {
+    /// Compressed, and no cache.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Compresses chunks. On by default; when off, reads hand them out straight from the mapping.
+    pub fn compressed(self, compressed: bool) -> Self {
+        Self { compressed, ..self }
+    }
+
+    /// Marks the layer as a cache of what can be built again from sources with this fingerprint.
+    ///
+    /// Opening it under another fingerprint empties it, and damage in it reads as a counted miss.
+    /// See [`fingerprint_files`](crate::fingerprint_files).
+    pub fn cache(self, fingerprint: u64) -> Self {
+        Self { fingerprint: Some(fingerprint), ..self }
+    }
+
+    /// For a cache layer: whenever the database is sealed or compacted, the chunks written
+    /// first are dropped until the rest take less than this on disk.
+    pub fn disk_cap(self, bytes: u64) -> Self {
+        Self { disk_cap: Some(bytes), ..self }
+    }
+}

@@ -1,0 +1,13 @@
+//! Overlays: a database that stores only how it differs from a read-only base.
+//!
+//! `view` reads the two as one, and `write` marks what a change hides. This has the calls that only
+//! an overlay has.
+
+mod changes;
+mod flatten;
+mod open;
+
+#[cfg(any(feature = "bucket", fuzzing))]
+pub(super) use changes::world;
+pub use open::OverlayBase;
+pub(super) use open::adopt_layers;

@@ -1,0 +1,103 @@
+//! Reading many chunks at once.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use super::table::Table;
+use crate::engine::cache::{CacheKey, KeyHasher};
+use crate::engine::chunk::Chunk;
+use crate::engine::error::Result;
+use crate::engine::format::key::Key;
+use crate::engine::region::Region;
+use crate::engine::region::reader::Reader;
+use crate::engine::stamp::Stamp;
+use crate::engine::view::Found;
+
+/// Fewer chunks are decoded sooner than another thread can help.
+const PARALLEL_CHUNKS: usize = 24;
+/// Chunks that are decoded together, and the files that are held open for them.
+const ROUND_CHUNKS: usize = 16 << 10;
+const ROUND_FILES: usize = 32;
+/// Reading through a shorter gap between records is quicker than seeking over it.
+const FETCH_GAP: u64 = 32 << 10;
+
+/// Records to decode together, each once however many chunks share it.
+#[derive(Default)]
+pub(in crate::engine::database) struct Wanted {
+    records: Vec<(Key, Found)>,
+    by_id: HashMap<CacheKey, usize, KeyHasher>,
+    /// The caller's index, the record's, and the chunk's own stamp.
+    users: Vec<(usize, usize, Stamp)>,
+    /// A file that the pool has closed and opened again counts twice.
+    files: Vec<*const Region>,
+}
+
+impl Wanted {
+    /// Says whether the record is a new one.
+    pub(in crate::engine::database) fn add(
+        &mut self,
+        index: usize,
+        key: &Key,
+        found: Found,
+    ) -> bool {
+        let id = found.hit().record_id().map(CacheKey::bytes);
+        let record =
+            id.map_or(self.records.len(), |id| *self.by_id.entry(id).or_insert(self.records.len()));
+        self.users.push((index, record, found.hit().stamp()));
+        let is_new = record == self.records.len();
+        if is_new {
+            if let Some(located) = found.located()
+                && !self.files.contains(&Arc::as_ptr(&located.region))
+            {
+                self.files.push(Arc::as_ptr(&located.region));
+            }
+            self.records.push((key.clone(), found));
+        }
+        is_new
+    }
+
+    pub(in crate::engine::database) fn is_full(&self) -> bool {
+        self.users.len() >= ROUND_CHUNKS || self.files.len() >= ROUND_FILES
+    }
+
+    /// Has the system read the records in a few long runs, while the first are decoded.
+    fn fetch(&self) {
+        let mut places: Vec<(&Reader, u64)> = self
+            .records
+            .iter()
+            .filter_map(|(_, found)| found.located())
+            .map(|located| (&located.region.reader, located.stored.record.offset))
+            .collect();
+        places.sort_unstable_by_key(|&(reader, offset)| (reader.id().0, offset));
+        for run in places.chunk_by(|a, b| a.0.id() == b.0.id() && b.1 - a.1 <= FETCH_GAP) {
+            // A lone record is left to its own read. A run's last one is mostly this short.
+            if let [(reader, first), .., (_, last)] = *run {
+                reader.fetch(first..last.saturating_add(FETCH_GAP / 4));
+            }
+        }
+    }
+
+    pub(in crate::engine::database) fn decode(
+        self,
+        table: &Table,
+        mut deliver: impl FnMut(usize, Chunk),
+    ) -> Result<()> {
+        let threads = table.engine.options.threads.only_if(self.records.len() >= PARALLEL_CHUNKS);
+        if self.records.len() >= PARALLEL_CHUNKS {
+            self.fetch();
+        }
+        let decoded = threads.map(&self.records, |(key, found)| {
+            table
+                .decode_into_cache(key, found.hit())
+                .map(Some)
+                .or_else(|error| table.forgive(error))
+        });
+        let decoded = decoded.into_iter().collect::<Result<Vec<_>>>()?;
+        for (index, record, stamp) in self.users {
+            if let Some(chunk) = &decoded[record] {
+                deliver(index, Chunk { bytes: chunk.bytes.clone(), stamp });
+            }
+        }
+        Ok(())
+    }
+}

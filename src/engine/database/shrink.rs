@@ -1,0 +1,64 @@
+//! Sealing and compacting on request.
+
+use super::handle::Database;
+use super::seal::{RunOptions, Scope, Upkeep};
+use super::write::Transaction;
+use crate::engine::error::Result;
+
+impl Database {
+    /// Folds a folder's head into sealed regions now, and frees the space of old versions. A single
+    /// file is rewritten likewise. A folder does this by itself as needed, unless
+    /// [`Options::auto_seal`](crate::Options::auto_seal) is off.
+    ///
+    /// It rewrites every region that has a change, one at a time, so it needs room for one.
+    /// Commits and reads go on meanwhile. Layers that are too small for a file stay in the head.
+    ///
+    /// # Errors
+    /// Those of [every call that writes](Database#calls-that-write). Damage does not stop it: what
+    /// parity can rebuild is healed, the rest goes on reading as damaged, and once all else is
+    /// sealed the call fails with [`Damaged`](crate::ErrorKind::Damaged) to say so.
+    pub fn seal(&self) -> Result<()> {
+        self.with_all_committed()?.seal(RunOptions::new(Scope::Changed), &self.progress())
+    }
+
+    /// Does on this thread the sealing that is due, which is most often none. A tool that turns
+    /// automatic sealing off, or a program with a single file, calls it after writing, and the
+    /// database then keeps to its bound on disk use.
+    ///
+    /// # Errors
+    /// Those of [`seal`](Self::seal).
+    pub fn seal_due(&self) -> Result<()> {
+        self.with_all_committed()?.seal_due(&self.progress())
+    }
+
+    /// Rewrites everything in its smallest form: shared records, spatial order, a dictionary where
+    /// one wins, and a strong level.
+    ///
+    /// It compresses every chunk again, slowly. A folder goes a region at a time, and keeps what is
+    /// done if it is cancelled; a single file needs room for the result beside the original.
+    /// Commits and reads go on meanwhile, and so does sealing, unless the world is under 1 MiB.
+    ///
+    /// # Errors
+    /// Those of [`seal`](Self::seal).
+    pub fn compact(&self) -> Result<()> {
+        self.with_all_committed()?.compact(&self.progress())
+    }
+
+    /// Like [`compact`](Self::compact) in a fraction of the time, for a result that is about a
+    /// tenth larger. A file that would grow by it, as after `compact`, is left as it is, but for
+    /// a few KiB of bookkeeping. Sealing in the background waits for it as it does for
+    /// [`seal`](Self::seal).
+    pub fn compact_quick(&self) -> Result<()> {
+        self.with_all_committed()?.compact_quick(&self.progress())
+    }
+
+    /// Sealing sees only what is committed, so batches and changed settings come first.
+    fn with_all_committed(&self) -> Result<&Upkeep> {
+        let (engine, upkeep) = (self.engine(), self.upkeep()?);
+        let (tx, head) = (Transaction::begin(engine)?, engine.current.head());
+        if engine.declared.all().iter().any(|spec| head.catalog.layer(spec.id).is_some()) {
+            tx.commit()?;
+        }
+        Ok(upkeep)
+    }
+}

@@ -1,0 +1,195 @@
+//! Opening, listing and dropping layers.
+
+use std::sync::Arc;
+
+use crate::engine::database::handle::Database;
+use crate::engine::database::options::LayerOptions;
+use crate::engine::database::read::table::Table;
+use crate::engine::database::read::{Layer, Values, no_layer, values};
+use crate::engine::database::state::{Engine, STALE, Wanted};
+use crate::engine::error::{ErrorKind, Result};
+use crate::engine::format::LayerId;
+use crate::engine::format::layer::LayerSpec;
+use crate::engine::region::writer::Durability;
+
+impl LayerOptions {
+    fn spec(&self, id: LayerId, name: &str) -> Arc<LayerSpec> {
+        let Self { compressed, fingerprint, disk_cap } = *self;
+        Arc::new(LayerSpec { id, name: name.into(), compressed, fingerprint, disk_cap })
+    }
+}
+
+fn handle(engine: &Arc<Engine>, spec: Arc<LayerSpec>) -> Layer {
+    Layer { table: Table::new(engine, spec, None) }
+}
+
+/// The layer with the name of `spec`; if there is none, a new one with its settings.
+pub(in crate::engine::database) fn declare_like(
+    engine: &Engine,
+    spec: &LayerSpec,
+) -> Result<Arc<LayerSpec>> {
+    let LayerSpec { compressed, fingerprint, disk_cap, .. } = *spec;
+    find_or_declare(engine, &spec.name, &LayerOptions { compressed, fingerprint, disk_cap })
+}
+
+/// The layer called `name`; if there is none, a new one with these options.
+fn find_or_declare(engine: &Engine, name: &str, options: &LayerOptions) -> Result<Arc<LayerSpec>> {
+    engine.declared.with(&engine.current, |declared, catalog| {
+        if let Some(spec) = declared.find(catalog, name) {
+            return Ok(spec);
+        }
+        values::check_name("layer", name)?;
+        if engine.options.read_only {
+            return options
+                .fingerprint
+                .map(|_| options.spec(STALE, name))
+                .ok_or_else(|| no_layer(engine, name));
+        }
+        declared.check_room(catalog)?;
+        let id = declared.next_id(catalog)?;
+        Ok(declared.set(options.spec(id, name)))
+    })
+}
+
+impl Database {
+    /// The layer called `name`, with the settings that it has. If there is none it is made, and
+    /// stored by the next commit; until then snapshots lack it. This does no I/O and does not wait.
+    ///
+    /// # Errors
+    /// - [`NotFound`](ErrorKind::NotFound) if there is none and the database is read-only.
+    /// - [`InvalidUse`](ErrorKind::InvalidUse) for a name that is empty or has a NUL.
+    /// - [`OverLimit`](ErrorKind::OverLimit) for too long a name, or too many layers.
+    pub fn layer(&self, name: &str) -> Result<Layer> {
+        let spec = find_or_declare(self.engine(), name, &LayerOptions::new())?;
+        Ok(handle(self.engine(), spec))
+    }
+
+    /// Like [`layer`](Self::layer), with these settings from now on. Stored chunks stay as they
+    /// are.
+    ///
+    /// A cache layer with another fingerprint is emptied at once, by a
+    /// [commit](Database#calls-that-write); handles from before then miss and cannot write. In a
+    /// read-only database a cache layer that is stale or missing just misses.
+    ///
+    /// # Errors
+    /// Also [`InvalidUse`](ErrorKind::InvalidUse) if a layer would become a cache or stop being
+    /// one, or if one that is no cache gets a [`disk_cap`](LayerOptions::disk_cap).
+    pub fn layer_with(&self, name: &str, options: LayerOptions) -> Result<Layer> {
+        let engine = self.engine();
+        if options.disk_cap.is_some() && options.fingerprint.is_none() {
+            return Err(engine.error(
+                ErrorKind::InvalidUse,
+                "only a cache layer can have a cap on its disk use",
+            ));
+        }
+        let mut spec = find_or_declare(engine, name, &options)?;
+        if spec.is_cache() != options.fingerprint.is_some() {
+            let is = if spec.is_cache() { "is" } else { "is not" };
+            return Err(engine.error(
+                ErrorKind::InvalidUse,
+                format!("the layer {name:?} {is} a cache; drop it to change that"),
+            ));
+        }
+        if spec.fingerprint != options.fingerprint {
+            spec = if engine.options.read_only {
+                options.spec(STALE, name)
+            } else {
+                self.refingerprint(name, &options)?
+            };
+        } else if !engine.options.read_only && spec != options.spec(spec.id, name) {
+            engine.declared.with(&engine.current, |declared, catalog| {
+                if declared.find(catalog, name).is_some_and(|now| now.id == spec.id) {
+                    spec = declared.set(options.spec(spec.id, name));
+                }
+            });
+        }
+        Ok(handle(engine, spec))
+    }
+
+    fn refingerprint(&self, name: &str, options: &LayerOptions) -> Result<Arc<LayerSpec>> {
+        self.replace_layer(
+            name,
+            |old| old.is_cache() && old.fingerprint != options.fingerprint,
+            Some(options),
+        )?;
+        find_or_declare(self.engine(), name, options)
+    }
+
+    /// In one commit, drops the layer if `goes` says so and makes a new one with `options`.
+    fn replace_layer(
+        &self,
+        name: &str,
+        goes: impl Fn(&LayerSpec) -> bool,
+        options: Option<&LayerOptions>,
+    ) -> Result<bool> {
+        let engine = self.engine();
+        let mut tx = self.write()?;
+        let replaced = engine.declared.with(&engine.current, |declared, catalog| -> Result<_> {
+            let Some(old) = declared.find(catalog, name).filter(|old| goes(old)) else {
+                return Ok(None);
+            };
+            let new = options
+                .map(|options| declared.next_id(catalog).map(|id| options.spec(id, name)))
+                .transpose()?;
+            let before = declared.take(name);
+            // Declared in the same step, or another thread could make a second layer of this name.
+            new.into_iter().for_each(|new| drop(declared.set(new)));
+            Ok(Some((catalog.layer(old.id).is_some(), old, before)))
+        });
+        let Some((was_stored, old, before)) = replaced? else { return Ok(false) };
+        let dropped = tx.draft(|draft| {
+            draft.drop_layer(old.id);
+            Ok(())
+        });
+        let dropped = dropped.and_then(|()| tx.drop_marks(&old, options.is_none()));
+        if let Err(error) = dropped.and_then(|()| tx.finish(Durability::Durable, 0)) {
+            engine.declared.with(&engine.current, |declared, _| {
+                declared.take(name);
+                before.into_iter().for_each(|before| drop(declared.set(before)));
+            });
+            return Err(error);
+        }
+        // Another thread may have given it new settings meanwhile, which would bring it back.
+        engine.declared.forget(|spec| spec.id == old.id);
+        drop(tx);
+        if was_stored {
+            engine.schedule.request(Wanted { owed: true, ..Wanted::default() });
+        }
+        Ok(true)
+    }
+
+    /// The layer called `name`, if there is one. Nothing is made.
+    pub fn find_layer(&self, name: &str) -> Option<Layer> {
+        let engine = self.engine();
+        let spec = engine
+            .declared
+            .with(&engine.current, |declared, catalog| declared.find(catalog, name))?;
+        Some(handle(engine, spec))
+    }
+
+    /// All layers, in order of name.
+    pub fn layers(&self) -> Vec<Layer> {
+        let engine = self.engine();
+        let specs =
+            engine.declared.with(&engine.current, |declared, catalog| declared.over(catalog));
+        specs.into_iter().map(|spec| handle(engine, spec)).collect()
+    }
+
+    /// The named values.
+    pub fn values(&self) -> Values {
+        Values { table: Table::new(self.engine(), LayerSpec::unnamed(LayerId::VALUES), None) }
+    }
+
+    /// Drops a layer and all its chunks in one small durable commit, and says whether there was
+    /// one.
+    ///
+    /// Its handles then find nothing, and writing through them is
+    /// [`NotFound`](ErrorKind::NotFound). The space comes back with the sealing that this starts,
+    /// and closing waits for that. Without automatic sealing, call [`seal`](Self::seal).
+    ///
+    /// # Errors
+    /// Those of [every call that writes](Database#calls-that-write).
+    pub fn drop_layer(&self, name: &str) -> Result<bool> {
+        self.replace_layer(name, |_| true, None)
+    }
+}

@@ -1,0 +1,115 @@
+//! Commits the batches that wait. Whoever gets the writer next does that, in one commit, so a batch
+//! comes before every transaction that begins after it was submitted.
+//!
+//! A plain batch that cannot be applied fails alone. An ordered one fails the whole commit, so that
+//! nothing lands without it.
+
+use super::Transaction;
+use crate::engine::database::state::{Queued, SaveState, Wakers};
+use crate::engine::error::{Error, ErrorKind, Result};
+use crate::engine::format::LayerId;
+use crate::engine::format::key::Key;
+use crate::engine::region::writer::Durability;
+use crate::engine::storage::without_network;
+
+/// What the caller is left with once the batches have been tried.
+#[derive(Default)]
+#[must_use]
+pub(super) struct Tried {
+    /// To be woken once no lock is held.
+    pub(super) wakers: Wakers,
+    /// Why ordered batches are still waiting.
+    pub(super) stall: Option<Error>,
+}
+
+impl Transaction<'_> {
+    pub(super) fn commit_batches(&mut self) -> Tried {
+        let (engine, mut tried) = (self.engine, Tried::default());
+        let batches = engine.queue.take();
+        if batches.is_empty() {
+            return tried;
+        }
+        let mut applied = Vec::new();
+        for (index, batch) in batches.iter().enumerate() {
+            let outcome = self.apply(batch, &batches[index + 1..]);
+            if let Some(error) = outcome.as_ref().err().filter(|_| batch.is_ordered()) {
+                self.fail(error.clone());
+            }
+            applied.push(outcome);
+        }
+        // Until they are settled, readers see the batches over a commit that says the same.
+        let committed = self.finish(Durability::Durable, 0);
+        let outcomes: Vec<_> = applied.into_iter().map(|own| own.and(committed.clone())).collect();
+        let lost = batches.iter().zip(&outcomes).find_map(|(batch, outcome)| {
+            // What was built for a cache or layer that has gone since is no loss.
+            let matters =
+                !batch.is_ordered() && (committed.is_err() || batch.changes.is_precious());
+            outcome.clone().err().filter(|_| matters)
+        });
+        // A receipt says so first, for whoever finds the queue empty.
+        for (batch, _) in batches.iter().zip(&outcomes).filter(|(_, outcome)| outcome.is_ok()) {
+            batch.receipts.set(SaveState::Saved);
+        }
+        let is_news = engine.queue.settle(&batches, &committed, lost, &engine.current);
+        if let Some(error) = committed.as_ref().err().filter(|_| is_news) {
+            log::error!("batches were not saved: {error}");
+        }
+        for (batch, outcome) in batches.iter().zip(outcomes) {
+            match &batch.ticket {
+                Some(ticket) => ticket.set(outcome, &mut tried.wakers),
+                None => tried.stall = committed.clone().err(),
+            }
+        }
+        tried
+    }
+
+    fn apply(&mut self, batch: &Queued, later: &[Queued]) -> Result<()> {
+        let (changes, mut gone) = (&batch.changes, Vec::new());
+        for &layer in changes.layers.keys() {
+            match self.declare(layer) {
+                // A cache that has been emptied since must not hold up the world for good.
+                Err(_) if batch.is_ordered() && changes.is_cache(layer) => gone.push(layer),
+                declared => declared?,
+            }
+        }
+        // Ordered batches land together, so what a later one replaces need not be written, nor
+        // even be possible to encode.
+        let is_replaced = |layer, key| {
+            let replaces =
+                |next: &Queued| next.is_ordered() && next.changes.get(layer, key).is_some();
+            batch.is_ordered() && later.iter().any(replaces)
+        };
+        let needed = changes
+            .iter()
+            .filter(|(layer, key, _)| !gone.contains(layer) && !is_replaced(*layer, *key));
+        // All are encoded first, since a batch that fails alone must leave nothing in the draft.
+        let encoded = needed.map(|(layer, key, change)| Ok((layer, key, change.chunk()?)));
+        for (layer, key, chunk) in encoded.collect::<Result<Vec<_>>>()? {
+            if !changes.only_if_absent || self.is_vacant(layer, key)? {
+                self.set(layer, key.clone(), chunk.map(|chunk| (&**chunk, chunk.stamp)))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether a built chunk may go there. A read that fails says nothing, so that is an error.
+    fn is_vacant(&mut self, layer: LayerId, key: &Key) -> Result<bool> {
+        let is_cache = self
+            .guard()
+            .writer()
+            .draft
+            .catalog
+            .layer(layer)
+            .is_some_and(|layer| layer.spec.is_cache());
+        // Only reading can tell whether a cache's chunk is damaged.
+        let check = |found: crate::engine::view::Found| {
+            if is_cache { found.hit().read(layer).map(drop) } else { Ok(()) }
+        };
+        match without_network(|| self.find(layer, key)?.map(check).transpose()) {
+            // Saves would wait behind the request, and the chunk can be built again.
+            Err(error) if error.kind() == ErrorKind::Unavailable => Ok(false),
+            Err(error) if error.is_damage() && is_cache => Ok(true),
+            found => Ok(found?.is_none()),
+        }
+    }
+}

@@ -1,0 +1,80 @@
+//! What fuzz targets need that users must not have. Only cargo-fuzz builds this.
+
+mod bucket;
+
+pub use bucket::Objects;
+
+use std::path::Path;
+use std::sync::atomic::Ordering::Relaxed;
+
+use crate::engine::storage::{Access, Storage};
+use crate::{Database, Options, Progress, RepairReport, Result, Snapshot};
+
+/// Makes every checksum pass, as if the input's had been fixed up.
+pub fn ignore_checksums(ignore: bool) {
+    crate::engine::format::checksum::IGNORED.store(ignore, Relaxed);
+}
+
+/// A disk in memory.
+pub struct Disk(Storage);
+
+impl Disk {
+    /// An empty one.
+    pub fn empty() -> Self {
+        Self(Storage::memory())
+    }
+
+    /// Adds a file, or replaces it.
+    pub fn write(&self, path: &str, bytes: &[u8]) -> Result<()> {
+        self.0.remove(Path::new(path))?;
+        self.0.create_folders(crate::engine::storage::parent(Path::new(path)))?;
+        self.0.open(Path::new(path), Access::Create)?.write_at(0, bytes)
+    }
+
+    /// The paths and contents of a folder's files.
+    pub fn files(&self, folder: &str) -> Result<Vec<(String, Vec<u8>)>> {
+        let read = |name: String| {
+            let file = self.0.open(&Path::new(folder).join(&name), Access::Read)?;
+            Ok((file.path().display().to_string(), file.read(0, file.len()? as usize)?))
+        };
+        let regions = self.0.list(&Path::new(folder).join("regions")).unwrap_or_default();
+        let names = self.0.list(Path::new(folder))?.into_iter().filter(|name| name != "regions");
+        names.chain(regions.iter().map(|name| format!("regions/{name}"))).map(read).collect()
+    }
+
+    /// As [`Options::open`].
+    pub fn open(&self, options: &Options, path: &str) -> Result<Database> {
+        options.open_on(self.0.clone(), Path::new(path))
+    }
+
+    /// As [`open`](Self::open), with regions as short as `seal_after`. Nothing runs in the
+    /// background but through [`step_background`].
+    pub fn open_stepped(&self, options: &Options, path: &str) -> Result<Database> {
+        self.open(&options.clone().stepped(), path)
+    }
+
+    /// As [`Options::open_over`].
+    pub fn open_over(&self, options: &Options, path: &str, base: &Snapshot) -> Result<Database> {
+        options.open_over_on(self.0.clone(), Path::new(path), base)
+    }
+
+    /// As [`crate::repair`].
+    pub fn repair(&self, from: &str, to: &str) -> Result<RepairReport> {
+        crate::engine::database::repair_on(
+            &self.0,
+            Path::new(from),
+            Path::new(to),
+            &Progress::new(),
+        )
+    }
+}
+
+/// Does the next thing that a background thread would, and says whether there was one.
+pub fn step_background(db: &Database) -> Result<bool> {
+    db.step_background()
+}
+
+/// Whether a writer would have to wait for sealing.
+pub fn is_far_behind(db: &Database) -> bool {
+    db.is_far_behind()
+}

@@ -1,0 +1,38 @@
+//! The database itself.
+//!
+//! Its modules are private, so the other wings reach only the public names and the few helpers
+//! below.
+
+mod cache;
+mod chunk;
+mod codec;
+mod database;
+mod error;
+mod fingerprint;
+mod folder;
+mod format;
+#[cfg(fuzzing)]
+pub mod fuzzing;
+mod history;
+pub mod limits;
+mod parallel;
+mod position;
+mod progress;
+pub(crate) mod public;
+mod region;
+#[cfg(any(feature = "bucket", fuzzing))]
+#[cfg_attr(not(feature = "bucket"), allow(dead_code, reason = "fuzzing goes without a client"))]
+mod remote;
+#[cfg(feature = "retention")]
+pub mod retention;
+#[cfg(test)]
+mod simulation;
+mod stamp;
+mod storage;
+mod view;
+
+#[allow(unused_imports, reason = "each serves only some features")]
+pub(crate) use {
+    parallel::Threads,
+    storage::{sync_file, sync_folder, without_network},
+};

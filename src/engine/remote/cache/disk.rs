@@ -1,0 +1,116 @@
+//! Blocks on disk, for any number of processes and buckets at once.
+//!
+//! A block's hash picks one of a fixed number of files, and a full file replaces its oldest block.
+//! So the size is bounded without a list or a lock. Each block has a checksum over its bytes and its
+//! id: whatever a crash or another process leaves is a miss.
+
+use std::path::{Path, PathBuf};
+use std::sync::Once;
+
+use parking_lot::Mutex;
+use zerocopy::little_endian::U64;
+use zerocopy::{FromBytes, FromZeros, Immutable, IntoBytes};
+
+use super::BlockId;
+use crate::engine::error::Result;
+use crate::engine::format::bucket::BLOCK_LEN;
+use crate::engine::format::checksum;
+use crate::engine::storage::{Access, Bytes, File, Storage};
+
+const WAYS: usize = 64;
+/// A file starts with a label for each of its blocks.
+const LABELS_LEN: u64 = size_of::<[Label; WAYS]>() as u64;
+const FILE_LEN: u64 = LABELS_LEN + WAYS as u64 * BLOCK_LEN;
+
+#[derive(Clone, Copy, FromBytes, IntoBytes, Immutable)]
+#[repr(C)]
+struct Label {
+    key: U64,
+    checksum: U64,
+    /// Higher for a later block; 0 for none.
+    order: U64,
+}
+
+pub(crate) struct DiskCache {
+    storage: Storage,
+    folder: PathBuf,
+    files: u64,
+    is_prepared: Mutex<bool>,
+    warning: Once,
+}
+
+fn key((object, block): BlockId) -> u64 {
+    checksum::hash([object.id, object.len, block].as_bytes())
+}
+
+fn file_name(index: u64) -> String {
+    format!("blocks-{index}.cache")
+}
+
+fn labels(file: &File) -> Result<[Label; WAYS]> {
+    let mut labels = <[Label; WAYS]>::new_zeroed();
+    file.read_at(0, labels.as_mut_bytes()).map(|_| labels)
+}
+
+impl DiskCache {
+    /// `None` if `limit` has no room for one file.
+    pub(crate) fn new(storage: Storage, folder: &Path, limit: u64) -> Option<Self> {
+        (limit >= FILE_LEN).then(|| Self {
+            storage,
+            folder: folder.into(),
+            files: limit / FILE_LEN,
+            is_prepared: Mutex::new(false),
+            warning: Once::new(),
+        })
+    }
+
+    fn path(&self, key: u64) -> PathBuf {
+        self.folder.join(file_name(key % self.files))
+    }
+
+    pub(super) fn get(&self, id: BlockId) -> Option<Bytes> {
+        let (key, len) = (key(id), (id.0.len - id.1 * BLOCK_LEN).min(BLOCK_LEN));
+        let file = self.storage.open(&self.path(key), Access::Read).ok()?;
+        let (way, label) = (0..).zip(labels(&file).ok()?).find(|(_, it)| it.key.get() == key)?;
+        let bytes = file.read(LABELS_LEN + way * BLOCK_LEN, len as usize).ok()?;
+        (checksum::hash(&bytes) ^ key == label.checksum.get()).then(|| Bytes::new(bytes))
+    }
+
+    /// A cache that cannot be written to only costs requests.
+    pub(super) fn put(&self, id: BlockId, bytes: &[u8]) {
+        if let Err(error) = self.try_put(key(id), bytes) {
+            self.warning.call_once(|| log::warn!("fetched blocks are not kept: {error}"));
+        }
+    }
+
+    fn try_put(&self, key: u64, bytes: &[u8]) -> Result<()> {
+        // Held throughout, so that two threads do not take one place.
+        let mut is_prepared = self.is_prepared.lock();
+        if !*is_prepared {
+            self.prepare()?;
+            *is_prepared = true;
+        }
+        let open = |access| self.storage.open(&self.path(key), access);
+        let file = open(Access::Write).or_else(|_| open(Access::Create))?;
+        let labels = labels(&file)?;
+        let way =
+            (0..WAYS).min_by_key(|&way| (labels[way].key.get() != key, labels[way].order.get()));
+        let (way, newest) = (way.unwrap_or(0), labels.iter().map(|label| label.order.get()).max());
+        let label = Label {
+            key: key.into(),
+            checksum: (checksum::hash(bytes) ^ key).into(),
+            order: newest.unwrap_or(0).saturating_add(1).into(),
+        };
+        file.write_at(LABELS_LEN + way as u64 * BLOCK_LEN, bytes)?;
+        file.write_at((way * size_of::<Label>()) as u64, label.as_bytes())
+    }
+
+    /// Makes the folder, and deletes what a higher limit has left in it.
+    fn prepare(&self) -> Result<()> {
+        self.storage.create_folders(&self.folder)?;
+        let index = |name: &str| name.strip_prefix("blocks-")?.strip_suffix(".cache")?.parse().ok();
+        let names = self.storage.list(&self.folder)?;
+        let mut surplus = names.iter().filter_map(|name| index(name)).filter(|&n| n >= self.files);
+        surplus.try_for_each(|index| self.storage.remove(&self.folder.join(file_name(index))))
+    }
+}

@@ -1,0 +1,164 @@
+//! Reading the root, and replacing it.
+//!
+//! A put of the root may land and still report failure. So every change has an id, the root lists
+//! the last few, and whoever has to try again first looks for its own.
+
+use std::time::{Duration, Instant};
+
+use super::envelope;
+use super::host::Host;
+use super::link::TRIES;
+use super::store::{Action, Condition, Fault, Request, Version};
+use crate::engine::error::{Error, ErrorKind, Result};
+use crate::engine::format::Unreadable;
+use crate::engine::format::bucket::root::{self, Root};
+use crate::engine::storage::Bytes;
+
+/// Conditional puts are tried out on this name, which nobody deletes.
+const PROBE: &str = "regionstore.probe";
+const MAX_ROOT_LEN: usize = 16 << 20;
+/// Reads of a root that fails its checks, before that counts as damage.
+const READS: u32 = 3;
+/// Rivals are outwaited for this many deadlines, or this many races.
+const PATIENCE: u32 = 10;
+const RACES: u32 = 1000;
+
+/// A change that has landed.
+pub(crate) struct Landed {
+    /// Its root, or a later one.
+    pub(crate) root: Root,
+    /// The root's number after it.
+    pub(crate) number: u64,
+}
+
+pub(super) fn encode(root: &Root) -> Vec<u8> {
+    [&root::MAGIC[..], &[root::VERSION], &envelope::wrap(&root.encode())].concat()
+}
+
+impl Host {
+    pub(super) fn parse_root(&self, name: &str, bytes: &[u8]) -> Result<Root> {
+        let error = |kind, cause: String| Error::at(kind, &self.link.path(name), cause);
+        let parsed = match bytes.strip_prefix(root::MAGIC) {
+            Some([version, ..]) if *version > root::VERSION => {
+                Err(Unreadable::NeedsFeature(format!("format {version}")))
+            }
+            Some([_, rest @ ..]) => envelope::unwrap(rest, MAX_ROOT_LEN)
+                .map_err(Unreadable::Flawed)
+                .and_then(|bytes| Root::parse(&bytes)),
+            _ => return Err(error(ErrorKind::NotOurs, "this is not the root of a world".into())),
+        };
+        parsed.map_err(|why| match why {
+            Unreadable::Flawed(flaw) => error(ErrorKind::Damaged, flaw.0.into()),
+            Unreadable::NeedsFeature(name) => error(ErrorKind::Newer, format!("it needs {name:?}")),
+        })
+    }
+
+    fn read_root(&self) -> Result<Option<(Root, Version)>> {
+        let mut reads = 0;
+        loop {
+            let reply = match self.link.send(Request::new(root::NAME, Action::Get(0))) {
+                Err(Fault::Missing) => return Ok(None),
+                answer => answer.map_err(|fault| self.link.failure(root::NAME, fault))?,
+            };
+            reads += 1;
+            let parsed = match reply.bytes.len() as u64 == reply.whole_len {
+                true => self.parse_root(root::NAME, &reply.bytes),
+                false => Err(self.link.failure(root::NAME, Fault::WrongRange)),
+            };
+            if parsed.is_ok() || reads == READS {
+                return parsed.map(|root| Some((root, reply.version)));
+            }
+        }
+    }
+
+    pub(crate) fn newest_root(&self) -> Result<Option<Root>> {
+        Ok(self.read_root()?.map(|(root, _)| root))
+    }
+
+    pub(crate) fn no_world(&self) -> Error {
+        self.link.error(ErrorKind::NotFound, "there is no database here; check the URL")
+    }
+
+    pub(crate) fn root(&self) -> Result<Root> {
+        self.newest_root()?.ok_or_else(|| self.no_world())
+    }
+
+    /// Whether the store refuses a put whose condition does not hold, of either kind.
+    pub(crate) fn honours_conditions(&self) -> Result<bool> {
+        if let Some(known) = self.is_conditional.get() {
+            return Ok(*known);
+        }
+        let is_refused = |condition: Condition| {
+            let action = Action::Put(Bytes::new(*b"regionstore\n"), condition);
+            match self.link.send(Request::new(PROBE, action)) {
+                Err(Fault::Conflict) => Ok(true),
+                Ok(_) | Err(Fault::Unsupported) => Ok(false),
+                Err(fault) => Err(self.link.failure(PROBE, fault)),
+            }
+        };
+        let never = Version { tag: Some(format!("\"{:032}\"", 0)), generation: Some("1".into()) };
+        // The first put of all creates the probe.
+        let honours = (is_refused(Condition::IfAbsent)? || is_refused(Condition::IfAbsent)?)
+            && is_refused(Condition::IfStill(never))?;
+        Ok(*self.is_conditional.get_or_init(|| honours))
+    }
+
+    /// Replaces the root by what `change` makes of it, which is asked again whenever a rival was
+    /// quicker. `None` if `change` gives up. After `Unavailable` it may have landed, or yet land.
+    pub(crate) fn change_root(
+        &self,
+        id: u64,
+        mut change: impl FnMut(Option<&Root>) -> Result<Option<Root>>,
+    ) -> Result<Option<Landed>> {
+        let (link, is_conditional) = (&self.link, self.honours_conditions()?);
+        let (start, mut failures, mut races) = (Instant::now(), 0, 0);
+        // The change that made the root which an unanswered put was to replace.
+        let mut doubt: Option<u64> = None;
+        loop {
+            let round = Instant::now();
+            let (root, version) = self.read_root()?.unzip();
+            if let Some(root) = &root {
+                if let Some(own) = root.recalls(id) {
+                    return Ok(Some(Landed { root: root.clone(), number: own.number }));
+                }
+                if doubt.is_some_and(|before| root.recalls(before).is_none()) {
+                    let why = "a reply was lost, and the root has moved on too far to tell";
+                    return Err(link.failure(root::NAME, Fault::Failed(why.into())));
+                }
+            }
+            let read_time = round.elapsed();
+            let next = match change(root.as_ref()) {
+                // A collector has overtaken this root already.
+                Err(error) if error.kind() == ErrorKind::Expired && failures < TRIES => {
+                    failures += 1;
+                    continue;
+                }
+                next => next?,
+            };
+            let Some(mut next) = next else { return Ok(None) };
+            next.note(id);
+            let condition = version.map_or(Condition::IfAbsent, Condition::IfStill);
+            let condition = if is_conditional { condition } else { Condition::Always };
+            let put = Request::new(root::NAME, Action::Put(Bytes::new(encode(&next)), condition));
+            match link.send_once(put) {
+                Ok(_) => return Ok(Some(Landed { number: next.number, root: next })),
+                Err(Fault::Conflict)
+                    if races < RACES && start.elapsed() < link.deadline * PATIENCE =>
+                {
+                    races += 1;
+                    // Rivals spread over a few round trips, so that most of them find the way free.
+                    let spread = read_time.clamp(Duration::from_millis(1), Duration::from_secs(1));
+                    link.pause(spread * (link.random() % u64::from(4 * races.min(4))) as u32);
+                }
+                Err(Fault::Failed(_))
+                    if failures + 1 < TRIES && round.elapsed() < link.deadline =>
+                {
+                    failures += 1;
+                    doubt = root.and_then(|root| Some(root.recent.first()?.id));
+                    link.pause_after_failure(failures);
+                }
+                Err(fault) => return Err(link.failure(root::NAME, fault)),
+            }
+        }
+    }
+}

@@ -1,0 +1,20 @@
+//! The real code on a simulated disk: power cuts, failing I/O, rot, and files made to hurt.
+//! `docs/durability.md` has the commands for long runs.
+
+mod bucket;
+mod cuts;
+mod faults;
+mod hostile;
+#[path = "../../../tests/kit/mod.rs"]
+mod kit;
+mod losses;
+mod overlay;
+mod replacing;
+mod room;
+mod rot;
+mod saver;
+#[cfg(all(feature = "stream", feature = "typed"))]
+mod server;
+mod states;
+mod workload;
+mod year;

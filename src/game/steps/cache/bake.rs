@@ -1,0 +1,113 @@
+//! Baking an area: a tile at a time, on several threads, with a commit after each.
+
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use super::StepCache;
+use crate::engine::Threads;
+use crate::steps::area::{Area, count, positions};
+use crate::steps::{BakeError, StepSource, stored};
+use crate::{Bounds, Position, Progress, Stamp};
+
+/// A tile is 32 chunks a side: the most work that a crash loses, and whole nodes of the index.
+const TILE_BITS: u32 = 5;
+
+impl StepCache {
+    /// Bakes the chunks of `area` that are missing or unusable, and says how many that was.
+    /// [`Area::ALL`] means the whole map.
+    ///
+    /// It works on the database's threads and commits every thousand chunks or so: after a crash,
+    /// an error or cancelling, the same call goes on from there. Clones can answer queries
+    /// meanwhile. It begins with a [`flush`](Self::flush), so edited terrain must have been saved.
+    /// It ends with a sync, and leaves out the chunks that are invalidated while it runs.
+    ///
+    /// # Errors
+    /// [`BakeError::Source`] or [`BakeError::Database`].
+    pub fn bake(
+        &self,
+        area: Area,
+        source: &(impl StepSource + Sync + ?Sized),
+    ) -> Result<u64, BakeError> {
+        let progress = &self.progress.clone().unwrap_or_default();
+        let Some(bounds) = area.intersection(self.map).map(Area::chunks) else { return Ok(0) };
+        self.flush()?;
+        let stamp = stored::stamp();
+        let pass = |baked| {
+            progress.start(count(bounds));
+            tiles(bounds).try_fold(baked, |baked, tile| {
+                Ok(baked + self.bake_tile(tile, source, progress, stamp)?)
+            })
+        };
+        // Writing through a damaged index empties the layer, even of chunks already passed over.
+        let is_damaged = self.shared.layer.load().iter_box(bounds).any(|entry| entry.is_err());
+        let baked = pass(0).and_then(|baked| if is_damaged { pass(baked) } else { Ok(baked) });
+        let synced = self.shared.db.flush();
+        baked.and_then(|baked| Ok(synced.map(|()| baked)?))
+    }
+
+    fn bake_tile(
+        &self,
+        tile: Bounds,
+        source: &(impl StepSource + Sync + ?Sized),
+        progress: &Progress,
+        stamp: Stamp,
+    ) -> Result<u64, BakeError> {
+        let shared = &*self.shared;
+        let first_invalidation = shared.state.lock().invalidations.next();
+        let failed = AtomicBool::new(false);
+        let bake_if_missing = |position| {
+            let is_baked = shared
+                .layer
+                .load()
+                .get(position)?
+                .is_some_and(|chunk| stored::read(&chunk).is_ok());
+            if is_baked {
+                Ok(None)
+            } else {
+                bake_one(source, position).map(|bytes| Some((position, bytes)))
+            }
+        };
+        let threads = Threads(Some(shared.db.threads()));
+        let outcomes = threads.map(&Vec::from_iter(positions(tile)), |&position| {
+            if failed.load(Relaxed) || progress.is_cancelled() {
+                return Ok(None);
+            }
+            // Cancelling is reported below, once what has been baked is stored.
+            bake_if_missing(position)
+                .inspect(|_| drop(progress.advance(1)))
+                .inspect_err(|_| failed.store(true, Relaxed))
+        });
+
+        let (mut chunks, mut failure) = (Vec::new(), None);
+        for outcome in outcomes {
+            match outcome {
+                Ok(chunk) => chunks.extend(chunk),
+                Err(error) => failure = failure.or(Some(error)),
+            }
+        }
+        let stored =
+            if chunks.is_empty() { 0 } else { shared.store(&chunks, first_invalidation, stamp)? };
+        failure.map_or(Ok(()), Err)?;
+        Ok(progress.advance(0).map(|()| stored)?)
+    }
+}
+
+pub(super) fn bake_one(
+    source: &(impl StepSource + ?Sized),
+    position: Position,
+) -> Result<Vec<u8>, BakeError> {
+    let chunk = source
+        .chunk(position[0], position[2])
+        .map_err(|cause| BakeError::Source { position, cause })?;
+    Ok(chunk.encode())
+}
+
+fn tiles(bounds: Bounds) -> impl Iterator<Item = Bounds> {
+    let (min, max) = (bounds.min(), bounds.max());
+    positions(Bounds::new(min.map(|c| c >> TILE_BITS), max.map(|c| c >> TILE_BITS))).map(
+        move |tile| {
+            let first = [0, 1, 2].map(|axis| (tile[axis] << TILE_BITS).max(min[axis]));
+            let last = [0, 1, 2].map(|axis| (((tile[axis] + 1) << TILE_BITS) - 1).min(max[axis]));
+            Bounds::new(first, last)
+        },
+    )
+}

@@ -1,0 +1,122 @@
+//! Just enough of NBT, Minecraft's encoding, to find a few fields without decoding the rest.
+//!
+//! Nothing here allocates, and nesting is bounded, so no input can exhaust memory or the stack.
+
+/// The game's own limit on nesting.
+const MAX_DEPTH: usize = 512;
+pub(super) const END: u8 = 0;
+pub(super) const INT: u8 = 3;
+const LONG: u8 = 4;
+pub(super) const BYTE_ARRAY: u8 = 7;
+const STRING: u8 = 8;
+const LIST: u8 = 9;
+pub(super) const COMPOUND: u8 = 10;
+const INT_ARRAY: u8 = 11;
+
+/// Whether `bytes` is one named compound and nothing more.
+pub(super) fn is_whole(bytes: &[u8]) -> bool {
+    Compound::root(bytes).is_some_and(|root| root.is_whole())
+}
+
+/// The fields of a compound, each with its name. They end early where the input is broken.
+#[derive(Clone)]
+pub(in crate::worlds::interop) struct Compound<'a>(&'a [u8]);
+
+impl<'a> Compound<'a> {
+    pub fn root(bytes: &'a [u8]) -> Option<Self> {
+        skip(STRING, bytes.strip_prefix(&[COMPOUND])?, 0).map(Self)
+    }
+
+    /// A root without a name, if it is all of `bytes` and is not broken anywhere.
+    pub fn whole_unnamed_root(bytes: &'a [u8]) -> Option<Self> {
+        bytes.strip_prefix(&[COMPOUND]).map(Self).filter(Self::is_whole)
+    }
+
+    pub fn get(mut self, name: &str) -> Option<Value<'a>> {
+        self.find(|field| field.0 == name.as_bytes()).map(|field| field.1)
+    }
+
+    fn is_whole(&self) -> bool {
+        skip(COMPOUND, self.0, 0).is_some_and(<[u8]>::is_empty)
+    }
+}
+
+impl<'a> Iterator for Compound<'a> {
+    type Item = (&'a [u8], Value<'a>);
+
+    fn next(&mut self) -> Option<Self::Item> {
+        let (&tag, named) = self.0.split_first()?;
+        let body = skip(STRING, named, 0)?;
+        self.0 = skip(tag, body, 1)?;
+        let name = &named[2..named.len() - body.len()];
+        Some((name, Value { tag, bytes: &body[..body.len() - self.0.len()] }))
+    }
+}
+
+/// One whole value, still encoded.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(in crate::worlds::interop) struct Value<'a> {
+    tag: u8,
+    bytes: &'a [u8],
+}
+
+impl<'a> Value<'a> {
+    pub fn integer(self) -> Option<i64> {
+        match self.tag {
+            INT => Some(i32::from_be_bytes(*self.bytes.first_chunk()?).into()),
+            LONG => Some(i64::from_be_bytes(*self.bytes.first_chunk()?)),
+            _ => None,
+        }
+    }
+
+    pub fn int_pair(self) -> Option<[i32; 2]> {
+        match (self.tag, self.bytes.as_chunks().0) {
+            (INT_ARRAY, &[_count, first, second]) => Some([first, second].map(i32::from_be_bytes)),
+            _ => None,
+        }
+    }
+
+    pub fn bytes(self) -> Option<&'a [u8]> {
+        self.bytes.get(4..).filter(|_| self.tag == BYTE_ARRAY)
+    }
+
+    pub fn compound(self) -> Option<Compound<'a>> {
+        (self.tag == COMPOUND).then_some(Compound(self.bytes))
+    }
+}
+
+/// What follows the value of type `tag` that `bytes` starts with.
+fn skip(tag: u8, bytes: &[u8], depth: usize) -> Option<&[u8]> {
+    let array = |width: usize| {
+        let (count, rest) = bytes.split_first_chunk()?;
+        rest.get((u32::from_be_bytes(*count) as usize).checked_mul(width)?..)
+    };
+    match tag {
+        _ if depth > MAX_DEPTH => None,
+        1 => bytes.get(1..),
+        2 => bytes.get(2..),
+        INT | 5 => bytes.get(4..),
+        LONG | 6 => bytes.get(8..),
+        BYTE_ARRAY => array(1),
+        INT_ARRAY => array(4),
+        12 => array(8),
+        STRING => {
+            let (len, rest) = bytes.split_first_chunk()?;
+            rest.get(usize::from(u16::from_be_bytes(*len))..)
+        }
+        LIST => {
+            let (&[element, count @ ..], rest) = bytes.split_first_chunk::<5>()?;
+            (0..i32::from_be_bytes(count)).try_fold(rest, |rest, _| skip(element, rest, depth + 1))
+        }
+        COMPOUND => {
+            let mut rest = bytes;
+            loop {
+                match rest.split_first()? {
+                    (&END, after) => return Some(after),
+                    (&tag, named) => rest = skip(tag, skip(STRING, named, depth)?, depth + 1)?,
+                }
+            }
+        }
+        _ => None,
+    }
+}

@@ -1,0 +1,63 @@
+//! The seed of each world in a folder, which is the best sign of which world it is.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use super::listing::{Listing, Node};
+use crate::interop::files::read_start;
+use crate::interop::luanti::world::setting;
+use crate::interop::minecraft::layout::codec;
+use crate::interop::minecraft::nbt::Compound;
+use crate::interop::mirror::path::InnerPath;
+
+/// A `level.dat` of a large pack of mods has a few megabytes.
+const MAX_FILE_LEN: u64 = 32 << 20;
+
+/// Minecraft's files that may have the seed, and the path to it in each: from version 26.1 in the
+/// game and in Paper, from 1.16, and before.
+const PLACES: [(&str, &[&str]); 4] = [
+    ("data/minecraft/world_gen_settings.dat", &["data", "seed"]),
+    ("dimensions/minecraft/overworld/data/minecraft/world_gen_settings.dat", &["data", "seed"]),
+    ("level.dat", &["Data", "WorldGenSettings", "seed"]),
+    ("level.dat", &["Data", "RandomSeed"]),
+];
+
+/// By the worlds' folders. A file that cannot be read gives none; storing it reports that.
+pub(in crate::worlds::interop::mirror) fn seeds(listing: &Listing) -> BTreeMap<InnerPath, String> {
+    let seed = |(inner, node): (&InnerPath, &Node)| {
+        let Node::File(path) = node else { return None };
+        let seed = match inner.name() {
+            "level.dat" => minecraft_seed(path.parent()?)?.to_string(),
+            "map_meta.txt" => setting(path, "seed").ok()??,
+            _ => return None,
+        };
+        Some((inner.parent(), seed))
+    };
+    listing.nodes.iter().filter_map(seed).collect()
+}
+
+fn minecraft_seed(world: &Path) -> Option<i64> {
+    PLACES.iter().find_map(|(file, fields)| {
+        let stored = read_start(&world.join(file), MAX_FILE_LEN).ok()?;
+        let nbt = codec::unpacker(codec::GZIP).ok()?(stored).ok()?;
+        let (last, compounds) = fields.split_last()?;
+        let mut compound = Compound::root(&nbt)?;
+        for name in compounds {
+            compound = compound.get(name)?.compound()?;
+        }
+        compound.get(last)?.integer()
+    })
+}
+
+/// Says how the seeds of two states of a folder differ, if they do.
+pub(in crate::worlds::interop::mirror) fn difference(
+    stored: &BTreeMap<InnerPath, String>,
+    found: &BTreeMap<InnerPath, String>,
+) -> Option<String> {
+    found.iter().find_map(|(world, seed)| {
+        let stored = stored.get(world).filter(|stored| *stored != seed)?;
+        let whose =
+            if world.is_root() { "its seed".into() } else { format!("the seed of {world}") };
+        Some(format!("{whose} is {seed}, and the database has {stored}"))
+    })
+}

@@ -1,0 +1,78 @@
+//! The checkpoints that a mirror makes. Each is made right after an update, so the newest of them
+//! shows whether anything else has changed the mirror since.
+
+use jiff::Timestamp;
+
+use super::blob;
+use super::manifest::Manifest;
+use crate::interop::error::Result;
+use crate::{Checkpoint, CheckpointKind, Database, ErrorKind, Selection, Snapshot};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(in crate::worlds::interop::mirror) enum Occasion {
+    #[default]
+    Update,
+    BeforeRollback,
+    /// The first update is about to replace chunks that came in some other way.
+    BeforeFirstUpdate,
+}
+
+impl Occasion {
+    fn kind(self) -> CheckpointKind {
+        match self {
+            Self::Update => CheckpointKind::Automatic,
+            Self::BeforeRollback => CheckpointKind::Undo,
+            // No schedule would make it again, so thinning must spare it.
+            Self::BeforeFirstUpdate => CheckpointKind::Named,
+        }
+    }
+
+    fn has_made(self, checkpoint: &Checkpoint) -> bool {
+        checkpoint.kind() == self.kind() && checkpoint.name().starts_with(self.prefix())
+    }
+
+    fn prefix(self) -> &'static str {
+        match self {
+            Self::Update => "snapshot-",
+            Self::BeforeRollback => "before-rollback-",
+            Self::BeforeFirstUpdate => "before-snapshot-",
+        }
+    }
+}
+
+/// Makes a checkpoint named for the occasion and the time, and gives its name.
+pub(in crate::worlds::interop::mirror) fn make(
+    db: &Database,
+    occasion: Occasion,
+) -> Result<String> {
+    let stem = format!("{}{}", occasion.prefix(), Timestamp::now().strftime("%Y-%m-%dT%H:%M:%SZ"));
+    let (mut name, mut in_this_second) = (stem.clone(), 1);
+    loop {
+        match db.checkpoint(crate::NewCheckpoint { name: name.clone(), kind: occasion.kind() }) {
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => in_this_second += 1,
+            made => return Ok(made.map(|_| name)?),
+        }
+        name = format!("{stem}-{in_this_second}");
+    }
+}
+
+/// Whether the mirror's layers and values are as the last update left them. If they are not, that
+/// a file is unchanged does not mean that the database has it.
+pub(in crate::worlds::interop::mirror) fn is_as_last_updated(
+    db: &Database,
+    now: &Snapshot,
+    manifest: &Manifest,
+) -> Result<bool> {
+    let is_ours =
+        |it: &Checkpoint| Occasion::Update.has_made(it) || Occasion::BeforeRollback.has_made(it);
+    let mirror = Selection::layers(manifest.layers.keys()).with_values(blob::PREFIX);
+    let is_same = |last: Checkpoint| -> crate::Result<bool> {
+        Ok(db.open_checkpoint(last.name())?.diff(now, &mirror)?.next().transpose()?.is_none())
+    };
+    let last = db.list_checkpoints().rfind(|listed| listed.as_ref().map_or(true, is_ours));
+    match last.map_or(Ok(false), |last| is_same(last?)) {
+        // Damage in the history only costs the time of reading everything.
+        Err(error) if matches!(error.kind(), ErrorKind::Damaged | ErrorKind::NotFound) => Ok(false),
+        is_same => Ok(is_same?),
+    }
+}

@@ -1,0 +1,173 @@
+//! The record of what a mirror holds: which layers and files it made, and how each came in.
+//!
+//! It is a version byte and then postcard. Checkpoints keep old ones, so a change to any type here
+//! needs a new version, and the old one must still read.
+
+use std::collections::BTreeMap;
+use std::ffi::OsStr;
+
+use serde::{Deserialize, Serialize};
+
+use super::blob::Blob;
+use crate::interop::error::Result;
+use crate::interop::minecraft::layout::Layout;
+use crate::interop::minecraft::names::{Area, FileName};
+use crate::interop::mirror::path::InnerPath;
+use crate::interop::mirror::source::sighting::Sighting;
+use crate::{Error, ErrorKind, Snapshot, Transaction};
+
+const VERSION: u8 = 1;
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub(in crate::worlds::interop::mirror) struct Manifest {
+    /// Where the folder was, as that system spelt it.
+    pub source: String,
+    pub excluded: Vec<InnerPath>,
+    /// Each world's seed, by its folder.
+    pub seeds: BTreeMap<InnerPath, String>,
+    pub layers: BTreeMap<String, LayerRecord>,
+    pub items: BTreeMap<InnerPath, Item>,
+}
+
+/// Anything in the folder but a file of chunks.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub(in crate::worlds::interop::mirror) enum Item {
+    Folder,
+    /// A link to another folder of the mirror.
+    Link(InnerPath),
+    File(FileRecord),
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub(in crate::worlds::interop::mirror) struct FileRecord {
+    pub len: u64,
+    /// Unix milliseconds.
+    pub modified: u64,
+    /// Unix permissions, if that was the system.
+    pub mode: Option<u32>,
+    pub sighting: Option<Sighting>,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub(in crate::worlds::interop::mirror) enum LayerRecord {
+    Regions(RegionFolder),
+    Map(MapRecord),
+}
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub(in crate::worlds::interop::mirror) struct RegionFolder {
+    pub path: InnerPath,
+    pub regions: BTreeMap<Area, RegionRecord>,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub(in crate::worlds::interop::mirror) struct RegionRecord {
+    pub name: String,
+    pub layout: Layout,
+    pub reading: Reading,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub(in crate::worlds::interop::mirror) struct MapRecord {
+    pub path: InnerPath,
+    pub has_axes: bool,
+    pub reading: Reading,
+}
+
+/// How the last reading of a file of chunks went.
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub(in crate::worlds::interop::mirror) struct Reading {
+    /// How many chunks the file had.
+    pub chunks: u64,
+    /// Every chunk was read, so one that the layer lacks did not exist.
+    pub is_whole: bool,
+    /// The stored digests describe the stored chunks.
+    pub has_digests: bool,
+    /// While the file looks like this, it need not be read.
+    pub sighting: Option<Sighting>,
+}
+
+impl Reading {
+    /// For chunks that stay though their file was not read.
+    pub fn kept(self) -> Self {
+        Self { is_whole: false, sighting: None, ..self }
+    }
+}
+
+impl Manifest {
+    /// `None` if the database has no mirror.
+    pub fn load(snapshot: &Snapshot) -> Result<Option<Self>> {
+        let Some(bytes) = Blob::manifest().load(&snapshot.values())? else { return Ok(None) };
+        let (kind, cause) = match bytes.split_first() {
+            Some((&VERSION, rest)) => match postcard::from_bytes(rest) {
+                Ok(manifest) => return Ok(Some(manifest)),
+                Err(error) => (ErrorKind::Damaged, format!("is broken ({error})")),
+            },
+            Some((1.., _)) => (ErrorKind::Newer, "is of a later release; upgrade".into()),
+            _ => (ErrorKind::Damaged, "has no version".into()),
+        };
+        Err(Error::new(kind, format!("the mirror's manifest {cause}")).into())
+    }
+
+    pub fn save(&self, tx: &mut Transaction) -> Result<()> {
+        Blob::manifest().save(tx, &encode(self, vec![VERSION]))
+    }
+
+    /// Makes the next update read every file and compare every chunk.
+    pub fn forget_what_was_seen(&mut self) {
+        let readings = self.layers.values_mut().flat_map(LayerRecord::readings);
+        readings.for_each(|reading| (reading.sighting, reading.has_digests) = (None, false));
+        for item in self.items.values_mut() {
+            if let Item::File(file) = item {
+                file.sighting = None;
+            }
+        }
+    }
+}
+
+pub(in crate::worlds::interop::mirror) fn encode(
+    record: &impl Serialize,
+    start: Vec<u8>,
+) -> Vec<u8> {
+    postcard::to_extend(record, start).expect("postcard can write every type of ours to a Vec")
+}
+
+impl LayerRecord {
+    /// Its folder of regions, or its map's file.
+    pub fn path(&self) -> &InnerPath {
+        match self {
+            Self::Regions(folder) => &folder.path,
+            Self::Map(map) => &map.path,
+        }
+    }
+
+    pub fn readings(&mut self) -> Vec<&mut Reading> {
+        match self {
+            Self::Regions(folder) => {
+                folder.regions.values_mut().map(|it| &mut it.reading).collect()
+            }
+            Self::Map(map) => vec![&mut map.reading],
+        }
+    }
+}
+
+impl RegionFolder {
+    /// The name and the layout for a file with chunks of `area`: those that it had, or else those
+    /// of its neighbours. A server that has left Anvil may no longer read it.
+    pub fn shape(&self, area: Area) -> (String, Layout) {
+        let has_chunks = |region: &&RegionRecord| region.reading.chunks > 0;
+        if let Some(own) = self.regions.get(&area).filter(has_chunks).filter(|it| it.is_of(area)) {
+            return (own.name.clone(), own.layout);
+        }
+        let mut layouts = self.regions.values().filter(has_chunks).map(|region| region.layout);
+        let layout = layouts.find(|&layout| layout != Layout::Anvil).unwrap_or(Layout::Anvil);
+        (area.file_name(layout.extension()), layout)
+    }
+}
+
+impl RegionRecord {
+    /// Whether its name is one for that region, and so cannot lead anywhere else.
+    pub fn is_of(&self, area: Area) -> bool {
+        FileName::of(OsStr::new(&self.name)) == FileName::Region(area)
+    }
+}

@@ -37,7 +37,7 @@ impl Frames {
         let owner_len = varint(&mut rest).filter(|&len| len < 32)?;
         let (mut owner, payload) = rest.get(..owner_len + stored_len)?.split_at(owner_len);
         let len = record.len() - rest.len() + owner_len + stored_len;
-        let sum = twox_hash::XxHash3_64::oneshot(&record[4..len])
+        let sum = xxhash_rust::xxh3::xxh3_64(&record[4..len])
             ^ id
             ^ offset.wrapping_mul(0x9E37_79B9_7F4A_7C15);
         if ((sum ^ (sum >> 32)) as u32).to_le_bytes() != record[..4] {

@@ -15,7 +15,7 @@ fn frame(data: &[u8], empty_len: usize) -> Vec<u8> {
 
 fn one_bucket(frame: &[u8]) -> Vec<u8> {
     let len = (frame.len() as u32).to_be_bytes();
-    let hash = twox_hash::XxHash64::oneshot(0, frame).to_be_bytes();
+    let hash = xxhash_rust::xxh64::xxh64(frame, 0).to_be_bytes();
     [&LINEAR[..], &[3], &[0; 8], &[1], &[0; 137], &len, &[1], &hash, frame, &LINEAR].concat()
 }
 

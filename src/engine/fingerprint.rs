@@ -1,11 +1,9 @@
 //! Fingerprints of the sources that a cache layer is built from.
 
-use std::hash::Hasher;
 use std::path::Path;
 
-use twox_hash::XxHash3_64;
-
 use crate::engine::error::Result;
+use crate::engine::hash::Xxh3Default;
 use crate::engine::storage::{Access, Storage};
 
 /// A fingerprint of the files' contents, in the order given, for
@@ -17,16 +15,16 @@ use crate::engine::storage::{Access, Storage};
 /// # Errors
 /// [`Io`](crate::ErrorKind::Io) if a file cannot be read.
 pub fn fingerprint_files<P: AsRef<Path>>(paths: impl IntoIterator<Item = P>) -> Result<u64> {
-    let (mut hasher, mut buffer) = (XxHash3_64::new(), vec![0; 256 << 10]);
+    let (mut hasher, mut buffer) = (Xxh3Default::new(), vec![0; 256 << 10]);
     for path in paths {
         let file = Storage::os(false).open(path.as_ref(), Access::Read)?;
         let mut len = 0u64;
         while let read @ 1.. = file.read_at(len, &mut buffer)? {
-            hasher.write(&buffer[..read]);
+            hasher.update(&buffer[..read]);
             len += read as u64;
         }
         // Without it, bytes could move from one file to the next unnoticed.
-        hasher.write(&len.to_le_bytes());
+        hasher.update(&len.to_le_bytes());
     }
-    Ok(hasher.finish())
+    Ok(hasher.digest())
 }

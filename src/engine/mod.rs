@@ -13,6 +13,7 @@ mod folder;
 mod format;
 #[cfg(fuzzing)]
 pub mod fuzzing;
+pub(crate) mod hash;
 mod history;
 pub mod limits;
 mod parallel;

@@ -43,7 +43,7 @@ fn every_chunk_of_the_corpus_comes_back_as_listed() {
             let position = if is_flat { [number(0), 0, number(1)] } else { [0, 1, 2].map(number) };
             let chunk = layer.get(position.map(|c| c as i32)).unwrap().unwrap();
             assert_eq!(
-                (chunk.len() as i64, &*format!("{:016x}", twox_hash::XxHash3_64::oneshot(&chunk))),
+                (chunk.len() as i64, &*format!("{:016x}", xxhash_rust::xxh3::xxh3_64(&chunk))),
                 (number(3), fields[4])
             );
             assert!(!is_flat || chunk.stamp().time() as i64 == number(2) * 1000);

@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use regionstore::interop::Source;
-use twox_hash::XxHash3_64;
+use xxhash_rust::xxh3::xxh3_64;
 
 use crate::shell::Shell;
 use crate::worlds::contents;
@@ -90,7 +90,7 @@ fn step_caches_come_back_with_the_same_header_and_bodies() {
         let exported = Source::open(shell.path("out/0.swb")).unwrap();
         let digest = |chunk: regionstore::interop::SourceChunk| {
             let ([x, _, y], body) = (chunk.position(), chunk.payload());
-            format!("{x}\t{y}\t{}\t{:016x}", body.len(), XxHash3_64::oneshot(body))
+            format!("{x}\t{y}\t{}\t{:016x}", body.len(), xxh3_64(body))
         };
         let found: BTreeSet<_> = exported.chunks().map(Result::unwrap).map(digest).collect();
         assert_eq!(found, digests.lines().skip(1).map(String::from).collect());

@@ -36,7 +36,7 @@ pub fn encode(codec: u8, payload: &[u8]) -> Vec<u8> {
         2 => Compressor::default().zlib_compress(payload, &mut out).unwrap(),
         4 => {
             let block = lz4_flex::compress(payload);
-            let sum = twox_hash::XxHash32::oneshot(0x9747_B28C, payload) & 0x0FFF_FFFF;
+            let sum = xxhash_rust::xxh32::xxh32(payload, 0x9747_B28C) & 0x0FFF_FFFF;
             let fields = [block.len() as u32, payload.len() as u32, sum].map(u32::to_le_bytes);
             return [b"LZ4Block\x26", &fields.concat()[..], &block, b"LZ4Block\x16", &[0; 12]]
                 .concat();

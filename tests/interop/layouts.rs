@@ -6,7 +6,8 @@ use std::time::{Duration, SystemTime};
 use regionstore::Position;
 use regionstore::interop::Source;
 use tempfile::tempdir;
-use twox_hash::{XxHash32, XxHash64};
+use xxhash_rust::xxh32::xxh32;
+use xxhash_rust::xxh64::xxh64;
 
 use crate::fixtures::*;
 use crate::shell::Shell;
@@ -36,7 +37,7 @@ pub fn bucketed(chunks: &Slots, version: u8, grid: usize, is_pumpkin: bool) -> V
         }
         let is_empty = cells.iter().all(|&byte| byte == 0);
         let frame = if is_empty { Vec::new() } else { zstd::encode_all(&cells[..], 1).unwrap() };
-        let hash = XxHash64::oneshot(0, &frame).to_be_bytes();
+        let hash = xxh64(&frame, 0).to_be_bytes();
         table.extend([&be32(frame.len())[..], &[1], &hash].concat());
         frames.extend(frame);
     }
@@ -48,7 +49,7 @@ pub fn b_linear(chunks: &Slots, version: u8) -> Vec<u8> {
     let slot = |slot: usize| {
         chunks.get(&slot).map_or(vec![0; 4], |payload| {
             let lengths = [payload.len() + 16, payload.len()].map(be32).concat();
-            let hash = XxHash32::oneshot(0x721, payload).to_be_bytes();
+            let hash = xxh32(payload, 0x721).to_be_bytes();
             [&lengths[..], &(LATER * 1000).to_be_bytes(), &hash, payload].concat()
         })
     };

@@ -105,7 +105,7 @@ pub fn listing(snapshot: &Snapshot) -> String {
             _ => unreachable!(),
         };
         let (version, flags, time) = (stamp.version(), stamp.flags(), stamp.time());
-        let hash = twox_hash::XxHash3_64::oneshot(&bytes);
+        let hash = xxhash_rust::xxh3::xxh3_64(&bytes);
         format!("{place}\t{version}\t{flags}\t{time}\t{}\t{hash:016x}\n", bytes.len())
     };
     let mut lines: Vec<_> = content(snapshot).unwrap().into_iter().map(line).collect();

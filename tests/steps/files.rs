@@ -5,7 +5,7 @@ use std::fs;
 use regionstore::interop::InteropError;
 use regionstore::interop::swb::{self, Header, Reader, Writer};
 use regionstore::steps::{Answer, Cell, Reason, StepChunk, Steps};
-use twox_hash::XxHash3_64;
+use xxhash_rust::xxh3::xxh3_64;
 
 use crate::support::{corpus, corpus_digests, corpus_queries, flat, mutate, random_chunk};
 
@@ -62,7 +62,7 @@ fn corpus_bodies_match_their_digests_and_are_written_back_the_same() {
     for mut file in [original, Reader::open(&copy).unwrap()] {
         for ([x, y], len, digest) in corpus_digests() {
             let body = file.body(x, y).unwrap().unwrap();
-            assert_eq!((body.len(), XxHash3_64::oneshot(&body)), (len, digest), "chunk {x}, {y}");
+            assert_eq!((body.len(), xxh3_64(&body)), (len, digest), "chunk {x}, {y}");
         }
     }
 }

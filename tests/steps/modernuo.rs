@@ -5,10 +5,10 @@ use std::process::Command;
 
 use regionstore::interop::swb::{self, Header, Writer};
 use regionstore::steps::{Direction, Mover, Steps};
-use twox_hash::XxHash3_64;
+use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 fn fingerprint(tiles: Option<&str>, map: &str) -> u64 {
-    let hash = |bytes: &[u8]| XxHash3_64::oneshot_with_seed(9_609_125_370_673_258_709, bytes);
+    let hash = |bytes: &[u8]| xxh3_64_with_seed(bytes, 9_609_125_370_673_258_709);
     let parts = [tiles.map_or(0, |tiles| hash(tiles.as_bytes())), hash(map.as_bytes())];
     hash(&parts.map(u64::to_le_bytes).concat())
 }

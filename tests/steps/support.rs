@@ -115,7 +115,7 @@ impl<F: Fn(i32, i32, i32) -> Matter> Terrain for Blocks<F> {
 /// Uneven ground, partly flooded, under patches of floor and scattered blocks.
 pub fn jumble(x: i32, y: i32, z: i32) -> Matter {
     let roll = |x: i32, y: i32, z: i32, sides: u64| {
-        twox_hash::XxHash3_64::oneshot(bytemuck::cast_slice(&[x, y, z])) % sides
+        xxhash_rust::xxh3::xxh3_64(bytemuck::cast_slice(&[x, y, z])) % sides
     };
     let ground = roll(x >> 2, y >> 2, 100, 7) as i32 - 6 + i32::from(roll(x, y, 101, 4) == 0);
     match z {

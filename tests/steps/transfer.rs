@@ -6,7 +6,7 @@ use regionstore::interop::swb::{self, Reader};
 use regionstore::interop::{self, ExportOptions, Format, ImportOptions, InteropError, Source};
 use regionstore::steps::{Answer, Area, Reason, StepCache};
 use regionstore::{Database, ErrorKind, Progress, Stamp};
-use twox_hash::XxHash3_64;
+use xxhash_rust::xxh3::xxh3_64;
 
 use crate::files::{assemble, crowded_chunk, strata_body, uniform_body};
 use crate::support::{Level, corpus, corpus_digests, corpus_queries, flat};
@@ -47,7 +47,7 @@ fn corpus_comes_back_with_its_header_and_bodies() {
         assert!(exported.positions().eq(original.positions()));
         for ([x, y], len, digest) in digests {
             let body = exported.body(x, y).unwrap().unwrap();
-            assert_eq!((body.len(), XxHash3_64::oneshot(&body)), (len, digest), "chunk {x}, {y}");
+            assert_eq!((body.len(), xxh3_64(&body)), (len, digest), "chunk {x}, {y}");
         }
     }
 }

@@ -69,7 +69,7 @@ fn version_1_is_pinned() {
         let chunks = near.chain([[i32::MAX, 0, i32::MIN], [-123_456_789, 0, 987_654_321]]);
         let blocks = chunks.flat_map(|position| terrain.chunk(position).as_slice().to_vec());
         let bytes: Vec<u8> = blocks.flat_map(|block| block.index().to_le_bytes()).collect();
-        twox_hash::XxHash3_64::oneshot(&bytes)
+        xxhash_rust::xxh3::xxh3_64(&bytes)
     };
     let digests = [
         digest(0, [16, 24, 16], &[]),

@@ -6,7 +6,7 @@ use std::path::Path;
 use fastrand::Rng;
 use regionstore::interop::Format;
 use regionstore::{Bounds, Position};
-use twox_hash::XxHash3_64;
+use xxhash_rust::xxh3::xxh3_64;
 
 use crate::Result;
 use crate::key::{REACH, key};
@@ -68,7 +68,7 @@ impl Plan {
         }
         chunks.sort_by_key(|put| key(put.0));
         let mut rng = Rng::with_seed(1);
-        let hashes: Vec<u64> = chunks.iter().map(|put| XxHash3_64::oneshot(&put.1)).collect();
+        let hashes: Vec<u64> = chunks.iter().map(|put| xxh3_64(&put.1)).collect();
         let mut distinct: Vec<usize> = (0..chunks.len()).collect();
         let mut seen = HashSet::new();
         distinct.retain(|&index| seen.insert(hashes[index]));
@@ -175,5 +175,5 @@ pub fn edits(chunks: &[Put], count: usize, len: usize) -> Vec<Vec<Put>> {
 
 /// One hash for a sequence of them.
 pub fn digest(words: impl Iterator<Item = u64>) -> u64 {
-    XxHash3_64::oneshot(&words.flat_map(u64::to_le_bytes).collect::<Vec<u8>>())
+    xxh3_64(&words.flat_map(u64::to_le_bytes).collect::<Vec<u8>>())
 }

@@ -17,6 +17,7 @@ use zstd::zstd_safe::{
 
 use crate::engine::format::Flaw;
 use crate::engine::format::record::{Encoding, Payload};
+use crate::engine::hash::xxh3_128;
 use crate::engine::storage::Bytes;
 
 /// No larger dictionary is written or accepted.
@@ -46,7 +47,7 @@ impl Dictionary {
 
     /// Tells dictionaries apart without comparing them each time.
     pub(crate) fn hash(&self) -> u128 {
-        *self.hash.get_or_init(|| twox_hash::XxHash3_128::oneshot(&self.bytes))
+        *self.hash.get_or_init(|| xxh3_128(&self.bytes))
     }
 
     /// Preparing copies the dictionary, which pays only from the second chunk on.

@@ -1,10 +1,11 @@
 //! Checksums. All are xxh3-64; the short ones also bind bytes to their place.
 
 use super::FileId;
+use crate::engine::hash::xxh3_64;
 
 #[inline]
 pub(crate) fn hash(bytes: &[u8]) -> u64 {
-    twox_hash::XxHash3_64::oneshot(bytes)
+    xxh3_64(bytes)
 }
 
 /// The checksum of `bytes` that lie at `offset` of `file`; anywhere else it fails.

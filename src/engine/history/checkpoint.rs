@@ -14,6 +14,7 @@ use crate::engine::format::range::KeyRange;
 use crate::engine::format::record::CommitRef;
 use crate::engine::format::wire::{self, Fields};
 use crate::engine::format::{Flaw, LayerId, Version};
+use crate::engine::hash::xxh3_128;
 use crate::engine::region::Region;
 use crate::engine::region::draft::Draft;
 use crate::engine::stamp::Stamp;
@@ -135,7 +136,7 @@ pub(crate) fn by_commit(commit: u64) -> Key {
 
 /// 95 bits of the name's hash, so that a name of any length takes the same room.
 pub(crate) fn by_name(name: &str) -> Key {
-    let hash = twox_hash::XxHash3_128::oneshot(name.as_bytes());
+    let hash = xxh3_128(name.as_bytes());
     Key::of_numbers(BY_NAME | (hash >> 64) as u64, hash as u64)
 }
 

@@ -1,14 +1,12 @@
 //! The buffered end of a file that is being written, and the hash of what is not yet synced.
 
-use std::hash::Hasher;
 use std::sync::Arc;
-
-use twox_hash::xxhash3_64::{DEFAULT_SECRET_LENGTH, RawHasher, SecretBuffer};
 
 use crate::engine::error::{Error, ErrorKind, Result};
 use crate::engine::format::node::NodeRef;
 use crate::engine::format::record::{self, Owner, Payload, RecordRef};
 use crate::engine::format::{BLOCK_LEN, FileId, checksum};
+use crate::engine::hash::Xxh3Default;
 use crate::engine::storage::File;
 use crate::limits::MAX_FILE_LEN;
 
@@ -21,23 +19,23 @@ pub(super) const MAX_TAIL_LEN: u64 = 2 << 20;
 pub(super) struct Tail {
     pub(super) start: u64,
     pub(super) end: u64,
-    hasher: RawHasher<&'static [u8; DEFAULT_SECRET_LENGTH]>,
+    hasher: Xxh3Default,
 }
 
 impl Tail {
     pub(super) fn empty(end: u64) -> Self {
-        Self { start: end, end, hasher: RawHasher::new(SecretBuffer::default()) }
+        Self { start: end, end, hasher: Xxh3Default::new() }
     }
 
     /// `None` once it is too long to be worth checking.
     pub(super) fn hash(&self) -> Option<u64> {
-        (self.end - self.start <= MAX_TAIL_LEN).then(|| self.hasher.finish())
+        (self.end - self.start <= MAX_TAIL_LEN).then(|| self.hasher.digest())
     }
 
     pub(super) fn add(&mut self, bytes: &[u8]) {
         self.end += bytes.len() as u64;
         if self.end - self.start <= MAX_TAIL_LEN {
-            self.hasher.write(bytes);
+            self.hasher.update(bytes);
         }
     }
 }

@@ -6,6 +6,7 @@ use std::path::Path;
 
 use super::kit::{self, Content};
 use super::workload::options;
+use crate::engine::hash::xxh3_64;
 use crate::engine::storage::simulated::Simulated;
 use crate::{Database, ErrorKind, Result};
 
@@ -19,7 +20,7 @@ pub struct State {
 pub fn digest(content: &Content) -> u64 {
     let mut hasher = DefaultHasher::new();
     for (address, (bytes, stamp)) in content {
-        (address, twox_hash::XxHash3_64::oneshot(bytes), stamp).hash(&mut hasher);
+        (address, xxh3_64(bytes), stamp).hash(&mut hasher);
     }
     hasher.finish()
 }

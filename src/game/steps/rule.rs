@@ -11,6 +11,7 @@ use super::cell::{Cell, Direction, Level, SWIM, Steps, WALK};
 use super::chunk::StepChunk;
 use super::source::{BoxError, StepSource};
 use super::terrain::{Column, Terrain};
+use crate::engine::hash::xxh3_64_with_seed;
 
 /// Raised whenever the same rule would bake the same terrain differently.
 const REVISION: u8 = 1;
@@ -80,7 +81,7 @@ impl StepRule {
     pub fn fingerprint(&self, terrain: u64) -> u64 {
         let Self { step_height, max_drop, headroom, wading_depth, cut_corners } = *self;
         let rule = [REVISION, step_height, max_drop, headroom, wading_depth, cut_corners.into()];
-        twox_hash::XxHash3_64::oneshot_with_seed(terrain, &rule)
+        xxh3_64_with_seed(&rule, terrain)
     }
 
     /// The source that bakes `terrain` by this rule. Its [`cell`](StepSource::cell) is the direct

@@ -8,6 +8,7 @@ use parking_lot::Mutex;
 
 use super::{BoxError, Column, Matter, Terrain};
 use crate::Position;
+use crate::engine::hash::xxh3_64_with_seed;
 use crate::voxel::{Block, Blocks, World};
 
 /// A column has 256 heights, and the top one is needed to stand on the highest block.
@@ -78,7 +79,7 @@ impl<'a> VoxelTerrain<'a> {
     pub fn fingerprint(&self) -> u64 {
         let blocks = (0..=u16::MAX).take(self.world.palette().names().len());
         let matters: Vec<u8> = blocks.map(|index| self.matter(Block::new(index)) as u8).collect();
-        twox_hash::XxHash3_64::oneshot_with_seed(self.world.reader().fingerprint(), &matters)
+        xxh3_64_with_seed(&matters, self.world.reader().fingerprint())
     }
 
     fn matter(&self, block: Block) -> Matter {

@@ -3,8 +3,6 @@
 use std::fmt;
 use std::sync::Arc;
 
-use twox_hash::XxHash3_64;
-
 use super::block_map::BlockMap;
 use super::edited_chunk::EditedChunk;
 use super::manifest::Manifest;
@@ -12,6 +10,7 @@ use super::shape::Shape;
 use super::{
     Block, BlockPosition, Blocks, Generator, Palette, SettingsError, Terrain, VoxelError, edits,
 };
+use crate::engine::hash::xxh3_64;
 use crate::{Chunk, Layer, Position};
 
 /// Reads any part of a [`World`](super::World) as it was last saved, with no streaming.
@@ -40,8 +39,7 @@ impl WorldReader {
             &manifest.block_names,
             map.palette.names(),
         );
-        let fingerprint =
-            XxHash3_64::oneshot(&postcard::to_stdvec(&sources).expect("strings always encode"));
+        let fingerprint = xxh3_64(&postcard::to_stdvec(&sources).expect("strings always encode"));
         Ok(Self { terrain, map: Arc::new(map), edits, fingerprint })
     }
 

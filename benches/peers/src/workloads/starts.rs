@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use regionstore::Position;
 use serde::{Deserialize, Serialize};
-use twox_hash::XxHash3_64;
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::Figure;
 use crate::Result;
@@ -107,6 +107,6 @@ fn start<S: Store>(setup: &Setup, positions: &[Position]) -> Result<Outcome> {
     let chunks = store.get_many(positions)?;
     let millis = start.elapsed().as_secs_f64() * 1e3;
     let usage = Usage::now()?.since(before);
-    let digest = digest(chunks.iter().map(|chunk| chunk.as_deref().map_or(0, XxHash3_64::oneshot)));
+    let digest = digest(chunks.iter().map(|chunk| chunk.as_deref().map_or(0, xxh3_64)));
     Ok(Outcome { millis, usage, digest })
 }

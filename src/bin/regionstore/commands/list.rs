@@ -2,7 +2,7 @@
 
 use regionstore::{Bounds, Layer};
 use serde_json::json;
-use twox_hash::XxHash3_64;
+use xxhash_rust::xxh3::xxh3_64;
 
 use crate::console::Console;
 use crate::failure::Result;
@@ -61,7 +61,7 @@ fn list(layer: &Layer, bounds: Bounds, console: &mut Console) -> Result {
     for entry in layer.iter_box(bounds) {
         let read = entry.and_then(|entry| Ok((entry.position(), entry.read()?)));
         if let Some((position, chunk)) = console.past_damage(read)? {
-            lines.push((position, chunk.len(), XxHash3_64::oneshot(&chunk), chunk.stamp()));
+            lines.push((position, chunk.len(), xxh3_64(&chunk), chunk.stamp()));
         }
     }
     lines.sort_unstable_by_key(|line| line.0);

@@ -2,7 +2,7 @@
 
 use regionstore::{Address, Database};
 use serde_json::json;
-use twox_hash::XxHash3_64;
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::checkpoints::checkpoint_json;
 use super::chunks::Place;
@@ -51,7 +51,7 @@ pub fn list_versions(db: &Database, address: &Address, console: &mut Console) ->
         let state = match console.past_damage(version.read())? {
             Some(Some(chunk)) => {
                 let (length, time) = (chunk.len(), chunk.stamp().time());
-                let hash = format!("{:016x}", XxHash3_64::oneshot(&chunk));
+                let hash = format!("{:016x}", xxh3_64(&chunk));
                 console.row(&[&name, &date, &length, &hash, &time], || {
                     json!({
                         "checkpoint": checkpoint, "state": "present",

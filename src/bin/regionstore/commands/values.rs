@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use regionstore::Address;
 use serde_json::json;
-use twox_hash::XxHash3_64;
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::log::list_versions;
 use crate::console::{Console, read_payload};
@@ -72,7 +72,7 @@ impl Value {
                     let read = entry.and_then(|entry| Ok((entry.name(), entry.read()?)));
                     let Some((name, value)) = console.past_damage(read)? else { continue };
                     let (length, time) = (value.len(), value.stamp().time());
-                    let hash = format!("{:016x}", XxHash3_64::oneshot(&value));
+                    let hash = format!("{:016x}", xxh3_64(&value));
                     console.row(
                         &[&name, &length, &hash, &time],
                         || json!({ "name": name, "length": length, "xxh3": hash, "time": time }),

@@ -6,11 +6,11 @@
 use std::collections::HashMap;
 
 use parking_lot::Mutex;
-use twox_hash::XxHash3_64;
 
 use super::Impostor;
 use super::mesh::Mesher;
 use super::surface::{Grid, Surface};
+use crate::engine::hash::xxh3_64;
 use crate::voxel::{Settings, VoxelError, WorldReader};
 use crate::{Batch, Database, Layer, LayerOptions, Position};
 
@@ -42,8 +42,7 @@ impl Impostors {
         settings: &Settings,
     ) -> Result<Self, VoxelError> {
         let step = settings.impostor_step();
-        let fingerprint =
-            XxHash3_64::oneshot(format!("{FORMAT} {step} {}", world.fingerprint()).as_bytes());
+        let fingerprint = xxh3_64(format!("{FORMAT} {step} {}", world.fingerprint()).as_bytes());
         // An entry is about a hundred bytes, too few to repay a decompression.
         let options = LayerOptions::new().compressed(false).cache(fingerprint).disk_cap(disk_cap);
         let layer = db.layer_with(name, options)?;
@@ -53,7 +52,7 @@ impl Impostors {
 
     pub fn get(&self, world: &WorldReader, position: Position) -> Result<Impostor, VoxelError> {
         let stored_edits = world.stored_edits(position)?;
-        let edits_hash = stored_edits.as_deref().map(XxHash3_64::oneshot);
+        let edits_hash = stored_edits.as_deref().map(xxh3_64);
         if let Some(surface) = self.cached(position, edits_hash)? {
             return Ok(self.mesher.mesh(&surface));
         }

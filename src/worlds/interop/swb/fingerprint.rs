@@ -1,11 +1,9 @@
 //! The fingerprint that a ModernUO server gives its map files.
 
-use std::hash::Hasher;
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
-use twox_hash::XxHash3_64;
-
+use crate::engine::hash::{Xxh3, xxh3_64_with_seed};
 use crate::interop::error::{InteropError, Result};
 use crate::interop::files::{entries, open_regular};
 
@@ -36,18 +34,18 @@ pub fn server_fingerprint(folder: impl AsRef<Path>, file_index: u32) -> Result<u
         return Err(InteropError::unknown_format(folder, "a folder with tiledata.mul or a map"));
     }
     let hashes = [tiles.map_or(Ok(0), |tiles| hash_files(&[tiles]))?, hash_files(&map)?];
-    Ok(XxHash3_64::oneshot_with_seed(SEED, hashes.map(u64::to_le_bytes).as_flattened()))
+    Ok(xxh3_64_with_seed(hashes.map(u64::to_le_bytes).as_flattened(), SEED))
 }
 
 fn hash_files(paths: &[PathBuf]) -> Result<u64> {
-    let mut hasher = XxHash3_64::with_seed(SEED);
+    let mut hasher = Xxh3::with_seed(SEED);
     for path in paths {
         let mut file = BufReader::with_capacity(1 << 18, open_regular(path)?.0);
         while let bytes @ [_, ..] = file.fill_buf().map_err(InteropError::io(path))? {
             let len = bytes.len();
-            hasher.write(bytes);
+            hasher.update(bytes);
             file.consume(len);
         }
     }
-    Ok(hasher.finish())
+    Ok(hasher.digest())
 }

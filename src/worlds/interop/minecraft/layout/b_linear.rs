@@ -7,10 +7,9 @@ use std::io::{self, Write};
 use std::ops::Range;
 use std::path::Path;
 
-use twox_hash::XxHash32;
-
 use super::held::{self, HeldRegion, ReadFields};
 use super::{LEVEL, Layout, NewRegion, len_field};
+use crate::engine::hash::xxh32;
 use crate::interop::error::{InteropError, Result};
 use crate::interop::minecraft::SLOTS;
 
@@ -82,7 +81,7 @@ fn read_slots(
             return Err(io::Error::other("a chunk's two lengths disagree"));
         }
         match content.payload(len)? {
-            payload if XxHash32::oneshot(seed, &payload) == hash => {
+            payload if xxh32(&payload, seed) == hash => {
                 region.add(slot, time, payload)?;
             }
             _ => region.mark_damaged([slot], "it fails its checksum"),
@@ -126,7 +125,7 @@ fn write_slots(region: &NewRegion, slots: Range<usize>) -> io::Result<Vec<u8>> {
         content.write_all(&len_field(SLOT_HEADER_LEN + payload.len())?)?;
         content.write_all(&len_field(payload.len())?)?;
         content.write_all(&entry.time.to_be_bytes())?;
-        content.write_all(&XxHash32::oneshot(SEED, &payload).to_be_bytes())?;
+        content.write_all(&xxh32(&payload, SEED).to_be_bytes())?;
         content.write_all(&payload)?;
     }
     content.finish()

@@ -4,11 +4,10 @@ use std::fs;
 use std::io::{self, Write};
 use std::path::Path;
 
-use twox_hash::XxHash64;
-
 use super::held::{self, HeldRegion, ReadFields};
 use super::linear::{self, SIGNATURE};
 use super::{LEVEL, Layout, NewRegion, len_field};
+use crate::engine::hash::xxh64;
 use crate::interop::error::{InteropError, Result};
 use crate::interop::minecraft::SLOTS;
 
@@ -96,7 +95,7 @@ fn read_header(file: &[u8]) -> io::Result<(Dialect, Vec<io::Result<&[u8]>>)> {
         let start = end;
         end = end.saturating_add(len);
         match held::part(rest, start..end)? {
-            frame if len == 0 || XxHash64::oneshot(0, frame) == hash => Ok(frame),
+            frame if len == 0 || xxh64(frame, 0) == hash => Ok(frame),
             _ => Err(io::Error::other("it fails its checksum")),
         }
     });
@@ -148,7 +147,7 @@ pub(super) fn write(region: &NewRegion, dialect: Dialect, path: &Path) -> io::Re
     let (mut table, mut frames) = (Vec::new(), Vec::new());
     for bucket in 0..dialect.buckets()? {
         let frame = write_bucket(region, dialect, bucket)?;
-        let hash = if frame.is_empty() { 0 } else { XxHash64::oneshot(0, &frame) };
+        let hash = if frame.is_empty() { 0 } else { xxh64(&frame, 0) };
         table.extend([&len_field(frame.len())?[..], &[LEVEL], &hash.to_be_bytes()].concat());
         frames.extend(frame);
     }

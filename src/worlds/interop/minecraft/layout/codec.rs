@@ -3,8 +3,8 @@
 use std::cell::RefCell;
 
 use libdeflater::{DecompressionError, Decompressor};
-use twox_hash::XxHash32;
 
+use crate::engine::hash::xxh32;
 use crate::interop::reader::Unpack;
 use crate::limits::MAX_CHUNK_LEN;
 
@@ -104,7 +104,7 @@ fn lz4_blocks(mut data: &[u8]) -> Result<Vec<u8>, String> {
             }
             _ => return Err(broken("has a broken header")),
         }
-        if XxHash32::oneshot(LZ4_SEED, &payload[start..]) & 0x0FFF_FFFF != checksum {
+        if xxh32(&payload[start..], LZ4_SEED) & 0x0FFF_FFFF != checksum {
             return Err(broken("fails its checksum"));
         }
         // Pumpkin writes no end block. The one byte more is what `read_stored` adds.

@@ -4,13 +4,12 @@
 //! So a sighting only counts if the files were read after the tick of their last change was over.
 
 use std::fs::Metadata;
-use std::hash::Hasher;
 use std::path::PathBuf;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use serde::{Deserialize, Serialize};
-use twox_hash::XxHash64;
 
+use crate::engine::hash::Xxh64;
 use crate::interop::error::Result;
 
 const FINE_TICK: Duration = Duration::from_millis(20);
@@ -67,19 +66,19 @@ pub(in crate::worlds::interop::mirror) fn read_steadily<T>(
 
 /// The sighting, and when the tick of the latest change is over.
 fn look(paths: &[PathBuf]) -> (Sighting, Duration) {
-    let (mut hasher, mut tick_ends) = (XxHash64::with_seed(0), Duration::ZERO);
+    let (mut hasher, mut tick_ends) = (Xxh64::new(0), Duration::ZERO);
     for path in paths {
         // A file that cannot be looked at cannot be read either, and reading reports it.
         let Ok(metadata) = path.metadata() else { continue };
         let times = [metadata.modified().map(since_epoch).unwrap_or_default(), changed(&metadata)];
-        hasher.write(path.file_name().unwrap_or_default().as_encoded_bytes());
-        hasher.write(&metadata.len().to_le_bytes());
-        times.iter().for_each(|time| hasher.write(&time.as_nanos().to_le_bytes()));
+        hasher.update(path.file_name().unwrap_or_default().as_encoded_bytes());
+        hasher.update(&metadata.len().to_le_bytes());
+        times.iter().for_each(|time| hasher.update(&time.as_nanos().to_le_bytes()));
         let is_coarse = times.iter().all(|time| time.subsec_nanos() == 0);
         let tick = if is_coarse { COARSE_TICK } else { FINE_TICK };
         tick_ends = tick_ends.max(times[0].max(times[1]).saturating_add(tick));
     }
-    (Sighting(hasher.finish().to_le_bytes()), tick_ends)
+    (Sighting(hasher.digest().to_le_bytes()), tick_ends)
 }
 
 /// Unlike the time of modification, no program can set this back.

@@ -4,8 +4,7 @@
 use std::io::{Read, Write};
 use std::path::Path;
 
-use twox_hash::XxHash3_128;
-
+use crate::engine::hash::xxh3_128;
 use crate::interop::error::{InteropError, Result};
 use crate::interop::mirror::RECORDS_PREFIX;
 use crate::interop::mirror::path::InnerPath;
@@ -172,5 +171,5 @@ fn set(tx: &mut Transaction, name: &str, bytes: Option<&[u8]>) -> Result<bool> {
 }
 
 fn hash(name: &[u8]) -> String {
-    format!("{:032x}", XxHash3_128::oneshot(name))
+    format!("{:032x}", xxh3_128(name))
 }

@@ -7,11 +7,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use twox_hash::XxHash3_64;
-
 use super::edits::{Earlier, Edits};
 use super::layers::{Context, Outcome, emptied};
 use super::report::MAX_PROBLEMS;
+use crate::engine::hash::xxh3_64_with_seed;
 use crate::interop::error::{InteropError, Result};
 use crate::interop::luanti::world::Map;
 use crate::interop::mirror::source::sighting::read_steadily;
@@ -182,7 +181,7 @@ fn put(
 /// A sum, so that the order of the rows does not count.
 fn add(digest: &mut Option<u64>, block: &Packed) {
     let seed = block.position.iter().fold(0, |seed, axis| seed << 8 | (axis & 255) as u64);
-    let hash = XxHash3_64::oneshot_with_seed(seed, &block.bytes);
+    let hash = xxh3_64_with_seed(&block.bytes, seed);
     *digest = digest.map(|sum| sum.wrapping_add(hash));
 }
 

@@ -3,10 +3,9 @@
 //! The database keeps a digest of each chunk as the file holds it, so that only chunks that have
 //! changed are decompressed.
 
-use twox_hash::XxHash3_64;
-
 use super::edits::{Earlier, Edits};
 use super::layers::{Context, Outcome, emptied};
+use crate::engine::hash::xxh3_64_with_seed;
 use crate::interop::error::{InteropError, Result};
 use crate::interop::minecraft::layout::Layout;
 use crate::interop::minecraft::names::Area;
@@ -115,8 +114,7 @@ fn changed_chunk(
     known: Digest,
 ) -> Result<Option<(Packed, Digest)>> {
     let Some(packed) = region.packed(slot)? else { return Ok(None) };
-    let digest =
-        XxHash3_64::oneshot_with_seed(packed.stamp.time(), &packed.bytes).max(1).to_le_bytes();
+    let digest = xxh3_64_with_seed(&packed.bytes, packed.stamp.time()).max(1).to_le_bytes();
     if digest == known {
         return Ok(None);
     }

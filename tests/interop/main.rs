@@ -26,5 +26,6 @@ mod rollback;
 mod shell;
 mod snapshot;
 mod snapshot_doubts;
+mod snapshot_frozen;
 mod trim;
 mod worlds;

@@ -87,8 +87,9 @@ fn a_region_that_changes_while_it_is_read_is_read_again() {
         }
     });
     let db = Options::new().threads(1).open(regionstore::Place::Memory).unwrap();
-    let report = mirror::update(&db, shell.path("world"), UpdateOptions::new().progress(&progress));
-    assert!(report.unwrap().problems().is_empty());
+    let report =
+        mirror::update(&db.with_progress(&progress), shell.path("world"), UpdateOptions::new());
+    assert!(report.unwrap().problems.is_empty());
     let stored = |x| db.layer("region").unwrap().get([x, 0, 0]).unwrap().map(|it| it.to_vec());
     let new = |x| Some(terrain([x, 0], "new"));
     assert_eq!([0, 1, 2].map(stored), [new(0), new(1), None]);
@@ -107,7 +108,8 @@ fn a_cancelled_update_changes_nothing() {
             cancel.cancel()
         }
     });
-    mirror::update(&db, shell.path("world"), UpdateOptions::new().progress(&progress)).unwrap_err();
+    mirror::update(&db.with_progress(&progress), shell.path("world"), UpdateOptions::new())
+        .unwrap_err();
     assert_eq!(
         (crate::kit::listing(&db.snapshot()), crate::kit::checkpoints(&db).len()),
         (before, 1)

@@ -43,11 +43,11 @@ impl Snapshot {
         let options = self.exclude.iter().fold(options, UpdateOptions::exclude);
         let report = open.create(&self.db, |db| {
             let work = LongWork::start("reading");
-            let report = mirror::update(db, &self.world, options.progress(&work.progress))?;
+            let report = mirror::update(&db.with_progress(&work.progress), &self.world, options)?;
             drop(work);
             // Before the sealing that follows, which may fail.
-            report.warnings().iter().for_each(warn);
-            report.problems().iter().for_each(warn);
+            report.warnings.iter().for_each(warn);
+            report.problems.iter().for_each(warn);
             Ok(report)
         })?;
 
@@ -55,26 +55,26 @@ impl Snapshot {
             format!("  {}: {written} new or changed, {removed} removed", count(all, noun))
         };
         let mut lines = vec![
-            format!("Made the checkpoint {}", report.checkpoint()),
-            line(report.chunks(), "chunk", report.chunks_written(), report.chunks_removed()),
-            line(report.files(), "other file", report.files_written(), report.files_removed()),
+            format!("Made the checkpoint {}", report.checkpoint),
+            line(report.chunks, "chunk", report.chunks_written, report.chunks_removed),
+            line(report.files, "other file", report.files_written, report.files_removed),
         ];
-        if !report.problems().is_empty() {
+        if !report.problems.is_empty() {
             console.found_damage();
-            let problems = count(report.problems().len() as u64, "problem");
+            let problems = count(report.problems.len() as u64, "problem");
             lines.push(format!("{problems}, named above; what was not read is kept as it was"));
         }
         let json = json!({
-            "checkpoint": report.checkpoint(),
-            "chunks": report.chunks(),
-            "chunks_written": report.chunks_written(),
-            "chunks_removed": report.chunks_removed(),
-            "files": report.files(),
-            "files_written": report.files_written(),
-            "files_removed": report.files_removed(),
-            "files_read": report.files_read(),
-            "problems": report.problems().iter().map(ToString::to_string).collect::<Value>(),
-            "warnings": notices_json(report.warnings()),
+            "checkpoint": report.checkpoint,
+            "chunks": report.chunks,
+            "chunks_written": report.chunks_written,
+            "chunks_removed": report.chunks_removed,
+            "files": report.files,
+            "files_written": report.files_written,
+            "files_removed": report.files_removed,
+            "files_read": report.files_read,
+            "problems": report.problems.iter().map(ToString::to_string).collect::<Value>(),
+            "warnings": notices_json(&report.warnings),
         });
         console.report(lines, json);
         Ok(())

@@ -107,6 +107,18 @@ impl<'a> Identity<'a> {
         let suffix = BUILT_IN.iter().find(|known| known.0 == dimension).map_or("", |known| known.2);
         Self { world: world.strip_suffix(suffix).unwrap_or(world), dimension }
     }
+
+    /// From 26.1 Paper keeps a further world `NAME` as the main world's dimension `minecraft:NAME`.
+    fn was_moved_to(&self, new: &Self) -> bool {
+        let is_built_in = |it: &Self| BUILT_IN.iter().any(|known| known.0 == it.dimension);
+        let (server, name) = split(self.world);
+        let suffix = BUILT_IN.iter().find(|known| known.0 == self.dimension).map(|known| known.2);
+        // The name of a Nether or an End may have had its suffix, or not.
+        let is_called = |end| new.dimension.eq_ignore_ascii_case(&format!("minecraft:{name}{end}"));
+        !is_built_in(new)
+            && server == split(new.world).0
+            && suffix.is_some_and(|suffix| is_called(suffix) || is_called(""))
+    }
 }
 
 fn is_numbered(name: &str) -> bool {
@@ -135,7 +147,9 @@ pub(super) fn is_terrain(layer: &str) -> bool {
 /// Whether two layers hold the same part of the same dimension.
 pub(super) fn are_same_part(one: &str, other: &str) -> bool {
     let [one, other] = [one, other].map(split);
-    one.1 == other.1 && Identity::of(one.0) == Identity::of(other.0)
+    let is_same_kind = one.1 == other.1;
+    let [one, other] = [one.0, other.0].map(Identity::of);
+    is_same_kind && (one == other || one.was_moved_to(&other) || other.was_moved_to(&one))
 }
 
 /// The folders in which versions of the game before and from 26.1 keep a layer of its own.

@@ -83,8 +83,7 @@ fn refuse_later_parts(job: &Job, manifest: &Manifest, folder: &InnerPath) -> Res
     for part in ["entities", "poi"].map(|kind| folder.parent().join(kind)) {
         let is_it =
             |layer: &LayerRecord| matches!(layer, LayerRecord::Regions(it) if it.path == part);
-        let is_known = manifest.layers.values().any(is_it)
-            || manifest.excluded.iter().any(|excluded| excluded.is_within(&part));
+        let is_known = manifest.layers.values().any(is_it) || manifest.has_gap_in(&part);
         let path = part.under(job.destination)?;
         if !is_known && has_regions(&path) {
             return Err(InteropError::Unsupported {

@@ -10,14 +10,15 @@
 //!
 //! let db = regionstore::Database::open("world.db")?;
 //! let report = mirror::update(&db, "server/world", UpdateOptions::new())?;
-//! for problem in report.problems() {
+//! for problem in &report.problems {
 //!     eprintln!("{problem}");
 //! }
-//! mirror::export(&db, "world-copy", ExportOptions::new().checkpoint(report.checkpoint()))?;
+//! mirror::export(&db, "world-copy", ExportOptions::new().checkpoint(&report.checkpoint))?;
 //! # Ok::<(), regionstore::interop::InteropError>(())
 //! ```
 
 mod dimension;
+mod exclusions;
 mod export;
 mod path;
 mod rollback;

@@ -74,8 +74,8 @@ pub fn roll_back(
     if !options.dry_run && !plan.is_empty() {
         let before = carry_out(db, &view, &plan, &request, None, progress)?;
         let not_kept = |problem| Notice::new(world, format!("before the rollback, {problem}"));
-        report.warnings.extend(before.problems().iter().map(not_kept));
-        report.undo_checkpoint = Some(before.checkpoint().into());
+        report.warnings.extend(before.problems.iter().map(not_kept));
+        report.undo_checkpoint = Some(before.checkpoint);
     }
     plan.describe(&mut report);
     Ok(report)
@@ -101,9 +101,8 @@ impl View {
     /// The folder for a layer that has no files now.
     fn place_for(&self, layer: &str) -> Result<PathBuf> {
         let listing = &self.survey.listing;
-        let inner = InnerPath::of(Path::new(layer)).filter(|inner| {
-            !listing.hides(inner) && !self.manifest.excluded.iter().any(|it| inner.is_within(it))
-        });
+        let inner = InnerPath::of(Path::new(layer))
+            .filter(|inner| !listing.hides(inner) && !self.manifest.excluded.covers(inner));
         match inner.filter(|inner| !matches!(listing.nodes.get(inner), Some(Node::Link(_)))) {
             Some(inner) => inner.under(self.root()),
             None => {
@@ -145,11 +144,8 @@ fn carry_out(
     first_undo: Option<&NotedCheckpoint>,
     progress: &Progress,
 ) -> Result<UpdateReport> {
-    let mut options = UpdateOptions::new().before_rollback().progress(progress);
-    for path in &view.manifest.excluded {
-        options = options.exclude(path.relative()?);
-    }
-    let before = update(db, view.root(), options)?;
+    let options = UpdateOptions::new().before_rollback();
+    let before = update(&db.with_progress(progress), view.root(), options)?;
     match plan {
         Plan::Map(plan) => plan.carry_out(progress)?,
         Plan::Regions(plan) => {
@@ -160,7 +156,7 @@ fn carry_out(
                 checkpoint: NotedCheckpoint::of(db, request.checkpoint)?,
                 undo: match first_undo {
                     Some(first) => first.clone(),
-                    None => NotedCheckpoint::of(db, before.checkpoint())?,
+                    None => NotedCheckpoint::of(db, &before.checkpoint)?,
                 },
                 terrain: plan.terrain.clone(),
                 corners: [request.bounds.min(), request.bounds.max()],

@@ -62,8 +62,7 @@ impl RegionsPlan {
             };
             let earlier = then.layer(&name);
             let listing = &view.survey.listing;
-            let mut hidden =
-                listing.hidden.iter().filter_map(|inner| inner.under(view.root()).ok());
+            let mut hidden = listing.hidden().filter_map(|inner| inner.under(view.root()).ok());
             if let Some(hidden) = hidden.find(|hidden| hidden.parent() == Some(&path)) {
                 let cause = "it cannot be read, and a rollback might hide it; mend or remove it";
                 return Err(InteropError::io(&hidden)(std::io::Error::other(cause)));

@@ -8,7 +8,9 @@ use std::path::{Path, PathBuf};
 use crate::interop::error::{InteropError, Result};
 use crate::interop::files::entries;
 use crate::interop::minecraft::session::LOCK_FILE;
+use crate::interop::mirror::exclusions::Exclusions;
 use crate::interop::mirror::path::InnerPath;
+use crate::interop::mirror::store::manifest::Gap;
 use crate::interop::notice::Notice;
 
 /// Far past any real world, and short of what would exhaust the stack.
@@ -25,30 +27,44 @@ pub(in crate::worlds::interop::mirror) enum Node {
     File(PathBuf),
 }
 
+#[derive(Default)]
 pub(in crate::worlds::interop::mirror) struct Listing {
     pub root: PathBuf,
     pub real_root: PathBuf,
     pub nodes: BTreeMap<InnerPath, Node>,
-    /// What is or lies at these paths is unknown.
-    pub hidden: Vec<InnerPath>,
+    /// What is there and is not listed, and why.
+    pub gaps: BTreeMap<InnerPath, Gap>,
+    pub folder_modes: BTreeMap<InnerPath, u32>,
     pub problems: Vec<InteropError>,
     pub warnings: Vec<Notice>,
 }
 
 impl Listing {
     /// Leaves out the `excluded` paths, and the database, which may lie in the folder.
-    pub fn of(root: &Path, excluded: &[InnerPath], database: &Path) -> Result<Self> {
+    pub fn of(root: &Path, excluded: &Exclusions, database: &Path) -> Result<Self> {
         let real_root = root.canonicalize().map_err(InteropError::io(root))?;
-        let (real, (nodes, hidden, problems, warnings)) = (real_root.clone(), Default::default());
-        let listing = Self { root: root.into(), real_root, nodes, hidden, problems, warnings };
+        let real = real_root.clone();
+        let listing = Self { root: root.into(), real_root, ..Self::default() };
         let database = database.canonicalize().ok();
         let mut walk = Walk { listing, excluded, database, outside: HashMap::new() };
         walk.folder([root, &real], &InnerPath::default(), 0)?;
         Ok(walk.listing)
     }
 
+    /// What could not be read.
+    pub fn hidden(&self) -> impl Iterator<Item = &InnerPath> {
+        self.gaps.iter().filter(|(_, gap)| **gap == Gap::Unreadable).map(|(path, _)| path)
+    }
+
+    /// Whether `path`, or a folder above it, could not be read.
     pub fn hides(&self, path: &InnerPath) -> bool {
-        self.hidden.iter().any(|hidden| path.is_within(hidden))
+        path.ancestors().any(|it| self.gaps.get(&it) == Some(&Gap::Unreadable))
+    }
+
+    /// Whether that holds of `folder` or of anything in it.
+    pub fn hides_any_of(&self, folder: &InnerPath) -> bool {
+        let mut inside = self.gaps.range(folder.join("")..).take_while(|it| it.0.is_within(folder));
+        self.hides(folder) || inside.any(|(_, gap)| *gap == Gap::Unreadable)
     }
 
     /// Whether there is a folder at `path` with anything in it.
@@ -58,9 +74,20 @@ impl Listing {
     }
 }
 
+/// Unix permissions, if this is such a system. Only a folder's include the bits above `0o777`.
+pub(in crate::worlds::interop::mirror) fn mode_of(path: &Path) -> Option<u32> {
+    #[cfg(unix)]
+    return path.metadata().ok().map(|metadata| {
+        let kept_bits = if metadata.is_dir() { 0o3777 } else { 0o777 };
+        std::os::unix::fs::MetadataExt::mode(&metadata) & kept_bits
+    });
+    #[cfg(not(unix))]
+    return None.filter(|_| path.exists());
+}
+
 struct Walk<'a> {
     listing: Listing,
-    excluded: &'a [InnerPath],
+    excluded: &'a Exclusions,
     database: Option<PathBuf>,
     /// Folders outside the root that links have led to, and where each is listed.
     outside: HashMap<PathBuf, InnerPath>,
@@ -74,18 +101,22 @@ impl Walk<'_> {
             return Err(InteropError::io(path)(io::Error::other(cause)));
         }
         let mut entries = entries(path)?;
+        self.listing.folder_modes.extend(mode_of(path).map(|mode| (inner.clone(), mode)));
         entries.sort_by_cached_key(DirEntry::file_name);
         for entry in entries {
             let (name, inner) = (entry.file_name(), inner.join(entry.file_name()));
             let is_ours = name.as_encoded_bytes().starts_with(WORK_PREFIX.as_bytes());
-            let is_litter = name == LOCK_FILE || name == "lost+found";
-            if is_ours || is_litter || self.excluded.contains(&inner) {
+            if is_ours || name == LOCK_FILE {
+                continue;
+            } else if self.excluded.covers(&inner) {
+                self.listing.gaps.insert(inner, Gap::Excluded);
                 continue;
             }
             match self.node(&entry, real, &inner, depth) {
-                Ok(node) => self.listing.nodes.extend(node.map(|node| (inner, node))),
+                Ok(Some(node)) => _ = self.listing.nodes.insert(inner, node),
+                Ok(None) => _ = self.listing.gaps.insert(inner, Gap::Skipped),
                 Err(error) => {
-                    self.listing.hidden.push(inner);
+                    self.listing.gaps.insert(inner, Gap::Unreadable);
                     self.listing.problems.push(error);
                 }
             }
@@ -101,6 +132,9 @@ impl Walk<'_> {
         depth: usize,
     ) -> Result<Option<Node>> {
         let path = entry.path();
+        if entry.file_name() == "lost+found" {
+            return Ok(None);
+        }
         let mut kind = entry.file_type().map_err(InteropError::io(&path))?;
         let is_link = kind.is_symlink();
         if is_link {

@@ -28,6 +28,11 @@ pub(in crate::worlds::interop::mirror) fn seeds(listing: &Listing) -> BTreeMap<I
         let Node::File(path) = node else { return None };
         let seed = match inner.name() {
             "level.dat" => minecraft_seed(path.parent()?)?.to_string(),
+            // Paper keeps each further world as a dimension with a seed of its own.
+            "world_gen_settings.dat" if inner.as_bytes().ends_with(PLACES[0].0.as_bytes()) => {
+                let seed = minecraft_seed(path.ancestors().nth(3)?)?;
+                return Some((inner.parent().parent().parent(), seed.to_string()));
+            }
             "map_meta.txt" => setting(path, "seed").ok()??,
             _ => return None,
         };
@@ -47,6 +52,15 @@ fn minecraft_seed(world: &Path) -> Option<i64> {
         }
         compound.get(last)?.integer()
     })
+}
+
+/// The seed of the innermost world that holds `path`, and that world's folder.
+#[allow(dead_code)]
+pub(in crate::worlds::interop::mirror) fn around<'a>(
+    seeds: &'a BTreeMap<InnerPath, String>,
+    path: &InnerPath,
+) -> Option<(&'a InnerPath, &'a String)> {
+    path.ancestors().chain([InnerPath::default()]).find_map(|world| seeds.get_key_value(&world))
 }
 
 /// Says how the seeds of two states of a folder differ, if they do.

@@ -9,24 +9,43 @@ use std::ffi::OsStr;
 use serde::{Deserialize, Serialize};
 
 use super::blob::Blob;
-use crate::interop::error::Result;
+use super::first_manifest::{self, FirstManifest};
+use crate::interop::error::{InteropError, Result};
 use crate::interop::minecraft::layout::Layout;
 use crate::interop::minecraft::names::{Area, FileName};
+use crate::interop::mirror::exclusions::Exclusions;
 use crate::interop::mirror::path::InnerPath;
 use crate::interop::mirror::source::sighting::Sighting;
 use crate::{Error, ErrorKind, Snapshot, Transaction};
 
-const VERSION: u8 = 1;
+const VERSION: u8 = 2;
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(in crate::worlds::interop::mirror) struct Manifest {
     /// Where the folder was, as that system spelt it.
     pub source: String,
-    pub excluded: Vec<InnerPath>,
-    /// Each world's seed, by its folder.
+    pub excluded: Exclusions,
+    /// What the folder had, but was not read. Ask [`gap`](Self::gap) about a path.
+    pub gaps: BTreeMap<InnerPath, Gap>,
+    /// Each world's own seed, by its folder.
     pub seeds: BTreeMap<InnerPath, String>,
+    /// Unix permissions of the folders, the root among them, and of the files of chunks.
+    pub modes: BTreeMap<InnerPath, u32>,
+    /// The links whose targets are stored as copies, and where each led.
+    pub followed_links: BTreeMap<InnerPath, String>,
     pub layers: BTreeMap<String, LayerRecord>,
     pub items: BTreeMap<InnerPath, Item>,
+}
+
+/// Why a checkpoint cannot say what was at a path or under it. That it lacks something there does
+/// not mean that it did not exist.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(in crate::worlds::interop::mirror) enum Gap {
+    Excluded,
+    /// It could not be read, or had vanished unconfirmed. What is stored there is older.
+    Unreadable,
+    /// It is nothing to store, such as a socket, `lost+found` or the database itself.
+    Skipped,
 }
 
 /// Anything in the folder but a file of chunks.
@@ -98,15 +117,31 @@ impl Manifest {
     /// `None` if the database has no mirror.
     pub fn load(snapshot: &Snapshot) -> Result<Option<Self>> {
         let Some(bytes) = Blob::manifest().load(&snapshot.values())? else { return Ok(None) };
-        let (kind, cause) = match bytes.split_first() {
-            Some((&VERSION, rest)) => match postcard::from_bytes(rest) {
-                Ok(manifest) => return Ok(Some(manifest)),
-                Err(error) => (ErrorKind::Damaged, format!("is broken ({error})")),
-            },
-            Some((1.., _)) => (ErrorKind::Newer, "is of a later release; upgrade".into()),
-            _ => (ErrorKind::Damaged, "has no version".into()),
+        let decoded = match bytes.split_first() {
+            Some((&VERSION, rest)) => postcard::from_bytes(rest),
+            Some((&first_manifest::VERSION, rest)) => {
+                postcard::from_bytes::<FirstManifest>(rest).map(Self::from)
+            }
+            Some((1.., _)) => {
+                return Err(fault(ErrorKind::Newer, "is of a later release; upgrade"));
+            }
+            _ => return Err(fault(ErrorKind::Damaged, "has no version")),
         };
-        Err(Error::new(kind, format!("the mirror's manifest {cause}")).into())
+        decoded
+            .map(Some)
+            .map_err(|error| fault(ErrorKind::Damaged, &format!("is broken ({error})")))
+    }
+
+    /// Why it cannot say what was at `path`, which need not have existed.
+    pub fn gap(&self, path: &InnerPath) -> Option<Gap> {
+        let excluded = self.excluded.covers(path).then_some(Gap::Excluded);
+        excluded.or_else(|| path.ancestors().find_map(|it| self.gaps.get(&it).copied()))
+    }
+
+    /// Whether there is a gap at `folder`, above it or anywhere in it.
+    pub fn has_gap_in(&self, folder: &InnerPath) -> bool {
+        let first_inside = self.gaps.range(folder.join("")..).next();
+        self.gap(folder).is_some() || first_inside.is_some_and(|(it, _)| it.is_within(folder))
     }
 
     pub fn save(&self, tx: &mut Transaction) -> Result<()> {
@@ -123,6 +158,10 @@ impl Manifest {
             }
         }
     }
+}
+
+fn fault(kind: ErrorKind, cause: &str) -> InteropError {
+    Error::new(kind, format!("the mirror's manifest {cause}")).into()
 }
 
 pub(in crate::worlds::interop::mirror) fn encode(

@@ -2,4 +2,5 @@
 
 pub(super) mod blob;
 pub(super) mod checkpoints;
+mod first_manifest;
 pub(super) mod manifest;

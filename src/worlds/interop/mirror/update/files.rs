@@ -10,11 +10,11 @@ use crate::interop::files::{open_regular, read_start};
 use crate::interop::luanti::connect::{SIDE_FILES, copy_consistently};
 use crate::interop::luanti::world::SIGNATURE;
 use crate::interop::mirror::path::InnerPath;
-use crate::interop::mirror::source::listing::{Listing, Node};
+use crate::interop::mirror::source::listing::{Listing, Node, mode_of};
 use crate::interop::mirror::source::sighting::{Sighting, Steadiness, read_steadily, since_epoch};
 use crate::interop::mirror::source::survey::with_journals;
 use crate::interop::mirror::store::blob::{Blob, Stored};
-use crate::interop::mirror::store::manifest::{FileRecord, Item};
+use crate::interop::mirror::store::manifest::{FileRecord, Gap, Item};
 
 const ATTEMPTS: u32 = 3;
 
@@ -66,7 +66,7 @@ fn update_file(run: &mut Run, inner: &InnerPath, path: &Path) -> Result<()> {
     let record = if sighting.is_some_and(|seen| seen == Sighting::of(&with_journals(path))) {
         last.cloned()
     } else {
-        run.options.progress.advance(1)?;
+        run.progress.advance(1)?;
         run.report.files_read += 1;
         let blob = Blob::of_file(inner);
         match store(run, &blob, path) {
@@ -82,6 +82,7 @@ fn update_file(run: &mut Run, inner: &InnerPath, path: &Path) -> Result<()> {
                 // A server makes and deletes temporary files all the time.
                 if last.is_some() || path.exists() {
                     run.report.add_problems([error]);
+                    run.next.gaps.insert(inner.clone(), Gap::Unreadable);
                 }
                 last.map(|last| FileRecord { sighting: None, ..last.clone() })
             }
@@ -117,10 +118,7 @@ fn store(run: &mut Run, blob: &Blob, path: &Path) -> Result<(FileRecord, bool)> 
         run.report.add_problems([InteropError::io(path)(io::Error::other(cause))]);
     }
     let metadata = path.metadata().map_err(InteropError::io(path))?;
-    #[cfg(unix)]
-    let mode = Some(std::os::unix::fs::MetadataExt::mode(&metadata) & 0o777);
-    #[cfg(not(unix))]
-    let mode = None;
+    let mode = mode_of(path);
     let modified = metadata.modified().map(since_epoch).unwrap_or_default().as_millis() as u64;
     let (len, sighting) = (len.unwrap_or(0), steadiness.sighting());
     Ok((FileRecord { len, modified, mode, sighting }, is_changed))

@@ -14,7 +14,7 @@ use crate::interop::mirror::source::sighting::{Sighting, Steadiness};
 use crate::interop::mirror::source::survey::{LayerSource, RegionSource, Survey, with_journals};
 use crate::interop::mirror::store::blob::Blob;
 use crate::interop::mirror::store::manifest::{
-    LayerRecord, MapRecord, Reading, RegionFolder, RegionRecord,
+    Gap, LayerRecord, MapRecord, Reading, RegionFolder, RegionRecord,
 };
 use crate::interop::notice::Notice;
 use crate::{Bounds, ErrorKind, Layer, Values};
@@ -149,7 +149,7 @@ fn keep_or_remove(
     leftovers: &mut Leftovers,
 ) -> Result<()> {
     let (listing, path) = (&survey.listing, last.path());
-    let is_hidden = listing.hidden.iter().any(|it| path.is_within(it) || it.is_within(path));
+    let is_hidden = listing.hides_any_of(path);
     let mut new_layers = survey.layers.keys().filter(|new| !run.last.layers.contains_key(*new));
     let has_moved = new_layers.any(|new| are_same_part(name, new));
     let has_chunks = run.before.find_layer(name).is_some_and(|it| it.iter().next().is_some());
@@ -173,7 +173,9 @@ fn keep_or_remove(
         let holds_layer =
             |it: &InnerPath| survey.layers.values().any(|new| new.path().is_within(it));
         let gone = path.ancestors().take_while(|it| !listing.has_content(it) && !holds_layer(it));
-        leftovers.kept_folders.extend(gone.last());
+        let gone = gone.last();
+        run.next.gaps.insert(gone.as_ref().unwrap_or(path).clone(), Gap::Unreadable);
+        leftovers.kept_folders.extend(gone);
     }
     let mut kept = last.clone();
     kept.readings().into_iter().for_each(|reading| *reading = reading.kept());
@@ -243,7 +245,7 @@ fn read_all<T: Sync, R: Send>(
     tasks: &[(Layer, T)],
     read: impl Fn(&T, &mut Edits) -> Result<R> + Sync,
 ) -> Result<Vec<R>> {
-    let means = (run.db.threads(), &run.options.progress);
+    let means = (run.db.threads(), &run.progress);
     let (outcomes, tallies): (_, Vec<_>) =
         edits::apply_all(&mut run.tx, tasks, means, read)?.into_iter().unzip();
     tallies.into_iter().for_each(|tally| run.report.chunk_tally += tally);

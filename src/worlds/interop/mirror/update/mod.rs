@@ -8,12 +8,14 @@ mod edits;
 mod files;
 mod layers;
 mod map;
+mod records;
 mod region;
 mod report;
 
 use std::io;
 use std::path::{Path, PathBuf};
 
+use self::report::Findings;
 pub use self::report::UpdateReport;
 use super::path::InnerPath;
 use super::rollback::journal::Journal;
@@ -33,7 +35,6 @@ pub struct UpdateOptions {
     read_everything: bool,
     confirmed: bool,
     excluded: Vec<PathBuf>,
-    progress: Progress,
     occasion: Occasion,
 }
 
@@ -61,11 +62,6 @@ impl UpdateOptions {
         self
     }
 
-    /// Counts the chunks and files that are read on `progress`, and stops if it is cancelled.
-    pub fn progress(self, progress: &Progress) -> Self {
-        Self { progress: progress.clone(), ..self }
-    }
-
     pub(super) fn before_rollback(self) -> Self {
         Self { occasion: Occasion::BeforeRollback, ..self }
     }
@@ -91,7 +87,6 @@ pub fn update(
     if !root.metadata().map_err(InteropError::io(root))?.is_dir() {
         return Err(foreign::not_a_folder(root));
     }
-    let excluded = inner_paths(root, &options.excluded)?;
     let before = db.snapshot();
     let mut last = Manifest::load(&before)?.unwrap_or_default();
     let is_trusted =
@@ -99,6 +94,8 @@ pub fn update(
     if !is_trusted {
         last.forget_what_was_seen();
     }
+    let mut excluded = last.excluded.clone();
+    inner_paths(root, &options.excluded)?.into_iter().for_each(|path| excluded.add(path));
     let mut survey = Survey::of(Listing::of(root, &excluded, db.path())?, &last);
     let next = Manifest {
         source: survey.listing.real_root.to_string_lossy().into(),
@@ -110,22 +107,20 @@ pub fn update(
         checkpoints::make(db, Occasion::BeforeFirstUpdate)?;
     }
 
-    let mut report = UpdateReport::of(&mut survey.listing);
+    let mut report = Findings::of(&mut survey.listing);
     if options.occasion == Occasion::Update {
         report.add_problems(Journal::unfinished(root));
     }
-    options.progress.start(0);
+    let progress = db.progress();
+    progress.start(0);
     let (tx, options) = (db.write()?, &options);
-    let mut run = Run { db, tx, before, last: &last, next, is_trusted, options, report };
+    let mut run = Run { db, tx, before, last: &last, next, is_trusted, options, progress, report };
     let leftovers = layers::update(&mut run, &survey)?;
     files::update(&mut run, &survey.listing, &leftovers)?;
     doubts::check_changes(&run, &survey, &leftovers)?;
+    records::complete(&mut run, &survey);
 
-    let Run { mut tx, mut next, mut report, .. } = run;
-    // A seed that cannot be read tonight must still unmask another world tomorrow.
-    for (world, seed) in last.seeds.iter().filter(|_| !options.confirmed) {
-        next.seeds.entry(world.clone()).or_insert_with(|| seed.clone());
-    }
+    let Run { mut tx, mut next, report, .. } = run;
     if next != last {
         next.save(&mut tx)?;
     }
@@ -133,8 +128,7 @@ pub fn update(
     for name in last.layers.keys().filter(|name| !next.layers.contains_key(*name)) {
         db.drop_layer(name)?;
     }
-    report.finish(&mut next, checkpoints::make(db, options.occasion)?);
-    Ok(report)
+    Ok(report.finish(&mut next, checkpoints::make(db, options.occasion)?))
 }
 
 /// One update under way.
@@ -147,7 +141,8 @@ struct Run<'a> {
     /// The database is as `last` says.
     is_trusted: bool,
     options: &'a UpdateOptions,
-    report: UpdateReport,
+    progress: Progress,
+    report: Findings,
 }
 
 fn inner_paths(root: &Path, paths: &[PathBuf]) -> Result<Vec<InnerPath>> {
@@ -156,6 +151,7 @@ fn inner_paths(root: &Path, paths: &[PathBuf]) -> Result<Vec<InnerPath>> {
         let relative = path.strip_prefix(root).ok().filter(|_| !root.join(path).exists());
         let inner = InnerPath::of(relative.unwrap_or(path));
         let inner = inner.or_else(|| InnerPath::of(path.strip_prefix(root).ok()?));
+        let inner = inner.filter(|inner| !inner.is_root());
         let cause = "only what is inside the source can be excluded; give its path from there";
         inner.ok_or_else(|| InteropError::io(path)(io::Error::other(cause)))
     };

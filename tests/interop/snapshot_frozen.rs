@@ -1,0 +1,74 @@
+//! What `snapshot` kept in release 0.2 opens whole, and goes on.
+
+use std::path::PathBuf;
+use std::process::Command;
+
+use crate::fixtures::*;
+use crate::shell::Shell;
+use crate::worlds::*;
+
+const NIGHTS: [&str; 2] = ["house", "crater"];
+
+fn frozen() -> PathBuf {
+    crate::kit::frozen(2).join("snapshots")
+}
+
+/// Makes `server` what it was on a night, apart from what was excluded.
+fn play(shell: &Shell, night: &str) {
+    let world = shell.path("server/world");
+    write(world.join("level.dat"), level_dat(7));
+    write(world.join("playerdata/ada.dat"), night);
+    save_dimension(&world, -2..2, night);
+    write(world.join("DIM-1/region/r.0.0.linear"), linear(&[&terrain([0, 0], night)]));
+    // Large enough to be kept in pieces.
+    write(shell.path("server/mods/large.jar"), night.repeat(1_000_000));
+    let (luanti, map) = luanti_world();
+    save_block(&map, [0, 0, 0], &block(night.len() as u64));
+    copy_folder(&luanti.path("world"), &shell.path("server/luanti"));
+}
+
+#[test]
+#[ignore = "made the frozen database, with the command of 0.2 in RELEASED_COMMAND"]
+fn freeze() {
+    let (shell, released) = (Shell::new(), std::env::var("RELEASED_COMMAND").unwrap());
+    write(shell.path("server/logs/latest.log"), "excluded");
+    for night in NIGHTS {
+        play(&shell, night);
+        for line in ["snapshot server db --exclude logs", &format!("checkpoint make db {night}")] {
+            let mut command = Command::new(&released);
+            assert!(
+                command
+                    .current_dir(shell.path(""))
+                    .args(line.split(' '))
+                    .status()
+                    .unwrap()
+                    .success()
+            );
+        }
+    }
+    assert!(!frozen().exists());
+    copy_folder(&shell.path("db"), &frozen());
+}
+
+#[test]
+fn every_night_comes_back_before_and_after_a_new_snapshot() {
+    let shell = Shell::new();
+    copy_folder(&frozen(), &shell.path("db"));
+    let check = |out: &str, nights: &[&str]| {
+        for night in nights {
+            let expected = Shell::new();
+            play(&expected, night);
+            shell.ok(&format!("export db {out}-{night} --checkpoint {night}"));
+            let exported = contents(&shell.path(&format!("{out}-{night}")));
+            assert!(exported == contents(&expected.path("server")), "{out} {night}");
+        }
+    };
+    check("before", &NIGHTS);
+
+    play(&shell, "tower");
+    write(shell.path("server/logs/latest.log"), "still excluded");
+    shell.ends(0, "snapshot server db");
+    shell.ok("checkpoint make db tower");
+    shell.ok("verify db");
+    check("after", &["house", "crater", "tower"]);
+}

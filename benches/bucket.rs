@@ -22,9 +22,10 @@ const KEYS: [(&str, &str); 2] = [("access_key_id", "dummy"), ("secret_access_key
 
 /// One that has nothing cached.
 fn bucket(port: u16, name: &str) -> Result<Bucket> {
-    let options = BucketOptions::new().setting("endpoint", &format!("http://127.0.0.1:{port}"));
+    let options = BucketOptions::new(&format!("s3://worlds/{name}"))
+        .setting("endpoint", &format!("http://127.0.0.1:{port}"));
     let options = KEYS.iter().fold(options, |all, (name, value)| all.setting(name, value));
-    Ok(Bucket::with_options(&format!("s3://worlds/{name}"), &options.disk_cache_bytes(0))?)
+    Ok(Bucket::new(options.disk_cache_bytes(0))?)
 }
 
 fn main() -> Result<()> {

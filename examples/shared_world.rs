@@ -15,7 +15,7 @@ fn publish(name: &str, db: &Database) -> Result<()> {
     loop {
         match db.publish() {
             Ok(report) => {
-                println!("{name} has published {} changes", report.changes());
+                println!("{name} has published {} changes", report.changes);
                 return Ok(());
             }
             Err(error) if error.kind() == ErrorKind::Clash => {

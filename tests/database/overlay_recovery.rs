@@ -90,7 +90,7 @@ fn restoring_uncovers_the_base() {
     [0, 1, 20, 21].into_iter().for_each(|x| set(&b, "terrain", x, Some("b")));
     b.publish().and_then(|_| a.follow()).unwrap();
     assert_eq!(a.clashes().unwrap(), []);
-    assert_eq!(a.publish().unwrap().changes(), 1);
+    assert_eq!(a.publish().unwrap().changes, 1);
 }
 
 #[test]
@@ -110,7 +110,7 @@ fn restoring_a_dropped_layer_shows_the_bases_again() {
         let changed = a.restore(&noon, &Selection::everything()).unwrap();
         assert_eq!(changed, if is_made_again { 6 } else { 7 });
         assert_same(&a.snapshot(), &noon);
-        assert_eq!(a.publish().unwrap().changes(), 2);
+        assert_eq!(a.publish().unwrap().changes, 2);
         b.follow().unwrap();
         assert_same(&b.snapshot(), &noon);
     }

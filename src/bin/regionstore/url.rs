@@ -38,7 +38,7 @@ impl Network {
     }
 
     pub fn bucket(&self, url: &str) -> Result<Bucket> {
-        let mut options = BucketOptions::new().machine_credentials(self.machine_credentials);
+        let mut options = BucketOptions::new(url).machine_credentials(self.machine_credentials);
         if let Some(folder) = &self.disk_cache {
             options = options.disk_cache(folder);
         }
@@ -48,7 +48,7 @@ impl Network {
         if let Some(seconds) = self.deadline {
             options = options.deadline(Duration::from_secs(seconds));
         }
-        Bucket::with_options(url, &options).map_err(|error| Status::Usage.because(error))
+        Bucket::new(options).map_err(|error| Status::Usage.because(error))
     }
 }
 

@@ -98,7 +98,7 @@ fn backs_up_what_is_new_and_restores(folder: &Path, bucket: &Bucket) {
 
     world.drop_layer("heights").and_then(|_| world.seal()).unwrap();
     assert!(world.backup_to_bucket(bucket).unwrap().bytes_copied() < first * 2 / 3);
-    assert!(bucket.collect_garbage(1).unwrap().objects() > 0);
+    assert!(bucket.collect_garbage(1).unwrap().objects > 0);
     bucket.restore(folder.join("restored")).unwrap();
     assert_same_with_history(&Database::open(folder.join("restored")).unwrap(), &world);
     let stranger = Database::in_memory().unwrap().backup_to_bucket(bucket);
@@ -115,8 +115,8 @@ fn publishes_and_names_clashes(folder: &Path, bucket: &Bucket) {
     for (x, change) in [(0, None), (1, Some("b")), (3, Some("b")), (20, Some("b"))] {
         set(&b, x, change);
     }
-    assert_eq!(a.publish().unwrap().changes(), 4);
-    assert_eq!(a.publish().unwrap().changes(), 0);
+    assert_eq!(a.publish().unwrap().changes, 4);
+    assert_eq!(a.publish().unwrap().changes, 0);
     let published = content(&a.snapshot()).unwrap();
     assert_eq!(a.revert(&Selection::everything()).unwrap(), 0, "it keeps nothing of its own");
 
@@ -223,7 +223,7 @@ fn the_last_commits_are_kept_and_an_older_one_has_expired() {
         readers.push(Database::open_read_only(&Bucket::new(&url).unwrap()).unwrap());
     }
     let size = || kit::disk_bytes(&folder.path().join("bucket"));
-    let (before, deleted) = (size(), bucket.collect_garbage(10).unwrap().bytes());
+    let (before, deleted) = (size(), bucket.collect_garbage(10).unwrap().bytes);
     assert!(deleted > 0 && size() < before);
     for (round, reader) in readers.iter().enumerate().skip(20) {
         assert_eq!(get(reader, 0).unwrap(), round.to_string());
@@ -255,7 +255,7 @@ fn layers_match_by_name_and_caches_never_clash() {
         put(db, "light", cache(1), 0);
         put(db, "meshes", cache(x as u64), x);
     }
-    assert_eq!([&a, &b].map(|db| db.publish().unwrap().changes()), [4, 3]);
+    assert_eq!([&a, &b].map(|db| db.publish().unwrap().changes), [4, 3]);
     let counts = |db: &Database| {
         ["caves", "towns", "light", "meshes"].map(|name| db.layer(name).unwrap().count().unwrap())
     };

@@ -12,12 +12,12 @@ const PUBLISHES: i32 = 15;
 
 fn bucket_with(name: &str, secret: &str) -> Bucket {
     let port = std::env::var("REGIONSTORE_S3_PORT").expect(".ci/buckets sets the port");
-    let options = BucketOptions::new()
+    let options = BucketOptions::new(&format!("s3://worlds/{name}"))
         .setting("endpoint", &format!("http://127.0.0.1:{port}"))
         .setting("access_key_id", "dummy")
         .setting("secret_access_key", secret)
         .disk_cache_bytes(0);
-    Bucket::with_options(&format!("s3://worlds/{name}"), &options).unwrap()
+    Bucket::new(options).unwrap()
 }
 
 fn bucket(name: &str) -> Bucket {
@@ -48,7 +48,7 @@ fn processes_publish_at_once_beside_a_collector() {
         let (terrain, y) = (db.layer("terrain").unwrap(), area.parse().unwrap());
         for x in 0..PUBLISHES {
             kit::put_all(&db, &terrain, [([x, y, 0], kit::noise(x as u64, 2000))]);
-            assert_eq!(db.publish().unwrap().changes(), 1);
+            assert_eq!(db.publish().unwrap().changes, 1);
         }
         return;
     }

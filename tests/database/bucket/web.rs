@@ -55,11 +55,8 @@ impl Server {
         self.state.lock().unwrap().1.clone()
     }
 
-    fn open(&self, name: &str, options: BucketOptions) -> regionstore::Result<Database> {
-        Database::open_read_only(&Bucket::with_options(
-            &format!("{}/{name}", self.address),
-            &options,
-        )?)
+    fn uncached(&self, name: &str) -> BucketOptions {
+        BucketOptions::new(&format!("{}/{name}", self.address)).disk_cache_bytes(0)
     }
 }
 
@@ -95,8 +92,8 @@ fn serve(mut stream: &TcpStream, folder: PathBuf, state: &Mutex<(Manner, Vec<Str
     let _ = stream.write_all(&[head.as_bytes(), &body[..sent]].concat());
 }
 
-fn uncached() -> BucketOptions {
-    BucketOptions::new().disk_cache_bytes(0)
+fn open(options: BucketOptions) -> regionstore::Result<Database> {
+    Database::open_read_only(&Bucket::new(options)?)
 }
 
 #[test]
@@ -104,28 +101,26 @@ fn a_static_host_serves_a_world_whatever_it_makes_of_ranges() {
     let folder = tempfile::tempdir().unwrap();
     let (world, server) = (world_at(&folder.path().join("world")), Server::of(folder.path()));
     world.backup_to_bucket(&Bucket::new(&file_url(&folder.path().join("site"))).unwrap()).unwrap();
-    assert_same_with_history(&server.open("site/", uncached()).unwrap(), &world);
+    assert_same_with_history(&open(server.uncached("site/")).unwrap(), &world);
     for manner in [Manner::IgnoresRange, Manner::OtherRange, Manner::Throttles] {
         server.behave(manner);
-        assert_eq!(
-            get(&server.open("site", uncached()).unwrap(), 15),
-            get(&world, 15),
-            "{manner:?}"
-        );
+        assert_eq!(get(&open(server.uncached("site")).unwrap(), 15), get(&world, 15), "{manner:?}");
     }
 
-    let cached = || BucketOptions::new().disk_cache(folder.path().join("cache"));
+    let cached = || {
+        server.uncached("site").disk_cache_bytes(1 << 30).disk_cache(folder.path().join("cache"))
+    };
     for most in [8, 1] {
         server.behave(Manner::Good);
-        assert_eq!(get(&server.open("site", cached()).unwrap(), 15), get(&world, 15));
+        assert_eq!(get(&open(cached()).unwrap(), 15), get(&world, 15));
         assert!(server.requests().len() <= most, "{:?}", server.requests());
     }
 
-    let bucket = Bucket::with_options(&format!("{}/site", server.address), &uncached()).unwrap();
+    let bucket = Bucket::new(server.uncached("site")).unwrap();
     let save = Database::open_over_bucket(folder.path().join("save"), &bucket).unwrap();
     set(&save, 15, Some("mine"));
     assert_eq!(save.publish().unwrap_err().kind(), ErrorKind::InvalidUse);
-    assert_eq!(server.open("nothing", uncached()).unwrap_err().kind(), ErrorKind::NotFound);
+    assert_eq!(open(server.uncached("nothing")).unwrap_err().kind(), ErrorKind::NotFound);
 }
 
 #[test]
@@ -139,12 +134,12 @@ fn a_single_file_is_read_in_place_until_it_changes() {
     let world = Database::open_file(&map).unwrap();
     for manner in [Manner::Good, Manner::IgnoresRange] {
         server.behave(manner);
-        let copy = server.open("map.rgn", uncached()).unwrap();
+        let copy = open(server.uncached("map.rgn")).unwrap();
         assert!(content(&copy.snapshot()).unwrap() == content(&world.snapshot()).unwrap());
     }
 
     server.behave(Manner::Good);
-    let base = server.open("map.rgn", uncached()).unwrap().snapshot();
+    let base = open(server.uncached("map.rgn")).unwrap().snapshot();
     let save = Database::open_over(folder.path().join("save"), &base).unwrap();
     server.behave(Manner::Silent);
     set(&save, 9, Some("mine"));
@@ -164,16 +159,16 @@ fn a_host_that_is_down_slow_or_refuses_is_unavailable() {
     let (world, server) = (Database::in_memory().unwrap(), Server::of(folder.path()));
     set(&world, 0, Some("there"));
     world.backup_to_bucket(&Bucket::new(&file_url(&folder.path().join("site"))).unwrap()).unwrap();
-    let brief = || uncached().deadline(Duration::from_millis(300));
+    let brief = || server.uncached("site").deadline(Duration::from_millis(300));
     let mut opened = None;
     kit::eventually("opening within the deadline", || {
-        opened = server.open("site", brief()).ok();
+        opened = open(brief()).ok();
         opened.is_some()
     });
     let terrain = opened.unwrap().layer("terrain").unwrap();
     for manner in [Manner::Silent, Manner::CutsShort, Manner::Refuses] {
         server.behave(manner);
-        let errors = [server.open("site", brief()).unwrap_err(), terrain.get([0; 3]).unwrap_err()];
+        let errors = [open(brief()).unwrap_err(), terrain.get([0; 3]).unwrap_err()];
         assert_eq!(errors.map(|error| error.kind()), [ErrorKind::Unavailable; 2], "{manner:?}");
     }
 }
@@ -199,9 +194,9 @@ fn secrets_reach_no_error() {
         ("az", vec![("endpoint", &server.address), ("account_name", "dummy"), ("sas_key", &sas)]),
     ];
     for (index, (scheme, settings)) in stores.into_iter().enumerate() {
-        let options =
-            settings.iter().fold(uncached(), |all, (name, value)| all.setting(name, value));
-        let bucket = Bucket::with_options(&format!("{scheme}://bucket/world"), &options).unwrap();
+        let options = BucketOptions::new(&format!("{scheme}://bucket/world")).disk_cache_bytes(0);
+        let options = settings.iter().fold(options, |all, (name, value)| all.setting(name, value));
+        let bucket = Bucket::new(options.clone()).unwrap();
         let error = Database::open_read_only(&bucket).unwrap_err();
         assert!(server.requests()[index].contains(SECRET), "{scheme}");
         let shown = format!("{error:?} {options:?} {bucket:?}");

@@ -55,7 +55,7 @@ fn a_bucket_reads_whole_and_goes_on() {
     upgrade::assert_has_history(2, &db, make::DAYS);
     assert!(db.verify().unwrap().is_sound());
 
-    assert!(bucket.collect_garbage(1).unwrap().objects() > 0);
+    assert!(bucket.collect_garbage(1).unwrap().objects > 0);
     bucket.restore(folder.path().join("restored")).unwrap();
     let restored = Database::open(folder.path().join("restored")).unwrap();
     restored.seal().and_then(|()| restored.backup_to_bucket(&bucket)).unwrap();

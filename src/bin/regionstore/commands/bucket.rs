@@ -65,7 +65,7 @@ impl Bucket {
                 let report =
                     bucket.with_progress(&LongWork::start("copying bytes").progress).restore(db);
                 let commit = report.map_err(no_database)?.commit_number();
-                let bytes = bucket.stats().bytes_received();
+                let bytes = bucket.stats().bytes_received;
                 console.report(
                     [format!("Restored commit {commit}: fetched {}", show_bytes(bytes))],
                     json!({ "commit": commit, "bytes_fetched": bytes }),
@@ -80,7 +80,7 @@ impl Bucket {
                     }
                 });
                 let report = report.map_err(no_database)?;
-                let (changes, commit) = (report.changes(), report.commit_number());
+                let (changes, commit) = (report.changes, report.commit_number);
                 console.report(
                     [format!(
                         "Published {}; the bucket has commit {commit}",
@@ -93,7 +93,7 @@ impl Bucket {
             Self::Collect { url, keep } => {
                 let report =
                     open.network.bucket(&url)?.collect_garbage(keep).map_err(no_database)?;
-                let (objects, bytes) = (report.objects(), report.bytes());
+                let (objects, bytes) = (report.objects, report.bytes);
                 console.report(
                     [format!("Deleted {} in {}", show_bytes(bytes), count(objects, "object"))],
                     json!({ "objects": objects, "bytes": bytes }),

@@ -12,37 +12,48 @@ use crate::engine::remote::link::Link;
 use crate::engine::storage::Storage;
 use crate::{Bucket, Result};
 
+const DEADLINE: Duration = Duration::from_secs(30);
 const LONGEST_DEADLINE: Duration = Duration::from_secs(24 * 60 * 60);
 
-/// Settings for [`Bucket::with_options`](crate::Bucket::with_options).
+/// A URL with settings, for [`Bucket::new`].
 ///
 /// ```
-/// let options = regionstore::BucketOptions::new()
+/// use regionstore::{Bucket, BucketOptions};
+///
+/// let options = BucketOptions::new("s3://worlds/valley")
 ///     .setting("endpoint", "http://127.0.0.1:9000")
-///     .setting("access_key_id", "the key")
-///     .setting("secret_access_key", "its secret")
+///     .setting("access_key_id", "the-key")
+///     .setting("secret_access_key", "its-secret")
 ///     .disk_cache_bytes(10 << 30);
+/// let bucket = Bucket::new(options)?;
+/// # Ok::<(), regionstore::Error>(())
 /// ```
 #[derive(Clone)]
 #[must_use]
 pub struct BucketOptions {
+    url: String,
     login: Login,
     deadline: Duration,
     cache_folder: Option<PathBuf>,
     cache_bytes: u64,
 }
 
-impl Default for BucketOptions {
-    fn default() -> Self {
-        let deadline = Duration::from_secs(30);
-        Self { login: Login::default(), deadline, cache_folder: None, cache_bytes: 1 << 30 }
+impl<Url: AsRef<str> + ?Sized> From<&Url> for BucketOptions {
+    fn from(url: &Url) -> Self {
+        Self::new(url.as_ref())
     }
 }
 
 impl BucketOptions {
-    /// The defaults.
-    pub fn new() -> Self {
-        Self::default()
+    /// The defaults for the world at `url`.
+    pub fn new(url: &str) -> Self {
+        Self {
+            url: url.into(),
+            login: Login::default(),
+            deadline: DEADLINE,
+            cache_folder: None,
+            cache_bytes: 1 << 30,
+        }
     }
 
     /// Gives the store's client a setting, such as `endpoint`, `region`, `access_key_id` or
@@ -87,7 +98,7 @@ impl BucketOptions {
     }
 }
 
-// The settings' values may be secret.
+// The settings' values may be secret, and so may a URL that has not been checked.
 impl fmt::Debug for BucketOptions {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let names: Vec<_> = self.login.settings.iter().map(|(name, _)| name).collect();
@@ -97,25 +108,22 @@ impl fmt::Debug for BucketOptions {
             .field("deadline", &self.deadline)
             .field("disk_cache", &self.cache_folder)
             .field("disk_cache_bytes", &self.cache_bytes)
-            .finish()
+            .finish_non_exhaustive()
     }
 }
 
 impl Bucket {
     /// The world at `url`, which starts with `s3://`, `gs://`, `az://`, `http://`, `https://` or
     /// `file://`. One that ends with `.rgn` is a single region file, and can only be read. Keys come
-    /// from the environment. No request is made yet.
+    /// from the environment, unless [`BucketOptions`] stand in for the URL and have some. No request
+    /// is made yet.
     ///
     /// # Errors
     /// [`InvalidUse`](crate::ErrorKind::InvalidUse) for any other URL, for one with a login or a query, and
     /// for settings that the store's client refuses.
-    pub fn new(url: &str) -> Result<Self> {
-        Self::with_options(url, &BucketOptions::new())
-    }
-
-    /// Like [`new`](Self::new), with these settings.
-    pub fn with_options(url: &str, options: &BucketOptions) -> Result<Self> {
-        let address = Address::parse(url)?;
+    pub fn new(url: impl Into<BucketOptions>) -> Result<Self> {
+        let options = url.into();
+        let address = Address::parse(&options.url)?;
         let client = Arc::new(address.connect(&options.login)?);
         let link = Link::new(client, address.folder(), options.deadline);
         let cache = if address.is_local() { None } else { options.open_cache() };
@@ -124,7 +132,6 @@ impl Bucket {
 
     /// An empty one that lives as long as it and what was opened from it, for tests.
     pub fn in_memory() -> Self {
-        let deadline = BucketOptions::new().deadline;
-        Self::on(Host::new(&Link::new(Arc::new(Client::in_memory()), "memory:", deadline), None))
+        Self::on(Host::new(&Link::new(Arc::new(Client::in_memory()), "memory:", DEADLINE), None))
     }
 }

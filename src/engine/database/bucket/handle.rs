@@ -44,52 +44,26 @@ pub struct Bucket {
 
 /// The requests that a [`Bucket`] and its clones have made, retries included.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct BucketStats {
-    requests: u64,
-    round_trips: u64,
-    bytes_sent: u64,
-    bytes_received: u64,
-}
-
-impl BucketStats {
     /// Requests. A listing counts as one.
-    pub fn requests(&self) -> u64 {
-        self.requests
-    }
-
+    pub requests: u64,
     /// Times that a thread has waited for requests which went out together.
-    pub fn round_trips(&self) -> u64 {
-        self.round_trips
-    }
-
+    pub round_trips: u64,
     /// Bytes that were put.
-    pub fn bytes_sent(&self) -> u64 {
-        self.bytes_sent
-    }
-
+    pub bytes_sent: u64,
     /// Bytes that were got.
-    pub fn bytes_received(&self) -> u64 {
-        self.bytes_received
-    }
+    pub bytes_received: u64,
 }
 
 /// What [`Bucket::collect_garbage`] has deleted.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct GarbageReport {
-    objects: u64,
-    bytes: u64,
-}
-
-impl GarbageReport {
     /// Objects.
-    pub fn objects(&self) -> u64 {
-        self.objects
-    }
-
+    pub objects: u64,
     /// Their total length.
-    pub fn bytes(&self) -> u64 {
-        self.bytes
-    }
+    pub bytes: u64,
 }
 
 impl Bucket {

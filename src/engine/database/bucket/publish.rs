@@ -17,21 +17,12 @@ use crate::engine::remote::{World, merge};
 
 /// What [`Database::publish`] did.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct PublishReport {
-    changes: u64,
-    commit: u64,
-}
-
-impl PublishReport {
     /// Chunks and values that were put or removed.
-    pub fn changes(&self) -> u64 {
-        self.changes
-    }
-
+    pub changes: u64,
     /// The bucket's commit that has them; without any, its newest.
-    pub fn commit_number(&self) -> u64 {
-        self.commit
-    }
+    pub commit_number: u64,
 }
 
 impl Database {
@@ -88,7 +79,7 @@ impl Database {
                 seen.map(|root| (root.clone(), root.number)).ok_or_else(|| host.no_world())?
             }
         };
-        let commit = root.commit.saturating_sub(root.number.saturating_sub(number));
+        let commit_number = root.commit.saturating_sub(root.number.saturating_sub(number));
         let outcome = Outcome::Landed { publish: publish.id, number };
         follow::move_to(self, &World::new(host, root.clone()), Some(outcome))?;
         if has_landed && let Err(error) = merge::after_publish(host, &root) {
@@ -97,7 +88,7 @@ impl Database {
         let sent = publish.outgoing.0.iter().flat_map(|layer| &layer.changes);
         Ok(PublishReport {
             changes: sent.filter(|change| change.sent.is_some()).count() as u64,
-            commit,
+            commit_number,
         })
     }
 }

@@ -68,7 +68,7 @@ fn a_publish_that_is_killed_lands_once_and_keeps_later_changes() {
             cloud.deliver();
             assert_eq!(db.clashes().unwrap(), [], "{ending:?} {nth}");
             let (expected, report) = (kit::content(&db.snapshot()).unwrap(), db.publish().unwrap());
-            assert_eq!(report.changes(), if has_landed { 1 } else { 3 }, "{ending:?} {nth}");
+            assert_eq!(report.changes, if has_landed { 1 } else { 3 }, "{ending:?} {nth}");
             assert_eq!(commit_number(&cloud), number + 1 + u64::from(has_landed));
             assert!(content(&cloud) == expected && expected.len() == after.len());
             assert_eq!(expected[&kit::chunk_at("terrain", [0; 3])].0, b"changed again");
@@ -94,7 +94,7 @@ fn a_put_that_lands_and_reports_failure_is_recognised() {
         }
         _ => Trouble::None,
     });
-    assert_eq!(db.publish().unwrap().commit_number(), number + 1);
+    assert_eq!(db.publish().unwrap().commit_number, number + 1);
     connection.always(Trouble::None);
     assert_eq!(commit_number(&cloud), number + 2);
     assert_eq!(*db.layer("terrain").unwrap().get([0; 3]).unwrap().unwrap(), *b"on top");
@@ -217,7 +217,7 @@ fn of_two_publishes_to_one_key_exactly_one_lands() {
         change(&db);
         set(&rival, [3, 0, 3], Some(b"the rival's"));
         let theirs = kit::content(&rival.snapshot()).unwrap();
-        meet_at(&connection, nth, move || assert_eq!(rival.publish().unwrap().changes(), 1));
+        meet_at(&connection, nth, move || assert_eq!(rival.publish().unwrap().changes, 1));
         let Err(error) = db.publish() else { return connection.requests() > nth };
         assert_eq!(error.clashes(), [kit::chunk_at("terrain", [3, 0, 3])], "{nth}");
         assert!(content(&cloud) == theirs);

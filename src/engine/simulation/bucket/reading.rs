@@ -19,10 +19,10 @@ fn reads_take_few_round_trips_and_fetch_little() {
     let terrain = Database::open_read_only(&bucket).unwrap().layer("terrain").unwrap();
     assert_eq!(terrain.get([40, 0, 40]).unwrap().unwrap().len(), chunk_len);
     let first = bucket.stats();
-    assert!(first.round_trips() <= 4 && first.bytes_received() < 100 << 10, "{first:?}");
+    assert!(first.round_trips <= 4 && first.bytes_received < 100 << 10, "{first:?}");
     for requests in [1, 1] {
         terrain.get([47, 0, 47]).unwrap().unwrap();
-        assert_eq!(bucket.stats().requests(), first.requests() + requests);
+        assert_eq!(bucket.stats().requests, first.requests + requests);
     }
 
     let view = Bounds::around([20, 0, 30], 12);
@@ -33,8 +33,8 @@ fn reads_take_few_round_trips_and_fetch_little() {
         assert!(!is_preloaded || terrain.preload(view).unwrap() == 625);
         assert_eq!(terrain.get_many(&positions).unwrap().iter().flatten().count(), 625);
         let stats = bucket.stats();
-        assert!(stats.round_trips() <= 4 && stats.requests() <= 31, "{stats:?}");
-        assert!(stats.bytes_received() < 2 * 625 * chunk_len as u64 + (512 << 10), "{stats:?}");
+        assert!(stats.round_trips <= 4 && stats.requests <= 31, "{stats:?}");
+        assert!(stats.bytes_received < 2 * 625 * chunk_len as u64 + (512 << 10), "{stats:?}");
     }
 }
 
@@ -97,7 +97,7 @@ fn while_the_store_is_down_saves_go_on_and_nothing_is_built_over_it() {
     assert_eq!(db.publish().unwrap_err().kind(), ErrorKind::Unavailable);
     connection.always(Trouble::None);
     assert_eq!(*light.get([0; 3]).unwrap().unwrap(), *b"baked");
-    assert_eq!(db.publish().unwrap().changes(), 3);
+    assert_eq!(db.publish().unwrap().changes, 3);
 }
 
 #[test]
@@ -123,7 +123,7 @@ fn saves_and_frames_go_on_in_the_middle_of_a_publish() {
     db.publish().unwrap();
     let last = format!("request {}", connection.requests() - 1);
     connection.always(Trouble::None);
-    assert_eq!(db.publish().unwrap().changes(), 2);
+    assert_eq!(db.publish().unwrap().changes, 2);
     let found = content(&cloud);
     assert_eq!(found[&kit::chunk_at("terrain", [0; 3])].0, last.as_bytes());
     assert!(!found.contains_key(&kit::chunk_at("fresh", [0; 3])));

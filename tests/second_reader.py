@@ -181,7 +181,7 @@ class RegionFile:
         identities = [self.data[at : at + 64] for at in (0, 4096)]
         identity = next(copy for copy in identities if xxhash.xxh3_64_intdigest(copy[:56]) == int.from_bytes(copy[56:], "little"))
         self.version: int = int.from_bytes(identity[8:10], "little")
-        assert identity[:8] == b"\x89RGNST\r\n" and self.version in (1, 2)
+        assert identity[:8] == b"\x89RGNST\r\n" and self.version in (1, 2, 3)
         self.id: int = int.from_bytes(identity[24:32], "little")
 
     def newest(self) -> Catalog:
@@ -197,7 +197,9 @@ class RegionFile:
 
     def record(self, offset: int, tag: int, layer: Layer | None = None) -> bytes:
         header = io.BytesIO(self.data[offset : offset + 300])
-        checksum, encoding, stored = number(header, 4), number(header, 1) & 3, varint(header)
+        checksum, encoding = number(header, 4), number(header, 1) & 3
+        assert encoding < 3, f"needs the method {number(header, 1)}"
+        stored = varint(header)
         decoded = varint(header) if encoding else stored
         header.read(varint(header))
         end = offset + header.tell() + stored

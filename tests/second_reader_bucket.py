@@ -74,8 +74,8 @@ class Bucket:
     def __init__(self, path: Path) -> None:
         self.path: Path = path
         stored = (path / "regionstore.root").read_bytes()
-        assert stored[:9] == b"\x89RGNBK\r\n\x02"
-        root = unwrap(stored[9:])
+        start = next(it for it in (b"\x89RGNBK\r\n\x02", b"\x89RGNBK\r\n\x03\x00") if stored.startswith(it))
+        root = unwrap(stored[len(start) :])
         _ = number(root, 8), [varint(root) for _ in range(5)], items(root, change), items(root, change)
         _ = items(root, lambda it: (self.object(it, fetches=False), varint(it))), change(root), heading(root)
         catalog, _ = io.BytesIO(field(root)), field(root)

@@ -49,7 +49,7 @@ fn a_newer_format_is_told_from_damage() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("world.rgn");
     drop(world(&path, true));
-    kit::edit(&path, |bytes| [8, 4096 + 8].into_iter().for_each(|version| bytes[version] = 3));
+    kit::edit(&path, |bytes| [8, 4096 + 8].into_iter().for_each(|version| bytes[version] = 4));
     assert_eq!(kind(Database::open(&path)), Some(ErrorKind::Newer));
     kit::edit(&path, |bytes| {
         [8, 4096 + 8]

@@ -4,14 +4,10 @@ use std::collections::BTreeSet;
 
 use super::handle::Database;
 use super::read::{Snapshot, values};
-use super::seal::{RunOptions, Scope};
 use super::state::Wanted;
 use super::write::Transaction;
 use crate::engine::error::{ErrorKind, Result};
-use crate::engine::format::Version;
 use crate::engine::history::checkpoint::CheckpointKind;
-use crate::engine::progress::Progress;
-use crate::engine::region::writer::Durability;
 use crate::engine::stamp;
 
 /// A checkpoint to make. A name turns into one of the kind [`Named`](CheckpointKind::Named).
@@ -36,8 +32,6 @@ impl Database {
     /// It costs one small durable commit and copies nothing. From then on, sealing keeps each
     /// version that it sees as a delta against the next. [`restore`](Self::restore) has an example.
     ///
-    /// In a folder that 0.1 wrote, the first one waits for the upgrade.
-    ///
     /// # Errors
     /// Those of [every call that writes](Database#calls-that-write), and:
     ///
@@ -48,20 +42,10 @@ impl Database {
     pub fn checkpoint(&self, name: impl Into<NewCheckpoint>) -> Result<Snapshot> {
         let (engine, NewCheckpoint { name, kind }) = (self.engine(), name.into());
         values::check_name("checkpoint", &name)?;
-        let upkeep = self.upkeep()?;
+        self.upkeep()?;
         if engine.home.folder().is_none() {
             let cause = "only a folder can keep checkpoints; save a copy of the file instead";
             return Err(engine.error(ErrorKind::InvalidUse, cause));
-        }
-        let is_format_1 = || engine.current.head().version() == Version::One;
-        if is_format_1()
-            && let Err(error) = upkeep.seal(RunOptions::new(Scope::Due), &Progress::new())
-        {
-            // Damage does not stop the upgrade, and so need not stop this.
-            if is_format_1() {
-                return Err(error);
-            }
-            engine.schedule.report(&error);
         }
         let mut tx = self.write()?;
         let kept = tx.keep(&name, kind, stamp::now())?;
@@ -81,37 +65,11 @@ impl Database {
     ) -> Result<u64> {
         let names: BTreeSet<String> =
             names.into_iter().map(|name| name.as_ref().to_owned()).collect();
-        let (engine, upkeep) = (self.engine(), self.upkeep()?);
+        self.upkeep()?;
         // This may be how room is made for a saver's batch, so it does not wait for that to land.
-        let tx = Transaction::begin(engine)?;
-        if engine.current.head().version() != Version::One {
-            return self.drop_in(tx, &names);
-        }
-        // An upgrade takes the list as it was when it began. Without one, this frees whole files
-        // and needs no room.
-        drop(tx);
-        let dropped =
-            upkeep.paused(|| self.drop_in(Transaction::without_batches(engine)?, &names))?;
-        upkeep.sweep().map(|()| dropped)
-    }
-
-    fn drop_in(&self, mut tx: Transaction<'_>, names: &BTreeSet<String>) -> Result<u64> {
-        let now = self.engine().current.committed();
-        let mut dropped = now
-            .head
-            .catalog
-            .old_checkpoints
-            .iter()
-            .filter(|kept| names.contains(&kept.name))
-            .count() as u64;
-        if dropped > 0 {
-            tx.draft(|draft| {
-                draft.catalog.old_checkpoints.retain(|kept| !names.contains(&kept.name));
-                Ok(())
-            })?;
-            return tx.finish(Durability::Durable, 0).map(|()| dropped);
-        }
-        for name in names {
+        let mut tx = Transaction::begin(self.engine())?;
+        let (now, mut dropped) = (self.engine().current.committed(), 0);
+        for name in &names {
             if let Some(record) = now.checkpoint_named(name)? {
                 tx.draft(|draft| record.remove(draft))?;
                 dropped += 1;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::handle::{Database, Parts};
 use super::options::Options;
 use super::place::{Place, SharedBytes};
-use super::seal::Upkeep;
+use super::seal::{Upkeep, upgrade};
 use super::state::{Engine, Worker, Writing};
 use crate::engine::error::{ErrorKind, Result};
 use crate::engine::folder::sweep::Sweeper;
@@ -59,7 +59,8 @@ impl Database {
 
 impl Options {
     /// Opens the database at a path or another [`Place`], or creates it. The cost does not grow with
-    /// the world, after a crash either.
+    /// the world, after a crash either. The first writer upgrades what an earlier release wrote, and
+    /// that release then refuses it.
     ///
     /// # Errors
     /// [`NotOurs`](ErrorKind::NotOurs) if something else is there, which is never
@@ -115,7 +116,8 @@ impl Options {
         let writer = Writer::new(home.storage(), writable.opened, self.threads);
         let writing = Writing::new(writer, Session(home.storage().random()), lock);
         let engine = Engine::new(self, home, head, Some(writing));
-        let upkeep = Upkeep::new(&engine, Sweeper::new(writable.pin, writable.has_leftovers));
+        let sweeper = Sweeper::new(writable.pin, writable.has_leftovers);
+        let upkeep = Upkeep::new(&engine, upgrade::from_format_1(&engine, sweeper)?);
         if engine.home.folder().is_some() && !self.is_stepped {
             engine.schedule.set_worker(Arc::downgrade(&upkeep) as std::sync::Weak<dyn Worker>);
         }

@@ -15,7 +15,7 @@ use crate::engine::format::{DatabaseId, FileId, Version};
 use crate::engine::parallel::Threads;
 use crate::engine::region::draft::Draft;
 use crate::engine::region::open::{self, Opened};
-use crate::engine::region::refuse_newer;
+use crate::engine::region::{refuse_newer, upgrade};
 use crate::engine::storage::{self, Access, File, Lock, PathKind, Provisional, Storage};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -123,11 +123,17 @@ impl Home {
     }
 
     /// Takes the writer's lock, and opens the database or with `create` makes an empty one.
+    /// Format 2 is upgraded; format 1 takes a new file, which is the caller's business.
     pub(crate) fn open_for_writing(&mut self, create: bool) -> Result<(WritableHead, Lock)> {
-        match self.shape {
-            Shape::Folder => self.open_folder(create),
-            _ => self.open_single(),
+        let (mut writable, lock) = match self.shape {
+            Shape::Folder => self.open_folder(create)?,
+            _ => self.open_single()?,
+        };
+        if upgrade::from_format_2(&writable.opened.file)? {
+            let pin = writable.pin.clone().map(|pin| Box::new(pin) as Lock);
+            writable.opened = Opened::of_shared(writable.opened.file, pin)?;
         }
+        Ok((writable, lock))
     }
 
     fn open_folder(&self, create: bool) -> Result<(WritableHead, Lock)> {

@@ -3,7 +3,7 @@
 use crate::engine::error::{Result, unless_damaged};
 use crate::engine::format::lineage::{Lineage, Moment, Session};
 use crate::engine::format::record::CommitRef;
-use crate::engine::format::{FileId, Version, checksum};
+use crate::engine::format::{FileId, checksum};
 use crate::engine::region::Region;
 use crate::engine::region::draft::Draft;
 
@@ -85,7 +85,6 @@ impl Ancestry {
 
 /// Notes in `draft`, which follows `head`, that its commit is the first of `session`.
 pub(crate) fn begin_session(head: &Region, draft: &mut Draft, session: Session) -> Result<()> {
-    debug_assert!(head.version() != Version::One);
     let (ancestors, earlier) = (vec![moment(head)?], head.catalog.lineage);
     let lineage = Lineage { session, ancestors, parent: None, earlier };
     draft.catalog.lineage = Some(draft.write_note(&lineage.encode())?);

@@ -110,9 +110,7 @@ impl Shelf {
         let pages = std::mem::take(&mut ledger.pages).into_iter();
         let pages = match self.head.version() {
             Version::One => by_area.collect(),
-            Version::Two => {
-                pages.map(|at| page(at.layer, at.range.clone(), Source::Page(at))).collect()
-            }
+            _ => pages.map(|at| page(at.layer, at.range.clone(), Source::Page(at))).collect(),
         };
         Ok(self.index.get_or_init(|| Index { ledger, pages }))
     }
@@ -258,7 +256,7 @@ impl Shelf {
         Ok(all)
     }
 
-    /// The sizes of each layer's regions. In format 2 that reads no page.
+    /// The sizes of each layer's regions. Only in format 1 does that read a page.
     pub(crate) fn sizes(&self) -> Result<BTreeMap<LayerId, Sizes>> {
         let mut sizes = BTreeMap::<LayerId, Sizes>::new();
         for page in &self.index()?.pages {

@@ -150,9 +150,6 @@ impl Sweeper {
         let mut ours: HashSet<FileId> = notes.retired.iter().copied().collect();
         let mut needs = Needs::default();
         needs.add_readers_of(folder, head, false)?;
-        if head.version() == Version::One {
-            needs.add_readers_of(folder, head, true)?;
-        }
         let there: HashSet<FileId> = listing.sealed().map(|(file, _)| file).collect();
         let listed = needs.files.clone();
         let is_whole = listed.is_subset(&there);

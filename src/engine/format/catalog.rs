@@ -105,7 +105,7 @@ impl Catalog {
         }
     }
 
-    pub(crate) fn encode(&self, version: Version) -> Vec<u8> {
+    pub(crate) fn encode(&self) -> Vec<u8> {
         let mut out = Vec::with_capacity(48 + 48 * self.layers.len());
         wire::put_list(&mut out, self.base, |out, link| {
             wire::put_bytes(out, overlay::FEATURE.as_bytes());
@@ -118,16 +118,9 @@ impl Catalog {
         CommitRef::encode_if(self.first, &mut out);
         let layers = if self.annex.is_some() { self.user_layers() } else { &self.layers };
         wire::put_list(&mut out, layers, |out, layer| layer.encode(out));
-        let records = [self.ledger, self.lineage, self.annex];
-        match version {
-            Version::One => {
-                debug_assert_eq!(records, [None; 3]);
-                wire::put_list(&mut out, &self.old_checkpoints, put_checkpoint);
-            }
-            Version::Two => {
-                debug_assert!(self.old_checkpoints.is_empty());
-                records.into_iter().for_each(|at| RecordRef::encode_if(at, &mut out));
-            }
+        debug_assert!(self.old_checkpoints.is_empty(), "an upgrade has turned them into history");
+        for at in [self.ledger, self.lineage, self.annex] {
+            RecordRef::encode_if(at, &mut out);
         }
         out
     }
@@ -195,7 +188,7 @@ impl Catalog {
         let parse = |bytes: &[u8]| -> Result<(History, Vec<LayerState>), Unreadable> {
             let mut fields = Fields(bytes);
             let history = History::parse(&mut fields)?;
-            Ok((history, fields.list(|fields| LayerState::parse(fields, Version::Two))?))
+            Ok((history, fields.list(|fields| LayerState::parse(fields, Version::CURRENT))?))
         };
         let is_sound = |(_, layers): &(History, Vec<LayerState>)| {
             layers.iter().all(|layer| layer.id.is_internal())
@@ -207,14 +200,6 @@ impl Catalog {
         self.layers.extend(layers);
         self.history = history;
     }
-}
-
-fn put_checkpoint(out: &mut Vec<u8>, checkpoint: &OldCheckpoint) {
-    wire::put_bytes(out, checkpoint.name.as_bytes());
-    for number in [checkpoint.time, checkpoint.head.0] {
-        wire::put_varint(out, number);
-    }
-    CommitRef::encode_if(Some(checkpoint.commit), out);
 }
 
 fn parse_checkpoint(fields: &mut Fields<'_>) -> Result<OldCheckpoint, Flaw> {

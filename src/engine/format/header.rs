@@ -9,6 +9,7 @@ use crate::engine::position::Position;
 
 pub(crate) const MAGIC: [u8; 8] = *b"\x89RGNST\r\n";
 pub(crate) const HEADER_LEN: u64 = 2 * BLOCK_LEN;
+const IDENTITY_LEN: usize = size_of::<RawIdentity>();
 pub(crate) const SLOT_LEN: usize = size_of::<RawSlot>();
 
 /// A sector after the identity, so that a torn patch cannot touch that.
@@ -100,9 +101,7 @@ impl Identity {
         let (raw, _) = RawIdentity::ref_from_prefix(block).map_err(|_| NoIdentity::Damaged)?;
         let version = match raw.version.get() {
             0 => return Err(NoIdentity::Damaged),
-            1 => Version::One,
-            2 => Version::Two,
-            later => return Err(NoIdentity::Newer(later)),
+            number => Version::numbered(number).ok_or(NoIdentity::Newer(number))?,
         };
         if !checksum::matches(raw.checksum.get(), sum(raw)) {
             return Err(NoIdentity::Damaged);
@@ -121,8 +120,19 @@ impl Identity {
         })
     }
 
-    /// A whole header with `slot` in both places.
-    pub(crate) fn header(&self, slot: &Slot) -> Vec<u8> {
+    /// Whether a copy in `header` is this file's as an upgrade from format 2 may leave it: with each
+    /// byte as it was before, or as it is after.
+    pub(crate) fn is_within_upgrade(&self, header: &[u8], index: usize) -> bool {
+        let [before, after] =
+            [Version::Two, Version::CURRENT].map(|version| Self { version, ..*self }.encode());
+        let copy = header.get(index * BLOCK_LEN as usize..).and_then(|it| it.get(..IDENTITY_LEN));
+        let is_either = |(at, &byte): (usize, &u8)| byte == before[at] || byte == after[at];
+        self.version != Version::One
+            && !matches!(self.role, Role::Sealed { .. })
+            && copy.is_some_and(|copy| copy.iter().enumerate().all(is_either))
+    }
+
+    pub(crate) fn encode(&self) -> [u8; IDENTITY_LEN] {
         let mut raw = RawIdentity::new_zeroed();
         raw.magic = MAGIC;
         raw.version.set(self.version as u16);
@@ -138,7 +148,12 @@ impl Identity {
             }
         }
         raw.checksum.set(sum(&raw));
-        let mut block = raw.as_bytes().to_vec();
+        zerocopy::transmute!(raw)
+    }
+
+    /// A whole header with `slot` in both places.
+    pub(crate) fn header(&self, slot: &Slot) -> Vec<u8> {
+        let mut block = self.encode().to_vec();
         block.resize(SLOT_IN_BLOCK as usize, 0);
         block.extend_from_slice(&slot.encode(self.file));
         block.resize(BLOCK_LEN as usize, 0);

@@ -108,6 +108,7 @@ impl LayerState {
     }
 
     pub(crate) fn encode(&self, out: &mut Vec<u8>) {
+        debug_assert!(self.areas.is_none(), "an upgrade has put its regions into the ledger");
         let spec = &self.spec;
         let puts = Some(self.puts).filter(|&puts| puts > 0);
         let flags = [
@@ -115,7 +116,6 @@ impl LayerState {
             (FINGERPRINT, spec.fingerprint.is_some()),
             (DISK_CAP, spec.disk_cap.is_some()),
             (ROOT, self.root.is_some()),
-            (AREAS, self.areas.is_some()),
             (DICTIONARY, self.dictionary.is_some()),
             (MASKS, !self.masks.is_empty()),
             (PUTS, puts.is_some()),
@@ -127,7 +127,7 @@ impl LayerState {
         for number in [spec.fingerprint, spec.disk_cap].into_iter().flatten() {
             wire::put_varint(out, number);
         }
-        for root in [self.root, self.areas].into_iter().flatten() {
+        if let Some(root) = self.root {
             out.extend_from_slice(root.as_bytes());
         }
         if let Some(dictionary) = self.dictionary {

@@ -16,6 +16,7 @@ use crate::limits::MAX_FILE_LEN;
 const MALFORMED: Flaw = Flaw("the list of sealed regions is malformed");
 const FORMAT_1: u8 = 1;
 const COMPACTED: u8 = 2;
+const FORMAT_3: u8 = 4;
 
 /// What a head records of a sealed region.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -78,7 +79,7 @@ impl Sealed {
         match self.version {
             Version::One if self.layer == LayerId::VALUES => [-64; 3],
             Version::One => self.range.first.position(),
-            Version::Two => [0; 3],
+            _ => [0; 3],
         }
     }
 }
@@ -100,7 +101,11 @@ pub(crate) fn encode_page(regions: &[Sealed]) -> Vec<u8> {
         for number in [sealed.len, sealed.chunks, sealed.trained_on, sealed.longest] {
             wire::put_varint(out, number);
         }
-        let format = if sealed.version == Version::One { FORMAT_1 } else { 0 };
+        let format = match sealed.version {
+            Version::One => FORMAT_1,
+            Version::Two => 0,
+            Version::Three => FORMAT_3,
+        };
         out.push(format | if sealed.is_compacted { COMPACTED } else { 0 });
     });
     out
@@ -116,7 +121,11 @@ pub(crate) fn parse_page(page: &PageRef, bytes: &[u8]) -> Result<Vec<Sealed>, Fl
             layer: page.layer,
             range,
             file,
-            version: if flags & FORMAT_1 != 0 { Version::One } else { Version::Two },
+            version: match flags & (FORMAT_1 | FORMAT_3) {
+                0 => Version::Two,
+                FORMAT_1 => Version::One,
+                _ => Version::Three,
+            },
             len,
             chunks,
             trained_on,

@@ -108,9 +108,15 @@ impl LayerId {
 pub(crate) enum Version {
     One = 1,
     Two = 2,
+    /// It only adds to format 2, so whatever is valid there means the same here.
+    Three = 3,
 }
 
 impl Version {
-    /// That of every new file.
-    pub(crate) const CURRENT: Self = Self::Two;
+    /// The only one that is written.
+    pub(crate) const CURRENT: Self = Self::Three;
+
+    pub(crate) fn numbered(number: u16) -> Option<Self> {
+        [Self::One, Self::Two, Self::Three].into_iter().find(|&known| known as u16 == number)
+    }
 }

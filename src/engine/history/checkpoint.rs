@@ -87,7 +87,7 @@ impl CheckpointRecord {
         let mut fields = Fields(bytes);
         let [kind] = fields.array()?;
         let layer = |fields: &mut Fields<'_>| {
-            let spec = LayerState::parse(fields, Version::Two).map_err(|_| MALFORMED)?.spec;
+            let spec = LayerState::parse(fields, Version::CURRENT).map_err(|_| MALFORMED)?.spec;
             if spec.id <= LayerId::LAST { Ok(spec) } else { Err(MALFORMED) }
         };
         Ok(Self {

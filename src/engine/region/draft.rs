@@ -139,9 +139,7 @@ impl Draft {
     }
 
     pub(crate) fn history(&mut self) -> &mut History {
-        debug_assert!(
-            self.identity().role == Role::Head && self.identity().version != Version::One
-        );
+        debug_assert!(self.identity().role == Role::Head);
         self.annex_has_changed = true;
         &mut self.catalog.history
     }
@@ -189,9 +187,8 @@ impl Draft {
         stamp: Stamp,
         bytes: &[u8],
     ) -> Result<()> {
-        let has_orders = self.identity().version != Version::One;
         let state = self.layer(layer)?;
-        let order = if has_orders && state.spec.is_cache() { state.puts + 1 } else { 0 };
+        let order = if state.spec.is_cache() { state.puts + 1 } else { 0 };
         self.put_copy(layer, key, Written { stamp, order }, Payload::raw(bytes), false).map(drop)
     }
 
@@ -217,7 +214,6 @@ impl Draft {
         written: Written,
         older: Option<&[u8]>,
     ) -> Result<()> {
-        debug_assert!(self.identity().version != Version::One);
         self.layer(layer)?;
         let stage = |older| self.stage(layer, &key, written, Payload::raw(older), false);
         let target = older.map(stage).transpose()?.map(|(target, _)| target);
@@ -279,10 +275,7 @@ impl Draft {
                 None => None,
             },
         };
-        let is_cleared = match self.identity().version {
-            Version::One => state.areas.is_none(),
-            Version::Two => state.mask_at(key).is_some_and(|mask| !mask.is_damage),
-        };
+        let is_cleared = state.mask_at(key).is_some_and(|mask| !mask.is_damage);
         Ok(match entry {
             None if is_cleared => Drafted::Removed,
             None => Drafted::Nothing,
@@ -355,14 +348,11 @@ impl Draft {
 
     fn write_catalog(&mut self) -> Result<RecordRef> {
         let identity = self.identity();
+        assert!(identity.version == Version::CURRENT, "opening for writing has upgraded it");
         if std::mem::take(&mut self.annex_has_changed) && identity.role == Role::Head {
             self.catalog.annex = Some(self.write_bookkeeping(&self.catalog.encode_annex())?);
         }
-        self.out.record(
-            &Owner::Catalog,
-            Payload::raw(&self.catalog.encode(identity.version)),
-            false,
-        )
+        self.out.record(&Owner::Catalog, Payload::raw(&self.catalog.encode()), false)
     }
 
     fn spill(&mut self) -> Result<()> {
@@ -486,8 +476,8 @@ impl Draft {
 }
 
 fn clear(layer: &mut LayerState, file: Identity) {
-    (layer.root, layer.areas, layer.chunks, layer.masks) = (None, None, 0, Vec::new());
-    if file.role == Role::Head && file.version != Version::One {
+    (layer.root, layer.chunks, layer.masks) = (None, 0, Vec::new());
+    if file.role == Role::Head {
         layer.add_mask(Mask { range: KeyRange::all(), is_damage: false });
     }
 }

@@ -3,9 +3,9 @@
 use super::append::Appender;
 use super::reader::Reader;
 use crate::engine::error::Result;
+use crate::engine::format::Flaw;
 use crate::engine::format::key::Key;
 use crate::engine::format::node::{self, IndexEntry, MISPLACED, Node, NodeRef};
-use crate::engine::format::{Flaw, Version};
 
 /// Keys go into a list if their leaves would have fewer entries than this on average.
 const SPARSE_LEAF_ENTRIES: usize = 8;
@@ -95,8 +95,7 @@ impl Merge<'_> {
     fn are_sparse(&self, edits: &[Edit], depth: usize) -> bool {
         let len = edits[0].0.len();
         let leaves = || edits.chunk_by(|a, b| a.0[..len - 1] == b.0[..len - 1]).count();
-        self.reader.identity().version != Version::One
-            && edits.len() <= 64
+        edits.len() <= 64
             && (2..=node::MAX_END_LEN).contains(&(len - depth))
             && edits.iter().all(|(key, entry)| key.len() == len && entry.is_some())
             && edits.len() < SPARSE_LEAF_ENTRIES * leaves()

@@ -12,6 +12,7 @@ pub(crate) mod reader;
 pub(crate) mod sample;
 pub(crate) mod scan;
 mod staging;
+pub(crate) mod upgrade;
 pub(crate) mod writer;
 
 use std::borrow::{Borrow, Cow};

@@ -363,7 +363,16 @@ impl Reader {
             }
         };
         header.check(&bytes, self.id, at).map_err(|flaw| self.damaged(flaw, at.offset))?;
+        // Only now, or rot could pass for a later release's work.
+        if let Some(method) = header.method(&bytes) {
+            return Err(self.unknown_method(method));
+        }
         Ok(Record { header, offset: at.offset, bytes })
+    }
+
+    #[cold]
+    fn unknown_method(&self, method: u8) -> Error {
+        Error::at(ErrorKind::Newer, self.path(), format!("a record is stored by method {method}"))
     }
 
     /// What `parse` makes of a record that is never compressed.

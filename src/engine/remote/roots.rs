@@ -32,7 +32,8 @@ pub(crate) struct Landed {
 }
 
 pub(super) fn encode(root: &Root) -> Vec<u8> {
-    [&root::MAGIC[..], &[root::VERSION], &envelope::wrap(&root.encode())].concat()
+    [&root::MAGIC[..], &[root::VERSION, root::UNPROTECTED], &envelope::wrap(&root.encode())]
+        .concat()
 }
 
 impl Host {
@@ -42,9 +43,14 @@ impl Host {
             Some([version, ..]) if *version > root::VERSION => {
                 Err(Unreadable::NeedsFeature(format!("format {version}")))
             }
-            Some([_, rest @ ..]) => envelope::unwrap(rest, MAX_ROOT_LEN)
-                .map_err(Unreadable::Flawed)
-                .and_then(|bytes| Root::parse(&bytes)),
+            Some([root::VERSION, protection, ..]) if *protection != root::UNPROTECTED => {
+                Err(Unreadable::NeedsFeature(format!("protection {protection}")))
+            }
+            Some([root::VERSION, _, rest @ ..] | [_, rest @ ..]) => {
+                envelope::unwrap(rest, MAX_ROOT_LEN)
+                    .map_err(Unreadable::Flawed)
+                    .and_then(|bytes| Root::parse(&bytes))
+            }
             _ => return Err(error(ErrorKind::NotOurs, "this is not the root of a world".into())),
         };
         parsed.map_err(|why| match why {

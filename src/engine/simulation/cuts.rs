@@ -84,19 +84,3 @@ fn so_does_one_around_a_commit_that_is_too_long_to_be_hashed() {
         }
     }
 }
-
-#[test]
-fn so_does_one_during_an_upgrade() {
-    let mut run = Workload::on_format_1(1);
-    run.commit(false).unwrap();
-    run.open().unwrap().seal().unwrap();
-    for seed in 0..kit::rounds("REGIONSTORE_UPGRADES", 2) {
-        cut_everywhere(
-            &run,
-            0,
-            Recoveries { depth: 1, one_in: 16 },
-            &mut Rng::with_seed(seed),
-            &format!("seed {seed}"),
-        );
-    }
-}

@@ -68,37 +68,6 @@ fn writing_resumes_after_a_full_disk() {
 }
 
 #[test]
-fn an_upgrade_that_fails_at_any_step_loses_nothing_and_is_made_later() {
-    for fault in [Fault::Once, Fault::DiskFull] {
-        for nth in 0.. {
-            let mut run = Workload::on_format_1(nth as u64);
-            let (db, before) = (run.open().unwrap(), run.state());
-            run.disk.fail(nth, fault);
-            let sealed = db.seal();
-            drop(db);
-            let has_failed = run.disk.heal().0;
-            assert!(has_failed || sealed.is_ok());
-            drop(run.close());
-            run.check(&run.disk, run.disk.steps(), &format!("{fault:?} at {nth}"));
-            run.open()
-                .unwrap()
-                .seal()
-                .and_then(|()| run.close())
-                .unwrap_or_else(|error| panic!("{fault:?} at {nth}: {error}"));
-            assert!(super::states::State::read(&run.disk, WORLD).unwrap() == Some(before));
-            let is_old = |path: &std::path::PathBuf| {
-                path.starts_with(WORLD) && path.to_string_lossy().contains("head-00000001")
-            };
-            assert!(!run.disk.files().keys().any(is_old), "{fault:?} at {nth}");
-            if !has_failed {
-                assert!(nth > 20);
-                break;
-            }
-        }
-    }
-}
-
-#[test]
 fn after_a_failed_sync_writes_are_refused_until_reopening() {
     let mut run = Workload::new(Simulated::new(1), true, 1);
     run.commit(false).unwrap();

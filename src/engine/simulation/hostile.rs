@@ -78,8 +78,7 @@ impl Forgery {
     }
 
     fn catalog(&self) -> Vec<u8> {
-        Catalog { last_layer: 1, layers: vec![self.layer.clone()], ..Catalog::default() }
-            .encode(Version::CURRENT)
+        Catalog { last_layer: 1, layers: vec![self.layer.clone()], ..Catalog::default() }.encode()
     }
 
     fn finish(self) -> Vec<u8> {
@@ -278,7 +277,7 @@ fn an_unknown_feature_is_refused_by_name_only_where_it_is_needed() {
 fn a_backup_does_not_replace_a_copy_that_a_later_release_has_written_to() {
     let source = Database::from_bytes(with_feature(0, Role::Single)).unwrap();
     let mut later_version = with_feature(0, Role::Head);
-    [8, 4096 + 8].into_iter().for_each(|version| later_version[version] = 3);
+    [8, 4096 + 8].into_iter().for_each(|version| later_version[version] = 4);
     for head in [with_feature(1, Role::Head), with_feature(2, Role::Head), later_version] {
         let target = tempfile::tempdir().unwrap();
         source.backup(target.path()).unwrap();
@@ -294,7 +293,30 @@ fn a_backup_does_not_replace_a_copy_that_a_later_release_has_written_to() {
 fn an_unknown_layer_flag_is_a_later_release() {
     let mut catalog = Forgery::new().catalog();
     let flags = catalog.len() - 4;
-    catalog.splice(flags..=flags, [0x80, 0x02]);
+    catalog.splice(flags..=flags, [0x80, 0x80, 0x02]);
     let file = Forgery::new().finish_with(&catalog, |_| {});
     assert_eq!(read_all(&file).unwrap_err().kind(), ErrorKind::Newer);
+}
+
+#[test]
+fn an_unknown_method_is_a_later_release_unless_its_record_is_ruined() {
+    let mut forgery = Forgery::new();
+    // The mark, method 200, one byte that stands for 100, an owner of layer 1 at the origin.
+    let rest = [0xD3, 200, 1, 100, 4, 1, 0, 0, 0, b'x'];
+    let sum = checksum::placed(&rest, ID, HEADER_LEN);
+    forgery.bytes.extend(sum.to_le_bytes().into_iter().chain(rest));
+    let root = forgery.leaf(RecordRef { offset: HEADER_LEN, tag: sum as u16 });
+    (forgery.layer.root, forgery.layer.chunks) = (Some(root), 64);
+    let mut file = forgery.finish();
+
+    let (storage, path) = (Storage::memory(), Path::new("/later"));
+    storage.open(path, Access::Create).unwrap().write_at(0, &file).unwrap();
+    let repaired = repair_on(&storage, path, Path::new("/repaired"), &Progress::new()).map(drop);
+    let db = crate::Options::new().open_on(storage, path).unwrap();
+    for refused in [read_all(&file), repaired, db.verify().map(drop), db.compact()] {
+        let error = refused.unwrap_err();
+        assert!(error.kind() == ErrorKind::Newer && error.cause().contains("200"), "{error}");
+    }
+    file[HEADER_LEN as usize + 5] ^= 1;
+    assert_refused(file);
 }

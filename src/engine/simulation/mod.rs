@@ -16,5 +16,6 @@ mod saver;
 #[cfg(all(feature = "stream", feature = "typed"))]
 mod server;
 mod states;
+mod upgrades;
 mod workload;
 mod year;

@@ -1,10 +1,11 @@
-//! From format 1 to the present one. `history` has five checkpoints, and its backup the first three.
+//! From each earlier format to the present one. In format 1, `history` has five checkpoints, and its
+//! backup the first three.
 
 use std::path::Path;
 
 use regionstore::{CheckpointKind, Database};
 
-use super::{copies, expected};
+use super::{FORMATS, NAMES, copies, expected};
 use crate::kit;
 
 fn formats(folder: &Path) -> Vec<u8> {
@@ -24,21 +25,60 @@ pub fn assert_has_history(format: u8, db: &Database, days: usize) {
 }
 
 #[test]
-fn reading_and_committing_leave_the_format_as_it_is() {
-    let folder = copies(1);
-    let path = folder.path().join("history");
-    let before = kit::files(&path);
-    assert_has_history(1, &Database::open_read_only(&path).unwrap(), 5);
-    assert!(kit::files(&path) == before);
+fn reading_changes_nothing_and_the_first_writer_upgrades_all_but_the_regions() {
+    for format in FORMATS {
+        let folder = copies(format);
+        for name in NAMES.into_iter().chain(["history"]) {
+            let (path, before) = (folder.path().join(name), kit::files(folder.path()));
+            let reader = Database::open_read_only(&path).unwrap();
+            assert_eq!(kit::listing(&reader.snapshot()), expected(format, name));
+            assert!(reader.verify().unwrap().is_sound());
+            assert!(kit::files(folder.path()) == before);
 
-    let db = Database::open(&path).unwrap();
-    kit::put_all(&db, &db.layer("new").unwrap(), [([0; 3], b"new")]);
-    db.close().unwrap();
-    assert!(formats(&path).iter().all(|&format| format == 1));
+            Database::open(&path).and_then(Database::close).unwrap();
+            let head = if path.is_dir() { kit::region_files(&path, "head") } else { vec![path] };
+            let head = std::fs::read(head.iter().max().unwrap()).unwrap();
+            assert_eq!([head[8], head[4096 + 8]], [3, 3], "{name}");
+            for (file, bytes) in kit::files(folder.path()) {
+                assert!(!file.contains("sealed-") || before.get(&file) == Some(&bytes), "{file}");
+            }
+            for _ in 0..2 {
+                assert_eq!(kit::listing(&reader.snapshot()), expected(format, name));
+                assert_eq!(reader.verify().unwrap().damage(), []);
+                reader.refresh().unwrap();
+            }
+        }
+    }
 }
 
 #[test]
-fn compaction_makes_old_checkpoints_cheap_beside_a_reader() {
+fn an_overlay_still_knows_its_base_once_that_is_upgraded() {
+    let (base, folder) = (copies(1), copies(2));
+    let base = Database::open(base.path().join("single.rgn")).unwrap();
+    let db = Database::open_over(folder.path().join("overlay"), &base.snapshot()).unwrap();
+    assert_eq!(kit::listing(&db.snapshot()), expected(2, "overlay"));
+    assert_eq!(formats(db.path()), [3]);
+}
+
+#[test]
+fn a_backup_of_format_2_follows_its_world_into_the_present_format() {
+    let folder = copies(2);
+    let (path, to) = (folder.path().join("folder"), folder.path().join("backup"));
+    let reader = Database::open_read_only(&path).unwrap();
+    reader.backup(&to).unwrap();
+    assert_eq!(formats(&to), [2]);
+
+    let db = Database::open(&path).unwrap();
+    kit::put_all(&db, &db.layer("new").unwrap(), [([0; 3], b"new")]);
+    reader.refresh().unwrap();
+    assert_eq!(reader.backup(&to).unwrap().files_copied(), 1);
+    assert_eq!(formats(&to), [3]);
+    let backup = Database::open_read_only(&to).unwrap();
+    assert_eq!(kit::listing(&backup.snapshot()), kit::listing(&db.snapshot()));
+}
+
+#[test]
+fn old_checkpoints_become_cheap_beside_a_reader() {
     let folder = copies(1);
     let path = folder.path().join("history");
     let (before, reader) = (kit::disk_bytes(&path), Database::open_read_only(&path).unwrap());
@@ -51,7 +91,7 @@ fn compaction_makes_old_checkpoints_cheap_beside_a_reader() {
 
     drop(reader);
     db.seal().unwrap();
-    assert_eq!(formats(&path), [2]);
+    assert_eq!(formats(&path), [3]);
     assert!(kit::disk_bytes(&path) < before * 2 / 3, "{} of {before}", kit::disk_bytes(&path));
     assert_has_history(1, &db, 5);
 }
@@ -59,18 +99,15 @@ fn compaction_makes_old_checkpoints_cheap_beside_a_reader() {
 #[test]
 fn an_old_backup_is_continued_before_and_after_the_upgrade() {
     let folder = copies(1);
-    let (db, to) = (
-        Database::open(folder.path().join("history")).unwrap(),
-        folder.path().join("history-backup"),
-    );
+    let (path, to) = (folder.path().join("history"), folder.path().join("history-backup"));
     assert_has_history(1, &Database::open_read_only(&to).unwrap(), 3);
-    for _ in 0..2 {
+    for read_only in [true, false] {
+        let db = regionstore::Options::new().read_only(read_only).open(&path).unwrap();
         db.backup(&to).unwrap();
         let backup = Database::open_read_only(&to).unwrap();
         assert_has_history(1, &backup, 5);
         assert_eq!(kit::listing(&backup.snapshot()), expected(1, "history"));
         assert_eq!(db.backup(&to).unwrap().bytes_copied(), 0);
-        db.seal().unwrap();
     }
-    assert_eq!(formats(&to), [2]);
+    assert_eq!(formats(&to), [3]);
 }

@@ -193,6 +193,7 @@ impl Backup<'_> {
             change: Change { id, number: 0 },
             head: heading,
             catalog: now.head.catalog.clone(),
+            stored_catalog: now.head.reader.record(now.head.commit.catalog)?.payload().bytes.into(),
             manifest: sender.upload.add(&remote::wrap(&manifest.encode()))?,
             runs: runs.into_iter().flatten().collect(),
         })

@@ -91,9 +91,12 @@ impl<'a> Checker<'a> {
         let Some(bytes) = self.note(file.read(0, HEADER_USED), Damage::of_file)? else {
             return Ok(());
         };
-        for copy in (0..2)
-            .filter(|&copy| Identity::parse_copy(&bytes, copy) != Ok(region.reader.identity()))
-        {
+        let identity = region.reader.identity();
+        let is_sound = |copy: usize| {
+            Identity::parse_copy(&bytes, copy) == Ok(identity)
+                || identity.is_within_upgrade(&bytes, copy)
+        };
+        for copy in (0..2).filter(|&copy| !is_sound(copy)) {
             self.flaw(region, "a copy of the header is unreadable", copy as u64 * BLOCK_LEN);
         }
         let header = self.note(Header::read(file), Damage::of_file)?;

@@ -16,9 +16,9 @@ use crate::engine::database::{Backup, Damage, Database, Place, Transaction};
 use crate::engine::error::{Error, ErrorKind, Result, unless_damaged};
 use crate::engine::folder::backup::Target;
 use crate::engine::folder::{Folder, Pool};
-use crate::engine::format::FileId;
 use crate::engine::format::header::Role;
 use crate::engine::format::ledger::Sealed;
+use crate::engine::format::{FileId, Version};
 use crate::engine::progress::Progress;
 use crate::engine::region::Region;
 use crate::engine::region::heal::Mending;
@@ -219,7 +219,8 @@ impl Run<'_> {
                 let catalog = &earlier.head.catalog;
                 let had_checkpoints =
                     catalog.history.checkpoints > 0 || !catalog.old_checkpoints.is_empty();
-                sets_aside = had_checkpoints && !self.distrusts_target;
+                let was_filled_in = head.head.version() != Version::One;
+                sets_aside = had_checkpoints && !self.distrusts_target || !was_filled_in;
             }
             target.publish_head(copy, head.head.reader.id())?;
         }

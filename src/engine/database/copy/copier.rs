@@ -43,6 +43,10 @@ impl Copier<'_> {
             Err(error) if error.kind() != ErrorKind::Io => return Ok(None),
             header => header?,
         };
+        // The source has been upgraded in place, which the copy's header does not say.
+        if header.identity.version != source.version() {
+            return Ok(None);
+        }
         let mut first_difference = None;
         source.reader.unchecked_pieces(HEADER_LEN, source.commit.end, |offset, piece| {
             if first_difference.is_none() {

@@ -14,11 +14,13 @@ use crate::engine::format::span::Span;
 use crate::engine::parallel::Threads;
 use crate::engine::progress::Progress;
 use crate::engine::region::open::Opened;
+use crate::engine::region::upgrade;
 use crate::engine::region::writer::{Durability, Writer};
 use crate::engine::storage::File;
 use crate::engine::view::View;
 
 /// `head` is the synced copy that is yet to be published. Says how many chunks were filled in.
+/// A head of format 1 takes no commit, so for that the earlier backup has to be set aside.
 pub(super) fn fill_in(
     target: &Target,
     head: Arc<File>,
@@ -26,7 +28,11 @@ pub(super) fn fill_in(
     progress: &Progress,
 ) -> Result<u64> {
     let storage = &target.folder().storage;
+    upgrade::from_format_2(&head)?;
     let opened = Opened::of_shared(head, None)?.just_synced();
+    if opened.region.version() != Version::CURRENT {
+        return Ok(0);
+    }
     let copy = View::of(opened.region.clone(), &Pool::new(target.folder(), None));
     let (mut writer, mut filled) = (Writer::new(storage, opened, Threads::ONE), 0);
     writer.prepare()?;
@@ -61,9 +67,7 @@ pub(super) fn fill_in(
         }
     }
     if filled > 0 {
-        if copy.head.version() != Version::One {
-            lineage::begin_session(&copy.head, &mut writer.draft, Session(storage.random()))?;
-        }
+        lineage::begin_session(&copy.head, &mut writer.draft, Session(storage.random()))?;
         writer.commit(Durability::Durable)?;
         writer.close()?;
     }

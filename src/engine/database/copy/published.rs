@@ -3,9 +3,8 @@
 use std::path::Path;
 
 use crate::engine::database::Options;
-use crate::engine::error::{Error, ErrorKind, Result};
+use crate::engine::error::Result;
 use crate::engine::folder::lineage;
-use crate::engine::format::Version;
 use crate::engine::format::span::Span;
 use crate::engine::progress::Progress;
 use crate::engine::region::writer::Durability;
@@ -22,14 +21,6 @@ pub(super) fn add_published(
     let Some(remote) = &world.remote else { return Ok(()) };
     let Some(moment) = remote.standing().published else { return Ok(()) };
     let db = Options::new().auto_seal(false).create(false).open_alone(storage, to)?;
-    let is_old = || db.engine().current.head().version() == Version::One;
-    if is_old() {
-        db.seal()?;
-    }
-    if is_old() {
-        let cause = "the backup is in format 1, and cannot be upgraded to take what was published";
-        return Err(Error::at(ErrorKind::InvalidUse, to, cause));
-    }
     let (mut tx, head) = (db.write()?, db.engine().current.head());
     for spec in world.layers() {
         tx.draft(|draft| {

@@ -5,10 +5,10 @@ use crate::engine::database::read::selection::Part;
 use crate::engine::database::write::declare_like;
 use crate::engine::database::{Database, Selection, Snapshot, Transaction};
 use crate::engine::error::{Error, Result, unless_damaged};
+use crate::engine::format::LayerId;
 use crate::engine::format::layer::Mask;
 use crate::engine::format::range::KeyRange;
 use crate::engine::format::span::Span;
-use crate::engine::format::{LayerId, Version};
 use crate::engine::view::View;
 use crate::engine::view::diff::Comparison;
 use crate::engine::view::join::{Joined, Seen, Side};
@@ -123,11 +123,7 @@ fn restore_part(
         unless_damaged::<()>(Err(error.clone()))?;
         let is_index_lost =
             now.head.cursor(live, Span::Range(range.clone())).any(|step| step.is_err());
-        if is_index_lost || now.head.version() == Version::One {
-            Err(Stop::NeedsNewHead(error))
-        } else {
-            Ok(())
-        }
+        if is_index_lost { Err(Stop::NeedsNewHead(error)) } else { Ok(()) }
     };
     let (span, mut changed) = (part.span.clone(), 0);
     for difference in

@@ -8,9 +8,9 @@ use crate::engine::database::write::declare_like;
 use crate::engine::database::{Database, Options, Snapshot, Transaction};
 use crate::engine::error::{Error, ErrorKind, Result};
 
+use crate::engine::format::LayerId;
 use crate::engine::format::layer::LayerSpec;
 use crate::engine::format::overlay::BaseLink;
-use crate::engine::format::{LayerId, Version};
 use crate::engine::region::Region;
 use crate::engine::storage::Storage;
 use crate::engine::view::View;
@@ -142,7 +142,7 @@ impl Options {
         let (catalog, given) = (&head.catalog, base.id());
         let is_new = catalog.commit == 0 && catalog.layers.is_empty();
         match catalog.base {
-            None if is_new && head.version() != Version::One => Ok(()),
+            None if is_new => Ok(()),
             None => refuse("this is a whole database, not an overlay; open it by itself".into()),
             Some(_) if given.database == head.reader.identity().database => {
                 refuse("the base is this overlay, or a copy of it; give its base".into())

@@ -76,7 +76,7 @@ impl Checkpoints {
             Version::One => {
                 Ok(Checkpoint::of_old(&self.view.head.catalog.old_checkpoints[number as usize]))
             }
-            Version::Two => self.view.checkpoint_of(number).map(|record| Checkpoint::of(&record)),
+            _ => self.view.checkpoint_of(number).map(|record| Checkpoint::of(&record)),
         }
     }
 
@@ -189,8 +189,8 @@ impl Database {
 }
 
 impl Engine {
-    /// `NotFound` if a writer of format 1 has dropped it and deleted its files since `now`, which
-    /// no reader prevents.
+    /// `NotFound` if release 0.1 has dropped it and deleted its files since `now`, which no reader
+    /// prevents.
     pub(in crate::engine::database) fn at_old_checkpoint(
         &self,
         now: &View,

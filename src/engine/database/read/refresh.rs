@@ -75,7 +75,7 @@ fn is_in_open_file(new: &Region, old: &Region) -> bool {
     let Some(file) = old.reader.file() else { return false };
     let reader =
         Reader::plain(file.clone(), old.reader.identity(), new.commit.end, old.reader.path(), None);
-    new.reader.id() == old.reader.id()
+    new.reader.identity() == old.reader.identity()
         && new.reader.path() == old.reader.path()
         && file.len().is_ok_and(|len| len >= new.commit.end)
         && Region::at(reader, new.commit).is_ok_and(|same| same.catalog == new.catalog)

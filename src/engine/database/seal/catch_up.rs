@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::context::RunMonitor;
 use crate::engine::error::{Error, ErrorKind, Result, unless_damaged};
+use crate::engine::format::LayerId;
 use crate::engine::format::annex::{HistoryGap, KeptCommit};
 use crate::engine::format::header::Role;
 use crate::engine::format::key::Key;
@@ -12,7 +13,6 @@ use crate::engine::format::layer::{LayerState, Mask};
 use crate::engine::format::range::KeyRange;
 use crate::engine::format::record::{CommitRef, Owner};
 use crate::engine::format::span::Span;
-use crate::engine::format::{LayerId, Version};
 use crate::engine::history::checkpoint;
 use crate::engine::region::cursor::{Cursor, Differences, Gap};
 use crate::engine::region::draft::{Draft, Written};
@@ -158,7 +158,7 @@ impl Successor<'_> {
         }
         self.copy_changes(&now.head, |layer| layer != LayerId::KEPT)?;
         self.take_numbers(&now.head);
-        if now.head.version() == Version::One || now.head.catalog.annex.is_none() {
+        if now.head.catalog.annex.is_none() {
             return Ok(());
         }
 
@@ -203,16 +203,12 @@ impl Successor<'_> {
             self.draft.declare(&layer.spec);
             self.draft.layer(layer.id)?.puts = layer.puts;
             let was = was.unwrap_or_else(|| LayerState::empty(layer.spec.clone()));
-            if was.areas != layer.areas {
-                // In format 1 that is how a damaged cache starts again.
-                self.draft.clear_layer(layer.id)?;
-            } else if was.masks == layer.masks && self.copy_differences(now, &was, layer)? {
+            if was.masks == layer.masks && self.copy_differences(now, &was, layer)? {
                 continue;
-            } else {
-                // A new mask hides what was folded too, so all of the layer's entries are needed.
-                self.draft.forget_entries(layer.id)?;
-                self.draft.layer(layer.id)?.masks = layer.masks.clone();
             }
+            // A new mask hides what was folded too, so all of the layer's entries are needed.
+            self.draft.forget_entries(layer.id)?;
+            self.draft.layer(layer.id)?.masks = layer.masks.clone();
             self.copy_layer(now, layer, |_, _| true)?;
         }
         Ok(())

@@ -25,7 +25,7 @@ mod store;
 mod survey;
 mod thin;
 mod trim;
-mod upgrade;
+pub(super) mod upgrade;
 mod upkeep;
 
 pub(super) use plan::Scope;

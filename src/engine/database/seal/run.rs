@@ -15,10 +15,10 @@ use crate::engine::codec::training::Effort;
 use crate::engine::database::state::Wanted;
 use crate::engine::error::{Error, Result, unless_damaged};
 use crate::engine::folder::shelf::ShelfChange;
+use crate::engine::format::LayerId;
 use crate::engine::format::header::HEADER_LEN;
 use crate::engine::format::layer::LayerState;
 use crate::engine::format::span::Span;
-use crate::engine::format::{LayerId, Version};
 use crate::engine::region::Region;
 use crate::engine::region::heal::Mending;
 use crate::engine::region::pack::Packer;
@@ -51,7 +51,7 @@ impl RunOptions {
 
 enum Next {
     Check,
-    /// The head cannot be worked in as it is: it is of format 1, or damaged.
+    /// The head cannot be worked in as it is: it is damaged.
     RenewFirst,
     Archive,
     Plan(Arc<Region>),
@@ -162,7 +162,7 @@ impl Run {
             return trim::trim_caches(engine, monitor).map(|_| Next::RenewSingle);
         }
         let head = engine.current.head();
-        let is_fit = head.version() != Version::One && Mending::of(&head)?.blocks() == 0;
+        let is_fit = Mending::of(&head)?.blocks() == 0;
         Ok(if is_fit { Next::Archive } else { Next::RenewFirst })
     }
 

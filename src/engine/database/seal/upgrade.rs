@@ -1,18 +1,46 @@
-//! Turns the checkpoints of format 1, which each hold a head and its regions, into history.
+//! Upgrades format 1: writes its head or single file anew, and turns its checkpoints, which each
+//! hold a head and its regions, into history. Sealed regions stay as they are.
 
 use std::sync::Arc;
 
 use super::archive::Archiver;
-use super::context::RunMonitor;
+use super::context::{RunMonitor, UpkeepContext};
+use super::renew::Renewal;
 use super::store::{Destination, Store};
+use crate::engine::codec::training::Effort;
+use crate::engine::database::state::Engine;
 use crate::engine::error::Result;
+use crate::engine::folder::sweep::Sweeper;
+use crate::engine::format::Version;
 use crate::engine::format::range::KeyRange;
 use crate::engine::history::checkpoint::{CheckpointKind, CheckpointRecord};
+use crate::engine::progress::Progress;
 use crate::engine::region::draft::Draft;
 use crate::engine::region::heal::Mending;
 use crate::engine::view::View;
 
-/// Writes them into `next`, whose first commit is to be that of `start` and the history's base.
+/// For an opening that has no handles yet. The new file takes over by a rename, so after an error
+/// the database is whole in one format or the other.
+pub(in crate::engine::database) fn from_format_1(
+    engine: &Arc<Engine>,
+    sweeper: Sweeper,
+) -> Result<Sweeper> {
+    if engine.current.head().version() != Version::One {
+        return Ok(sweeper);
+    }
+    // The next head names the old one's last commit, so that must be on disk first.
+    engine.lock_writer()?.writer().flush()?;
+    let mut context = UpkeepContext::new(engine, sweeper);
+    let monitor = RunMonitor::of_call(engine, &Progress::new());
+    Renewal { context: &mut context, monitor: &monitor, effort: Effort::STEADY }.run(None)?;
+    // Neither is a reason not to open: what is damaged was so before, and old files only take room.
+    for error in [monitor.verdict(), context.sweep()].into_iter().filter_map(Result::err) {
+        engine.schedule.report(&error);
+    }
+    Ok(context.sweeper)
+}
+
+/// Writes the old checkpoints into `next`, whose first commit is to be that of `start` and the history's base.
 /// Says whether there were any. Two of them are open at a time.
 pub(super) fn archive_old_checkpoints(
     next: &mut Draft,

@@ -92,18 +92,6 @@ impl Upkeep {
         state.context.sweep().and_then(|()| monitor.verdict())
     }
 
-    /// Runs `work` while no step is being taken.
-    pub(in crate::engine::database) fn paused<T>(&self, work: impl FnOnce() -> T) -> T {
-        let mut state = self.state.lock();
-        let done = work();
-        state.context.sweeper.want_sweep();
-        done
-    }
-
-    pub(in crate::engine::database) fn sweep(&self) -> Result<()> {
-        self.state.lock().context.sweep()
-    }
-
     pub(in crate::engine::database) fn compact(&self, progress: &Progress) -> Result<()> {
         let _one_at_a_time = self.compacting.lock();
         let monitor = RunMonitor::of_call(&self.engine, progress);

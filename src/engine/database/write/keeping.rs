@@ -3,9 +3,7 @@
 use std::sync::Arc;
 
 use super::Transaction;
-use crate::engine::database::state::Wanted;
 use crate::engine::error::{Error, ErrorKind, Result};
-use crate::engine::format::Version;
 use crate::engine::format::annex::KeptCommit;
 use crate::engine::history::checkpoint::{
     self, CheckpointKind, CheckpointRecord, LAST_COMMIT, Thinning,
@@ -16,7 +14,7 @@ use crate::engine::view::View;
 use crate::limits::MAX_CHECKPOINTS;
 
 impl Transaction<'_> {
-    /// Drafts a checkpoint of the last commit, in a head of format 2, and gives that commit.
+    /// Drafts a checkpoint of the last commit, and gives that commit.
     pub(in crate::engine::database) fn keep(
         &mut self,
         name: &str,
@@ -53,11 +51,6 @@ impl Transaction<'_> {
             return Ok(());
         };
         let (head, now) = (engine.current.head(), stamp::now());
-        if head.version() == Version::One {
-            // Sealing upgrades it, and the next commit after that gets its checkpoint.
-            engine.schedule.request(Wanted { rescue: true, ..Wanted::default() });
-            return Ok(());
-        }
         // Also if the clock has been set back, or there would be none until it had caught up.
         if u128::from(now.abs_diff(head.catalog.history.last_automatic)) < interval.as_millis() {
             return Ok(());

@@ -33,11 +33,8 @@ impl Heading {
     }
 
     pub(super) fn parse(fields: &mut Fields<'_>) -> Result<Self, Flaw> {
-        let version = match fields.array()? {
-            [1] => Version::One,
-            [2] => Version::Two,
-            _ => return Err(MALFORMED),
-        };
+        let [version] = fields.array()?;
+        let version = Version::numbered(version.into()).ok_or(MALFORMED)?;
         let (database, file) = (DatabaseId(fields.u64()?), FileId(fields.u64()?));
         let (commit, covered) = (CommitRef::parse_if(fields)?.ok_or(MALFORMED)?, fields.count()?);
         let role = match fields.array()? {

@@ -14,7 +14,9 @@ use crate::engine::format::{Flaw, LayerId, Unreadable, Version};
 pub(crate) const NAME: &str = "regionstore.root";
 pub(crate) const MAGIC: &[u8; 8] = b"\x89RGNBK\r\n";
 /// The byte after the magic number.
-pub(crate) const VERSION: u8 = 2;
+pub(crate) const VERSION: u8 = Version::CURRENT as u8;
+/// The byte after that, from version 3 on: the root and the objects are stored as they are.
+pub(crate) const UNPROTECTED: u8 = 0;
 /// Changes that a root remembers.
 const RECENT: usize = 32;
 
@@ -35,6 +37,8 @@ pub(crate) struct LastBackup {
     pub(crate) change: Change,
     pub(crate) head: Heading,
     pub(crate) catalog: Catalog,
+    /// The same as the head has it, which may be in a format that is no longer written.
+    pub(crate) stored_catalog: Vec<u8>,
     pub(crate) manifest: Object,
     /// The head's entries, and then those of the sealed regions.
     pub(crate) runs: Vec<Run>,
@@ -115,7 +119,7 @@ impl Root {
         });
         put_change(out, backup.change);
         backup.head.encode(out);
-        wire::put_bytes(out, &backup.catalog.encode(backup.head.identity.version));
+        wire::put_bytes(out, &backup.stored_catalog);
         wire::put_bytes(
             out,
             &backup.catalog.annex.map_or(Vec::new(), |_| backup.catalog.encode_annex()),
@@ -134,7 +138,7 @@ impl Root {
             Ok(Earlier { root: Object::parse(fields, None)?, until: fields.count()? })
         };
         let layer = |fields: &mut Fields<'_>| -> Result<Arc<LayerSpec>, Unreadable> {
-            let layer = LayerState::parse(fields, Version::Two)?;
+            let layer = LayerState::parse(fields, Version::CURRENT)?;
             if layer.id <= LayerId::LAST_MADE { Ok(layer.spec) } else { Err(MALFORMED.into()) }
         };
         Ok(Self {
@@ -156,7 +160,8 @@ impl Root {
 
 fn backup(fields: &mut Fields<'_>) -> Result<LastBackup, Unreadable> {
     let (change, head) = (change(fields)?, Heading::parse(fields)?);
-    let mut catalog = Catalog::parse(fields.bytes()?, head.identity.version)?;
+    let stored_catalog = fields.bytes()?.to_vec();
+    let mut catalog = Catalog::parse(&stored_catalog, head.identity.version)?;
     let annex = fields.bytes()?;
     if catalog.annex.is_some() {
         catalog.add_annex(Some(annex));
@@ -165,6 +170,7 @@ fn backup(fields: &mut Fields<'_>) -> Result<LastBackup, Unreadable> {
         change,
         head,
         catalog,
+        stored_catalog,
         manifest: Object::parse(fields, None)?,
         runs: runs(fields)?,
     })

@@ -125,6 +125,15 @@ pub(crate) fn repair_on(
     })
 }
 
+/// What only a later release can read is not lost, and ends the repair. Any other failure to read
+/// is a loss, and stays inside.
+fn unless_newer<T>(read: Result<T>) -> Result<Result<T>> {
+    match read {
+        Err(error) if error.kind() == ErrorKind::Newer => Err(error),
+        read => Ok(read),
+    }
+}
+
 fn fill(
     db: &Database,
     mut sources: Sources,

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::sources::{Source, Sources, Standing};
 use super::wreck::Wreck;
-use super::{Fate, RepairReport};
+use super::{Fate, RepairReport, unless_newer};
 use crate::engine::database::check::damage::Damage;
 use crate::engine::database::{Database, Transaction};
 use crate::engine::error::{Error, Result};
@@ -317,10 +317,8 @@ impl<'a> Rescue<'a> {
         stored: Stored,
         fate: Option<Fate>,
     ) -> Result<bool> {
-        let Ok(raw) = (Located { region: region.clone(), layer: target.spec.id, stored }).read()
-        else {
-            return Ok(false);
-        };
+        let chunk = Located { region: region.clone(), layer: target.spec.id, stored };
+        let Ok(raw) = unless_newer(chunk.read())? else { return Ok(false) };
         self.report.set_fate(|| view::address(target.spec, key), fate);
         self.tx.set(target.spec.id, key.clone(), Some((&raw, stored.stamp))).map(|()| true)
     }

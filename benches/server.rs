@@ -59,7 +59,7 @@ fn encoding() {
     let source = TypedSource::new(&db, &layer, column);
     let mut streamer = Streamer::batched(source, StreamOptions::new(0));
     streamer.pin(Bounds::new([0, 0, 0], [9, 0, 9])).unwrap();
-    streamer.fill(&[]);
+    streamer.fill(&[] as &[Position]);
 
     let [encoding, _] = percentiles(21, |_| {
         time(|| columns.iter().for_each(|(_, column)| drop(black_box(Postcard.encode(&**column)))))
@@ -142,7 +142,7 @@ fn run(viewers: &mut [Position], tick: usize, count: usize) {
 fn time_updates(spread: i32, change: impl Fn(&mut Vec<Position>, usize)) -> [Duration; 2] {
     let db = Database::in_memory().unwrap();
     let source = LayerSource::new(&db, &db.layer("terrain").unwrap(), |_| vec![0; 64]);
-    let mut streamer = Streamer::new(source, StreamOptions::new(VIEW_RADIUS).load_budget(256));
+    let mut streamer = Streamer::batched(source, StreamOptions::new(VIEW_RADIUS).load_budget(256));
     let mut rng = Rng::with_seed(1);
     let mut place = || rng.i32(-spread..spread);
     let mut viewers: Vec<Position> = (0..VIEWERS).map(|_| [place(), 0, place()]).collect();

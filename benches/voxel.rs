@@ -6,10 +6,10 @@ use std::alloc::System;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use regionstore::Database;
 use regionstore::stream::{Detail, Event};
 use regionstore::sync_record::SyncRecord;
 use regionstore::voxel::{Block, Hills, Settings, World};
+use regionstore::{Database, Saver};
 use stats_alloc::{INSTRUMENTED_SYSTEM, StatsAlloc};
 
 #[global_allocator]
@@ -38,8 +38,9 @@ fn settings() -> Settings {
         .with_impostor_radius(96)
 }
 
-fn open(folder: &Path, settings: &Settings) -> World {
-    World::open(&Database::open(folder.join("world")).unwrap(), settings, Hills).unwrap()
+fn open(folder: &Path, settings: &Settings) -> (World, Saver) {
+    let db = Database::open(folder.join("world")).unwrap();
+    (World::start(&db, settings, Hills).unwrap(), Saver::new(&db))
 }
 
 fn heap_bytes() -> usize {
@@ -70,7 +71,7 @@ fn frames() {
     let flight = |frame: f64| [frame * 8.0, 30.0, frame * 5.0];
     for budget in [3, 256] {
         let folder = tempfile::tempdir().unwrap();
-        let mut world = open(folder.path(), &settings().with_load_budget(budget));
+        let (mut world, _) = open(folder.path(), &settings().with_load_budget(budget));
         time_frames(&mut world, &format!("budget {budget}, flying from nothing"), 300, flight);
         world.fill(&ORIGIN);
         time_frames(&mut world, &format!("budget {budget}, at rest"), 100, |_| ORIGIN[0]);
@@ -83,12 +84,15 @@ fn frames() {
 fn memory() {
     println!("heap over a straight flight of 100,000 chunks, with an edit in each (target: flat)");
     let folder = tempfile::tempdir().unwrap();
-    let mut world = open(folder.path(), &settings().with_view_radius(2).with_impostor_radius(6));
+    let (mut world, mut saver) =
+        open(folder.path(), &settings().with_view_radius(2).with_impostor_radius(6));
     let (mut loads, mut samples) = (0, Vec::with_capacity(100_000));
     for chunk in 1..=100_000 {
         let events = world.fill(&[[chunk as f64 * 16.0, 30.0, 0.0]]);
         loads += events.iter().filter(|event| !matches!(event, Event::Unloaded(_))).count();
         world.set_block([chunk * 16, 23, chunk % 16], BRICK).unwrap();
+        world.save_into(&mut saver).unwrap();
+        saver.submit().unwrap();
         samples.push(heap_bytes() as f32 / 1e6);
     }
     samples.chunks_mut(10_000).for_each(|tenth| tenth.sort_by(f32::total_cmp));
@@ -107,7 +111,7 @@ fn band() {
 fn time_fill(what: &str, view_radius: u32) {
     let settings = settings().with_view_radius(view_radius).with_load_budget(u32::MAX);
     let fill = |folder: &Path| {
-        let mut world = open(folder, &settings);
+        let (mut world, _) = open(folder, &settings);
         let started = Instant::now();
         let events = world.fill(&ORIGIN);
         let time = started.elapsed();
@@ -137,7 +141,7 @@ fn size() {
     for (what, spacing) in [("side by side", 1), ("2 chunks apart", 2), ("4 chunks apart", 4)] {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("world");
-        let mut world = open(folder.path(), &settings().with_impostor_radius(0));
+        let (mut world, mut saver) = open(folder.path(), &settings().with_impostor_radius(0));
         let (mut rng, mut records) = (fastrand::Rng::with_seed(1), 0);
         for (x, z) in (-50..50).flat_map(|x| (-50..50).map(move |z| (x * spacing, z * spacing))) {
             let mut edits = std::collections::BTreeMap::new();
@@ -152,8 +156,9 @@ fn size() {
             let record = SyncRecord::from_value(&([x as i32, 0, z as i32], 1u8, edits)).unwrap();
             records += record.encode().unwrap().len();
         }
-        world.save().unwrap();
-        drop(world);
+        world.save_into(&mut saver).unwrap();
+        saver.flush().unwrap();
+        drop((world, saver));
         let saved = folder_bytes(&path);
         Database::open(&path).unwrap().compact().unwrap();
         let [saved, compacted, records] =

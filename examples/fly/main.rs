@@ -13,9 +13,9 @@ use std::path::Path;
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
-use regionstore::Database;
 use regionstore::stream::Event;
 use regionstore::voxel::{Block, BlockPosition, Hills, Settings, World};
+use regionstore::{Database, Saver};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 type Work = HashMap<BlockPosition, Block>;
@@ -54,12 +54,17 @@ fn run() -> Result<()> {
     println!("run   first view   frame: median      99%    worst");
 
     let mut work = Work::new();
-    let mut world = World::open(&Database::open(&save)?, &settings, Hills)?;
-    fly("cold", &mut world, |world, x| dig_and_build(world, x, &mut work))?;
-    world.save()?;
+    let db = Database::open(&save)?;
+    let (mut world, mut saver) = (World::start(&db, &settings, Hills)?, Saver::new(&db));
+    fly("cold", &mut world, |world, x| {
+        dig_and_build(world, x, &mut work)?;
+        world.save_into(&mut saver)?;
+        Ok(saver.submit()?)
+    })?;
     drop(world);
+    db.close()?;
 
-    let mut world = World::open(&Database::open(&save)?, &settings, Hills)?;
+    let mut world = World::start(&Database::open(&save)?, &settings, Hills)?;
     fly("warm", &mut world, |_, _| Ok(()))?;
     for (&at, &block) in &work {
         if world.block(at)? != block {

@@ -26,7 +26,7 @@ const PICTURE: &str = "target/pathfind.png";
 fn main() -> Result<()> {
     let folder = tempfile::tempdir()?;
     let save = folder.path().join("world");
-    valley::build_bridge(&mut valley::open(&Database::open(&save)?)?)?;
+    valley::build_bridge(&Database::open(&save)?)?;
 
     println!("start       three searches   chunks baked   hits   misses");
     let probed = search_after_start("no cache", &save, false)?;

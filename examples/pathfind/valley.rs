@@ -13,17 +13,19 @@ const RIVER_LEVEL: i32 = 8;
 pub const DECK: i32 = RIVER_LEVEL + 3;
 
 pub fn open(db: &Database) -> Result<World> {
-    Ok(World::open(db, &Settings::default().with_palette(PALETTE), Valley)?)
+    Ok(World::start(db, &Settings::default().with_palette(PALETTE), Valley)?)
 }
 
-pub fn build_bridge(world: &mut World) -> Result<()> {
+pub fn build_bridge(db: &Database) -> Result<()> {
+    let (mut world, mut saver) = (open(db)?, regionstore::Saver::new(db));
     let plank = world.palette().block("plank").ok_or("no planks")?;
     for (x, y) in (0..256).flat_map(|x| (60..65).map(move |y| (x, y))) {
         if from_river(x, y) < 20.0 && ground(x, y) < DECK {
             world.set_block([x, DECK - 1, y].map(i64::from), plank)?;
         }
     }
-    Ok(world.save()?)
+    world.save_into(&mut saver)?;
+    Ok(saver.flush()?)
 }
 
 /// Each trip's name, mover, start and goal.

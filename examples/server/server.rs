@@ -45,7 +45,6 @@ impl Server {
         let entities = TypedLayer::new(&db.layer("entities")?, Schema::cbor(1));
         let clock = TypedValues::new(&db.values(), Schema::postcard(1));
 
-        // A batched streamer never commits by itself.
         let options = StreamOptions::new(2).load_budget(64).threads(db.threads() - 1);
         let terrain = TypedSource::new(db, &terrain, Terrain::generate);
         let terrain = Streamer::batched(terrain, options.clone().store_generated(true));
@@ -99,6 +98,10 @@ impl Server {
         self.clock.put(self.saver.batch(), "tick", &self.tick)?;
         // On a full disk the batch is kept and tried again, and later ones wait behind it.
         self.trouble = self.saver.submit().err();
+        // One chunk or player that cannot be encoded must not keep all others from being saved.
+        if let Some(error) = self.trouble.take_if(|error| self.saver.skip(error)) {
+            eprintln!("a change is lost: {error}");
+        }
         Ok(())
     }
 
@@ -119,8 +122,7 @@ impl Server {
         let viewer =
             |player: &Arc<Player>| Viewer::at(player.position).view_radius(player.view_radius);
         let viewers: Vec<Viewer> = self.online.values().map(viewer).collect();
-        let events =
-            [self.terrain.update_viewers(&viewers), self.entities.update_viewers(&viewers)];
+        let events = [self.terrain.update(&viewers), self.entities.update(&viewers)];
         for event in events.into_iter().flatten() {
             // A real server also sends its clients the chunks that have come, changed or gone.
             if let Event::LoadFailed(_, error) = event {
@@ -147,7 +149,12 @@ impl Server {
 
     /// Waits until every tick is on disk. After an error it can be called again.
     pub fn finish(&mut self) -> regionstore::Result<()> {
-        self.saver.flush()
+        loop {
+            match self.saver.flush() {
+                Err(error) if self.saver.skip(&error) => eprintln!("a change is lost: {error}"),
+                flushed => return flushed,
+            }
+        }
     }
 }
 

@@ -144,7 +144,8 @@ fn run(single_file: bool, operations: Vec<Operation>) -> Result<()> {
             Operation::Batch(changes) => {
                 let mut batch = Batch::new();
                 apply!(changes, batch, &layer, model);
-                db.submit(batch)?;
+                let mut saver = regionstore::Saver::new(&db);
+                saver.put_back(&batch).and_then(|()| saver.submit())?;
                 assert_eq!(layer.count()? + db.values().count()?, model.len() as u64);
             }
             Operation::ListBox(a, b) => check(&committed(&db)?, &model, Bounds::new(a, b), "")?,

@@ -16,9 +16,9 @@ fuzz_target!(|input: &[u8]| {
         .with_impostor_step(u32::from(step % 8));
     let options = WorldOptions::new().threads(0).adopt_generator(true);
     let db = Database::in_memory().unwrap();
-    let mut world = options.open(&db, &settings, Hills).unwrap();
+    let mut world = options.start(&db, &settings, Hills).unwrap();
     world.set_block([6, 7, 1], Block::new(2)).unwrap();
-    world.save().unwrap();
+    save(&db, &mut world);
     world.fill(&[[0.0; 3]]);
     drop(world);
 
@@ -41,13 +41,19 @@ fuzz_target!(|input: &[u8]| {
     tx.commit().unwrap();
 
     let settings = if place & 8 == 0 { settings } else { settings.with_chunk_blocks([2, 9, 7]) };
-    let Ok(mut world) = options.open(&db, &settings, Hills) else { return };
+    let Ok(mut world) = options.start(&db, &settings, Hills) else { return };
     world.fill(&[[0.0; 3]]);
     for mesh in world.loaded().filter_map(|position| world.impostor(position)) {
         assert!(mesh.indices().iter().all(|&index| (index as usize) < mesh.positions().len()));
     }
     if world.set_block([5, 0, 0], Block::AIR).is_ok() {
-        world.save().unwrap();
+        save(&db, &mut world);
         assert_eq!(world.reader().block([5, 0, 0]).unwrap(), Block::AIR);
     }
 });
+
+fn save(db: &Database, world: &mut regionstore::voxel::World) {
+    let mut saver = regionstore::Saver::new(db);
+    world.save_into(&mut saver).unwrap();
+    saver.flush().unwrap();
+}

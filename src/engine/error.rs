@@ -27,7 +27,7 @@ pub enum ErrorKind {
     Newer,
     /// Another writer has the database open.
     Locked,
-    /// One of the [`limits`](crate::limits) was passed, or the queue of batches is full.
+    /// One of the [`limits`](crate::limits) was passed.
     OverLimit,
     /// The database was opened read-only.
     ReadOnly,
@@ -52,6 +52,11 @@ pub enum ErrorKind {
     Expired,
     /// A publish has changes to what the bucket has changed too; see [`Error::clashes`].
     Clash,
+    /// A streamer has unsaved changes to a chunk that something else writes too; see
+    /// [`Error::address`].
+    Conflict,
+    /// The database was closed with changes that were never submitted.
+    Unsaved,
 }
 
 /// A failed call. It is cheap to clone.
@@ -69,14 +74,14 @@ pub enum ErrorKind {
 #[error(transparent)]
 pub struct Error(Arc<Details>);
 
-#[derive(Debug, thiserror::Error)]
+#[derive(Clone, Debug, thiserror::Error)]
 #[error("{}{cause}{}", prefix(.path), advice(*.kind))]
 struct Details {
     kind: ErrorKind,
     path: Option<PathBuf>,
     cause: String,
-    io: Option<io::Error>,
-    clashes: Vec<Address>,
+    io: Option<Arc<io::Error>>,
+    addresses: Vec<Address>,
 }
 
 fn prefix(path: &Option<PathBuf>) -> String {
@@ -113,12 +118,27 @@ impl Error {
 
     /// The operating system's error, for [`ErrorKind::Io`].
     pub fn io_error(&self) -> Option<&io::Error> {
-        self.0.io.as_ref()
+        self.0.io.as_deref()
     }
 
     /// For [`ErrorKind::Clash`], the chunks and values that both sides have changed.
     pub fn clashes(&self) -> &[Address] {
-        &self.0.clashes
+        if self.kind() == ErrorKind::Clash { &self.0.addresses } else { &[] }
+    }
+
+    /// The chunk or value that could not be encoded, or that is in [conflict](ErrorKind::Conflict).
+    pub fn address(&self) -> Option<&Address> {
+        self.0.addresses.first().filter(|_| self.kind() != ErrorKind::Clash)
+    }
+
+    pub(crate) fn about(self, address: Address) -> Self {
+        Self(Arc::new(Details { addresses: vec![address], ..Details::clone(&self.0) }))
+    }
+
+    /// The same, with what has come of it put before the cause.
+    pub(crate) fn saying(self, consequence: String) -> Self {
+        let cause = format!("{consequence}: {}", self.cause());
+        Self(Arc::new(Details { cause, ..Details::clone(&self.0) }))
     }
 
     #[cfg(any(feature = "bucket", fuzzing))]
@@ -131,7 +151,7 @@ impl Error {
             named.join(" and ")
         );
         let (kind, path) = (ErrorKind::Clash, Some(path.into()));
-        Self(Arc::new(Details { kind, path, cause, io: None, clashes }))
+        Self(Arc::new(Details { kind, path, cause, io: None, addresses: clashes }))
     }
 
     #[cold]
@@ -141,7 +161,7 @@ impl Error {
             path: None,
             cause: cause.into(),
             io: None,
-            clashes: Vec::new(),
+            addresses: Vec::new(),
         }))
     }
 
@@ -152,7 +172,7 @@ impl Error {
             path: Some(path.into()),
             cause: cause.into(),
             io: None,
-            clashes: Vec::new(),
+            addresses: Vec::new(),
         }))
     }
 
@@ -174,8 +194,8 @@ impl Error {
             kind: ErrorKind::Io,
             path: Some(path.into()),
             cause,
-            io: Some(error),
-            clashes: Vec::new(),
+            io: Some(error.into()),
+            addresses: Vec::new(),
         }))
     }
 

@@ -32,6 +32,8 @@ mod stamp;
 mod storage;
 mod view;
 
+#[cfg(feature = "stream")]
+pub(crate) use database::Watch;
 #[allow(unused_imports, reason = "each serves only some features")]
 pub(crate) use {
     parallel::Threads,

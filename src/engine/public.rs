@@ -7,8 +7,8 @@ pub use super::database::{
     Backup, BackupReport, Batch, Change, ChangeKind, Changes, Checkpoint, Checkpoints, Damage,
     Database, Decoded, Decoder, DiskUsage, Entries, Entry, Fate, KeptVersion, Layer, LayerOptions,
     Line, NewCheckpoint, Options, OverlayBase, Place, Prune, Receipt, RepairReport, RepairSource,
-    Request, SaveState, Saver, Selection, Snapshot, Stats, SubmitError, Ticket, Transaction, Usage,
-    Values, VerifyReport, keep_line, lines, repair,
+    Request, SaveState, Saver, Selection, Snapshot, Stats, Transaction, Usage, Values,
+    VerifyReport, keep_line, lines, repair,
 };
 #[cfg(any(feature = "bucket", fuzzing))]
 pub use super::database::{Bucket, BucketStats, GarbageReport, PublishReport};

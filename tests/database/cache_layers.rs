@@ -116,7 +116,9 @@ fn a_built_chunk_does_not_replace_one_put_meanwhile() {
     // Nor does it hide an earlier batch while both wait.
     let (_blocking, mut batch) = (db.write().unwrap(), regionstore::Batch::new());
     batch.put(&layer, [1; 3], b"a tower").unwrap();
-    layer.get_or_build([1; 3], || db.submit(batch).map(|_| b"fresh terrain")).unwrap();
+    layer
+        .get_or_build([1; 3], || crate::kit::submit(&db, batch).map(|_| b"fresh terrain"))
+        .unwrap();
     assert_eq!(
         (&*layer.get([1; 3]).unwrap().unwrap(), layer.count().unwrap()),
         (&b"a tower"[..], 2)

@@ -167,7 +167,6 @@ impl Run<'_> {
         // An open transaction keeps the batches waiting while they are read.
         let db = self.db.clone();
         let holding = self.rng.bool().then(|| db.write().unwrap());
-        let mut tickets = Vec::new();
         for _ in 0..self.rng.usize(1..4) {
             let mut batch = Batch::new();
             for edit in edits(&mut self.rng) {
@@ -187,11 +186,11 @@ impl Run<'_> {
                 .unwrap();
                 apply(&mut self.model, &edit);
             }
-            tickets.push(db.submit(batch).unwrap());
+            crate::kit::submit(&db, batch).unwrap();
         }
         self.check_reads();
         drop(holding);
-        tickets.iter().for_each(|ticket| ticket.wait().unwrap());
+        drop(db.write().unwrap());
     }
 
     fn check_reads(&mut self) {

@@ -58,7 +58,7 @@ fn change(db: &Database, model: &mut Content, base: Option<&Content>, rng: &mut 
     }
     if let Some(batch) = batch {
         // It waits behind the transaction, and shows all the same.
-        db.submit(batch).unwrap();
+        crate::kit::submit(db, batch).unwrap();
         check_reads(db, model);
     }
     tx.commit_buffered().unwrap();

@@ -20,7 +20,7 @@ fn handles_can_go_anywhere() {
         Chunk,
         regionstore::Entry,
     )>();
-    is_free::<(regionstore::Batch, regionstore::Ticket, regionstore::Error, regionstore::Progress)>(
+    is_free::<(regionstore::Batch, regionstore::Receipt, regionstore::Error, regionstore::Progress)>(
     );
 }
 

@@ -4,8 +4,10 @@ use std::sync::Arc;
 use std::thread;
 
 use regionstore::{
-    Batch, Cached, Database, ErrorKind, LayerOptions, SaveState, Saver, Stamp, Values,
+    Address, Batch, Cached, Database, ErrorKind, LayerOptions, SaveState, Saver, Stamp, Values,
 };
+
+use crate::kit;
 
 const AT: [i32; 3] = [1, 2, 3];
 
@@ -35,7 +37,8 @@ fn a_deferred_chunk_is_encoded_off_the_callers_thread_and_then_let_go() {
         Ok((held.to_vec(), stamp))
     };
     batch.put_deferred(&layer, AT, encode).unwrap();
-    db.submit(batch.clone()).unwrap().wait().unwrap();
+    let receipt = kit::submit(&db, batch).unwrap();
+    kit::eventually("its commit", || receipt.state() == SaveState::Saved);
     let chunk = layer.get(AT).unwrap().unwrap();
     assert_eq!((&chunk[..], chunk.stamp(), Arc::strong_count(&value)), (&[7][..], stamp, 1));
 }
@@ -74,7 +77,7 @@ fn a_failed_encoder_holds_up_all_later_ticks_until_its_value_is_replaced() {
             "{error}"
         );
     }
-    assert_eq!(db.snapshot().values().count().unwrap(), 0);
+    assert_eq!((db.snapshot().commit_number(), saver.unsaved()), (0, 2));
 
     saver.batch().put_value("player", b"a sword").unwrap();
     saver.flush().unwrap();
@@ -82,18 +85,71 @@ fn a_failed_encoder_holds_up_all_later_ticks_until_its_value_is_replaced() {
 }
 
 #[test]
-fn a_plain_batch_whose_encoder_panics_fails_whole_and_alone() {
+fn a_change_that_cannot_be_encoded_is_named_and_can_be_skipped() {
     let db = Database::in_memory().unwrap();
-    let ([mut bad, mut good], tx) = ([Batch::new(), Batch::new()], db.write().unwrap());
-    bad.put_value("a", b"1").unwrap();
-    bad.put_value_deferred("b", || panic!("a bug in the encoder")).unwrap();
-    good.put_value("c", b"3").unwrap();
-    let tickets = [bad, good].map(|batch| db.submit(batch).unwrap());
-    drop(tx);
-    assert_eq!(tickets[0].wait().unwrap_err().kind(), ErrorKind::Callback);
-    tickets[1].wait().unwrap();
-    assert_eq!(db.values().count().unwrap(), 1);
-    assert_eq!(db.take_background_error().unwrap().kind(), ErrorKind::Callback);
+    let (land, mut saver) = (db.layer("land").unwrap(), Saver::new(&db));
+    saver.batch().put(&land, AT, b"old").and_then(|()| saver.flush()).unwrap();
+    saver.batch().put_deferred(&land, AT, || Err("too heavy".into())).unwrap();
+    saver.batch().put_value_deferred("cursed", || panic!("a bug in the encoder")).unwrap();
+    saver.batch().put_value("player", b"a sword").unwrap();
+    let (receipt, mut skipped) = (saver.receipt(), Vec::new());
+    while let Err(error) = saver.flush() {
+        assert!(saver.skip(&error));
+        skipped.push(error.address().unwrap().clone());
+    }
+    let chunk = Address::Chunk { layer: "land".into(), position: AT };
+    assert_eq!(skipped, [Address::Value("cursed".into()), chunk]);
+    assert_eq!((&*land.get(AT).unwrap().unwrap(), db.values().count().unwrap()), (&b"old"[..], 1));
+    assert_eq!(receipt.state(), SaveState::Incomplete);
+}
+
+#[test]
+fn skipping_spares_a_later_change_that_can_be_encoded() {
+    let db = Database::in_memory().unwrap();
+    let mut saver = Saver::new(&db);
+    saver.batch().put_value_deferred("player", || Err("too heavy".into())).unwrap();
+    let error = saver.flush().unwrap_err();
+    saver.batch().put_value_deferred("player", || Ok((vec![1], Stamp::new()))).unwrap();
+    drop(saver.submit());
+    assert!(saver.skip(&error));
+    saver.flush().unwrap();
+    assert_eq!(*db.values().get("player").unwrap().unwrap(), [1]);
+}
+
+#[test]
+fn a_value_that_panics_when_it_is_dropped_does_not_stop_saving() {
+    struct Bomb;
+    impl Drop for Bomb {
+        fn drop(&mut self) {
+            panic!("as this test means it to");
+        }
+    }
+    let db = Database::in_memory().unwrap();
+    let mut saver = Saver::new(&db);
+    for name in ["first", "second"] {
+        let bomb = Bomb;
+        let encode = move || Ok((vec![size_of_val(&bomb) as u8], Stamp::new()));
+        saver.batch().put_value_deferred(name, encode).unwrap();
+        let receipt = saver.receipt();
+        saver.submit().unwrap();
+        kit::eventually("its commit", || receipt.state() == SaveState::Saved);
+    }
+}
+
+#[test]
+fn a_value_that_holds_the_last_handle_closes_the_database() {
+    let folder = tempfile::tempdir().unwrap();
+    let db = Database::open(folder.path()).unwrap();
+    let (mut saver, gate) = (Saver::new(&db), Arc::new(parking_lot::Mutex::new(())));
+    let (closed, own_gate) = (gate.lock(), gate.clone());
+    let encode = move || {
+        drop(own_gate.lock());
+        Ok((vec![db.is_read_only().into()], Stamp::new()))
+    };
+    saver.batch().put_value_deferred("player", encode).and_then(|()| saver.submit()).unwrap();
+    drop((saver, closed));
+    kit::eventually("the folder is free", || Database::open(folder.path()).is_ok());
+    assert!(Database::open(folder.path()).unwrap().values().contains("player").unwrap());
 }
 
 #[test]
@@ -109,6 +165,8 @@ fn a_batch_for_dropped_layers_is_taken_back_and_put_back() {
     assert_eq!(saver.flush().unwrap_err().kind(), ErrorKind::NotFound);
 
     let batch = saver.take_back().unwrap();
+    saver.batch().put_value("later", b"depends on the batch").unwrap();
+    assert_eq!(saver.submit().unwrap_err().kind(), ErrorKind::InvalidUse);
     assert_eq!(saver.put_back(&batch).unwrap_err().kind(), ErrorKind::NotFound);
     let land = db.layer("land").unwrap();
     saver.put_back(&batch).and_then(|()| saver.flush()).unwrap();
@@ -123,7 +181,7 @@ fn a_batch_that_is_refused_stays_and_one_that_is_dropped_says_so() {
     assert_eq!(saver.batch().put(&foreign, AT, b"x").unwrap_err().kind(), ErrorKind::InvalidUse);
     saver.batch().put_value("player", b"a sword").unwrap();
     let receipt = saver.receipt();
-    db.close().unwrap();
+    assert_eq!(db.close().unwrap_err().kind(), ErrorKind::Unsaved);
     assert_eq!(saver.submit().unwrap_err().kind(), ErrorKind::Closed);
     assert_eq!((saver.batch().len(), receipt.state()), (1, SaveState::Unsubmitted));
     drop(saver);
@@ -147,7 +205,8 @@ fn an_encoder_that_writes_is_refused_and_does_not_hang() {
     let (mut batch, own) = (Batch::new(), db.clone());
     let encode = move || Ok(own.write().map(|tx| (Vec::new(), tx.stamp()))?);
     batch.put_value_deferred("player", encode).unwrap();
-    assert_eq!(db.submit(batch).unwrap().wait().unwrap_err().kind(), ErrorKind::Callback);
+    drop(kit::submit(&db, batch));
+    assert_eq!(db.flush().unwrap_err().kind(), ErrorKind::Callback);
 }
 
 #[test]
@@ -168,7 +227,7 @@ fn savers_on_several_threads_never_show_half_of_a_tick() {
                     let saved = db.snapshot().values();
                     let [hand, chest] =
                         ["hand", "chest"].map(|of| read(&saved, format!("{of} {player}")));
-                    assert!(hand == chest && (tick % 16 != 15 || hand == Some(vec![tick])));
+                    assert!(hand == chest && hand == Some(vec![tick]));
                 }
             });
         }

@@ -203,9 +203,11 @@ fn a_program_that_only_opens_to_save_keeps_the_folder_bounded() {
             } else {
                 let mut batch = regionstore::Batch::new();
                 batch.put(&layer, [0; 3], chunk).unwrap();
-                let ticket = db.submit(batch).unwrap();
+                let receipt = kit::submit(&db, batch).unwrap();
                 if way == "wait" {
-                    ticket.wait().unwrap();
+                    kit::eventually("its commit", || {
+                        receipt.state() == regionstore::SaveState::Saved
+                    });
                 }
             }
             if way == "flush" {

@@ -13,10 +13,10 @@ macro_rules! assert_all {
     ($check:ident: $($type:ty),*) => { const _: () = { $($check::<$type>();)* }; };
 }
 
-assert_all!(shared: Database, Layer, Values, Snapshot, Chunk, Entry, Entry<String>, Batch, Error);
+assert_all!(shared: Database, Layer, Values, Snapshot, Chunk, Entry, Entry<String>, Error);
 assert_all!(shared: Options, LayerOptions, Selection, Prune, Progress, Checkpoint, Change, Cached);
 assert_all!(shared: Stats, Usage, DiskUsage, BackupReport, VerifyReport, RepairReport, Damage);
 assert_all!(shared: Schema<u8>, TypedLayer<u8>, TypedValues<u8>);
 assert_all!(shared: Receipt, SaveState);
-assert_all!(sent: Saver, Request<Chunk>, Ticket, Entries, Entries<String>, Changes);
-assert_all!(error: Error, SubmitError, TypedError);
+assert_all!(sent: Batch, Saver, Request<Chunk>, Entries, Entries<String>, Changes);
+assert_all!(error: Error, TypedError);

@@ -115,13 +115,12 @@ fn limits_are_refused_with_their_number_and_leave_the_transaction_usable() {
 fn waiting_on_your_own_transaction_is_an_error_not_a_hang() {
     let db = Database::in_memory().unwrap();
     let _open = db.write().unwrap();
-    let ticket = db.submit(regionstore::Batch::new()).unwrap();
     for result in [
         db.write().map(drop),
         db.flush(),
         db.seal(),
         db.drop_layer("l").map(drop),
-        ticket.wait(),
+        regionstore::Saver::new(&db).flush(),
         db.clone().close(),
     ] {
         assert_eq!(result.unwrap_err().kind(), ErrorKind::InvalidUse);

@@ -212,3 +212,14 @@ pub fn eventually(what: &str, mut is_so: impl FnMut() -> bool) {
 pub fn checkpoints(db: &Database) -> Vec<regionstore::Checkpoint> {
     db.list_checkpoints().map(Result::unwrap).collect()
 }
+
+/// Hands the batch over as one tick.
+pub fn submit(
+    db: &Database,
+    batch: regionstore::Batch,
+) -> regionstore::Result<regionstore::Receipt> {
+    let mut saver = regionstore::Saver::new(db);
+    *saver.batch() = batch;
+    let receipt = saver.receipt();
+    saver.submit().map(|()| receipt)
+}

@@ -18,7 +18,7 @@ fn open(db: &Database, chunk_blocks: [u32; 3]) -> (World, StepCache) {
     let settings = Settings::default()
         .with_palette(["air", "grass", "stone", "water"])
         .with_chunk_blocks(chunk_blocks);
-    let world = World::open(db, &settings, Hills).unwrap();
+    let world = World::start(db, &settings, Hills).unwrap();
     let fingerprint = StepRule::new().fingerprint(VoxelTerrain::new(&world).fingerprint());
     (world, StepCache::open(db, "steps", Area::ALL, fingerprint).unwrap())
 }
@@ -38,7 +38,7 @@ fn cached_answers_equal_a_probe_of_the_blocks_for_every_cell() {
     fill([-4, 4], [-10, 10], 0..5, WATER);
     fill([-4, -4], [-10, 10], 0..4, STONE);
     fill([-12, 12], [-1, 1], 22..23, STONE);
-    world.save().unwrap();
+    save(&db, &mut world);
     let area = Area::new([-16, -16], [15, 15]);
     cache.bake(area, &StepRule::new().over(VoxelTerrain::new(&world))).unwrap();
     drop((world, cache));
@@ -72,14 +72,14 @@ fn unsaved_edit_shows_in_the_neighbouring_chunk_and_is_not_stored() {
         answer.unwrap().steps().unwrap().walk(Direction::East)
     };
     world.set_block([15, 23, 3], STONE).unwrap();
-    world.save().unwrap();
+    save(&db, &mut world);
     assert_eq!(east(&world, &mut cache), None);
 
     world.set_block([16, 23, 3], STONE).unwrap();
     cache.invalidate(Area::cell(16, 3)).unwrap();
     assert_eq!(east(&world, &mut cache), Some(24));
     assert_eq!(open(&db, [16, 24, 16]).1.query(15, 3, 24), NO_CHUNK);
-    world.save().unwrap();
+    save(&db, &mut world);
     cache.flush().unwrap();
     assert!(matches!(open(&db, [16, 24, 16]).1.query(15, 3, 24), Answer::Stratum(_)));
 }
@@ -108,4 +108,10 @@ fn matter_of_a_block_changes_the_steps_and_the_fingerprint() {
     let stands =
         |terrain| StepRule::new().over(terrain).cell(0, 0).unwrap().query(24).steps().is_some();
     assert_eq!([stands(solid), stands(fence)], [true, false]);
+}
+
+fn save(db: &Database, world: &mut World) {
+    let mut saver = regionstore::Saver::new(db);
+    world.save_into(&mut saver).unwrap();
+    saver.flush().unwrap();
 }

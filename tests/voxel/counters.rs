@@ -1,37 +1,60 @@
 //! A source of numbers that records its calls, and can be made to fail or to wait.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 use std::thread::{self, ThreadId};
 
 use parking_lot::{Mutex, MutexGuard};
-use regionstore::Position;
-use regionstore::stream::{Detail, Source, StreamOptions, Streamer};
+use regionstore::stream::{Detail, Origin, Source, StreamOptions, Streamer};
+use regionstore::{Batch, Database, Layer, Position};
 
 #[derive(Default)]
 pub struct State {
-    pub stored: HashMap<Position, u32>,
     pub loads: Vec<(Position, Detail)>,
     pub threads: Vec<ThreadId>,
     pub unreadable: Option<Position>,
-    pub disk_full: bool,
+    pub refuses_saves: bool,
 }
 
-#[derive(Clone, Default)]
+#[derive(Debug, PartialEq, thiserror::Error)]
+#[error("{0}")]
+pub struct Trouble(pub &'static str);
+
+impl From<regionstore::Error> for Trouble {
+    fn from(_: regionstore::Error) -> Self {
+        Self("the database")
+    }
+}
+
+#[derive(Clone)]
 pub struct Counters {
+    pub db: Database,
+    layer: Layer,
     state: Arc<Mutex<State>>,
     /// Every call waits for this before it returns.
     pub gate: Arc<Mutex<()>>,
 }
 
+impl Default for Counters {
+    fn default() -> Self {
+        let (db, state, gate) = (Database::in_memory().unwrap(), Arc::default(), Arc::default());
+        Self { layer: db.layer("counts").unwrap(), db, state, gate }
+    }
+}
+
 impl Counters {
+    pub fn stored(&self, position: Position) -> u32 {
+        self.layer
+            .get(position)
+            .unwrap()
+            .map_or(0, |it| u32::from_le_bytes(it[..].try_into().unwrap()))
+    }
+
     pub fn state(&self) -> MutexGuard<'_, State> {
         self.state.lock()
     }
 
-    /// A streamer that saves only when it must.
     pub fn streamer(&self, options: StreamOptions) -> Streamer<Self> {
-        Streamer::new(self.clone(), options.autosave(None))
+        Streamer::batched(self.clone(), options)
     }
 
     pub fn wait_for_calls(&self, count: usize) {
@@ -48,25 +71,32 @@ impl Counters {
 
 impl Source for Counters {
     type Chunk = u32;
-    type Error = &'static str;
+    type Error = Trouble;
 
-    fn load(&self, position: Position, detail: Detail) -> Result<u32, Self::Error> {
-        let mut state = self.state();
-        state.loads.push((position, detail));
-        let stored = state.stored.get(&position).copied().unwrap_or(0);
-        let outcome = if state.unreadable == Some(position) { Err("damaged") } else { Ok(stored) };
-        drop(state);
-        self.pass_gate();
-        outcome
+    fn database(&self) -> &Database {
+        &self.db
     }
 
-    fn save(&self, chunks: &[(Position, &u32)]) -> Result<(), Self::Error> {
+    fn layer(&self) -> &Layer {
+        &self.layer
+    }
+
+    fn load(&self, position: Position, detail: Detail) -> Result<(u32, Origin), Trouble> {
+        let (mut state, stored) = (self.state(), (self.stored(position), Origin::Stored));
+        state.loads.push((position, detail));
+        let is_unreadable = state.unreadable == Some(position);
+        drop(state);
         self.pass_gate();
-        let mut state = self.state();
-        if state.disk_full {
-            return Err("disk full");
+        if is_unreadable { Err(Trouble("damaged")) } else { Ok(stored) }
+    }
+
+    fn save_into(&self, batch: &mut Batch, chunks: &[(Position, Arc<u32>)]) -> Result<(), Trouble> {
+        for (position, count) in chunks {
+            batch.put(&self.layer, *position, count.to_le_bytes())?;
+            if self.state().refuses_saves {
+                return Err(Trouble("half way"));
+            }
         }
-        state.stored.extend(chunks.iter().map(|&(position, &count)| (position, count)));
         Ok(())
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use regionstore::voxel::{Block, Impostor, Settings, World};
+use regionstore::voxel::{Block, Impostor, Settings};
 use regionstore::{Database, Position};
 
 use crate::mutate::mutations;
@@ -24,8 +24,9 @@ fn triangles(mesh: &Impostor) -> impl Iterator<Item = [[f32; 3]; 3]> {
 }
 
 /// Saves, lets the edited chunks become impostors again, and gives the one at `FAR`.
-fn far_impostor(world: &mut World) -> Impostor {
+fn far_impostor(world: &mut crate::probe::Played) -> Impostor {
     world.save().unwrap();
+    world.fill(crate::probe::NOBODY);
     world.fill(&HOME);
     world.impostor(FAR).unwrap().clone()
 }
@@ -102,7 +103,8 @@ fn every_edit_of_the_surface_shows_and_undoing_it_shows_too() {
     for step in [1, 4, 5, 64] {
         let settings = banded().with_impostor_step(step);
         let mut world =
-            World::open(&Database::in_memory().unwrap(), &settings, Level::default()).unwrap();
+            crate::probe::start(&Database::in_memory().unwrap(), &settings, Level::default())
+                .unwrap();
         let untouched = far_impostor(&mut world);
         for [x, z] in [[32, 0], [36, 4], [37, 2], [47, 15]] {
             for (y, block, top) in [
@@ -128,7 +130,7 @@ fn impostors_are_rebuilt_only_for_their_own_edits_or_new_settings() {
     let level = Level::default();
     let session = |settings: &Settings| {
         let db = Database::open(folder.path().join("world")).unwrap();
-        World::open(&db, settings, level.clone()).unwrap()
+        crate::probe::start(&db, settings, level.clone()).unwrap()
     };
     // The columns generated for impostors: all but those of the one chunk in full detail.
     let columns = |settings: &Settings| {
@@ -157,13 +159,13 @@ fn malformed_cache_entry_is_rebuilt_or_is_a_sound_mesh() {
     let mut world = open(&db, &banded());
     world.set_block([37, 23, 2], BRICK).unwrap();
     let original = far_impostor(&mut world);
-    world.save().unwrap();
+    drop(world);
+    let mut world = open(&db, &banded());
     let layer = db.find_layer("voxel/impostors").unwrap();
     for bytes in mutations(&layer.get(FAR).unwrap().unwrap(), 300).chain([vec![]]) {
         let mut tx = db.write().unwrap();
         tx.put(&layer, FAR, &bytes).unwrap();
         tx.commit().unwrap();
-        world.reload(FAR);
         assert!(triangles(&far_impostor(&mut world)).count() >= 32);
     }
     assert_eq!(far_impostor(&mut world), original);

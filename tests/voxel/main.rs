@@ -2,10 +2,13 @@
 
 mod counters;
 mod impostors;
+#[path = "../kit/mod.rs"]
+mod kit;
 mod mutate;
 mod probe;
 mod settings;
 mod stream_batches;
+mod stream_conflicts;
 mod stream_loading;
 mod stream_saving;
 mod stream_undo;

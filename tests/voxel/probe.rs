@@ -3,20 +3,63 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use regionstore::Database;
-use regionstore::voxel::{Block, BlockPosition, Generator, Hills, Settings, Terrain, World};
+use regionstore::voxel::{
+    Block, BlockPosition, Generator, Hills, Settings, Terrain, VoxelError, World,
+};
+use regionstore::{Database, Saver};
 
 use crate::terrain::PALETTE;
 
 pub const BRICK: Block = Block::new(6);
+pub const NOBODY: &[regionstore::stream::Viewer] = &[];
 pub const HOME: [[f64; 3]; 1] = [[0.5; 3]];
 
 pub fn settings() -> Settings {
     Settings::default().with_seed(5).with_palette(PALETTE).with_view_radius(1)
 }
 
-pub fn open(db: &Database, settings: &Settings) -> World {
-    World::open(db, settings, Hills).unwrap()
+pub fn open(db: &Database, settings: &Settings) -> Played {
+    start(db, settings, Hills).unwrap()
+}
+
+pub fn start(
+    db: &Database,
+    settings: &Settings,
+    generator: impl Generator,
+) -> Result<Played, VoxelError> {
+    Ok(Played(World::start(db, settings, generator)?, Saver::new(db)))
+}
+
+/// A world whose game saves it before it ends.
+#[derive(Debug)]
+pub struct Played(pub World, pub Saver);
+
+impl Played {
+    pub fn save(&mut self) -> Result<(), VoxelError> {
+        self.0.save_into(&mut self.1)?;
+        Ok(self.1.flush()?)
+    }
+}
+
+impl Drop for Played {
+    fn drop(&mut self) {
+        // Some tests leave it unable to.
+        drop(self.save());
+    }
+}
+
+impl std::ops::Deref for Played {
+    type Target = World;
+
+    fn deref(&self) -> &World {
+        &self.0
+    }
+}
+
+impl std::ops::DerefMut for Played {
+    fn deref_mut(&mut self) -> &mut World {
+        &mut self.0
+    }
 }
 
 pub fn name_at(world: &World, at: BlockPosition) -> &str {

@@ -1,7 +1,6 @@
-//! Batched streamers: their chunks are committed with the game's values, and never alone.
+//! Streamers' chunks are committed with the game's values, and never alone.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use regionstore::stream::{Event, LayerSource, StreamOptions, Streamer, restore_together};
 use regionstore::typed::{Schema, TypedError, TypedLayer, TypedSource, TypedValues};
@@ -14,7 +13,7 @@ const HOME: Position = [0; 3];
 const AWAY: Position = [50, 0, 0];
 
 fn options() -> StreamOptions {
-    StreamOptions::new(0).autosave(Some(Duration::ZERO)).threads(1)
+    StreamOptions::new(0).threads(1)
 }
 
 /// Chests that each start with 10 items, loaded at `HOME`.
@@ -30,8 +29,7 @@ fn bytes(db: &Database) -> LayerSource {
 }
 
 fn world(db: &Database) -> World {
-    let options = WorldOptions::new().batched(true).autosave(Some(Duration::ZERO));
-    options.open(db, &probe::settings(), Hills).unwrap()
+    World::start(db, &probe::settings(), Hills).unwrap()
 }
 
 fn committed(db: &Database, layer: &str) -> Option<Vec<u8>> {
@@ -49,7 +47,7 @@ fn streamers_a_world_and_values_share_one_commit_also_when_their_chunks_leave_th
     *chests.get_mut(HOME).unwrap() -= 2;
     world.set_block([0, 23, 0], BRICK).unwrap();
     for _ in 0..3 {
-        drop((chests.fill(&[AWAY]), bytes.fill(&[AWAY]), world.fill(&[])));
+        drop((chests.fill(&[AWAY]), bytes.fill(&[AWAY]), world.fill(crate::probe::NOBODY)));
     }
     assert_eq!(db.snapshot().commit_number(), before);
 
@@ -101,17 +99,6 @@ fn chunks_of_a_dropped_batch_go_into_the_next_and_keep_their_flags() {
 }
 
 #[test]
-fn mixing_the_two_ways_of_saving_is_refused() {
-    let db = Database::in_memory().unwrap();
-    let refused = Streamer::new(bytes(&db), options()).save_into(&mut Saver::new(&db));
-    assert_eq!(refused.unwrap_err().kind(), ErrorKind::InvalidUse);
-    let mut batched = Streamer::batched(bytes(&db), options());
-    assert_eq!(batched.save().unwrap_err().kind(), ErrorKind::InvalidUse);
-    batched.start_save();
-    assert!(matches!(batched.fill(&[])[..], [Event::SaveFailed(_)]));
-}
-
-#[test]
 fn one_commit_undoes_several_streamers_but_not_behind_an_unsubmitted_batch() {
     let db = Database::in_memory().unwrap();
     let (mut chests, mut world, mut saver) = (chests(&db), world(&db), Saver::new(&db));
@@ -136,7 +123,7 @@ fn a_batched_world_does_not_save_under_another_manifest() {
     let (mut world, mut saver) = (world(&db), Saver::new(&db));
     world.set_block([0, 23, 0], BRICK).unwrap();
     let other = probe::settings().with_chunk_blocks([8, 24, 8]);
-    WorldOptions::new().adopt_generator(true).open(&db, &other, Hills).unwrap();
+    WorldOptions::new().adopt_generator(true).start(&db, &other, Hills).unwrap();
     assert!(matches!(world.save_into(&mut saver), Err(VoxelError::Replaced { .. })));
     assert_eq!((saver.batch().len(), world.unsaved()), (0, 1));
 }
@@ -172,7 +159,7 @@ fn a_deferred_value_that_would_not_read_back_is_never_stored() {
         (TypedValues::new(&db.values(), Schema::<Item>::postcard(1)), Saver::new(&db));
     items.put_deferred(saver.batch(), "item", Item::Count(1)).unwrap();
     assert!(saver.flush().unwrap_err().to_string().contains("serde(untagged)"));
-    assert_eq!(db.snapshot().values().count().unwrap(), 0);
+    assert_eq!(db.snapshot().commit_number(), 0);
 }
 
 #[test]
@@ -182,4 +169,13 @@ fn a_layer_that_was_never_saved_is_restored_too() {
     *chests.get_mut(HOME).unwrap() = 0;
     assert_eq!(chests.restore(&before, Bounds::around(HOME, 1)).unwrap(), 0);
     assert_eq!((chests.get(HOME), chests.unsaved()), (Some(&10), 0));
+}
+
+#[test]
+fn a_world_does_not_restore_edits_whose_ids_mean_other_blocks() {
+    let (db, fork) = (Database::in_memory().unwrap(), Database::in_memory().unwrap());
+    let other = probe::settings().with_palette(["air", "grass", "gold"]);
+    World::start(&fork, &other, Hills).unwrap();
+    let refused = world(&db).restore(&fork.snapshot(), Bounds::ALL).unwrap_err();
+    assert!(refused.to_string().contains("other blocks"), "{refused}");
 }

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use regionstore::stream::{Detail, Event, Source, StreamOptions, Streamer, Viewer};
+use regionstore::stream::{Detail, Event, LayerSource, StreamOptions, Streamer, Viewer};
 use regionstore::{Bounds, ErrorKind, Position};
 
 use crate::counters::Counters;
@@ -88,13 +88,20 @@ fn failed_load_is_reported_once_and_retried_on_request() {
     let source = Counters::default();
     source.state().unreadable = Some(ORIGIN);
     let mut streamer = source.streamer(StreamOptions::new(0));
-    assert!(matches!(streamer.fill(&[ORIGIN])[..], [Event::LoadFailed(ORIGIN, "damaged")]));
+    assert!(matches!(
+        streamer.fill(&[ORIGIN])[..],
+        [Event::LoadFailed(ORIGIN, crate::counters::Trouble("damaged"))]
+    ));
     source.state().unreadable = None;
     assert!(streamer.fill(&[ORIGIN]).is_empty() && streamer.get(ORIGIN).is_none());
     streamer.reload(ORIGIN);
     assert!(matches!(streamer.fill(&[ORIGIN])[..], [Event::Loaded(ORIGIN, Detail::Full)]));
 
-    source.state().stored.insert(ORIGIN, 9);
+    crate::kit::put_all(
+        &source.db,
+        &source.db.layer("counts").unwrap(),
+        [(ORIGIN, vec![9, 0, 0, 0])],
+    );
     streamer.reload(ORIGIN);
     assert!(matches!(streamer.fill(&[ORIGIN])[..], [Event::Reloaded(ORIGIN, Detail::Full)]));
     assert_eq!(streamer.get(ORIGIN), Some(&9));
@@ -105,7 +112,7 @@ fn each_viewer_has_its_own_radii() {
     let options = StreamOptions::new(1).coarse_radius(2).vertical_radius(0).margin(0);
     let mut streamer = Counters::default().streamer(options);
     let mut counts = |viewer: Viewer| {
-        streamer.fill_viewers(&[viewer]);
+        streamer.fill(&[viewer]);
         [Detail::Full, Detail::Coarse]
             .map(|wanted| streamer.iter().filter(|(_, detail, _)| *detail == wanted).count())
     };
@@ -121,15 +128,15 @@ fn pinned_area_stays_without_a_viewer_until_its_last_pin_goes() {
     let mut streamer = Counters::default().streamer(StreamOptions::new(0));
     let (spawn, machine) = (Bounds::around(ORIGIN, 1), Bounds::new([1, 7, 1], [2, 9, 1]));
     [spawn, spawn, machine].into_iter().for_each(|area| streamer.pin(area).unwrap());
-    assert_eq!(streamer.fill(&[]).len(), 10);
-    assert!(streamer.unpin(spawn) && streamer.fill(&[]).is_empty());
+    assert_eq!(streamer.fill(crate::probe::NOBODY).len(), 10);
+    assert!(streamer.unpin(spawn) && streamer.fill(crate::probe::NOBODY).is_empty());
     assert!(streamer.unpin(spawn) && !streamer.unpin(spawn));
-    assert_eq!(streamer.fill(&[]).len(), 8);
+    assert_eq!(streamer.fill(crate::probe::NOBODY).len(), 8);
     assert!(streamer.get_mut([1, 0, 1]).is_some() && streamer.get_mut([2, 0, 1]).is_some());
 
     assert_eq!(streamer.pin(Bounds::ALL).unwrap_err().kind(), ErrorKind::OverLimit);
     streamer.pin(Bounds::around([i32::MAX; 3], 1)).unwrap();
-    assert_eq!(streamer.fill(&[]).len(), 4);
+    assert_eq!(streamer.fill(crate::probe::NOBODY).len(), 4);
 }
 
 /// Only some viewers move at a time, so most of the plan is carried over from frame to frame.
@@ -159,11 +166,11 @@ fn a_crowd_with_pins_gets_exactly_what_is_in_range_nearest_first() {
         let viewers: Vec<_> =
             crowd.iter().map(|&(at, radius)| Viewer::at(at).view_radius(radius)).collect();
         if frame % 20 != 0 {
-            streamer.update_viewers(&viewers);
+            streamer.update(&viewers);
             continue;
         }
         source.state().loads.clear();
-        streamer.fill_viewers(&viewers);
+        streamer.fill(&viewers);
         let mut nearest = HashMap::new();
         for &([x, _, z], radius) in crowd.iter().chain(&pins) {
             let side = -(radius as i32)..=radius as i32;
@@ -182,51 +189,44 @@ fn a_crowd_with_pins_gets_exactly_what_is_in_range_nearest_first() {
 fn area_is_cut_off_where_the_grid_ends() {
     let mut streamer = Counters::default().streamer(StreamOptions::new(2).vertical_radius(1));
     assert_eq!(streamer.fill(&[[i32::MAX; 3], [i32::MIN; 3]]).len(), 2 * 3 * 2 * 3);
-    assert_eq!(streamer.fill(&[]).len(), 36);
+    assert_eq!(streamer.fill(crate::probe::NOBODY).len(), 36);
     assert_eq!(streamer.iter().count(), 0);
 }
 
 #[test]
 #[should_panic(expected = "a bug in the generator")]
 fn panic_in_the_source_reaches_the_caller() {
-    struct Broken;
-    impl Source for Broken {
-        type Chunk = ();
-        type Error = String;
-        fn load(&self, _: Position, _: Detail) -> Result<(), String> {
-            panic!("a bug in the generator")
-        }
-        fn save(&self, _: &[(Position, &())]) -> Result<(), String> {
-            Ok(())
-        }
-    }
-    Streamer::new(Broken, StreamOptions::new(0)).fill(&[ORIGIN]);
+    let db = regionstore::Database::in_memory().unwrap();
+    let source =
+        LayerSource::new(&db, &db.layer("land").unwrap(), |_| panic!("a bug in the generator"));
+    Streamer::batched(source, StreamOptions::new(0)).fill(&[ORIGIN]);
 }
 
-/// Viewers wander, join and leave while chunks are changed and the disk fills now and then.
+/// Viewers wander, join and leave while chunks are changed and saves fail now and then.
 #[test]
 fn events_and_chunks_match_a_model() {
     for seed in 0..24 {
         let mut rng = fastrand::Rng::with_seed(seed);
         let (source, cubic) = (Counters::default(), seed % 2 == 1);
         let options = StreamOptions::new(2).coarse_radius(4).threads(seed as usize % 3);
-        let options = options.load_budget(rng.u32(1..60)).retry_after(std::time::Duration::ZERO);
+        let options = options.load_budget(rng.u32(1..60));
         let mut streamer =
             source.streamer(if cubic { options.vertical_radius(1) } else { options });
         let anywhere = |rng: &mut fastrand::Rng| {
             [rng.i32(-9..9), rng.i32(-2..2) * i32::from(cubic), rng.i32(-9..9)]
         };
         let (mut viewers, mut told, mut counts) = (vec![ORIGIN], HashMap::new(), HashMap::new());
+        let mut saver = regionstore::Saver::new(&source.db);
 
         for frame in 1..=400 {
             let at = anywhere(&mut rng);
             match rng.u8(..12) {
                 0 => viewers = (0..rng.u8(..4)).map(|_| anywhere(&mut rng)).collect(),
                 1 | 2 => viewers.iter_mut().for_each(|viewer| viewer[0] += rng.i32(-1..=1)),
-                3 => source.state().disk_full = rng.bool(),
+                3 => source.state().refuses_saves = rng.bool(),
                 4 => streamer.reload(at),
-                5 => streamer.start_save(),
-                6 => drop(streamer.save()),
+                5 => drop(streamer.save_into(&mut saver)),
+                6 => drop(saver.submit()),
                 _ => {
                     streamer.load_now(at).unwrap();
                     *streamer.get_mut(at).unwrap() += 1;
@@ -235,8 +235,9 @@ fn events_and_chunks_match_a_model() {
             }
             let settle = frame % 100 == 0;
             if settle {
-                source.state().disk_full = false;
-                streamer.save().unwrap();
+                source.state().refuses_saves = false;
+                streamer.save_into(&mut saver).unwrap();
+                saver.submit().unwrap();
             }
             for event in if settle { streamer.fill(&viewers) } else { streamer.update(&viewers) } {
                 match event {
@@ -246,7 +247,7 @@ fn events_and_chunks_match_a_model() {
                     }
                     Event::Reloaded(at, detail) => assert_eq!(told[&at], detail),
                     Event::Unloaded(at) => assert!(told.remove(&at).is_some()),
-                    other => assert!(matches!(other, Event::SaveFailed(_))),
+                    other => panic!("{other:?}"),
                 }
             }
             assert_eq!(told.len(), streamer.iter().count(), "seed {seed}");
@@ -259,7 +260,10 @@ fn events_and_chunks_match_a_model() {
             }
             if settle {
                 check_areas(&told, &viewers, cubic);
-                assert_eq!(source.state().stored, counts, "seed {seed}");
+                assert!(
+                    counts.iter().all(|(&at, &count)| source.stored(at) == count),
+                    "seed {seed}"
+                );
             }
         }
     }

@@ -1,10 +1,8 @@
 //! The streamer never lets go of a change that is not saved.
 
-use std::time::Duration;
-
-use regionstore::stream::{Event, LayerSource, StreamOptions, Streamer};
+use regionstore::stream::{Event, LayerSource, Source, StreamOptions, Streamer};
 use regionstore::typed::{Postcard, Schema, TypedError, TypedLayer, TypedSource};
-use regionstore::{Database, ErrorKind, Position, Stamp};
+use regionstore::{Bounds, Database, ErrorKind, Position, Saver, Stamp};
 
 use crate::counters::Counters;
 
@@ -12,95 +10,108 @@ const HOME: Position = [0; 3];
 const AWAY: Position = [50, 0, 0];
 
 /// A streamer whose one chunk has been changed to 1.
-fn changed(source: &Counters, options: StreamOptions) -> Streamer<Counters> {
-    let mut streamer = Streamer::new(source.clone(), options.threads(1));
+fn changed(source: &Counters) -> (Streamer<Counters>, Saver) {
+    let mut streamer = source.streamer(options().threads(1));
     streamer.fill(&[HOME]);
     *streamer.get_mut(HOME).unwrap() = 1;
-    streamer
+    (streamer, Saver::new(&source.db))
 }
 
 fn options() -> StreamOptions {
-    StreamOptions::new(0).autosave(None)
+    StreamOptions::new(0)
+}
+
+fn save<S: Source>(streamer: &mut Streamer<S>) {
+    let mut saver = Saver::new(streamer.source().database());
+    assert!(streamer.save_into(&mut saver).is_ok());
+    saver.flush().unwrap();
 }
 
 #[test]
-fn changed_chunk_stays_until_its_save_has_ended() {
+fn changed_chunk_stays_until_reads_see_it() {
     let source = Counters::default();
-    let mut streamer = changed(&source, options());
-    let gate = source.gate.lock();
-    assert!((0..10).all(|_| streamer.update(&[AWAY]).is_empty()));
-    assert_eq!(streamer.unsaved(), 1);
-    drop(gate);
-    assert!(streamer.fill(&[AWAY]).iter().any(|event| matches!(event, Event::Unloaded(HOME))));
-    assert_eq!((source.state().stored[&HOME], streamer.unsaved()), (1, 0));
+    let ((mut streamer, mut saver), _in_the_way) = (changed(&source), source.db.write());
+    assert!(streamer.fill(&[AWAY]).len() == 1 && streamer.get(HOME) == Some(&1));
+    streamer.save_into(&mut saver).unwrap();
+    assert!(streamer.fill(&[AWAY]).is_empty());
+    saver.submit().unwrap();
+    assert_eq!(streamer.fill(&[AWAY]), [Event::Unloaded(HOME)]);
+    assert_eq!((streamer.unsaved(), streamer.load_now(HOME)), (1, Ok(&1)));
 }
 
 #[test]
-fn failed_save_keeps_the_chunk_and_is_tried_again() {
+fn a_tick_that_a_streamer_has_failed_to_join_is_not_saved_without_it() {
     let source = Counters::default();
-    let mut streamer = changed(&source, options().retry_after(Duration::ZERO));
-    source.state().disk_full = true;
-    assert!(matches!(streamer.fill(&[])[..], [Event::SaveFailed("disk full")]));
-    assert_eq!(streamer.save(), Err("disk full"));
-    assert_eq!(streamer.get(HOME), Some(&1));
+    let (mut streamer, mut saver) = changed(&source);
+    source.state().refuses_saves = true;
+    saver.batch().put_value("player", b"what was taken from it").unwrap();
+    streamer.save_into(&mut saver).unwrap_err();
+    assert!(saver.submit().unwrap_err().to_string().contains("half way"));
+    assert_eq!((source.db.values().count().unwrap(), source.stored(HOME)), (0, 0));
 
-    source.state().disk_full = false;
-    assert!(matches!(streamer.fill(&[])[..], [Event::Unloaded(HOME)]));
-    assert_eq!(source.state().stored[&HOME], 1);
-}
-
-#[test]
-fn failed_save_is_not_repeated_every_frame() {
-    let source = Counters::default();
-    let mut streamer = changed(&source, options().retry_after(Duration::MAX));
-    source.state().disk_full = true;
-    assert_eq!((0..10).map(|_| streamer.fill(&[]).len()).sum::<usize>(), 1);
-}
-
-#[test]
-fn change_made_during_a_save_is_saved_too() {
-    let source = Counters::default();
-    let mut streamer = changed(&source, options());
-    let gate = source.gate.lock();
-    streamer.start_save();
-    source.wait_for_calls(2);
-    *streamer.get_mut(HOME).unwrap() = 2;
-    drop(gate);
-    // Out of range, it could be saved again in this same call.
-    streamer.fill(&[HOME]);
-    assert_eq!((source.state().stored[&HOME], streamer.get(HOME)), (1, Some(&2)));
-    streamer.fill(&[AWAY]);
-    assert_eq!((source.state().stored[&HOME], streamer.get(HOME)), (2, None));
+    source.state().refuses_saves = false;
+    streamer.save_into(&mut saver).unwrap();
+    saver.submit().unwrap();
+    assert_eq!((source.db.values().count().unwrap(), source.stored(HOME)), (1, 1));
 }
 
 #[test]
 fn load_that_began_before_a_change_does_not_undo_it() {
     let source = Counters::default();
-    let mut streamer = changed(&source, options());
-    streamer.save().unwrap();
-    let gate = source.gate.lock();
+    let (mut streamer, _) = changed(&source);
+    save(&mut streamer);
+    streamer.fill(&[HOME]);
     streamer.reload(HOME);
     streamer.update(&[HOME]);
-    source.wait_for_calls(3);
+    source.wait_for_calls(2);
     *streamer.get_mut(HOME).unwrap() = 2;
-    drop(gate);
     streamer.fill(&[HOME]);
     assert_eq!(streamer.get(HOME), Some(&2));
 }
 
 #[test]
-fn autosave_stores_chunks_that_stay_in_range() {
+fn closing_counts_a_streamers_changes_also_after_it_was_dropped() {
+    for is_dropped in [false, true] {
+        let source = Counters::default();
+        let _kept = Some(changed(&source)).filter(|_| !is_dropped);
+        let error = source.db.close().unwrap_err();
+        assert!(error.kind() == ErrorKind::Unsaved && error.cause().starts_with("1 change"));
+    }
     let source = Counters::default();
-    let mut streamer = changed(&source, options().autosave(Some(Duration::ZERO)));
-    assert!(streamer.fill(&[HOME]).is_empty());
-    assert_eq!(source.state().stored[&HOME], 1);
+    changed(&source).0.discard(Bounds::ALL).unwrap();
+    save(&mut changed(&source).0);
+    source.db.close().unwrap();
 }
 
 #[test]
-fn dropping_saves() {
-    let source = Counters::default();
-    drop(changed(&source, options()));
-    assert_eq!(source.state().stored[&HOME], 1);
+fn a_tool_that_never_updates_keeps_few_chunks() {
+    let mut streamer = Counters::default().streamer(options());
+    for x in 0..50 {
+        streamer.load_now([x, 0, 0]).unwrap();
+        *streamer.get_mut([x, 0, 0]).unwrap() = 1;
+        save(&mut streamer);
+        assert_eq!(streamer.iter().count(), 1);
+    }
+}
+
+#[test]
+fn a_chunk_that_cannot_be_encoded_goes_back_to_what_is_stored() {
+    #[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+    struct Sign(#[serde(skip_serializing_if = "Option::is_none")] Option<u8>, u8);
+    let db = Database::in_memory().unwrap();
+    let layer = TypedLayer::new(&db.layer("signs").unwrap(), Schema::postcard(1));
+    let mut signs =
+        Streamer::batched(TypedSource::new(&db, &layer, |_| Sign(Some(1), 0)), options());
+    let mut saver = Saver::new(&db);
+    signs.fill(&[HOME, AWAY]);
+    signs.get_mut(HOME).unwrap().0 = None;
+    for tick in 0..3 {
+        [HOME, AWAY].iter().for_each(|&at| signs.get_mut(at).unwrap().1 += 1);
+        signs.save_into(&mut saver).unwrap();
+        assert_eq!(saver.flush().is_err_and(|error| saver.skip(&error)), tick == 0);
+    }
+    let stored = [HOME, AWAY].map(|at| Sign::clone(&layer.get(at).unwrap().unwrap()));
+    assert_eq!(stored, [Sign(Some(1), 2), Sign(Some(1), 3)]);
 }
 
 /// A layer with the byte 7 at `HOME`, in version 1 with flags 9.
@@ -118,11 +129,11 @@ fn stored() -> (Database, regionstore::Layer) {
 fn layer_source_stores_only_changes_and_keeps_version_and_flags() {
     let (db, layer) = stored();
     let source = LayerSource::new(&db, &layer, |[x, ..]| vec![x as u8]);
-    let mut streamer = Streamer::new(source, StreamOptions::new(2));
+    let mut streamer = Streamer::batched(source, StreamOptions::new(2));
     streamer.fill(&[HOME]);
     assert_eq!(streamer.get([2, 0, 1]), Some(&vec![2]));
     streamer.get_mut(HOME).unwrap().push(8);
-    streamer.fill(&[AWAY]);
+    save(&mut streamer);
 
     let chunk = layer.get(HOME).unwrap().unwrap();
     assert_eq!((&chunk[..], chunk.stamp().version(), chunk.stamp().flags()), (&[7, 8][..], 1, 9));
@@ -135,13 +146,13 @@ fn typed_source_migrates_old_chunks_and_does_not_generate_over_newer_ones() {
     let (db, layer) = stored();
     let streamer = |schema| {
         let source = TypedSource::new(&db, &TypedLayer::new(&layer, schema), |_| 0u32);
-        Streamer::new(source, options())
+        Streamer::batched(source, options())
     };
     let mut new =
         streamer(Schema::postcard(1).then(Postcard, |_, old: u8| Ok(u32::from(old) * 100)));
     new.fill(&[HOME]);
     *new.get_mut(HOME).unwrap() += 1;
-    drop(new);
+    save(&mut new);
     assert_eq!(streamer(Schema::postcard(2)).load_now(HOME).unwrap(), &701);
     let events = streamer(Schema::postcard(1)).fill(&[HOME]);
     assert!(matches!(events[..], [Event::LoadFailed(HOME, TypedError::Newer { .. })]));
@@ -151,14 +162,13 @@ fn typed_source_migrates_old_chunks_and_does_not_generate_over_newer_ones() {
 fn generated_chunks_are_stored_on_request_and_stored_ones_are_not_written_again() {
     let (db, layer) = stored();
     let source = LayerSource::new(&db, &layer, |_| vec![1]);
-    let mut streamer = Streamer::new(
-        source,
-        StreamOptions::new(1).coarse_radius(2).store_generated(true).autosave(None),
-    );
+    let mut streamer =
+        Streamer::batched(source, StreamOptions::new(1).coarse_radius(2).store_generated(true));
     streamer.fill(&[HOME]);
     streamer.load_now(AWAY).unwrap();
     assert_eq!(streamer.unsaved(), 9);
-    streamer.fill(&[]);
+    save(&mut streamer);
+    streamer.fill(crate::probe::NOBODY);
     assert_eq!((layer.count().unwrap(), streamer.iter().count()), (10, 0));
     assert_eq!(layer.meta(HOME).unwrap().unwrap().stamp().time(), 5);
 }
@@ -168,16 +178,16 @@ fn failed_generator_is_a_failed_load_that_stores_nothing() {
     let (db, layer) = stored();
     let options = options().store_generated(true);
     let source = LayerSource::try_new(&db, &layer, |_| Err("no map".into()));
-    let events = Streamer::new(source, options.clone()).fill(&[AWAY]);
+    let events = Streamer::batched(source, options.clone()).fill(&[AWAY]);
     let [Event::LoadFailed(AWAY, error)] = &events[..] else { panic!("{events:?}") };
     assert_eq!(error.kind(), ErrorKind::Callback);
     assert!(error.to_string().contains("50,0,0") && error.to_string().ends_with("no map"));
 
     let typed = TypedLayer::new(&layer, Schema::<u8>::postcard(1));
     let source = TypedSource::try_new(&db, &typed, |_| Err("no map".into()));
-    let mut streamer = Streamer::new(source, options);
+    let mut streamer = Streamer::batched(source, options);
     assert!(matches!(streamer.load_now(AWAY), Err(TypedError::Generate { .. })));
     assert_eq!(streamer.load_now(HOME).unwrap(), &7);
-    drop(streamer);
+    save(&mut streamer);
     assert_eq!(layer.count().unwrap(), 1);
 }

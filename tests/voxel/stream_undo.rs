@@ -1,7 +1,6 @@
 //! Once an area is undone under a running streamer, nothing brings the old changes back.
 
 use regionstore::stream::{Detail, Event, LayerSource, StreamOptions, Streamer};
-use regionstore::voxel::{Hills, WorldOptions};
 use regionstore::{Bounds, Database, ErrorKind, Position};
 
 use crate::counters::Counters;
@@ -18,12 +17,17 @@ fn home() -> Bounds {
 fn village() -> (Database, Streamer<LayerSource>) {
     let db = Database::in_memory().unwrap();
     let source = LayerSource::new(&db, &db.layer("terrain").unwrap(), |_| Vec::new());
-    let mut streamer = Streamer::new(source, StreamOptions::new(1).autosave(None).threads(1));
+    let mut streamer = Streamer::batched(source, StreamOptions::new(1).threads(1));
     streamer.fill(&[HOME]);
     build(&mut streamer, HOME, "house");
-    streamer.save().unwrap();
+    save(&db, &mut streamer);
     db.checkpoint("before").unwrap();
     (db, streamer)
+}
+
+fn save(db: &Database, streamer: &mut Streamer<LayerSource>) {
+    let mut saver = regionstore::Saver::new(db);
+    streamer.save_into(&mut saver).and_then(|()| saver.submit()).unwrap();
 }
 
 fn build(streamer: &mut Streamer<LayerSource>, at: Position, what: &str) {
@@ -39,7 +43,7 @@ fn stored(db: &Database, at: Position) -> String {
 fn restore_undoes_saved_and_unsaved_changes_and_a_change_right_after_it_starts_afresh() {
     let (db, mut streamer) = village();
     build(&mut streamer, HOME, " lava");
-    streamer.start_save();
+    save(&db, &mut streamer);
     build(&mut streamer, HOME, " fire");
     build(&mut streamer, NEXT_DOOR, "shed");
 
@@ -47,7 +51,7 @@ fn restore_undoes_saved_and_unsaved_changes_and_a_change_right_after_it_starts_a
     assert_eq!(streamer.restore(&db.open_checkpoint("before").unwrap(), at_any_height).unwrap(), 1);
     build(&mut streamer, HOME, " fence");
     assert!(matches!(streamer.fill(&[HOME])[..], [Event::Reloaded(HOME, Detail::Full)]));
-    drop(streamer);
+    save(&db, &mut streamer);
     assert_eq!([stored(&db, HOME), stored(&db, NEXT_DOOR)], ["house fence", "shed"]);
 }
 
@@ -69,7 +73,7 @@ fn discard_drops_unsaved_changes_in_its_area_alone() {
     build(&mut streamer, NEXT_DOOR, "shed");
     streamer.discard(home()).unwrap();
     assert_eq!((&streamer.get(HOME).unwrap()[..], streamer.unsaved()), (&b"house"[..], 1));
-    assert_eq!(streamer.fill(&[]).len(), 9);
+    save(&db, &mut streamer);
     assert_eq!([stored(&db, HOME), stored(&db, NEXT_DOOR)], ["house", "shed"]);
 }
 
@@ -80,7 +84,11 @@ fn load_that_began_before_a_discard_is_not_used() {
     let gate = source.gate.lock();
     streamer.update(&[HOME]);
     source.wait_for_calls(1);
-    source.state().stored.insert(HOME, 5);
+    crate::kit::put_all(
+        &source.db,
+        &source.db.layer("counts").unwrap(),
+        [(HOME, vec![5, 0, 0, 0])],
+    );
     streamer.discard(Bounds::ALL).unwrap();
     drop(gate);
     streamer.fill(&[HOME]);
@@ -96,7 +104,10 @@ fn chunk_that_cannot_be_loaded_again_is_gone_rather_than_stale() {
     source.state().unreadable = Some(HOME);
     streamer.discard(home()).unwrap();
     assert_eq!(streamer.get_mut(HOME), None);
-    assert_eq!(streamer.fill(&[HOME]), [Event::Unloaded(HOME), Event::LoadFailed(HOME, "damaged")]);
+    assert_eq!(
+        streamer.fill(&[HOME]),
+        [Event::Unloaded(HOME), Event::LoadFailed(HOME, crate::counters::Trouble("damaged"))]
+    );
 
     source.state().unreadable = None;
     streamer.discard(home()).unwrap();
@@ -106,7 +117,7 @@ fn chunk_that_cannot_be_loaded_again_is_gone_rather_than_stale() {
 #[test]
 fn world_restores_and_discards_edits() {
     let db = Database::in_memory().unwrap();
-    let mut world = WorldOptions::new().open(&db, &probe::settings(), Hills).unwrap();
+    let mut world = probe::open(&db, &probe::settings());
     let ([saved, unsaved, later], before) = ([1, 2, 3].map(|x| [x, 23, 0]), db.snapshot());
     let bricks = |world: &regionstore::voxel::World| {
         [saved, unsaved, later].map(|at| world.block(at).unwrap() == BRICK)

@@ -96,7 +96,7 @@ fn values_and_batches_are_typed_too() {
     let (layer, mut batch) = (typed(&db, Schema::postcard(2)), Batch::new());
     players.put(&mut batch, "player/one", &player()).unwrap();
     layer.put(&mut batch, AT, &player()).unwrap();
-    db.submit(batch).unwrap().wait().unwrap();
+    crate::kit::submit(&db, batch).unwrap();
     assert_eq!(players.get("player/one").unwrap(), layer.get(AT).unwrap());
 
     let mut tx = db.write().unwrap();
@@ -149,7 +149,7 @@ fn puts_take_the_transactions_time_or_the_callers_stamp_and_always_the_schemas_v
 
     let (mut batch, own) = (Batch::new(), Stamp::new().with_version(9).with_flags(5).with_time(7));
     values.put_stamped(&mut batch, "score", &3u8, own).unwrap();
-    db.submit(batch).unwrap();
+    crate::kit::submit(&db, batch).unwrap();
     let chunk = values.values().get("score").unwrap().unwrap();
     assert_eq!((values.decode("score", &chunk).unwrap(), chunk.stamp()), (3, own.with_version(2)));
 }

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use regionstore::stream::Event;
-use regionstore::voxel::{Block, Hills, Terrain, VoxelError, World};
+use regionstore::voxel::{Block, Hills, Terrain, VoxelError};
 use regionstore::{Database, Stamp};
 
 use crate::mutate::mutations;
@@ -65,7 +65,7 @@ fn untouched_chunks_cost_nothing_and_undoing_frees_an_edit() {
 #[test]
 fn edits_are_stored_as_documented() {
     let db = Database::in_memory().unwrap();
-    let mut world = World::open(&db, &settings(), Level::default()).unwrap();
+    let mut world = crate::probe::start(&db, &settings(), Level::default()).unwrap();
     world.set_block([-16, 2, 32], Block::AIR).unwrap();
     world.set_block([-16, 3, 32], BRICK).unwrap();
     world.set_block([-15, 5, 33], BRICK).unwrap();
@@ -141,7 +141,7 @@ fn damaged_edits_load_or_fail_as_bad_edits() {
             Err(VoxelError::BadEdits { .. }) => false,
             other => other.map(|_| true).unwrap(),
         };
-        world.fill(&[]);
+        world.fill(crate::probe::NOBODY);
         world.fill(&[[20.0, 0.0, 0.0]]);
         assert_eq!(world.impostor([0; 3]).is_some(), sound);
     }
@@ -159,7 +159,7 @@ fn read_only_world_streams_and_keeps_edits_it_cannot_save() {
     assert_eq!((world.loaded().count(), world.block([0, 23, 0]).unwrap()), (25, BRICK));
     world.set_block([1, 23, 0], BRICK).unwrap();
     assert!(matches!(world.save(), Err(VoxelError::Database(_))));
-    world.fill(&[]);
+    world.fill(crate::probe::NOBODY);
     assert_eq!((world.unsaved(), world.block([1, 23, 0]).unwrap()), (1, BRICK));
 }
 
@@ -173,7 +173,7 @@ fn edits_of_a_later_release_are_told_from_bad_ones() {
 }
 
 #[test]
-fn edit_just_after_a_reload_does_not_undo_a_restore() {
+fn edit_just_after_a_restore_does_not_undo_it() {
     let db = Database::in_memory().unwrap();
     let mut world = open(&db, &settings());
     world.fill(&HOME);
@@ -184,7 +184,6 @@ fn edit_just_after_a_reload_does_not_undo_a_restore() {
     world.save().unwrap();
 
     db.restore(&house, &regionstore::Selection::all_layers()).unwrap();
-    world.reload([0; 3]);
     world.set_block([1, 23, 0], BRICK).unwrap();
     world.save().unwrap();
     assert_eq!([0, 1].map(|x| world.reader().block([x, 23, 0]).unwrap()), [BRICK; 2]);

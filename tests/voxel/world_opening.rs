@@ -6,8 +6,8 @@ use regionstore::{Database, ErrorKind, Selection, Stamp};
 use crate::mutate::mutations;
 use crate::probe::{BRICK, HOME, Level, name_at, open, settings};
 
-fn level(db: &Database, palette: &[&str]) -> Result<World, VoxelError> {
-    World::open(db, &settings().with_palette(palette.iter().copied()), Level::default())
+fn level(db: &Database, palette: &[&str]) -> Result<crate::probe::Played, VoxelError> {
+    crate::probe::start(db, &settings().with_palette(palette.iter().copied()), Level::default())
 }
 
 fn set_named(world: &mut World, at: [i64; 3], name: &str) {
@@ -21,19 +21,19 @@ fn adopting() -> WorldOptions {
 #[test]
 fn another_seed_shape_or_generator_is_refused_by_name() {
     let db = Database::in_memory().unwrap();
-    World::open(&db, &settings(), Level::default()).unwrap();
+    crate::probe::start(&db, &settings(), Level::default()).unwrap();
     let newer = Level { version: 1, ..Level::default() };
     for (outcome, words) in [
-        (World::open(&db, &settings().with_seed(6), Level::default()), "seed 5, not 6"),
+        (crate::probe::start(&db, &settings().with_seed(6), Level::default()), "seed 5, not 6"),
         (
-            World::open(&db, &settings().with_chunk_blocks([8, 24, 16]), Level::default()),
+            crate::probe::start(&db, &settings().with_chunk_blocks([8, 24, 16]), Level::default()),
             "chunk_blocks [16, 24, 16], not [8, 24, 16]",
         ),
         (
-            World::open(&db, &settings(), newer),
+            crate::probe::start(&db, &settings(), newer),
             r#"generator "level" version 0, not "level" version 1"#,
         ),
-        (World::open(&db, &settings(), Hills), r#"not "regionstore.hills" version 1"#),
+        (crate::probe::start(&db, &settings(), Hills), r#"not "regionstore.hills" version 1"#),
     ] {
         let error = outcome.unwrap_err();
         assert!(
@@ -66,7 +66,7 @@ fn adopting_keeps_every_edit_in_place_on_the_new_terrain() {
     drop(world);
 
     let new = settings().with_seed(6).with_chunk_blocks([7, 20, 33]);
-    adopting().open(&db, &new, Hills).unwrap();
+    adopting().start(&db, &new, Hills).unwrap();
     let (mut world, terrain) =
         (open(&db, &new.clone().with_view_radius(16)), Terrain::new(&new, Hills).unwrap());
     world.fill(&HOME);
@@ -78,14 +78,14 @@ fn adopting_keeps_every_edit_in_place_on_the_new_terrain() {
             .for_each(|at| expected[at[1] as usize] = BRICK);
         assert!((0..20).map(|y| world.block([x, y, z]).unwrap()).eq(expected), "column {x}, {z}");
     }
-    assert!(World::open(&db, &settings(), Hills).is_err());
+    assert!(crate::probe::start(&db, &settings(), Hills).is_err());
 }
 
 #[test]
 fn adopting_a_world_too_low_for_an_edit_changes_nothing() {
     let db = Database::in_memory().unwrap();
     open(&db, &settings()).set_block([40, 23, 0], BRICK).unwrap();
-    let refused = adopting().open(&db, &settings().with_chunk_blocks([16, 23, 16]), Hills);
+    let refused = adopting().start(&db, &settings().with_chunk_blocks([16, 23, 16]), Hills);
     assert!(matches!(refused, Err(VoxelError::OutsideWorld { at: [40, 23, 0], .. })));
     assert_eq!(open(&db, &settings()).block([40, 23, 0]).unwrap(), BRICK);
 }
@@ -129,14 +129,15 @@ fn palette_that_moves_air_is_refused() {
 fn named_worlds_share_a_database_and_nothing_else() {
     let db = Database::in_memory().unwrap();
     open(&db, &settings()).set_block([0, 23, 0], BRICK).unwrap();
-    let moon = WorldOptions::new().name("moon").open(&db, &settings().with_seed(1), Hills).unwrap();
+    let moon =
+        WorldOptions::new().name("moon").start(&db, &settings().with_seed(1), Hills).unwrap();
     assert_eq!(moon.block([0, 23, 0]).unwrap(), Block::AIR);
 }
 
 #[test]
 fn manifest_is_stored_as_documented() {
     let db = Database::in_memory().unwrap();
-    World::open(&db, &Settings::default(), Hills).unwrap();
+    crate::probe::start(&db, &Settings::default(), Hills).unwrap();
     let value = db.values().get("voxel/world").unwrap().unwrap();
     let settings = [0, 16, 24, 16, 0, 0, 0x80, 0x3f, 5, 0, 4, 3, 0, 0];
     let names = b"\x02\x03air\x06ground";
@@ -151,7 +152,10 @@ fn edits_without_their_manifest_are_not_taken_over() {
     let mut tx = db.write().unwrap();
     tx.remove_value("voxel/world").unwrap();
     tx.commit().unwrap();
-    assert!(matches!(World::open(&db, &settings(), Hills), Err(VoxelError::BadManifest { .. })));
+    assert!(matches!(
+        crate::probe::start(&db, &settings(), Hills),
+        Err(VoxelError::BadManifest { .. })
+    ));
 }
 
 #[test]
@@ -163,7 +167,8 @@ fn damaged_manifest_is_refused_or_gives_a_working_world() {
         let mut tx = db.write().unwrap();
         tx.put_value_stamped("voxel/world", &bytes, Stamp::new().with_version(1)).unwrap();
         tx.commit().unwrap();
-        if let Ok(mut world) = adopting().threads(0).open(&db, &settings(), Hills) {
+        if let Ok(world) = adopting().threads(0).start(&db, &settings(), Hills) {
+            let mut world = crate::probe::Played(world, regionstore::Saver::new(&db));
             world.set_block([0; 3], BRICK).unwrap();
             world.save().unwrap();
             assert_eq!(world.reader().block([0; 3]).unwrap(), BRICK);
@@ -177,7 +182,7 @@ fn manifest_of_a_later_release_is_refused_and_kept() {
     let mut tx = db.write().unwrap();
     tx.put_value_stamped("voxel/world", b"new", Stamp::new().with_version(2)).unwrap();
     tx.commit().unwrap();
-    let error = adopting().open(&db, &settings(), Hills).unwrap_err();
+    let error = adopting().start(&db, &settings(), Hills).unwrap_err();
     assert!(matches!(error, VoxelError::Database(error) if error.kind() == ErrorKind::Newer));
     assert_eq!(*db.values().get("voxel/world").unwrap().unwrap(), *b"new");
 }
@@ -206,7 +211,7 @@ fn a_world_does_not_save_under_another_shape_or_other_blocks() {
     let taller = settings().with_palette(palette).with_chunk_blocks([16, 32, 16]);
     for other in [taller, settings().with_palette(["air", "grass", "gold"])] {
         let (db, backup) = (Database::in_memory().unwrap(), Database::in_memory().unwrap());
-        World::open(&backup, &other, Level::default()).unwrap();
+        crate::probe::start(&backup, &other, Level::default()).unwrap();
         let mut world = level(&db, &palette).unwrap();
         set_named(&mut world, [1, 20, 0], "stone");
         db.restore(&backup.snapshot(), &Selection::everything()).unwrap();
@@ -221,7 +226,7 @@ fn edits_restored_from_before_a_new_shape_are_not_read_in_another_place() {
         let db = Database::in_memory().unwrap();
         open(&db, &settings()).set_block([1, 5, 0], BRICK).unwrap();
         let earlier = db.snapshot();
-        let world = adopting().open(&db, &settings().with_chunk_blocks(shape), Hills).unwrap();
+        let world = adopting().start(&db, &settings().with_chunk_blocks(shape), Hills).unwrap();
         db.restore(&earlier, &Selection::all_layers()).unwrap();
         assert!(matches!(world.block([1, 5, 0]), Err(VoxelError::BadEdits { .. })), "{shape:?}");
     }

@@ -5,7 +5,7 @@
 
 use std::collections::{HashMap, VecDeque};
 use std::fmt;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use bevy_app::App;
 use bevy_ecs::change_detection::Tick;
@@ -16,7 +16,7 @@ use bevy_ecs::query::Allow;
 use bevy_ecs::world::DeferredWorld;
 use regionstore::stream::{Event, Streamer, Viewer};
 use regionstore::typed::{TypedError, TypedLayer, TypedSource};
-use regionstore::{Database, Position};
+use regionstore::{Address, Bounds, Database, Position};
 
 use crate::plugin::{Part, Parts};
 use crate::source::{ChunkSource, Loaded};
@@ -164,11 +164,10 @@ fn keep_refilled<T: Component + Clone>(world: &mut World) {
 fn gather_news<T: Component + Clone>(world: &mut World, open: &mut OpenLayer<T>) {
     let viewer = |viewer: &ChunkViewer| Viewer::at(viewer.position).view_radius(viewer.radius);
     let viewers: Vec<Viewer> = open.viewers.iter(world).map(viewer).collect();
-    for event in open.streamer.update_viewers(&viewers) {
+    for event in open.streamer.update(&viewers) {
         let news = match event {
             Event::Loaded(position, _) | Event::Reloaded(position, _) => {
-                let take = |cell: &Arc<Mutex<Option<_>>>| cell.lock().ok()?.take();
-                (position, open.streamer.get(position).and_then(take))
+                (position, open.streamer.get(position).and_then(|hatch| hatch.open().loaded.take()))
             }
             Event::Unloaded(position) => (position, None),
             Event::LoadFailed(_, error) => {
@@ -192,6 +191,44 @@ fn despawn<T: Component>(world: &mut World, position: Position) {
     chunks.emptied.retain(|&(_, emptied)| emptied != entity);
 }
 
+/// Despawns an entity whose chunk something else has written, and says whether it had changes.
+fn make_way<T: Component>(world: &mut World, position: Position) -> bool {
+    despawn::<T>(world, position);
+    let pending = &mut world.resource_mut::<Chunks<T>>().into_inner().pending;
+    pending.extract_if(.., |change| change.0 == position).count() > 0
+}
+
+fn overwritten(layer: &str, position: Position) -> StoreFailure {
+    StoreFailure::Overwritten(Address::Chunk { layer: layer.into(), position })
+}
+
+/// Saves by way of the streamer, which knows of others' writes. Gives the changes that yield to those.
+fn save_changes<T: Component + Clone>(
+    store: &mut Store,
+    open: &mut OpenLayer<T>,
+    changes: Vec<(Position, Arc<T>)>,
+) -> Result<Vec<Position>, TypedError> {
+    let mut lost = Vec::new();
+    for (position, chunk) in changes {
+        let Some(hatch) = open.streamer.get_mut(position) else {
+            open.layer.put_deferred(store.batch(), position, chunk)?;
+            continue;
+        };
+        let mut passing = hatch.open();
+        match passing.loaded {
+            // It was loaded again just now, and the change was made to the copy before.
+            Some(_) => lost.push(position),
+            None => passing.changed = Some(chunk),
+        }
+    }
+    while let Err(error) = open.streamer.save_into(store.saver()) {
+        let position = open.streamer.conflicts().next().ok_or(error)?;
+        open.streamer.discard(Bounds::around(position, 0))?;
+        lost.push(position);
+    }
+    Ok(lost)
+}
+
 fn spawn<T: Component>(world: &mut World, position: Position, loaded: Loaded<T>) {
     // It is listed first, so that observers of the spawn find it.
     let entity = world.entity_allocator().alloc();
@@ -208,7 +245,7 @@ impl<T: Component + Clone> Part for ChunkLayer<T> {
         let generate = self.generate.clone();
         let typed = TypedSource::try_new(db, &layer, move |position| generate(position));
         let source = ChunkSource { typed, stores_generated: self.stores_generated };
-        let streamer = Streamer::new(source, self.options.clone());
+        let streamer = Streamer::batched(source, self.options.clone());
         let (viewers, chunks) = (world.query(), world.query_filtered());
         let open = OpenLayer { layer, streamer, viewers, chunks };
         world.insert_resource(LayerSlot(Some(Box::new(open))));
@@ -217,6 +254,11 @@ impl<T: Component + Clone> Part for ChunkLayer<T> {
 
     fn update(&self, world: &mut World) {
         keep_refilled::<T>(world);
+        // Their last changes were submitted with the frame before.
+        with_open(world, |world, open: &mut OpenLayer<T>| {
+            let positions = std::mem::take(&mut world.resource_mut::<Chunks<T>>().to_reload);
+            positions.into_iter().for_each(|position| open.streamer.reload(position));
+        });
         while let Some((position, _)) = world.resource_mut::<Chunks<T>>().emptied.pop() {
             world.resource_mut::<Chunks<T>>().to_reload.push(position);
             despawn::<T>(world, position);
@@ -224,7 +266,12 @@ impl<T: Component + Clone> Part for ChunkLayer<T> {
         with_open(world, gather_news::<T>);
         while let Some((position, loaded)) = world.resource_mut::<Chunks<T>>().news.pop_front() {
             match loaded {
-                Some(loaded) => spawn(world, position, loaded),
+                Some(loaded) => {
+                    if make_way::<T>(world, position) {
+                        overwritten(&self.name, position).send(world);
+                    }
+                    spawn(world, position, loaded);
+                }
                 None => despawn::<T>(world, position),
             }
         }
@@ -233,19 +280,16 @@ impl<T: Component + Clone> Part for ChunkLayer<T> {
     fn save(&self, world: &mut World) -> Result<(), TypedError> {
         keep_refilled::<T>(world);
         let save = |world: &mut World, open: &mut OpenLayer<T>| {
-            let mut chunks = world.resource_mut::<Chunks<T>>();
-            let mut changes = std::mem::take(&mut chunks.pending);
-            chunks.to_reload.drain(..).for_each(|position| open.streamer.reload(position));
+            let mut changes = std::mem::take(&mut world.resource_mut::<Chunks<T>>().pending);
             let is_unsaved = Store::is_unsaved(world);
             for (&ChunkPosition(position), chunk) in open.chunks.iter(world) {
                 if has_changed(&chunk, &is_unsaved) {
                     changes.push((position, Arc::new(T::clone(&chunk))));
                 }
             }
-            let batch = world.resource_mut::<Store>().into_inner().batch();
-            changes
-                .into_iter()
-                .try_for_each(|(at, chunk)| open.layer.put_deferred(batch, at, chunk))
+            let lost = save_changes(&mut world.resource_mut::<Store>(), open, changes)?;
+            lost.into_iter().for_each(|position| overwritten(&self.name, position).send(world));
+            Ok(())
         };
         with_open(world, save).unwrap_or(Ok(()))
     }

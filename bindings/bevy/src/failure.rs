@@ -20,8 +20,17 @@ pub enum StoreFailure {
     #[error("not saved yet: {0}")]
     Save(TypedError),
 
-    /// Sealing, an automatic checkpoint or a batch of your own has failed in the background. No
-    /// frame is lost by that.
+    /// A change could not be encoded, and all others were saved without it. A chunk goes back to what
+    /// is stored.
+    #[error("a change is lost: {0}")]
+    Skipped(regionstore::Error),
+
+    /// Something else, such as a restore, has written a chunk in the frame in which its entity changed.
+    /// What was written stands.
+    #[error("this frame's change to {0} is lost, since something else has written it")]
+    Overwritten(regionstore::Address),
+
+    /// Sealing or an automatic checkpoint has failed in the background. No frame is lost by that.
     #[error(transparent)]
     Background(regionstore::Error),
 

@@ -1,10 +1,10 @@
-//! Reads and generates chunks on the streamer's threads.
+//! Reads and generates chunks on the streamer's threads, and saves those that entities have changed.
 
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use regionstore::Position;
 use regionstore::stream::{Detail, Origin, Source};
 use regionstore::typed::{TypedError, TypedSource};
+use regionstore::{Batch, Database, Layer, Position};
 
 pub(crate) struct ChunkSource<T> {
     pub typed: TypedSource<T>,
@@ -17,19 +17,51 @@ pub(crate) struct Loaded<T> {
     pub to_store: Option<Arc<T>>,
 }
 
+/// What passes between the streamer and an entity. Each side takes its part out, so the streamer keeps
+/// no second copy.
+pub(crate) struct Passing<T> {
+    pub loaded: Option<Loaded<T>>,
+    pub changed: Option<Arc<T>>,
+}
+
+#[derive(Clone)]
+pub(crate) struct Hatch<T>(Arc<Mutex<Passing<T>>>);
+
+impl<T> Hatch<T> {
+    pub fn open(&self) -> MutexGuard<'_, Passing<T>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
 impl<T: Clone + Send + Sync + 'static> Source for ChunkSource<T> {
-    /// The entity takes the chunk out, so the streamer keeps no second copy.
-    type Chunk = Arc<Mutex<Option<Loaded<T>>>>;
+    type Chunk = Hatch<T>;
     type Error = TypedError;
 
-    fn load(&self, position: Position, detail: Detail) -> Result<Self::Chunk, TypedError> {
-        let (chunk, origin) = self.typed.load_with_origin(position, detail)?;
-        let is_to_store = self.stores_generated && origin == Origin::Generated;
-        let to_store = is_to_store.then(|| Arc::new(chunk.clone()));
-        Ok(Arc::new(Mutex::new(Some(Loaded { chunk, to_store }))))
+    fn database(&self) -> &Database {
+        self.typed.database()
     }
 
-    fn save(&self, _: &[(Position, &Self::Chunk)]) -> Result<(), TypedError> {
-        unreachable!("the streamer's chunks are never changed; their entities are")
+    fn layer(&self) -> &Layer {
+        self.typed.layer()
+    }
+
+    fn load(&self, position: Position, detail: Detail) -> Result<(Hatch<T>, Origin), TypedError> {
+        let (chunk, origin) = self.typed.load(position, detail)?;
+        let is_to_store = self.stores_generated && origin == Origin::Generated;
+        let to_store = is_to_store.then(|| Arc::new(chunk.clone()));
+        let passing = Passing { loaded: Some(Loaded { chunk, to_store }), changed: None };
+        Ok((Hatch(Arc::new(Mutex::new(passing))), origin))
+    }
+
+    fn save_into(
+        &self,
+        batch: &mut Batch,
+        chunks: &[(Position, Arc<Hatch<T>>)],
+    ) -> Result<(), TypedError> {
+        let changed =
+            chunks.iter().filter_map(|(at, hatch)| Some((*at, hatch.open().changed.clone()?)));
+        self.typed.save_into(batch, &changed.collect::<Vec<_>>())?;
+        chunks.iter().for_each(|(_, hatch)| hatch.open().changed = None);
+        Ok(())
     }
 }

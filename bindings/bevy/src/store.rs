@@ -59,6 +59,10 @@ impl Store {
         Ok(keys.into_iter().filter(|key| key.as_str().starts_with(prefix)).collect())
     }
 
+    pub(crate) fn saver(&mut self) -> &mut Saver {
+        &mut self.saver
+    }
+
     /// Tells whether a change was made since the last save.
     pub(crate) fn is_unsaved(world: &World) -> impl Fn(Tick) -> bool + use<> {
         let last_save = world.get_resource::<Self>().map(|store| store.last_save);
@@ -94,7 +98,9 @@ pub fn close_world(world: &mut World) {
         return;
     }
     let is_final = |error: &Error| matches!(error.kind(), ErrorKind::Closed | ErrorKind::ReadOnly);
-    if !save(world, Saver::flush) && !world.resource::<Store>().trouble().is_some_and(is_final) {
+    // A second try says whether only a change that was skipped has failed the first.
+    let is_saved = save(world, Saver::flush) || save(world, Saver::flush);
+    if !is_saved && !world.resource::<Store>().trouble().is_some_and(is_final) {
         return;
     }
     let store = world.remove_resource::<Store>();
@@ -130,9 +136,20 @@ fn save(world: &mut World, hand_over: fn(&mut Saver) -> regionstore::Result<()>)
     }
     let now = world.increment_change_tick();
     let mut store = world.resource_mut::<Store>();
-    let (outcome, earlier) = (hand_over(&mut store.saver), store.trouble.take());
-    (store.trouble, store.last_save) = (outcome.clone().err(), now);
-    let Err(error) = outcome else { return true };
+    let (mut outcome, mut skipped) = (hand_over(&mut store.saver), Vec::new());
+    // One value that cannot be encoded must not keep all others from being saved.
+    while let Err(error) = &outcome
+        && !skipped.iter().any(|known: &Error| known.address() == error.address())
+        && store.saver.skip(error)
+    {
+        skipped.push(error.clone());
+        outcome = hand_over(&mut store.saver);
+    }
+    let earlier = std::mem::replace(&mut store.trouble, outcome.clone().err());
+    store.last_save = now;
+    let is_whole = skipped.is_empty();
+    skipped.into_iter().for_each(|error| StoreFailure::Skipped(error).send(world));
+    let Err(error) = outcome else { return is_whole };
     if earlier.is_none_or(|earlier| earlier.kind() != error.kind()) {
         StoreFailure::Save(TypedError::Database(error)).send(world);
     }

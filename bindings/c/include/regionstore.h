@@ -23,7 +23,7 @@
 
 // The version of the interface that this header describes. It rises whenever a program built
 // against the old header would go wrong. Added calls and failure codes do not raise it.
-#define RGN_ABI_VERSION 1
+#define RGN_ABI_VERSION 2
 
 // Writes, creates and waits for nothing, and so also opens beside a running writer.
 #define RGN_OPEN_READ_ONLY 1
@@ -31,10 +31,10 @@
 // Fails with RGN_NOT_FOUND instead of creating the database.
 #define RGN_OPEN_EXISTING 2
 
-// Creates a single file instead of a folder. That has no checkpoints, and grows until rgn_compact.
+// Creates a single file instead of a folder. That has no checkpoints.
 #define RGN_OPEN_SINGLE_FILE 4
 
-// Reads without mapping files, for network and removable drives.
+// Reads without mapping files, which on network and removable drives is the default.
 #define RGN_OPEN_UNMAPPED 8
 
 // Lets rgn_open_over move an overlay to another base, such as the next version of a map.
@@ -94,6 +94,8 @@ enum RgnStatus
     RGN_FORKED = -13,
     // An overlay was opened without its base, or over another.
     RGN_WRONG_BASE = -14,
+    // The database was closed with changes in a batch that was never saved.
+    RGN_UNSAVED = -15,
     // A failure that has no code of its own.
     RGN_FAILED = -100,
     // A bug in the library. Free the handles that the call was given.
@@ -138,7 +140,7 @@ typedef uint8_t RgnStepSource;
 #endif // __STDC_VERSION__ >= 202311L
 #endif // __cplusplus
 
-// Changes gathered in memory, for rgn_save or rgn_submit. It holds no lock and does no I/O.
+// Changes gathered in memory, for rgn_save. It holds no lock and does no I/O.
 typedef struct RgnBatch RgnBatch;
 
 // Cells under a moving thing.
@@ -160,14 +162,11 @@ typedef struct RgnProgress RgnProgress;
 // The damage that rgn_verify has found.
 typedef struct RgnReport RgnReport;
 
-// The database as of one commit. The files that it needs stay on disk while it is held.
+// The database at one moment. The files that it needs stay on disk while it is held.
 typedef struct RgnSnapshot RgnSnapshot;
 
 // The baked steps of one map. Open a map once, and give each thread a clone.
 typedef struct RgnStepCache RgnStepCache;
-
-// Says when a batch from rgn_submit is on disk.
-typedef struct RgnTicket RgnTicket;
 
 // Changes that are committed together or not at all. It holds the one writer, so others wait for it,
 // and the thread that began it has to end it. On any other thread a call is RGN_INVALID_USE, and
@@ -240,7 +239,7 @@ typedef struct RgnOptions {
 
 // A part of a world. One that is all zeros takes in nothing.
 typedef struct RgnSelection {
-    // The chunks in any of these boxes.
+    // The chunks in any of these boxes; with NULL, all of those of `layers`.
     const struct RgnBox *boxes;
     size_t box_count;
     // Only in these layers; with NULL, in all.
@@ -311,8 +310,11 @@ uint32_t rgn_abi_version(void);
 // Makes an empty batch. Free with rgn_batch_free. Any thread.
 RgnStatus rgn_batch_new(struct RgnBatch **out);
 
-// Frees the batch, with any changes that are still in it. Any thread.
+// Frees the batch. rgn_close counts any changes that are still in it as lost. Any thread.
 void rgn_batch_free(struct RgnBatch *batch);
+
+// Gives up the batch's changes. One thread at a time.
+RgnStatus rgn_batch_clear(struct RgnBatch *batch);
 
 // Adds a copy of the bytes as a chunk. `stamp` may be NULL. One thread at a time.
 RgnStatus rgn_batch_put(struct RgnBatch *batch,
@@ -353,26 +355,13 @@ RgnStatus rgn_unsaved(const struct RgnDatabase *db, uint64_t *out);
 
 // If rgn_save's batches have failed, takes them all out of the database as one; else RGN_ABSENT.
 // This is for RGN_CLOSED, which trying again does not mend: take them back, open the database again
-// and rgn_put_back. Free with rgn_batch_free. Any thread.
-RgnStatus rgn_take_back(const struct RgnDatabase *db, struct RgnBatch **out);
+// and rgn_put_back. No later tick is taken until then, or until the batch is freed. Free with rgn_batch_free. Any thread.
+RgnStatus rgn_take_back(const struct RgnDatabase *db,
+                        struct RgnBatch **out);
 
 // Like rgn_save, for a batch of an earlier opening. Its layers are matched by name, and it stays as
-// it is. Call it before saving anything newer. One thread at a time for the batch.
+// it is. One thread at a time for the batch.
 RgnStatus rgn_put_back(const struct RgnDatabase *db, const struct RgnBatch *batch);
-
-// Commits changes that stand alone: unlike with rgn_save, the batch is tried once, and later ones
-// land even if it has failed. It waits while the queue is full. The batch is emptied, also if it is
-// refused. Free the ticket with rgn_ticket_free. One thread at a time for the batch.
-RgnStatus rgn_submit(const struct RgnDatabase *db, struct RgnBatch *batch, struct RgnTicket **out);
-
-// RGN_PENDING while the batch is on its way, and then RGN_OK or its failure. Any thread.
-RgnStatus rgn_ticket_poll(const struct RgnTicket *ticket);
-
-// Waits until the batch is on disk or has failed. Any thread.
-RgnStatus rgn_ticket_wait(const struct RgnTicket *ticket);
-
-// Frees the ticket. The batch is committed all the same. Any thread.
-void rgn_ticket_free(struct RgnTicket *ticket);
 
 // Lets go of the bytes, and leaves the chunk empty. An empty one may be released again. One thread
 // at a time, which need not be the one that read it.
@@ -436,12 +425,12 @@ RgnStatus rgn_refresh(const struct RgnDatabase *db);
 // background since the last call. Writes. Any thread.
 RgnStatus rgn_flush(const struct RgnDatabase *db);
 
-// RGN_OK, or why sealing, an automatic checkpoint or a batch from rgn_submit has failed since this
+// RGN_OK, or why sealing or an automatic checkpoint has failed since this
 // was last asked. It never waits. No tick from rgn_save is lost by such a failure. Any thread.
 RgnStatus rgn_take_background_error(const struct RgnDatabase *db);
 
 // Flushes, and lets the next writer in. Later writes are RGN_CLOSED, while reads go on. The handle
-// is still to be freed. Writes. Any thread.
+// is still to be freed. It is RGN_UNSAVED if a batch has changes for it that were never saved. Writes. Any thread.
 RgnStatus rgn_close(const struct RgnDatabase *db);
 
 // Frees the handle. Once no transaction or step cache has the database either, that closes it, but
@@ -451,8 +440,9 @@ void rgn_database_free(struct RgnDatabase *db);
 // Reads a value, or says RGN_ABSENT. Release with rgn_chunk_release. Any thread.
 RgnStatus rgn_get_value(const struct RgnDatabase *db, RgnString name, struct RgnChunk *out);
 
-// The last commit, without the batches that still wait. Free with rgn_snapshot_free. Any thread.
-RgnStatus rgn_snapshot(const struct RgnDatabase *db, struct RgnSnapshot **out);
+// The world as reads see it now, with every tick from rgn_save. Free with rgn_snapshot_free. Any thread.
+RgnStatus rgn_snapshot(const struct RgnDatabase *db,
+                       struct RgnSnapshot **out);
 
 // Frees the handle. Any thread.
 void rgn_snapshot_free(struct RgnSnapshot *snapshot);
@@ -467,7 +457,8 @@ RgnStatus rgn_snapshot_get_value(const struct RgnSnapshot *snapshot,
                                  RgnString name,
                                  struct RgnChunk *out);
 
-// Writes a selection, or with NULL everything, as one small file to ship. Any thread.
+// Writes a selection, or with NULL everything, as one small file to ship. One that takes in
+// nothing is RGN_INVALID_USE. Any thread.
 RgnStatus rgn_snapshot_save_as(const struct RgnSnapshot *snapshot,
                                RgnString path,
                                const struct RgnSelection *selection);

@@ -1,20 +1,17 @@
-//! Batches, and the two ways of committing one in the background.
+//! Batches, and committing one in the background.
 
 use std::ffi::c_void;
 use std::mem::MaybeUninit;
 
-use regionstore::{Batch, Saver, Stamp, Ticket};
+use regionstore::{Batch, Saver, Stamp};
 
 use crate::arguments::{RgnPosition, RgnStamp, RgnString, array, give, need, stamp_or, tell};
 use crate::database::RgnDatabase;
 use crate::layer::RgnLayer;
-use crate::status::{ABSENT, OK, PENDING, RgnStatus, free, guard};
+use crate::status::{ABSENT, OK, RgnStatus, free, guard};
 
-/// Changes gathered in memory, for rgn_save or rgn_submit. It holds no lock and does no I/O.
+/// Changes gathered in memory, for rgn_save. It holds no lock and does no I/O.
 pub struct RgnBatch(Batch);
-
-/// Says when a batch from rgn_submit is on disk.
-pub struct RgnTicket(Ticket);
 
 /// Makes an empty batch. Free with rgn_batch_free. Any thread.
 #[unsafe(no_mangle)]
@@ -22,10 +19,19 @@ pub extern "C" fn rgn_batch_new(out: Option<&mut MaybeUninit<Option<Box<RgnBatch
     guard(|| give(out, || Ok(RgnBatch(Batch::new()))))
 }
 
-/// Frees the batch, with any changes that are still in it. Any thread.
+/// Frees the batch. rgn_close counts any changes that are still in it as lost. Any thread.
 #[unsafe(no_mangle)]
 pub extern "C" fn rgn_batch_free(batch: Option<Box<RgnBatch>>) {
     free(batch);
+}
+
+/// Gives up the batch's changes. One thread at a time.
+#[unsafe(no_mangle)]
+pub extern "C" fn rgn_batch_clear(batch: Option<&mut RgnBatch>) -> RgnStatus {
+    guard(|| {
+        need(batch, "batch")?.0.clear();
+        OK
+    })
 }
 
 /// Adds a copy of the bytes as a chunk. `stamp` may be NULL. One thread at a time.
@@ -99,9 +105,10 @@ pub extern "C" fn rgn_save(db: Option<&RgnDatabase>, batch: Option<&mut RgnBatch
         let (mut saver, batch) = (Saver::new(&need(db, "db")?.0), &mut need(batch, "batch")?.0);
         *saver.batch() = std::mem::take(batch);
         let outcome = saver.submit();
-        // A new one takes the layers of any opening.
-        if !saver.batch().is_empty() {
-            *batch = std::mem::take(saver.batch());
+        *batch = std::mem::take(saver.batch());
+        if batch.is_empty() {
+            // It then takes the layers of any opening.
+            batch.clear();
         }
         outcome.map(|()| OK)?
     })
@@ -118,7 +125,7 @@ pub extern "C" fn rgn_unsaved(
 
 /// If rgn_save's batches have failed, takes them all out of the database as one; else RGN_ABSENT.
 /// This is for RGN_CLOSED, which trying again does not mend: take them back, open the database again
-/// and rgn_put_back. Free with rgn_batch_free. Any thread.
+/// and rgn_put_back. No later tick is taken until then, or until the batch is freed. Free with rgn_batch_free. Any thread.
 #[unsafe(no_mangle)]
 pub extern "C" fn rgn_take_back(
     db: Option<&RgnDatabase>,
@@ -133,7 +140,7 @@ pub extern "C" fn rgn_take_back(
 }
 
 /// Like rgn_save, for a batch of an earlier opening. Its layers are matched by name, and it stays as
-/// it is. Call it before saving anything newer. One thread at a time for the batch.
+/// it is. One thread at a time for the batch.
 #[unsafe(no_mangle)]
 pub extern "C" fn rgn_put_back(db: Option<&RgnDatabase>, batch: Option<&RgnBatch>) -> RgnStatus {
     guard(|| {
@@ -141,39 +148,4 @@ pub extern "C" fn rgn_put_back(db: Option<&RgnDatabase>, batch: Option<&RgnBatch
         saver.put_back(&need(batch, "batch")?.0)?;
         saver.submit().map(|()| OK)?
     })
-}
-
-/// Commits changes that stand alone: unlike with rgn_save, the batch is tried once, and later ones
-/// land even if it has failed. It waits while the queue is full. The batch is emptied, also if it is
-/// refused. Free the ticket with rgn_ticket_free. One thread at a time for the batch.
-#[unsafe(no_mangle)]
-pub extern "C" fn rgn_submit(
-    db: Option<&RgnDatabase>,
-    batch: Option<&mut RgnBatch>,
-    out: Option<&mut MaybeUninit<Option<Box<RgnTicket>>>>,
-) -> RgnStatus {
-    guard(|| {
-        give(out, || {
-            let db = &need(db, "db")?.0;
-            Ok(RgnTicket(db.submit(std::mem::take(&mut need(batch, "batch")?.0))?))
-        })
-    })
-}
-
-/// RGN_PENDING while the batch is on its way, and then RGN_OK or its failure. Any thread.
-#[unsafe(no_mangle)]
-pub extern "C" fn rgn_ticket_poll(ticket: Option<&RgnTicket>) -> RgnStatus {
-    guard(|| need(ticket, "ticket")?.0.try_wait().transpose()?.map_or(PENDING, |()| OK))
-}
-
-/// Waits until the batch is on disk or has failed. Any thread.
-#[unsafe(no_mangle)]
-pub extern "C" fn rgn_ticket_wait(ticket: Option<&RgnTicket>) -> RgnStatus {
-    guard(|| need(ticket, "ticket")?.0.wait().map(|()| OK)?)
-}
-
-/// Frees the ticket. The batch is committed all the same. Any thread.
-#[unsafe(no_mangle)]
-pub extern "C" fn rgn_ticket_free(ticket: Option<Box<RgnTicket>>) {
-    free(ticket);
 }

@@ -4,7 +4,7 @@ use std::ffi::c_void;
 use std::mem::MaybeUninit;
 use std::time::Duration;
 
-use regionstore::{Database, Options};
+use regionstore::{Database, Options, Place};
 
 use crate::arguments::{RgnString, array, check_flags, give, need};
 use crate::chunk::{RgnChunk, emptied};
@@ -17,9 +17,9 @@ pub struct RgnDatabase(pub Database);
 pub const RGN_OPEN_READ_ONLY: u32 = 1;
 /// Fails with RGN_NOT_FOUND instead of creating the database.
 pub const RGN_OPEN_EXISTING: u32 = 2;
-/// Creates a single file instead of a folder. That has no checkpoints, and grows until rgn_compact.
+/// Creates a single file instead of a folder. That has no checkpoints.
 pub const RGN_OPEN_SINGLE_FILE: u32 = 4;
-/// Reads without mapping files, for network and removable drives.
+/// Reads without mapping files, which on network and removable drives is the default.
 pub const RGN_OPEN_UNMAPPED: u32 = 8;
 /// Lets rgn_open_over move an overlay to another base, such as the next version of a map.
 pub const RGN_OPEN_ACCEPT_PATCHED_BASE: u32 = 16;
@@ -51,8 +51,10 @@ pub fn settings(given: Option<&RgnOptions>) -> Result<Options> {
         .read_only(has(RGN_OPEN_READ_ONLY))
         .create(!has(RGN_OPEN_EXISTING))
         .single_file(has(RGN_OPEN_SINGLE_FILE))
-        .mapped(!has(RGN_OPEN_UNMAPPED))
         .accept_patched_base(has(RGN_OPEN_ACCEPT_PATCHED_BASE));
+    if has(RGN_OPEN_UNMAPPED) {
+        options = options.mapped(false);
+    }
     if given.threads > 0 {
         options = options.threads(given.threads as usize);
     }
@@ -88,9 +90,7 @@ pub extern "C" fn rgn_open_range(
         give(out, || {
             let too_far = || Failure::invalid("the range ends beyond any file");
             let range = offset..offset.checked_add(len).ok_or_else(too_far)?;
-            Ok(RgnDatabase(
-                settings(options)?.open(regionstore::Place::Range(path.path()?.into(), range))?,
-            ))
+            Ok(RgnDatabase(settings(options)?.open(Place::Range(path.path()?.into(), range))?))
         })
     })
 }
@@ -108,8 +108,7 @@ pub unsafe extern "C" fn rgn_open_bytes(
     guard(|| {
         give(out, || {
             Ok(RgnDatabase(
-                settings(options)?
-                    .open(regionstore::Place::Bytes(std::sync::Arc::new(bytes?.to_vec())))?,
+                settings(options)?.open(Place::Bytes(std::sync::Arc::new(bytes?.to_vec())))?,
             ))
         })
     })
@@ -121,7 +120,7 @@ pub extern "C" fn rgn_open_in_memory(
     options: Option<&RgnOptions>,
     out: Option<&mut MaybeUninit<Option<Box<RgnDatabase>>>>,
 ) -> RgnStatus {
-    guard(|| give(out, || Ok(RgnDatabase(settings(options)?.open(regionstore::Place::Memory)?))))
+    guard(|| give(out, || Ok(RgnDatabase(settings(options)?.open(Place::Memory)?))))
 }
 
 /// Moves a read-only database on to the writer's newest commit; RGN_ABSENT if there is no newer one.
@@ -138,7 +137,7 @@ pub extern "C" fn rgn_flush(db: Option<&RgnDatabase>) -> RgnStatus {
     guard(|| need(db, "db")?.0.flush().map(|()| OK)?)
 }
 
-/// RGN_OK, or why sealing, an automatic checkpoint or a batch from rgn_submit has failed since this
+/// RGN_OK, or why sealing or an automatic checkpoint has failed since this
 /// was last asked. It never waits. No tick from rgn_save is lost by such a failure. Any thread.
 #[unsafe(no_mangle)]
 pub extern "C" fn rgn_take_background_error(db: Option<&RgnDatabase>) -> RgnStatus {
@@ -146,7 +145,7 @@ pub extern "C" fn rgn_take_background_error(db: Option<&RgnDatabase>) -> RgnStat
 }
 
 /// Flushes, and lets the next writer in. Later writes are RGN_CLOSED, while reads go on. The handle
-/// is still to be freed. Writes. Any thread.
+/// is still to be freed. It is RGN_UNSAVED if a batch has changes for it that were never saved. Writes. Any thread.
 #[unsafe(no_mangle)]
 pub extern "C" fn rgn_close(db: Option<&RgnDatabase>) -> RgnStatus {
     guard(|| need(db, "db")?.0.clone().close().map(|()| OK)?)

@@ -10,13 +10,13 @@ use crate::database::RgnDatabase;
 use crate::layer::RgnLayer;
 use crate::status::{ABSENT, OK, Result, RgnStatus, found, free, guard};
 
-/// The database as of one commit. The files that it needs stay on disk while it is held.
+/// The database at one moment. The files that it needs stay on disk while it is held.
 pub struct RgnSnapshot(pub Snapshot);
 
 /// A part of a world. One that is all zeros takes in nothing.
 #[repr(C)]
 pub struct RgnSelection {
-    /// The chunks in any of these boxes.
+    /// The chunks in any of these boxes; with NULL, all of those of `layers`.
     pub boxes: *const RgnBox,
     pub box_count: usize,
     /// Only in these layers; with NULL, in all.
@@ -35,12 +35,13 @@ impl RgnSelection {
             let boxes = array(self.boxes, self.box_count, "boxes")?;
             (boxes, array(self.layers, self.layer_count, "layers")?)
         };
-        let mut selection = Selection::areas(boxes.iter().map(|&area| area.into()));
-        if !self.layers.is_null() {
+        let mut selection = match self.boxes.is_null() {
+            true => Selection::all_layers(),
+            false => Selection::areas(boxes.iter().map(|&area| area.into())),
+        };
+        if !self.layers.is_null() || boxes.is_empty() {
             let names = layers.iter().map(|name| name.text("layers"));
             selection = selection.in_layers(names.collect::<Result<Vec<_>>>()?);
-        } else if boxes.is_empty() {
-            selection = selection.in_layers::<&str>([]);
         }
         if let Some(name) = self.value.optional("value")? {
             selection = selection.with_value(name);
@@ -52,7 +53,7 @@ impl RgnSelection {
     }
 }
 
-/// The last commit, without the batches that still wait. Free with rgn_snapshot_free. Any thread.
+/// The world as reads see it now, with every tick from rgn_save. Free with rgn_snapshot_free. Any thread.
 #[unsafe(no_mangle)]
 pub extern "C" fn rgn_snapshot(
     db: Option<&RgnDatabase>,
@@ -88,7 +89,8 @@ pub extern "C" fn rgn_snapshot_get_value(
     guard(|| emptied(out)?.hold(need(snapshot, "snapshot")?.0.values().get(name.text("name")?)?))
 }
 
-/// Writes a selection, or with NULL everything, as one small file to ship. Any thread.
+/// Writes a selection, or with NULL everything, as one small file to ship. One that takes in
+/// nothing is RGN_INVALID_USE. Any thread.
 #[unsafe(no_mangle)]
 pub extern "C" fn rgn_snapshot_save_as(
     snapshot: Option<&RgnSnapshot>,

@@ -28,7 +28,7 @@ mod upkeep;
 
 /// The version of the interface that this header describes. It rises whenever a program built
 /// against the old header would go wrong. Added calls and failure codes do not raise it.
-pub const RGN_ABI_VERSION: u32 = 1;
+pub const RGN_ABI_VERSION: u32 = 2;
 
 /// The library's RGN_ABI_VERSION. Compare the two before any other call. Any thread.
 #[unsafe(no_mangle)]
@@ -43,7 +43,6 @@ const _: () = {
     any_thread::<database::RgnDatabase>();
     any_thread::<layer::RgnLayer>();
     any_thread::<history::RgnSnapshot>();
-    any_thread::<batch::RgnTicket>();
     any_thread::<upkeep::RgnProgress>();
     any_thread::<upkeep::RgnReport>();
     any_thread::<regionstore::Chunk>();

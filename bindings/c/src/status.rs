@@ -46,6 +46,8 @@ pub enum RgnStatus {
     RgnForked = -13,
     /// An overlay was opened without its base, or over another.
     RgnWrongBase = -14,
+    /// The database was closed with changes in a batch that was never saved.
+    RgnUnsaved = -15,
     /// A failure that has no code of its own.
     RgnFailed = -100,
     /// A bug in the library. Free the handles that the call was given.
@@ -108,6 +110,7 @@ impl From<regionstore::Error> for Failure {
             ErrorKind::InvalidUse => RgnStatus::RgnInvalidUse,
             ErrorKind::Forked => RgnStatus::RgnForked,
             ErrorKind::WrongBase => RgnStatus::RgnWrongBase,
+            ErrorKind::Unsaved => RgnStatus::RgnUnsaved,
             _ => RgnStatus::RgnFailed,
         };
         Self::new(status, error)

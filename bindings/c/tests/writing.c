@@ -99,27 +99,46 @@ TEST(threads_share_a_database_and_its_layers) {
     close_world(world);
 }
 
-TEST(a_submitted_batch_shows_at_once_and_its_ticket_says_when_it_is_on_disk) {
+TEST(a_saved_batch_shows_at_once_also_in_a_copy) {
     World world = open_world("world", 0);
     put(world, 1, "old");
     put_value(world, "quest", "open");
     RgnBatch *batch;
-    RgnTicket *ticket;
     RgnTransaction *in_the_way;
     OK(rgn_batch_new(&batch));
     OK(rgn_batch_put(batch, world.terrain, at(0), "new", 3, NULL));
     OK(rgn_batch_remove(batch, world.terrain, at(1)));
     OK(rgn_batch_remove_value(batch, "quest"));
     OK(rgn_begin(world.db, &in_the_way));
-    OK(rgn_submit(world.db, batch, &ticket));
+    OK(rgn_save(world.db, batch));
     rgn_batch_free(batch);
     CHECK(has(world.terrain, 0, "new") && has(world.terrain, 1, NULL));
-    CHECK(has_value(world.db, "quest", NULL) && rgn_ticket_poll(ticket) == RGN_PENDING);
+    CHECK(has_value(world.db, "quest", NULL));
     CHECK(rgn_backup(world.db, "backup", NULL) == RGN_PENDING);
+    RgnSnapshot *now;
+    RgnString terrain = "terrain";
+    OK(rgn_snapshot(world.db, &now));
+    OK(rgn_snapshot_save_as(now, "slot", &(RgnSelection){.layers = &terrain, .layer_count = 1}));
+    FAILS(rgn_snapshot_save_as(now, "slot", &(RgnSelection){0}), RGN_INVALID_USE, "nothing");
+    rgn_snapshot_free(now);
     OK(rgn_abort(in_the_way));
-    OK(rgn_ticket_wait(ticket));
-    OK(rgn_ticket_poll(ticket));
-    rgn_ticket_free(ticket);
+    close_world(world);
+
+    world = open_world("slot", RGN_OPEN_READ_ONLY);
+    CHECK(has(world.terrain, 0, "new") && has(world.terrain, 1, NULL));
+    close_world(world);
+}
+
+TEST(closing_counts_the_changes_of_a_batch_that_was_never_saved) {
+    World world = open_world("world", 0);
+    RgnBatch *batch;
+    OK(rgn_batch_new(&batch));
+    OK(rgn_batch_put(batch, world.terrain, at(0), "given up", 8, NULL));
+    OK(rgn_batch_clear(batch));
+    OK(rgn_save(world.db, batch));
+    OK(rgn_batch_put_value(batch, "quest", "done", 4, NULL));
+    rgn_batch_free(batch);
+    FAILS(rgn_close(world.db), RGN_UNSAVED, "1 change");
     close_world(world);
 }
 
@@ -129,24 +148,6 @@ static void set_disk_full(bool is_full) {
     CHECK(signal(SIGXFSZ, SIG_IGN) != SIG_ERR && getrlimit(RLIMIT_FSIZE, &limit) == 0);
     limit.rlim_cur = is_full ? 0 : limit.rlim_max;
     CHECK(setrlimit(RLIMIT_FSIZE, &limit) == 0);
-}
-
-TEST(a_submitted_batch_that_fails_is_reported_once_besides_its_ticket) {
-    World world = open_world("world", 0);
-    put(world, 0, "old");
-    RgnBatch *batch;
-    RgnTicket *ticket;
-    OK(rgn_batch_new(&batch));
-    OK(rgn_batch_put(batch, world.terrain, at(0), "new", 3, NULL));
-    set_disk_full(true);
-    OK(rgn_submit(world.db, batch, &ticket));
-    FAILS(rgn_ticket_wait(ticket), RGN_IO, "world");
-    set_disk_full(false);
-    FAILS(rgn_take_background_error(world.db), RGN_IO, "world");
-    CHECK(rgn_take_background_error(world.db) == RGN_OK && has(world.terrain, 0, "old"));
-    rgn_ticket_free(ticket);
-    rgn_batch_free(batch);
-    close_world(world);
 }
 
 // Two ticks, of which the disk takes neither.

@@ -31,7 +31,10 @@ public sealed class Batch : IDisposable
     /// <summary>Adds the removal of a value.</summary>
     public void RemoveValue(string name) => Check(rgn_batch_remove_value(Handle, Utf8(name)));
 
-    /// <summary>Frees the batch, with any changes that are still in it.</summary>
+    /// <summary>Gives up its changes.</summary>
+    public void Clear() => Check(rgn_batch_clear(Handle));
+
+    /// <summary>Frees the batch. Disposing the database throws if it still had changes.</summary>
     public void Dispose() => Handle.Dispose();
 }
 
@@ -67,6 +70,6 @@ public sealed partial class Database
     /// </summary>
     public Batch? TakeBack() => Check(rgn_take_back(Handle, out var batch)) ? new(batch) : null;
 
-    /// <summary>Saves a batch of an earlier opening, matching its layers by name. Do it before saving anything newer.</summary>
+    /// <summary>Saves a batch of an earlier opening, matching its layers by name.</summary>
     public void PutBack(Batch batch) => Check(rgn_put_back(Handle, batch.Handle));
 }

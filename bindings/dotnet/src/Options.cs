@@ -9,10 +9,10 @@ public sealed record DatabaseOptions
     /// <summary>Fails with <see cref="Status.NotFound"/> instead of creating the database.</summary>
     public bool MustExist { get; init; }
 
-    /// <summary>Creates a single file instead of a folder. That has no checkpoints, and grows until it is compacted.</summary>
+    /// <summary>Creates a single file instead of a folder. That has no checkpoints.</summary>
     public bool SingleFile { get; init; }
 
-    /// <summary>Reads without mapping files, for network and removable drives.</summary>
+    /// <summary>Reads without mapping files, which on network and removable drives is the default.</summary>
     public bool Unmapped { get; init; }
 
     /// <summary>Lets an overlay move to another base, such as the next version of a map.</summary>

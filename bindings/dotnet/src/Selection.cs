@@ -8,8 +8,8 @@ public sealed class Selection
     /// <summary>All layers and all values.</summary>
     public static Selection Everything { get; } = new() { Boxes = [Box.All], ValuePrefix = "" };
 
-    /// <summary>The chunks in any of these boxes.</summary>
-    public IReadOnlyList<Box> Boxes { get; init; } = [];
+    /// <summary>The chunks in any of these boxes; with null, all of those of <see cref="Layers"/>.</summary>
+    public IReadOnlyList<Box>? Boxes { get; init; }
 
     /// <summary>Only in these layers; with null, in all.</summary>
     public IReadOnlyList<string>? Layers { get; init; }
@@ -31,9 +31,9 @@ public sealed class Selection
         }
         try
         {
-            var (boxes, layers) = (Boxes.ToArray(), Layers?.Select(name => Pin(Utf8(name))).ToArray());
+            var (boxes, layers) = (Boxes?.ToArray(), Layers?.Select(name => Pin(Utf8(name))).ToArray());
             Check(call(new(
-                Pin(boxes), (nuint)boxes.Length,
+                boxes is null ? 0 : Pin(boxes), (nuint)(boxes?.Length ?? 0),
                 layers is null ? 0 : Pin(layers), (nuint)(layers?.Length ?? 0),
                 Value is null ? 0 : Pin(Utf8(Value)),
                 ValuePrefix is null ? 0 : Pin(Utf8(ValuePrefix)))));

@@ -41,7 +41,7 @@ internal static class HistoryTests
             using var editor = Database.InMemory();
             Fill(editor, text);
             using var made = editor.TakeSnapshot();
-            made.SaveAs($"{text}.rgn", Selection.Everything);
+            made.SaveAs($"{text}.rgn", new() { Layers = ["terrain"], ValuePrefix = "" });
             var file = File.ReadAllBytes($"{text}.rgn");
             File.WriteAllBytes($"{text}.pack", [1, 2, 3, .. file, 4]);
             using var map = Database.OpenRange($"{text}.pack", 3, file.Length);

@@ -2,7 +2,8 @@
 
 use super::handle::{Database, Parts};
 use super::write::Transaction;
-use crate::engine::error::{Error, Result};
+use crate::engine::error::{Error, ErrorKind, Result};
+use crate::engine::view::Deferred;
 
 impl Database {
     /// Makes all buffered commits and submitted batches durable. It waits for the writer and the
@@ -22,7 +23,7 @@ impl Database {
     /// Why work in the background has failed, if it has since this was last asked. It does not
     /// wait. [`flush`](Self::flush) and [`close`](Self::close) return it too.
     ///
-    /// A batch that was not saved comes first; its ticket says the same. Then comes failed sealing
+    /// Built chunks that were not stored come first. Then comes failed sealing
     /// or deleting of old files, which loses nothing but lets the folder grow until the cause is
     /// mended. One error of each sort is kept.
     pub fn take_background_error(&self) -> Option<Error> {
@@ -38,7 +39,9 @@ impl Database {
     /// does the same but can only log an error.
     ///
     /// # Errors
-    /// Those of [`flush`](Self::flush), except that closing twice is none.
+    /// Those of [`flush`](Self::flush), except that closing twice is none; and
+    /// [`Unsaved`](ErrorKind::Unsaved) if streamers or batches have changes that were never
+    /// submitted, or had when they were dropped. The database is closed all the same.
     pub fn close(self) -> Result<()> {
         self.parts.close()
     }
@@ -51,8 +54,23 @@ impl Parts {
     }
 
     fn close(&self) -> Result<()> {
+        self.engine.check_no_transaction()?;
+        let closed = self.close_files();
+        match (self.engine.unsubmitted.take(), closed) {
+            (0, closed) => closed,
+            (count, Err(error)) => Err(error.saying(format!("{count} changes were never submitted"))),
+            (count, Ok(())) => Err(self.engine.error(
+                ErrorKind::Unsaved,
+                format!(
+                    "{count} changes in streamers or batches were never submitted, and are not saved; \
+                     call save_into and flush the saver before closing"
+                ),
+            )),
+        }
+    }
+
+    fn close_files(&self) -> Result<()> {
         let (engine, Some(upkeep)) = (&self.engine, &self.upkeep) else { return Ok(()) };
-        engine.check_no_transaction()?;
         // Stopped first, so that the step which closing cuts off does not count as a failure.
         let sealing = engine.schedule.stop();
         engine.begin_closing();
@@ -70,12 +88,28 @@ impl Parts {
         engine.queue.give_up(&engine.current);
         upkeep.release();
         let Some(mut writing) = engine.take_writer() else { return Ok(()) };
-        writing.writer.close().and(self.take_failure().map_or(Ok(()), Err))
+        let (closed, lost) = (writing.writer.close(), engine.queue.take_failure());
+        lost.map_or(closed, Err).and(self.take_failure().map_or(Ok(()), Err))
     }
 }
 
 impl Drop for Parts {
     fn drop(&mut self) {
+        // A value that is being saved has held the last handle. This thread may have the writer, or
+        // be one that closing waits for.
+        if Deferred::is_being_dropped() {
+            let (engine, upkeep) = (self.engine.clone(), self.upkeep.take());
+            let parts = Self { engine, upkeep, recovery: None };
+            // If no thread can start, `parts` must not come back here.
+            let parts = std::mem::ManuallyDrop::new(parts);
+            let close = move || drop(std::mem::ManuallyDrop::into_inner(parts));
+            if let Err(error) =
+                std::thread::Builder::new().name("regionstore-close".into()).spawn(close)
+            {
+                log::error!("{}: it stays open: {error}", self.engine.home.path().display());
+            }
+            return;
+        }
         if let Err(error) = self.close() {
             log::error!("while closing: {error}");
         }

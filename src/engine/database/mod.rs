@@ -55,4 +55,6 @@ pub use read::{
     KeptVersion, Layer, Request, Selection, Snapshot, Stats, Values,
 };
 pub use state::{Receipt, SaveState};
-pub use write::{Batch, Saver, SubmitError, Ticket, Transaction};
+#[cfg(feature = "stream")]
+pub(crate) use write::Watch;
+pub use write::{Batch, Saver, Transaction};

@@ -123,8 +123,8 @@ impl Options {
         Self { region_len: bytes.clamp(LEAST_REGION_LEN, LONGEST_REGION_LEN), ..self }
     }
 
-    /// Bytes of submitted batches that may wait at a time. 32 MiB by default. An empty queue takes
-    /// a batch of any size.
+    /// Bytes of [built](crate::Layer::get_or_build) chunks that may wait to be stored. 32 MiB by default.
+    /// An empty queue takes a chunk of any size.
     pub fn queue_bytes(self, queue_bytes: usize) -> Self {
         Self { queue_bytes, ..self }
     }

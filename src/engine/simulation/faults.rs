@@ -75,22 +75,23 @@ fn after_a_failed_sync_writes_are_refused_until_reopening() {
     let db = run.db.clone().unwrap();
     assert_eq!(db.flush().unwrap_err().kind(), ErrorKind::Io);
     assert_eq!(run.disk.heal(), (true, true));
-    let ticket = db.submit(crate::Batch::new()).unwrap();
-    for refused in [db.flush(), db.write().map(drop), db.seal(), ticket.wait(), run.close()] {
+    for refused in
+        [db.flush(), db.write().map(drop), db.seal(), crate::Saver::new(&db).flush(), run.close()]
+    {
         assert_eq!(refused.unwrap_err().kind(), ErrorKind::Closed);
     }
     run.commit(true).unwrap();
 }
 
 #[test]
-fn a_lost_batch_is_reported_though_its_ticket_was_dropped() {
+fn a_built_chunk_that_was_not_stored_is_reported() {
     let mut run = Workload::new(Simulated::new(1), true, 1);
-    let (db, mut batch) = (run.open().unwrap(), crate::Batch::new());
-    batch.put_value("player", b"items").unwrap();
+    let db = run.open().unwrap();
+    let light = db.layer("light").unwrap();
     run.disk.fail(0, Fault::DiskFull);
-    db.submit(batch).unwrap();
+    light.get_or_build([0; 3], || Ok::<_, crate::Error>(b"noon")).unwrap();
     assert_eq!(db.flush().unwrap_err().kind(), ErrorKind::Io);
-    assert!(!db.values().contains("player").unwrap());
+    assert!(!light.contains([0; 3]).unwrap());
 }
 
 #[test]

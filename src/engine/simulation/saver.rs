@@ -3,14 +3,14 @@
 use std::path::Path;
 
 use crate::engine::storage::simulated::{Fault, Simulated};
-use crate::{Batch, Bucket, Database, ErrorKind, Options, SaveState, Saver};
+use crate::{Bucket, Database, ErrorKind, Options, SaveState, Saver};
 
 fn open(disk: &Simulated) -> Database {
     Options::new().auto_seal(false).open_on(disk.storage(), Path::new("/world")).unwrap()
 }
 
 fn committed(db: &Database) -> Vec<String> {
-    db.snapshot().values().list("").map(|entry| entry.unwrap().name()).collect()
+    db.last_commit().values().list("").map(|entry| entry.unwrap().name()).collect()
 }
 
 /// A saver whose batch with the value `first` has failed on a disk that is still full.
@@ -35,9 +35,8 @@ fn a_failed_batch_stays_visible_and_nothing_lands_without_it() {
     assert_eq!((committed(&db).len(), receipt.state()), (0, SaveState::Waiting));
 
     disk.heal();
-    let mut third = Batch::new();
-    third.put_value("third", b"3").unwrap();
-    db.submit(third).unwrap().wait().unwrap();
+    let mut other = Saver::new(&db);
+    other.batch().put_value("third", b"3").and_then(|()| other.flush()).unwrap();
     assert_eq!(committed(&db), ["first", "second", "third"]);
     assert_eq!((saver.unsaved(), receipt.state()), (0, SaveState::Saved));
     saver.submit().and(db.close()).unwrap();
@@ -72,7 +71,8 @@ fn closing_reports_what_never_landed() {
     let (_disk, db, mut saver) = stalled();
     let receipt = saver.receipt();
     saver.submit().unwrap_err();
-    assert_eq!(db.close().unwrap_err().kind(), ErrorKind::Io);
+    let error = db.close().unwrap_err();
+    assert!(error.is_disk_full() && error.cause().starts_with("1 submitted changes are lost"));
     assert_eq!(receipt.state(), SaveState::Dropped);
 }
 
@@ -131,9 +131,6 @@ fn a_checkpoint_can_be_dropped_ahead_of_a_batch_that_does_not_fit() {
     assert!(saver.flush().unwrap_err().is_disk_full());
 
     // Each of these would fit, and would be a state that the game never had.
-    let mut small = Batch::new();
-    small.put_value("small", b"1").unwrap();
-    assert!(db.submit(small).unwrap().wait().unwrap_err().is_disk_full());
     assert!(db.write().unwrap_err().is_disk_full());
     assert!(db.checkpoint("night").unwrap_err().is_disk_full());
 

@@ -62,7 +62,7 @@ fn play(disk: &Simulated, rng: &mut Rng) -> Run {
     let db = open(disk, Options::new().checkpoint_every(Duration::ZERO));
     let mut server = Server::open(&db).unwrap();
     server.register(&bots::NAMES, &bots::NEW_PLAYER).unwrap();
-    let start = db.checkpoint(&format!("start {}", rng.u32(..))).unwrap();
+    let start = db.checkpoint(format!("start {}", rng.u32(..))).unwrap();
     let mut run = Run { first_step: disk.steps(), ..Run::default() };
     for round in 0..60 {
         match round % 20 {

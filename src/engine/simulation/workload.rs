@@ -11,9 +11,7 @@ use super::kit::{self, Content};
 use super::states::{State, Timeline, digest};
 use crate::engine::storage::simulated::Simulated;
 use crate::engine::storage::{Access, Storage};
-use crate::{
-    Address, Batch, Database, ErrorKind, Options, Progress, Prune, Result, Selection, Stamp,
-};
+use crate::{Address, Database, ErrorKind, Options, Progress, Prune, Result, Selection, Stamp};
 
 pub const WORLD: &str = "/saves/world";
 pub const BACKUP: &str = "/backups/world";
@@ -222,9 +220,9 @@ impl Workload {
         }
         let both = [self.edits(), self.edits()];
         self.change(self.edited(&both.concat()), self.checkpoints.clone(), true, |db| {
-            let mut tickets = Vec::new();
+            let mut saver = crate::Saver::new(db);
             for edits in &both {
-                let mut batch = Batch::new();
+                let batch = saver.batch();
                 for (address, chunk) in edits {
                     match (address, chunk) {
                         (Address::Value(name), Some((bytes, stamp))) => {
@@ -239,10 +237,13 @@ impl Workload {
                         _ => unreachable!(),
                     }?;
                 }
-                tickets.push(db.submit(batch)?);
+                saver.submit()?;
             }
             db.step_background()?;
-            tickets.iter().try_for_each(|ticket| ticket.try_wait().expect("one step commits them"))
+            // A game that gives up, so that the model has one outcome to follow.
+            saver.submit().inspect_err(|_| drop(saver.take_back()))?;
+            assert_eq!(saver.unsaved(), 0, "one step commits them");
+            Ok(())
         })
     }
 

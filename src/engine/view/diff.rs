@@ -38,6 +38,14 @@ pub(crate) struct Comparison {
 pub(crate) fn differences(sides: [Option<Source>; 2], span: Span, comparison: Comparison) -> Boxed {
     let [Some(old), Some(new)] = &sides else { return side_by_side(&sides, &span) };
     let layers = [old.layer, new.layer];
+    let waiting = [old, new].into_iter().flat_map(|side| {
+        side.view.waiting.iter().flat_map(|batch| batch.of_layer(side.layer)).map(|it| it.0)
+    });
+    let waiting: BTreeSet<Key> = waiting.filter(|key| span.holds(key)).cloned().collect();
+    let in_batches = look_up([old.clone(), new.clone()], &span, Some(waiting.clone()));
+    // All else is as the commits have it.
+    let [old, new] =
+        &[old, new].map(|side| Source { view: side.view.clone().committed(), ..*side });
     let has_base = [old, new].iter().any(|side| side.view.beneath(side.layer).is_some());
     let is_remote = old.view.remote.is_some() || new.view.remote.is_some();
     let suspects = (!has_base && !is_remote).then(|| Suspects::find([old, new], &span, comparison));
@@ -51,13 +59,15 @@ pub(crate) fn differences(sides: [Option<Source>; 2], span: Span, comparison: Co
             look_up(sides, &span, keys)
         }
         Some(Ok(suspects)) => suspects.look_up([old.clone(), new.clone()], span),
-        Some(Err(error)) if error.is_damage() => side_by_side(&sides, &span),
+        Some(Err(error)) if error.is_damage() => look_up([old.clone(), new.clone()], &span, None),
         Some(Err(error)) => Box::new(std::iter::once(Joined::Gap(
             Side::Left,
             Gap { range: KeyRange::all(), error },
         ))),
     };
-    Box::new(candidates.filter_map(move |candidate| match candidate {
+    let candidates = candidates
+        .filter(move |found| !matches!(found, Joined::Key(key, ..) if waiting.contains(key)));
+    Box::new(candidates.chain(in_batches).filter_map(move |candidate| match candidate {
         Joined::Key(_, Seen::Absent, Seen::Absent) => None,
         Joined::Key(key, Seen::Here(old), Seen::Here(new)) => {
             match unless_damaged(is_same([old.hit(), new.hit()], layers, comparison)) {

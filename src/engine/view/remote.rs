@@ -121,7 +121,7 @@ impl View {
 
 /// The keys under which two states of a bucket can differ. `None` unless publishes are all that lies
 /// between them, and those are few and can be read.
-pub(super) fn suspects(sides: [&Source; 2], span: &Span) -> Option<BTreeSet<Key>> {
+pub(crate) fn suspects(sides: [&Source; 2], span: &Span) -> Option<BTreeSet<Key>> {
     let mut remotes = [sides[0].view.remote.clone()?, sides[1].view.remote.clone()?];
     remotes.sort_by_key(|remote| remote.standing().number);
     let ([old, new], [_, newer]) = (remotes.each_ref().map(|remote| remote.standing()), remotes);

@@ -91,6 +91,19 @@ impl Pending {
         self.bytes -= replaced.map_or(0, |change| change.cost());
     }
 
+    pub(crate) fn set_chunk(&mut self, spec: &Arc<LayerSpec>, key: Key, change: PendingChange) {
+        self.specs.entry(spec.id).or_insert_with(|| spec.clone());
+        self.set(spec.id, key, change);
+    }
+
+    pub(crate) fn remove(&mut self, layer: LayerId, key: &Key) {
+        let Some(changes) = self.layers.get_mut(&layer) else { return };
+        self.bytes -= changes.remove(key).map_or(0, |change| change.cost());
+        if changes.is_empty() {
+            self.layers.remove(&layer);
+        }
+    }
+
     /// Makes the changes of `later` on top of these.
     pub(crate) fn add(&mut self, later: &Self) {
         debug_assert!(!self.only_if_absent && !later.only_if_absent);

@@ -30,7 +30,7 @@ const KEPT_CHUNKS: usize = 4;
 /// use regionstore::voxel::{Block, Hills, Settings, World};
 ///
 /// let db = Database::in_memory()?;
-/// let mut world = World::open(&db, &Settings::default(), Hills)?;
+/// let mut world = World::start(&db, &Settings::default(), Hills)?;
 /// let rule = StepRule::new();
 /// let fingerprint = rule.fingerprint(VoxelTerrain::new(&world).fingerprint());
 /// let mut cache = StepCache::open(&db, "steps", Area::ALL, fingerprint)?;
@@ -40,7 +40,9 @@ const KEPT_CHUNKS: usize = 4;
 /// let answer = cache.query_or_bake(5, -9, 24, &rule.over(VoxelTerrain::new(&world)))?;
 /// assert!(answer.steps().is_some());
 ///
-/// world.save()?;
+/// let mut saver = regionstore::Saver::new(&db);
+/// world.save_into(&mut saver)?;
+/// saver.flush()?;
 /// cache.flush()?;
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```

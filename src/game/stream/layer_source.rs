@@ -3,14 +3,14 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::{DatabaseSource, Detail, LoadedStamps, Origin, Source, Stamps};
+use super::{Detail, LoadedStamps, Origin, Source, Stamps};
 use crate::{Address, Batch, Database, Error, ErrorKind, Layer, Position};
 
 type BoxError = Box<dyn std::error::Error + Send + Sync>;
 
 /// Streams a layer's chunks as bytes. It has no stand-ins, so both details are the whole chunk.
 ///
-/// A save is one durable commit, in which each chunk keeps its version and flags.
+/// A saved chunk keeps its version and flags.
 #[derive(Clone)]
 pub struct LayerSource {
     db: Database,
@@ -51,11 +51,7 @@ impl Source for LayerSource {
     type Chunk = Vec<u8>;
     type Error = Error;
 
-    fn load(&self, position: Position, detail: Detail) -> Result<Vec<u8>, Error> {
-        self.load_with_origin(position, detail).map(|(bytes, _)| bytes)
-    }
-
-    fn load_with_origin(&self, position: Position, _: Detail) -> Result<(Vec<u8>, Origin), Error> {
+    fn load(&self, position: Position, _: Detail) -> Result<(Vec<u8>, Origin), Error> {
         if let Some(chunk) = self.layer.get(position)? {
             self.stamps.note(&self.layer, position)?;
             return Ok((chunk.to_vec(), Origin::Stored));
@@ -67,17 +63,6 @@ impl Source for LayerSource {
         Ok((generated?, Origin::Generated))
     }
 
-    fn save(&self, chunks: &[(Position, &Vec<u8>)]) -> Result<(), Error> {
-        let mut tx = self.db.write()?;
-        let stamps = Stamps::now(&self.db, &self.layer, &self.stamps);
-        for &(position, bytes) in chunks {
-            tx.put_stamped(&self.layer, position, bytes, stamps.of(position))?;
-        }
-        tx.commit()
-    }
-}
-
-impl DatabaseSource for LayerSource {
     fn database(&self) -> &Database {
         &self.db
     }

@@ -1,27 +1,27 @@
-//! Keeps the chunks around moving viewers loaded, and saves the changed ones before they go.
+//! Keeps the chunks around moving viewers loaded, and the changed ones until they are saved.
 //!
 //! A [`Streamer`] is told each frame where the viewers are. It asks a [`Source`] for the nearest
 //! missing chunks on threads of its own, and answers with [`Event`]s.
 //!
-//! One made by [`Streamer::new`] commits its chunks by itself, which suits a world that is nothing
-//! but those chunks. If anything moves between them and other data, as an item from a chest to a
-//! player, use [`Streamer::batched`], which leaves saving to the game's [`Saver`](crate::Saver).
+//! Its changed chunks go into a [`Saver`](crate::Saver)'s batch, so that they are committed together
+//! with whatever else the tick has changed.
 //!
 //! ```
-//! use regionstore::Database;
 //! use regionstore::stream::{LayerSource, StreamOptions, Streamer};
+//! use regionstore::{Database, Saver};
 //!
 //! let db = Database::in_memory()?;
-//! let terrain = db.layer("terrain")?;
-//! let source = LayerSource::new(&db, &terrain, |_position| vec![0; 4096]);
-//! let mut streamer = Streamer::new(source, StreamOptions::new(2));
+//! let source = LayerSource::new(&db, &db.layer("terrain")?, |_position| vec![0; 4096]);
+//! let mut terrain = Streamer::batched(source, StreamOptions::new(2));
+//! let mut saver = Saver::new(&db);
 //!
-//! let events = streamer.fill(&[[0, 0, 0]]); // from then on, `update` each frame
+//! let events = terrain.fill(&[[0, 0, 0]]); // from then on, `update` each frame
 //! assert_eq!(events.len(), 25);
 //!
-//! streamer.get_mut([1, 0, 1]).unwrap()[7] = 42;
-//! streamer.fill(&[[500, 0, 0]]); // the changed chunk is saved, then let go
-//! assert_eq!(terrain.get([1, 0, 1])?.unwrap()[7], 42);
+//! terrain.get_mut([1, 0, 1]).unwrap()[7] = 42;
+//! terrain.save_into(&mut saver)?;
+//! saver.submit()?;
+//! db.close()?;
 //! # Ok::<(), regionstore::Error>(())
 //! ```
 
@@ -41,10 +41,8 @@ mod viewer;
 mod workers;
 
 pub use layer_source::LayerSource;
-#[cfg(feature = "voxel")]
-pub(crate) use options::DEFAULT_AUTOSAVE;
 pub use options::StreamOptions;
-pub use source::{DatabaseSource, Detail, Event, Origin, Source};
+pub use source::{Detail, Event, Origin, Source};
 pub(crate) use stamps::{LoadedStamps, Stamps};
 #[cfg(feature = "voxel")]
 pub(crate) use streamer::Undo;

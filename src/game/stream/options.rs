@@ -1,7 +1,5 @@
 //! How far and how fast a streamer works.
 
-use std::time::Duration;
-
 use crate::engine::Threads;
 use crate::{Bounds, Position};
 
@@ -10,8 +8,6 @@ pub(super) const MAX_RADIUS: u32 = 256;
 pub(super) const MAX_VERTICAL_RADIUS: u32 = 32;
 const MAX_MARGIN: u32 = 8;
 const MAX_THREADS: usize = 64;
-
-pub(crate) const DEFAULT_AUTOSAVE: Duration = Duration::from_secs(5);
 
 /// The settings of a [`Streamer`](super::Streamer).
 ///
@@ -25,8 +21,6 @@ pub struct StreamOptions {
     pub(super) margin: u32,
     pub(super) load_budget: usize,
     pub(super) threads: usize,
-    pub(super) autosave: Option<Duration>,
-    pub(super) retry_after: Duration,
     pub(super) store_generated: bool,
 }
 
@@ -40,8 +34,6 @@ impl StreamOptions {
             margin: 1,
             load_budget: 16,
             threads: (Threads::default().count() - 1).clamp(1, 4),
-            autosave: Some(DEFAULT_AUTOSAVE),
-            retry_after: Duration::from_secs(1),
             store_generated: false,
         }
     }
@@ -67,21 +59,10 @@ impl StreamOptions {
         Self { load_budget: chunks.max(1) as usize, ..self }
     }
 
-    /// Threads that load and save (at most 64), besides the caller's. With 0, the updates do that
+    /// Threads that load (at most 64), besides the caller's. With 0, the updates do that
     /// work themselves. Default: one less than the cores, from 1 to 4.
     pub fn threads(self, threads: usize) -> Self {
         Self { threads: threads.min(MAX_THREADS), ..self }
-    }
-
-    /// How long a change waits until an update starts saving it. With `None`, it waits until a
-    /// changed chunk goes out of range. Default 5 s.
-    pub fn autosave(self, after: Option<Duration>) -> Self {
-        Self { autosave: after, ..self }
-    }
-
-    /// How long a failed save waits until an update tries it again. Default 1 s.
-    pub fn retry_after(self, retry_after: Duration) -> Self {
-        Self { retry_after, ..self }
     }
 
     /// Counts a chunk as changed from the moment that it is generated in full detail, so that it

@@ -59,7 +59,6 @@ pub(super) struct Plan {
     queue: BinaryHeap<Reverse<Queued>>,
     /// Counts the times that tiles were planned.
     round: u32,
-    tiles_awaiting_save: usize,
 }
 
 impl Plan {
@@ -72,7 +71,6 @@ impl Plan {
             tiles: Tiles::default(),
             queue: BinaryHeap::new(),
             round: 0,
-            tiles_awaiting_save: 0,
         }
     }
 
@@ -138,9 +136,6 @@ impl Plan {
             if evicted != 0 {
                 evict(key, evicted);
             }
-            self.tiles_awaiting_save -= usize::from(tile.awaits_save);
-            tile.awaits_save = tile.held & !tile.demand.keep_full != 0;
-            self.tiles_awaiting_save += usize::from(tile.awaits_save);
             if let needed @ 1.. = tile.needs_any() {
                 let distance = tile.distance_to(needed, self.tiling.corners(key, needed));
                 let what = Needed::Tile(key);
@@ -255,11 +250,16 @@ impl Plan {
 
     /// The positions in `area` that are loaded, being loaded, or have failed to load.
     pub fn known_within(&self, area: Bounds) -> Vec<Position> {
-        let known = |(&key, tile): (&Position, &Tile)| {
-            let known = tile.loaded | tile.loading | tile.failed_full | tile.failed_coarse;
-            self.tiling.positions(key, known & self.tiling.mask(key, area))
+        let within = |(&key, tile): (&Position, &Tile)| {
+            self.tiling.positions(key, known(tile) & self.tiling.mask(key, area))
         };
-        self.tiles.all.iter().flat_map(known).collect()
+        self.tiles.all.iter().flat_map(within).collect()
+    }
+
+    /// Whether the position is loaded, being loaded, or has failed to load.
+    pub fn knows(&self, position: Position) -> bool {
+        let (key, bit) = self.tiling.locate(position);
+        self.tiles.all.get(&key).is_some_and(|tile| known(tile) & bit != 0)
     }
 
     /// Whether the chunk is loaded, but is to be loaded again.
@@ -287,14 +287,13 @@ impl Plan {
         }
     }
 
-    /// Whether a chunk is loaded only because it has yet to be saved.
-    pub fn awaits_save(&self) -> bool {
-        self.tiles_awaiting_save > 0
-    }
-
     pub fn is_done(&self) -> bool {
         self.tiles.outdated.is_empty() && self.queue.is_empty()
     }
+}
+
+fn known(tile: &Tile) -> u64 {
+    tile.loaded | tile.loading | tile.failed_full | tile.failed_coarse
 }
 
 fn claim_on(tiling: Tiling, key: Position, reach: &Reach, viewer: Option<ViewerId>) -> Claim {

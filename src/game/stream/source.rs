@@ -24,45 +24,29 @@ pub enum Origin {
     Generated,
 }
 
-/// Where a [`Streamer`](super::Streamer) gets chunks and puts changed ones.
-///
-/// It is called on the streamer's threads, and may block. A panic there is raised again on the
-/// thread that owns the streamer.
+/// Where a [`Streamer`](super::Streamer) gets the chunks of one layer, and how it stores them.
 pub trait Source: Send + Sync + 'static {
-    /// A loaded chunk. It is cloned only if it is changed while it is being saved.
+    /// A loaded chunk. It is cloned only if it is changed while it waits to be encoded.
     type Chunk: Clone + Send + Sync + 'static;
     /// Why a load or a save failed.
-    type Error: std::fmt::Display + Send + 'static;
+    type Error: From<crate::Error> + std::fmt::Display + Send + 'static;
 
-    /// Reads, decodes or generates one chunk.
-    fn load(&self, position: Position, detail: Detail) -> Result<Self::Chunk, Self::Error>;
-
-    /// Like [`load`](Self::load), and says where the chunk came from. Implement it for
-    /// [`store_generated`](super::StreamOptions::store_generated) to have an effect.
-    fn load_with_origin(
-        &self,
-        position: Position,
-        detail: Detail,
-    ) -> Result<(Self::Chunk, Origin), Self::Error> {
-        Ok((self.load(position, detail)?, Origin::Stored))
-    }
-
-    /// Stores every chunk changed since the last save, ideally in one commit. Once it succeeds,
-    /// `load` must see them. Saves never overlap.
-    fn save(&self, chunks: &[(Position, &Self::Chunk)]) -> Result<(), Self::Error>;
-}
-
-/// A [`Source`] that keeps its chunks in one layer of a database, so that they can be [saved
-/// together with other data](super::Streamer::batched) and [restored](super::Streamer::restore).
-pub trait DatabaseSource: Source<Error: From<crate::Error>> {
     /// The database that has the layer.
     fn database(&self) -> &Database;
 
-    /// The layer that [`load`](Source::load) reads.
+    /// The layer that the chunks are kept in.
     fn layer(&self) -> &Layer;
 
-    /// Puts into `batch` what [`save`](Source::save) would commit. It is called on the game's
-    /// thread, so leave slow encoding to [`Batch::put_deferred`].
+    /// Reads, decodes or generates one chunk. It is called on the streamer's threads, and may block. A
+    /// panic there is raised again on the thread that owns the streamer.
+    fn load(
+        &self,
+        position: Position,
+        detail: Detail,
+    ) -> Result<(Self::Chunk, Origin), Self::Error>;
+
+    /// Puts changed chunks into `batch`. It is called on the game's thread, so leave slow encoding to
+    /// [`Batch::put_deferred`].
     fn save_into(
         &self,
         batch: &mut Batch,
@@ -85,6 +69,7 @@ pub enum Event<E> {
     Unloaded(Position),
     /// A load failed. It is tried again when the position comes back into range, or on request.
     LoadFailed(Position, E),
-    /// A save failed. Its chunks stay loaded, and it is tried again.
+    /// A changed chunk cannot be saved, since something else has written it too. See
+    /// [`conflicts`](super::Streamer::conflicts).
     SaveFailed(E),
 }

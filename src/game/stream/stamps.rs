@@ -46,7 +46,7 @@ pub(crate) struct Stamps {
 
 impl Stamps {
     pub fn now(db: &Database, layer: &Layer, loaded: &LoadedStamps) -> Self {
-        let stored = db.snapshot().find_layer(layer.name());
+        let stored = db.last_commit().find_layer(layer.name());
         Self { stored, loaded: loaded.clone(), now: Stamp::new() }
     }
 

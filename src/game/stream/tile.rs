@@ -37,8 +37,6 @@ pub(super) struct Tile {
     pub is_outdated: bool,
     /// The claims of viewers who have moved are gone. It lasts until the tile is planned again.
     pub is_swept: bool,
-    /// Whether it was found to have a chunk that is loaded only because it has yet to be saved.
-    pub awaits_save: bool,
     /// Entries of the queue from any other round of planning are out of date.
     pub round: u32,
     pub loaded: u64,

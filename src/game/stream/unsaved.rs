@@ -1,55 +1,76 @@
-//! Which chunks have changed, and when to save them. One save runs at a time, so an older
-//! version can never land on top of a newer one.
-
-use std::time::{Duration, Instant};
+//! Which chunks have changes that are not on disk, and how far those have got.
 
 use super::hash::{PositionMap, PositionSet};
 use crate::{Position, Receipt, SaveState};
 
+/// How a changed chunk stands to what others have written there.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Standing {
+    Unopposed,
+    /// It is not saved until the game has chosen a side.
+    InConflict,
+    /// The game has chosen it.
+    Chosen,
+}
+
+/// What the plan has to do about a chunk.
+pub(super) enum Step {
+    /// Reads see it, so it may be let go.
+    Release,
+    /// Its batch was dropped.
+    ChangeAgain,
+}
+
 #[derive(Default)]
 pub(super) struct Unsaved {
-    /// Changed since the last save began.
-    changed: PositionSet,
-    /// In the save that is running.
-    saving: Vec<Position>,
-    /// In a saver's batches, each with the receipt of the last that has it.
+    /// Changed since they were last put into a batch.
+    changed: PositionMap<Standing>,
+    /// In batches that have not landed, each with the receipt of the last that has it.
     in_batches: PositionMap<Receipt>,
-    oldest_change: Option<Instant>,
-    last_failure: Option<Instant>,
+    /// Those of them that no read sees yet.
+    unsubmitted: PositionSet,
 }
 
 impl Unsaved {
     /// Says whether this is news.
     pub fn mark(&mut self, position: Position) -> bool {
-        self.oldest_change.get_or_insert_with(Instant::now);
-        self.changed.insert(position)
+        let before = self.changed.len();
+        self.changed.entry(position).or_insert(Standing::Unopposed);
+        self.changed.len() > before
     }
 
-    /// No save may be running.
+    pub fn standing(&self, position: Position) -> Option<Standing> {
+        self.changed.get(&position).copied()
+    }
+
+    /// For a changed chunk. Says whether this is news.
+    pub fn set_standing(&mut self, position: Position, new: Standing) -> bool {
+        self.changed.get_mut(&position).is_some_and(|old| std::mem::replace(old, new) != new)
+    }
+
     pub fn forget(&mut self, position: Position) {
         self.changed.remove(&position);
         self.in_batches.remove(&position);
-        if self.changed.is_empty() {
-            self.oldest_change = None;
-        }
+        self.unsubmitted.remove(&position);
     }
 
     pub fn len(&self) -> usize {
-        let in_batches =
-            self.in_batches.iter().filter(|(_, receipt)| receipt.state() != SaveState::Saved);
-        let on_the_way = self.saving.iter().chain(in_batches.map(|(position, _)| position));
-        self.changed.len() + on_the_way.filter(|&at| !self.changed.contains(at)).count()
+        let has_landed =
+            |it: &Receipt| matches!(it.state(), SaveState::Saved | SaveState::Incomplete);
+        let on_the_way = self.in_batches.iter().filter(|(_, receipt)| !has_landed(receipt));
+        self.changed.len() + on_the_way.filter(|(at, _)| !self.changed.contains_key(*at)).count()
     }
 
-    /// Those that are in no save or batch as they are now.
-    pub fn changed(&self) -> impl ExactSizeIterator<Item = Position> {
-        self.changed.iter().copied()
+    /// Those that are in no batch as they are now.
+    pub fn changed(&self) -> impl ExactSizeIterator<Item = (Position, Standing)> {
+        self.changed.iter().map(|(&position, &standing)| (position, standing))
     }
 
     /// The changed chunks have been put into the receipt's batch. If that failed half way, they
     /// still count as changed.
     pub fn hand_over(&mut self, receipt: &Receipt, succeeded: bool) {
-        self.in_batches.extend(self.changed.iter().map(|&position| (position, receipt.clone())));
+        self.in_batches.extend(self.changed.keys().map(|&position| (position, receipt.clone())));
+        self.unsubmitted.extend(self.changed.keys());
         if succeeded {
             self.changed.clear();
         }
@@ -59,54 +80,22 @@ impl Unsaved {
         self.in_batches.values().any(|receipt| receipt.state() == SaveState::Unsubmitted)
     }
 
-    /// Hands `release` each chunk whose batch has landed, unless it has changed again.
-    pub fn follow_batches(&mut self, mut release: impl FnMut(Position)) {
+    /// Looks at what has become of the batches.
+    pub fn follow_batches(&mut self) -> Vec<(Position, Step)> {
+        let mut steps = Vec::new();
         if self.in_batches.is_empty() {
-            return;
+            return steps;
         }
         self.in_batches.retain(|&position, receipt| {
-            match receipt.state() {
-                SaveState::Unsubmitted | SaveState::Waiting => return true,
-                SaveState::Dropped => drop(self.changed.insert(position)),
-                SaveState::Saved if self.changed.contains(&position) => {}
-                SaveState::Saved => release(position),
+            let state = receipt.state();
+            let was_held = state != SaveState::Unsubmitted && self.unsubmitted.remove(&position);
+            if state == SaveState::Dropped {
+                steps.push((position, Step::ChangeAgain));
+            } else if was_held && !self.changed.contains_key(&position) {
+                steps.push((position, Step::Release));
             }
-            false
+            matches!(state, SaveState::Unsubmitted | SaveState::Waiting)
         });
-    }
-
-    pub fn is_saving(&self) -> bool {
-        !self.saving.is_empty()
-    }
-
-    pub fn can_begin(&self) -> bool {
-        !self.is_saving() && !self.changed.is_empty()
-    }
-
-    pub fn is_due(&self, urgent: bool, autosave: Option<Duration>, retry_after: Duration) -> bool {
-        self.can_begin()
-            && match (self.last_failure, self.oldest_change.zip(autosave)) {
-                (Some(failure), _) => failure.elapsed() >= retry_after,
-                (None, waiting) => urgent || waiting.is_some_and(|(at, most)| at.elapsed() >= most),
-            }
-    }
-
-    /// Takes every changed chunk, so that an edit across a border is saved whole.
-    pub fn begin(&mut self) -> &[Position] {
-        self.saving.extend(self.changed.drain());
-        self.saving.sort_unstable();
-        self.oldest_change = None;
-        &self.saving
-    }
-
-    /// Hands `release` each saved chunk that has not changed again meanwhile.
-    pub fn succeed(&mut self, release: impl FnMut(Position)) {
-        self.saving.drain(..).filter(|position| !self.changed.contains(position)).for_each(release);
-        self.last_failure = None;
-    }
-
-    pub fn fail(&mut self) {
-        self.changed.extend(self.saving.drain(..));
-        self.last_failure = Some(Instant::now());
+        steps
     }
 }

@@ -4,7 +4,8 @@ use super::StreamOptions;
 use super::options::{MAX_RADIUS, MAX_VERTICAL_RADIUS};
 use crate::{Bounds, Error, Position, Result};
 
-/// A player or camera, for [`Streamer::update_viewers`](super::Streamer::update_viewers).
+/// A player or camera, for [`Streamer::update`](super::Streamer::update). A position turns into one
+/// by itself.
 ///
 /// ```
 /// use regionstore::stream::Viewer;
@@ -18,6 +19,12 @@ pub struct Viewer {
     view_radius: Option<u32>,
     coarse_radius: Option<u32>,
     vertical_radius: Option<u32>,
+}
+
+impl From<Position> for Viewer {
+    fn from(position: Position) -> Self {
+        Self::at(position)
+    }
 }
 
 impl Viewer {

@@ -14,25 +14,18 @@ use crate::Position;
 /// Finished loads at which a waiting caller is woken, to take them in while the rest go on.
 const WAKE_AT: usize = 512;
 
-pub(super) type Chunks<S> = Vec<(Position, Arc<<S as Source>::Chunk>)>;
 pub(super) type Load = (Position, Detail);
 pub(super) type Outcome<S> = Result<(Arc<<S as Source>::Chunk>, Origin), <S as Source>::Error>;
 pub(super) type Loaded<S> = (Load, Outcome<S>);
 
 pub(super) fn load<S: Source>(source: &S, (position, detail): Load) -> Outcome<S> {
-    source.load_with_origin(position, detail).map(|(chunk, origin)| (Arc::new(chunk), origin))
-}
-
-pub(super) fn save<S: Source>(source: &S, chunks: Chunks<S>) -> Result<(), S::Error> {
-    source.save(&chunks.iter().map(|(position, chunk)| (*position, &**chunk)).collect::<Vec<_>>())
+    source.load(position, detail).map(|(chunk, origin)| (Arc::new(chunk), origin))
 }
 
 struct Work<S: Source> {
-    save: Option<Chunks<S>>,
     discards: Vec<Arc<S::Chunk>>,
     loads: VecDeque<Load>,
     running: usize,
-    saved: Option<Result<(), S::Error>>,
     loaded: VecDeque<Loaded<S>>,
     /// What the source panicked with, until the caller raises it.
     panic: Option<Box<dyn Any + Send>>,
@@ -43,7 +36,7 @@ struct Work<S: Source> {
 
 impl<S: Source> Work<S> {
     fn is_idle(&self) -> bool {
-        self.running == 0 && self.save.is_none() && self.loads.is_empty()
+        self.running == 0 && self.loads.is_empty()
     }
 
     fn raise_panic(&mut self) {
@@ -73,9 +66,7 @@ impl<S: Source> Shared<S> {
 
     /// Does the most urgent job, if there is any.
     fn run_one(&self, work: &mut MutexGuard<Work<S>>) -> bool {
-        if let Some(chunks) = work.save.take() {
-            work.saved = Self::unlocked(work, || save(&self.source, chunks));
-        } else if !work.discards.is_empty() {
+        if !work.discards.is_empty() {
             let discards = std::mem::take(&mut work.discards);
             Self::unlocked(work, || drop(discards));
         } else if let Some(next) = work.loads.pop_front() {
@@ -84,7 +75,7 @@ impl<S: Source> Shared<S> {
         } else {
             return false;
         }
-        if work.is_idle() || work.saved.is_some() || work.loaded.len() >= WAKE_AT {
+        if work.is_idle() || work.loaded.len() >= WAKE_AT {
             self.finished.notify_one();
         }
         true
@@ -107,11 +98,9 @@ impl<S: Source> Workers<S> {
     /// Goes on with fewer threads, or none, if the system refuses some.
     pub fn start(source: S, threads: usize) -> Self {
         let work = Mutex::new(Work {
-            save: None,
             discards: Vec::new(),
             loads: VecDeque::new(),
             running: 0,
-            saved: None,
             loaded: VecDeque::new(),
             panic: None,
             poisoned: false,
@@ -150,11 +139,6 @@ impl<S: Source> Workers<S> {
         });
     }
 
-    /// The outcome of the last save must have been taken.
-    pub fn save(&self, chunks: Chunks<S>) {
-        self.queue(|work| work.save = Some(chunks));
-    }
-
     /// Takes back the loads that no thread has begun.
     pub fn recall(&self) -> VecDeque<Load> {
         std::mem::take(&mut self.shared.work.lock().loads)
@@ -168,25 +152,10 @@ impl<S: Source> Workers<S> {
         work.loaded.drain(..count).collect()
     }
 
-    pub fn take_saved(&self) -> Option<Result<(), S::Error>> {
-        let mut work = self.shared.work.lock();
-        work.raise_panic();
-        work.saved.take()
-    }
-
-    /// Blocks until a save has ended, or nothing is left to do.
-    pub fn wait_for_save(&self) {
-        self.wait_until(|work| work.saved.is_some());
-    }
-
     /// Blocks until there is a good deal to take, or nothing is left to do.
     pub fn wait_for_results(&self) {
-        self.wait_until(|work| work.saved.is_some() || work.loaded.len() >= WAKE_AT);
-    }
-
-    fn wait_until(&self, ready: impl Fn(&Work<S>) -> bool) {
         let mut work = self.shared.work.lock();
-        self.shared.finished.wait_while(&mut work, |work| !ready(work) && !work.is_idle());
+        self.shared.finished.wait_while(&mut work, |it| it.loaded.len() < WAKE_AT && !it.is_idle());
     }
 }
 

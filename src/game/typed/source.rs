@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::{BoxError, TypedError, TypedLayer};
-use crate::stream::{DatabaseSource, Detail, LoadedStamps, Origin, Source, Stamps};
+use crate::stream::{Detail, LoadedStamps, Origin, Source, Stamps};
 use crate::{Batch, Database, Layer, Position};
 
 /// Streams a [`TypedLayer`], as a [`LayerSource`](crate::stream::LayerSource) does bytes.
@@ -49,11 +49,7 @@ impl<T: Clone + Send + Sync + 'static> Source for TypedSource<T> {
     type Chunk = T;
     type Error = TypedError;
 
-    fn load(&self, position: Position, detail: Detail) -> Result<T, TypedError> {
-        self.load_with_origin(position, detail).map(|(chunk, _)| chunk)
-    }
-
-    fn load_with_origin(&self, position: Position, _: Detail) -> Result<(T, Origin), TypedError> {
+    fn load(&self, position: Position, _: Detail) -> Result<(T, Origin), TypedError> {
         if let Some(chunk) = self.layer.get(position)? {
             self.stamps.note(self.layer.layer(), position)?;
             return Ok((T::clone(&chunk), Origin::Stored));
@@ -62,17 +58,6 @@ impl<T: Clone + Send + Sync + 'static> Source for TypedSource<T> {
         Ok(((self.generate)(position).map_err(failed)?, Origin::Generated))
     }
 
-    fn save(&self, chunks: &[(Position, &T)]) -> Result<(), TypedError> {
-        let mut tx = self.db.write()?;
-        let stamps = Stamps::now(&self.db, self.layer.layer(), &self.stamps);
-        for &(position, chunk) in chunks {
-            self.layer.put_stamped(&mut tx, position, chunk, stamps.of(position))?;
-        }
-        Ok(tx.commit()?)
-    }
-}
-
-impl<T: Clone + Send + Sync + 'static> DatabaseSource for TypedSource<T> {
     fn database(&self) -> &Database {
         &self.db
     }

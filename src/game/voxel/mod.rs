@@ -4,13 +4,14 @@
 //! them. The grid has no end along x and z, and is one chunk tall.
 //!
 //! ```
-//! use regionstore::Database;
+//! use regionstore::{Database, Saver};
 //! use regionstore::stream::{Detail, Event};
 //! use regionstore::voxel::{Hills, Settings, World};
 //!
 //! let db = Database::in_memory()?;
 //! let settings = Settings::from_json(r#"{"seed": 7, "palette": ["air", "grass", "stone"]}"#)?;
-//! let mut world = World::open(&db, &settings, Hills)?;
+//! let mut world = World::start(&db, &settings, Hills)?;
+//! let mut saver = Saver::new(&db);
 //!
 //! // Every frame:
 //! for event in world.update(&[[0.0, 30.0, 0.0]]) {
@@ -21,10 +22,11 @@
 //!
 //! let stone = world.palette().block("stone").unwrap();
 //! world.set_block([100, 23, -40], stone)?;
-//! world.save()?;
+//! world.save_into(&mut saver)?;
+//! saver.submit()?;
 //! drop(world);
 //!
-//! assert_eq!(World::open(&db, &settings, Hills)?.block([100, 23, -40])?, stone);
+//! assert_eq!(World::start(&db, &settings, Hills)?.block([100, 23, -40])?, stone);
 //! # Ok::<(), regionstore::voxel::VoxelError>(())
 //! ```
 
@@ -61,4 +63,4 @@ pub use reader::WorldReader;
 pub use settings::{MAX_CHUNK_BLOCKS, MAX_PALETTE_LEN, Settings, SettingsError};
 pub use shape::BlockPosition;
 pub use terrain::{Generator, Terrain};
-pub use world::World;
+pub use world::{Camera, World};

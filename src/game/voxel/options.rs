@@ -1,7 +1,6 @@
 //! Opening a world: checks its manifest against the caller's settings, and updates it.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use super::impostor::Impostors;
 use super::manifest::Manifest;
@@ -10,9 +9,9 @@ use super::shape::Shape;
 use super::source::VoxelSource;
 use super::{Generator, Settings, VoxelError, World, WorldReader};
 use crate::Database;
-use crate::stream::{DEFAULT_AUTOSAVE, StreamOptions, Streamer};
+use crate::stream::{StreamOptions, Streamer};
 
-/// What [`World::open`] leaves at its defaults.
+/// What [`World::start`] leaves at its defaults.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct WorldOptions {
@@ -20,8 +19,6 @@ pub struct WorldOptions {
     adopt_generator: bool,
     impostor_disk_cap: u64,
     threads: Option<usize>,
-    autosave: Option<Duration>,
-    batched: bool,
 }
 
 impl Default for WorldOptions {
@@ -31,8 +28,6 @@ impl Default for WorldOptions {
             adopt_generator: false,
             impostor_disk_cap: 256 << 20,
             threads: None,
-            autosave: Some(DEFAULT_AUTOSAVE),
-            batched: false,
         }
     }
 }
@@ -53,8 +48,8 @@ impl WorldOptions {
     /// given settings, and every edit keeps its place and its block. Default off.
     ///
     /// A new shape rewrites all edits, in one commit. If one lies above the new height, opening
-    /// fails with [`VoxelError::OutsideWorld`] and changes nothing. Drop a `World` that is still open
-    /// first, since it cannot save afterwards.
+    /// fails with [`VoxelError::OutsideWorld`] and changes nothing. A `World` that is still
+    /// running refuses to save afterwards.
     pub fn adopt_generator(self, adopt_generator: bool) -> Self {
         Self { adopt_generator, ..self }
     }
@@ -69,17 +64,6 @@ impl WorldOptions {
         Self { threads: Some(threads), ..self }
     }
 
-    /// As [`StreamOptions::autosave`].
-    pub fn autosave(self, after: Option<Duration>) -> Self {
-        Self { autosave: after, ..self }
-    }
-
-    /// Makes a world that never commits by itself, but only by [`World::save_into`], together with
-    /// the game's other data. See [`Streamer::batched`]. Default off.
-    pub fn batched(self, batched: bool) -> Self {
-        Self { batched, ..self }
-    }
-
     /// The settings that the world was last opened with, or `None` if there is no such world.
     ///
     /// # Errors
@@ -88,8 +72,8 @@ impl WorldOptions {
         Ok(Manifest::get(db, &self.part("world"))?.map(|manifest| manifest.settings))
     }
 
-    /// As [`World::open`].
-    pub fn open(
+    /// As [`World::start`].
+    pub fn start(
         &self,
         db: &Database,
         settings: &Settings,
@@ -102,15 +86,13 @@ impl WorldOptions {
         let impostors = settings.impostors_on().then(open_impostors).transpose()?;
         let mut stream = StreamOptions::new(settings.view_radius())
             .coarse_radius(settings.impostor_radius())
-            .load_budget(settings.load_budget())
-            .autosave(self.autosave);
+            .load_budget(settings.load_budget());
         if let Some(threads) = self.threads {
             stream = stream.threads(threads);
         }
         let manifest_name = self.part("world");
         let source = VoxelSource { db: db.clone(), reader, manifest, manifest_name, impostors };
-        let start = if self.batched { Streamer::batched } else { Streamer::new };
-        Ok(World::new(settings.clone(), start(source, stream)))
+        Ok(World::new(settings.clone(), Streamer::batched(source, stream)))
     }
 
     fn open_reader(

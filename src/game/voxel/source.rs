@@ -6,7 +6,7 @@ use super::edited_chunk::EditedChunk;
 use super::impostor::{Impostor, Impostors};
 use super::manifest::Manifest;
 use super::{VoxelError, WorldReader, edits};
-use crate::stream::{DatabaseSource, Detail, Source};
+use crate::stream::{Detail, Origin, Source};
 use crate::{Batch, Database, Layer, Position};
 
 #[derive(Clone)]
@@ -29,34 +29,17 @@ impl Source for VoxelSource {
     type Chunk = VoxelChunk;
     type Error = VoxelError;
 
-    fn load(&self, position: Position, detail: Detail) -> Result<VoxelChunk, VoxelError> {
-        match (detail, &self.impostors) {
+    fn load(&self, position: Position, detail: Detail) -> Result<(VoxelChunk, Origin), VoxelError> {
+        let chunk = match (detail, &self.impostors) {
             (Detail::Coarse, Some(impostors)) => {
                 impostors.get(&self.reader, position).map(VoxelChunk::Impostor)
             }
             _ => self.reader.edited_chunk(position).map(VoxelChunk::Full),
-        }
+        };
+        // Only edits are stored, so generating leaves nothing to save.
+        Ok((chunk?, Origin::Stored))
     }
 
-    fn save(&self, chunks: &[(Position, &VoxelChunk)]) -> Result<(), VoxelError> {
-        let WorldReader { edits: layer, map, .. } = &self.reader;
-        let mut tx = self.db.write()?;
-        let name = &self.manifest_name;
-        if let Some(manifest) = self.manifest.uphold(tx.get_value(name)?, name)? {
-            manifest.put(&mut tx, name)?;
-        }
-        for &(position, chunk) in chunks {
-            if let VoxelChunk::Full(chunk) = chunk {
-                let stored = chunk.edits().map(|(index, block)| (index, map.id(block)));
-                edits::store(&mut tx, layer, position, self.reader.shape(), stored)?;
-            }
-        }
-        tx.commit()?;
-        Ok(())
-    }
-}
-
-impl DatabaseSource for VoxelSource {
     fn database(&self) -> &Database {
         &self.db
     }

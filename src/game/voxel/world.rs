@@ -10,14 +10,32 @@ use super::{VoxelError, WorldOptions, WorldReader};
 use crate::stream::{Event, Restorable, Streamer, Undo, Viewer};
 use crate::{Bounds, Database, Position, Saver, Selection, Snapshot};
 
+/// Where a [`World`] is seen from. A point or a viewer turns into one by itself.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Camera {
+    /// In world units, with the radii of the settings.
+    Point([f64; 3]),
+    /// In the chunk that [`World::chunk_at`] gives, with radii of its own. Beyond the view radius there
+    /// are impostors only if the settings turn them on.
+    Viewer(Viewer),
+}
+
+impl From<[f64; 3]> for Camera {
+    fn from(point: [f64; 3]) -> Self {
+        Self::Point(point)
+    }
+}
+
+impl From<Viewer> for Camera {
+    fn from(viewer: Viewer) -> Self {
+        Self::Viewer(viewer)
+    }
+}
+
 /// An endless world that is generated around its cameras, and stores only what was edited.
 ///
-/// An [`update`](Self::update) saves edits in the background once they are five seconds old, and
-/// before their chunk is let go. Dropping the world saves too, except in a panic. Open a world once
-/// at a time: two would overwrite each other's chunks. See the [module](super) for an example.
-///
-/// If players carry blocks, open it [`batched`](WorldOptions::batched), so that its edits and their
-/// inventories are saved together.
+/// It streams, saves and undoes as a [`Streamer`] does: its edits are committed once they have been
+/// [put into a saver's batch](Self::save_into). See the [module](super) for an example.
 pub struct World {
     settings: Settings,
     streamer: Streamer<VoxelSource>,
@@ -31,39 +49,27 @@ impl World {
     /// [`VoxelError::Mismatch`] if it was made with another seed, chunk shape or generator; see
     /// [`WorldOptions::adopt_generator`]. All other settings may change. Also
     /// [`VoxelError::Settings`], [`VoxelError::BadManifest`] and [`VoxelError::Database`].
-    pub fn open(
+    pub fn start(
         db: &Database,
         settings: &Settings,
         generator: impl Generator,
     ) -> Result<Self, VoxelError> {
-        WorldOptions::new().open(db, settings, generator)
+        WorldOptions::new().start(db, settings, generator)
     }
 
     pub(super) fn new(settings: Settings, streamer: Streamer<VoxelSource>) -> Self {
         Self { settings, streamer }
     }
 
-    /// One frame's streaming for cameras at these points, in world units. It never waits; see
+    /// One frame's streaming for these cameras. It never waits; see
     /// [`Streamer::update`]. [`Detail::Coarse`](crate::stream::Detail) means an impostor.
-    pub fn update(&mut self, cameras: &[[f64; 3]]) -> Vec<Event<VoxelError>> {
+    pub fn update(&mut self, cameras: &[impl Into<Camera> + Copy]) -> Vec<Event<VoxelError>> {
         self.streamer.update(&self.viewers(cameras))
     }
 
     /// Like [`update`](Self::update), but ignores the budget and blocks until all in range is in.
-    pub fn fill(&mut self, cameras: &[[f64; 3]]) -> Vec<Event<VoxelError>> {
+    pub fn fill(&mut self, cameras: &[impl Into<Camera> + Copy]) -> Vec<Event<VoxelError>> {
         self.streamer.fill(&self.viewers(cameras))
-    }
-
-    /// Like [`update`](Self::update), for viewers with radii of their own. Place each with
-    /// [`chunk_at`](Self::chunk_at). Beyond the view radius there are impostors only if the
-    /// settings turn them on.
-    pub fn update_viewers(&mut self, viewers: &[Viewer]) -> Vec<Event<VoxelError>> {
-        self.streamer.update_viewers(viewers)
-    }
-
-    /// Like [`fill`](Self::fill), for viewers with radii of their own.
-    pub fn fill_viewers(&mut self, viewers: &[Viewer]) -> Vec<Event<VoxelError>> {
-        self.streamer.fill_viewers(viewers)
     }
 
     /// Keeps a box of chunks loaded with no camera near. It fails as [`Streamer::pin`] does.
@@ -76,11 +82,15 @@ impl World {
         self.streamer.unpin(area)
     }
 
-    fn viewers(&self, cameras: &[[f64; 3]]) -> SmallVec<[Position; 16]> {
-        cameras.iter().map(|&camera| self.chunk_at(camera)).collect()
+    fn viewers(&self, cameras: &[impl Into<Camera> + Copy]) -> SmallVec<[Viewer; 16]> {
+        let viewer = |camera: Camera| match camera {
+            Camera::Point(point) => Viewer::at(self.chunk_at(point)),
+            Camera::Viewer(viewer) => viewer,
+        };
+        cameras.iter().map(|&camera| viewer(camera.into())).collect()
     }
 
-    /// Whether the last update left nothing to load and no save running.
+    /// Whether there is nothing to load for the cameras of the last update.
     pub fn is_settled(&self) -> bool {
         self.streamer.is_settled()
     }
@@ -162,24 +172,7 @@ impl World {
         Ok(before)
     }
 
-    /// Saves every edit in one durable commit, and blocks until that is done. This thread must
-    /// have no transaction open.
-    ///
-    /// # Errors
-    /// If the commit fails, or [`VoxelError::Replaced`]. The edits then stay in memory, and can be
-    /// saved again. A [`batched`](WorldOptions::batched) world refuses.
-    pub fn save(&mut self) -> Result<(), VoxelError> {
-        self.streamer.save()?;
-        self.streamer.source().impostors.iter().for_each(|impostors| impostors.write());
-        Ok(())
-    }
-
-    /// Starts that commit in the background; see [`Streamer::start_save`].
-    pub fn start_save(&mut self) {
-        self.streamer.start_save();
-    }
-
-    /// Puts the edits of a [`batched`](WorldOptions::batched) world into the saver's batch.
+    /// Puts its edits into the saver's batch.
     ///
     /// # Errors
     /// Those of [`Streamer::save_into`], and [`VoxelError::Replaced`].
@@ -187,16 +180,42 @@ impl World {
         self.streamer.save_into(saver)
     }
 
-    /// Chunks whose edits are not known to be saved.
+    /// Chunks whose edits are not on disk yet.
     pub fn unsaved(&self) -> usize {
         self.streamer.unsaved()
     }
 
     /// Undoes all edits since `from` in a box of chunks, saved or not, and says how many stored
-    /// chunks have changed. It works and fails as [`Streamer::restore`] does. `from` must be of
-    /// this world's own past, since edits hold block ids.
+    /// chunks have changed. It works and fails as [`Streamer::restore`] does. It refuses a snapshot in
+    /// which the world has another chunk shape, or other blocks under the same ids.
     pub fn restore(&mut self, from: &Snapshot, area: Bounds) -> Result<u64, VoxelError> {
+        self.check_fits(from)?;
         self.streamer.restore(from, area)
+    }
+
+    /// Edits hold block ids and indices, which mean the same only under a manifest that fits.
+    fn check_fits(&self, from: &Snapshot) -> crate::Result<()> {
+        let VoxelSource { manifest, manifest_name: name, .. } = self.streamer.source();
+        manifest.uphold(from.values().get(name)?, name).map(drop).map_err(|error| match error {
+            VoxelError::Database(error) => error,
+            _ => {
+                let cause = format!(
+                    "that snapshot's {name:?} has another chunk shape or other blocks; restore it \
+                     with all edits, and start the world again"
+                );
+                crate::Error::new(crate::ErrorKind::InvalidUse, cause)
+            }
+        })
+    }
+
+    /// The edited chunks that something else has written too; see [`Streamer::conflicts`].
+    pub fn conflicts(&self) -> impl Iterator<Item = Position> {
+        self.streamer.conflicts()
+    }
+
+    /// Settles those in a box of chunks for the edits in memory; see [`Streamer::keep_own`].
+    pub fn keep_own(&mut self, area: Bounds) {
+        self.streamer.keep_own(area);
     }
 
     /// Drops the unsaved edits in a box of chunks; see [`Streamer::discard`].
@@ -229,8 +248,9 @@ impl World {
 impl Restorable for World {}
 
 impl Undo for World {
-    fn prepare(&mut self) -> crate::Result<()> {
-        self.streamer.prepare()
+    fn prepare(&mut self, from: &Snapshot) -> crate::Result<()> {
+        self.check_fits(from)?;
+        self.streamer.prepare(from)
     }
 
     fn finish(&mut self, restored: &Selection) {

@@ -65,13 +65,15 @@ fn fill(db: &Database, round: u16) {
 }
 
 fn features(db: &Database) {
-    let mut world = World::open(db, &settings(), Hills).unwrap();
+    let mut world = World::start(db, &settings(), Hills).unwrap();
     for (at, name) in EDITS {
         let block = world.palette().block(name).unwrap();
         assert_ne!(world.set_block(at, block).unwrap(), block);
     }
     world.fill(&[CAMERA]);
-    world.save().unwrap();
+    let mut saver = regionstore::Saver::new(db);
+    world.save_into(&mut saver).unwrap();
+    saver.flush().unwrap();
     drop(world);
     db.flush().unwrap();
     assert!(db.find_layer("voxel/impostors").unwrap().contains(IMPOSTOR).unwrap());

@@ -148,12 +148,12 @@ fn what_the_features_stored_means_the_same() {
 
         let settings = WorldOptions::new().stored_settings(&db).unwrap().unwrap();
         assert_eq!(settings, make::settings());
-        let world = World::open(&db, &settings, Hills).unwrap();
+        let world = World::start(&db, &settings, Hills).unwrap();
         for (at, name) in EDITS {
             assert_eq!(world.palette().name(world.block(at).unwrap()), Some(name));
         }
         let fresh = Database::in_memory().unwrap();
-        let mut both = [world, World::open(&fresh, &settings, Hills).unwrap()];
+        let mut both = [world, World::start(&fresh, &settings, Hills).unwrap()];
         both.iter_mut().for_each(|world| drop(world.fill(&[make::CAMERA])));
         let heights = |world: &World| world.impostor(make::IMPOSTOR).unwrap().positions().to_vec();
         assert_eq!(heights(&both[0]), heights(&both[1]));
@@ -181,7 +181,7 @@ fn what_the_features_stored_means_the_same() {
 #[test]
 fn fingerprints_stay_what_they_were() {
     let db = Database::in_memory().unwrap();
-    let world = World::open(&db, &make::settings(), Hills).unwrap();
+    let world = World::start(&db, &make::settings(), Hills).unwrap();
     let fingerprints = [
         regionstore::fingerprint_files(
             ["single.rgn", "torn.rgn"].map(|name| kit::frozen(1).join(name)),

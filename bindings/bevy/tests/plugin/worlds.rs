@@ -44,35 +44,58 @@ fn nothing_of_one_world_gets_into_the_next() {
     assert_eq!(failures(&mut app), [""; 0]);
 }
 
-/// Saving fails until the value is put again.
 fn break_saving(app: &mut App) {
     let mut store = app.world_mut().resource_mut::<Store>();
     store.batch().put_value_deferred("diary", || Err("no ink".into())).unwrap();
 }
 
 #[test]
-fn a_failed_frame_is_one_message_and_lands_with_later_ones() {
+fn a_world_that_cannot_be_saved_stays_open_with_one_message() {
+    let db = Database::in_memory().unwrap();
+    let ((mut app, _), in_the_way) = (start(&db), db.write());
+    chest(&mut app, HOME).0 = 0;
+    (0..2).for_each(|_| close_world(app.world_mut()));
+    assert_eq!(failures(&mut app).len(), 1);
+    assert!(app.world().resource::<Store>().trouble().is_some());
+
+    drop(in_the_way);
+    close_world(app.world_mut());
+    assert!(!app.world().contains_resource::<Store>());
+    assert_eq!(stored_chest(&db.snapshot(), HOME), Some(0));
+}
+
+#[test]
+fn a_value_that_cannot_be_encoded_is_one_message_and_holds_nothing_up() {
     let db = Database::in_memory().unwrap();
     let (mut app, _) = start(&db);
     break_saving(&mut app);
     chest(&mut app, HOME).0 = 0;
-    app.update();
-    assert!(db.write().is_err());
-    let mut messages = failures(&mut app);
-    app.insert_resource(Bank(10));
-    (0..3).for_each(|_| messages.extend(settle(&mut app)));
     close_world(app.world_mut());
-    messages.extend(failures(&mut app));
+    let messages = failures(&mut app);
     assert!(messages.len() == 1 && messages[0].contains("no ink"), "{messages:?}");
-    assert!(app.world().resource::<Store>().trouble().is_some());
-    assert_eq!(stored_chest(&db.snapshot(), HOME), None);
-    assert_ne!(stored(&db.snapshot(), "resources/bank"), Some(10));
-
-    app.world_mut().resource_mut::<Store>().batch().put_value("diary", b"dear").unwrap();
-    close_world(app.world_mut());
     assert!(!app.world().contains_resource::<Store>());
     assert_eq!(stored_chest(&db.snapshot(), HOME), Some(0));
-    assert_eq!(stored(&db.snapshot(), "resources/bank"), Some(10));
+}
+
+#[test]
+fn a_restore_under_an_open_world_stands() {
+    for changes_meanwhile in [false, true] {
+        let db = Database::in_memory().unwrap();
+        let (mut app, _) = start(&db);
+        chest(&mut app, HOME).0 = 7;
+        app.update();
+        let before = db.snapshot();
+        chest(&mut app, HOME).0 = 0;
+        app.update();
+        db.restore(&before, &regionstore::Selection::all_layers()).unwrap();
+        if changes_meanwhile {
+            chest(&mut app, HOME).0 = 1;
+        }
+        let messages = [settle(&mut app), settle(&mut app)].concat();
+        assert_eq!(messages.len(), usize::from(changes_meanwhile), "{messages:?}");
+        assert_eq!((chest(&mut app, HOME).0, count::<Chest>(&mut app)), (7, 9));
+        assert_eq!(stored_chest(&db.snapshot(), HOME), Some(7));
+    }
 }
 
 #[test]
@@ -82,14 +105,4 @@ fn leaving_unsaved_is_an_error() {
     app.world_mut().write_message(AppExit::Success);
     app.update();
     assert!(app.should_exit().unwrap().is_error());
-}
-
-#[test]
-fn a_failure_in_the_background_is_a_message() {
-    let db = Database::in_memory().unwrap();
-    let (mut app, _) = start(&db);
-    let mut own = regionstore::Batch::new();
-    own.put_value_deferred("diary", || Err("no ink".into())).unwrap();
-    db.submit(own).unwrap().wait().unwrap_err();
-    assert!(settle(&mut app).concat().contains("no ink"));
 }

@@ -8,7 +8,7 @@ namespace RegionStore.Native;
 /// <summary>The calls of regionstore.h, which documents them. A test holds these against it.</summary>
 internal static unsafe partial class Calls
 {
-    public const uint AbiVersion = 1;
+    public const uint AbiVersion = 2;
     private const string Library = "regionstore_c";
 
     [LibraryImport(Library)] public static partial uint rgn_abi_version();
@@ -55,6 +55,7 @@ internal static unsafe partial class Calls
     [LibraryImport(Library)] public static partial Status rgn_abort(nint tx);
 
     [LibraryImport(Library)] public static partial Status rgn_batch_new(out BatchHandle batch);
+    [LibraryImport(Library)] public static partial Status rgn_batch_clear(BatchHandle batch);
     [LibraryImport(Library)] public static partial Status rgn_batch_put(BatchHandle batch, LayerHandle layer, Position position, ReadOnlySpan<byte> data, nuint length, in Stamp stamp);
     [LibraryImport(Library)] public static partial Status rgn_batch_remove(BatchHandle batch, LayerHandle layer, Position position);
     [LibraryImport(Library)] public static partial Status rgn_batch_put_value(BatchHandle batch, ReadOnlySpan<byte> name, ReadOnlySpan<byte> data, nuint length, in Stamp stamp);

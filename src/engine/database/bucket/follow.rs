@@ -2,8 +2,10 @@
 //!
 //! No request is made while the writer is held, so saving never waits for the store.
 
+use std::convert::Infallible;
 use std::sync::Arc;
 
+use super::news;
 use super::outgoing::version_of;
 use crate::engine::database::overlay::{adopt_layers, world};
 use crate::engine::database::state::Engine;
@@ -49,9 +51,9 @@ impl Database {
     /// whether there was one. Its own changes stay on top, and [`clashes`](Self::clashes) lists those
     /// that the bucket has changed too, however often it has followed since.
     ///
-    /// A put counts as replacing what the overlay shows at that moment. So load again the chunks that
-    /// you hold in memory and that have changed: a [`diff`](crate::Snapshot::diff) of snapshots from
-    /// before and after reads only what was published in between.
+    /// Streamers load again what has changed. For whatever else you hold in memory, a
+    /// [`diff`](crate::Snapshot::diff) of snapshots from before and after reads only what was
+    /// published in between.
     ///
     /// # Errors
     /// [`Unavailable`](ErrorKind::Unavailable); [`InvalidUse`](ErrorKind::InvalidUse) if the base is
@@ -74,7 +76,7 @@ impl Database {
     }
 }
 
-/// A transaction in which no waker runs, since the caller holds a lock. Batches that wait come after.
+/// A transaction in which no encoder runs, since the caller holds a lock. Batches that wait come after.
 pub(super) fn begin(db: &Database) -> Result<Transaction<'_>> {
     let mut tx = Transaction::without_batches(db.engine())?;
     tx.guard().writer().check().map(|()| tx)
@@ -140,21 +142,35 @@ pub(super) fn move_to(db: &Database, new: &Arc<World>, outcome: Option<Outcome>)
 
 /// After an error the overlay lies over the old commit, as its caller will assume.
 fn apply(db: &Database, new: &Arc<World>, steps: Vec<Step>) -> Result<()> {
-    let (engine, view, mut tx) = (db.engine(), new.view(), begin(db)?);
+    let (engine, view) = (db.engine(), new.view());
+    let landed = steps.iter().filter(|step| step.has_landed);
+    let landed = landed.filter_map(|step| Some(((step.layer, step.key.clone()), step.seen.sent?)));
+    let writes = news::of_move(engine, new, &landed.collect())?;
+    let mut tx = begin(db)?;
+    tx.tell_nobody();
     let (now, old) = world(engine)?;
+    // A streamer's chunks in a batch that is yet to be submitted were made from the old commit too.
+    let mut claimed = Vec::new();
+    let Ok(under_way) = engine.watches.begin(|claims| {
+        claimed.extend(claims.iter().map(|it| (it.layer, Key::of_position(it.position))));
+        Ok::<_, Infallible>(writes)
+    });
     // Before the commit: readers must not find a published chunk in neither place.
     let under = |own: &View| Base::new(view.clone(), own.layers(), old.touched.clone());
     let waiting = engine.current.publish(|own| own.base = Some(under(own))).waiting.clone();
     // A batch that still waits was made from the old commit, and must clash as such.
     let before = std::mem::take(&mut *engine.bases_of_waiting.lock());
     let places = waiting.iter().flat_map(|batch| batch.iter()).map(|it| (it.0, it.1.clone()));
+    let places = places.chain(claimed);
     let since =
         |place: &(LayerId, Key)| before.get(place).copied().unwrap_or(old.view.as_it_stands());
     engine.bases_of_waiting.lock().extend(places.map(|place| (place.clone(), since(&place))));
     commit_move(&mut tx, (&now, &old), &view, steps).inspect_err(|_| {
         engine.current.publish(|own| own.base = Some(old.clone()));
         *engine.bases_of_waiting.lock() = before;
-    })
+    })?;
+    under_way.tell_watchers();
+    Ok(())
 }
 
 /// It leaves the writer held, so that a failure can be undone before anyone else writes.

@@ -5,6 +5,7 @@ mod backup;
 mod connect;
 mod follow;
 mod handle;
+mod news;
 mod open;
 mod outgoing;
 mod publish;

@@ -39,9 +39,7 @@ impl Database {
     ///
     /// In an overlay, a change is [reverted](Self::revert) where the base has what is wanted.
     ///
-    /// It holds the writer while it compares and copies. Batches submitted meanwhile come after it,
-    /// so load the chunks that you hold in memory again before you save them. A streamer has a
-    /// `restore` of its own, which does that.
+    /// It holds the writer while it compares and copies. Streamers load what it has changed again.
     ///
     /// ```
     /// # use regionstore::{Bounds, Database, Selection};
@@ -75,7 +73,7 @@ impl Database {
     }
 
     fn try_restore(&self, from: &Snapshot, selection: &Selection) -> Result<u64, Stop> {
-        let (mut tx, now, mut changed) = (self.write()?, self.snapshot(), 0);
+        let (mut tx, now, mut changed) = (self.write()?, self.last_commit(), 0);
         for mut part in selection.parts([&now, from])? {
             let [live, source] =
                 part.tables.each_ref().map(|table| table.as_ref().map(|table| table.spec.clone()));

@@ -6,11 +6,10 @@ use crate::engine::codec::training::Effort;
 use crate::engine::database::read::selection::Part;
 use crate::engine::database::read::table::Table;
 use crate::engine::database::{Selection, Snapshot};
-#[cfg(doc)]
-use crate::engine::error::ErrorKind;
-use crate::engine::error::Result;
+use crate::engine::error::{Error, ErrorKind, Result};
 use crate::engine::folder::Home;
 use crate::engine::format::LayerId;
+use crate::engine::format::span::Span;
 use crate::engine::region::draft::Draft;
 use crate::engine::region::pack::{Item, Packer};
 use crate::engine::view::Found;
@@ -28,7 +27,6 @@ impl Snapshot {
     /// # let folder = tempfile::tempdir()?;
     /// # let (db, path) = (Database::in_memory()?, folder.path().join("level.rgn"));
     /// db.layer("light")?.get_or_build([0, 0, 0], || Ok::<_, regionstore::Error>(b"noon"))?;
-    /// db.flush()?; // a snapshot has only what is committed
     /// db.snapshot().save_as(&path, &Selection::everything())?;
     ///
     /// let shipped = Database::from_bytes(std::fs::read(&path)?)?;
@@ -38,7 +36,7 @@ impl Snapshot {
     ///
     /// # Errors
     /// - [`NotOurs`](ErrorKind::NotOurs) if anything else is at `path`,
-    ///   [`InvalidUse`](ErrorKind::InvalidUse) if that is one of a folder's files, and
+    ///   [`InvalidUse`](ErrorKind::InvalidUse) if that is one of a folder's files or nothing is selected, and
     ///   [`Locked`](ErrorKind::Locked) if a writer has it open.
     /// - [`Newer`](ErrorKind::Newer) if a later release's file is.
     /// - [`NotFound`](ErrorKind::NotFound) for a layer that the snapshot lacks.
@@ -46,6 +44,15 @@ impl Snapshot {
     pub fn save_as(&self, path: impl AsRef<Path>, selection: &Selection) -> Result<()> {
         let progress = &self.progress.clone().unwrap_or_default();
         let (options, parts) = (&self.engine.options, selection.parts([self])?);
+        let is_nowhere = |part: &Part<1>| match &part.span {
+            Span::Any(boxes) => boxes.is_empty(),
+            Span::Keys(keys) => keys.is_empty(),
+            _ => false,
+        };
+        if parts.iter().all(is_nowhere) {
+            let cause = "the selection takes in nothing, so nothing was written; name layers, an area or values";
+            return Err(Error::at(ErrorKind::InvalidUse, path.as_ref(), cause));
+        }
         let (home, _lock) =
             Home::claim_single(self.engine.home.storage().outside(options.mapped), path.as_ref())?;
         let (file, mut draft) = home.begin_next(None, options.threads)?;
@@ -65,7 +72,8 @@ impl Snapshot {
             advance: &|chunks| progress.advance(chunks),
             on_loss: &|_, _, _, error| Err(error.clone()),
         };
-        let has_values = self.view.layers().iter().any(|spec| spec.id == LayerId::VALUES);
+        let has_values = self.view.layers().iter().any(|spec| spec.id == LayerId::VALUES)
+            || self.view.waiting.iter().any(|batch| batch.layers.contains_key(&LayerId::VALUES));
         // A layer is packed in one go, since it has one dictionary.
         let layer = |part: &Part<1>| part.tables[0].as_ref().map(|table| table.spec.id);
         for parts in parts.chunk_by(|a, b| layer(a) == layer(b)) {
@@ -94,13 +102,13 @@ fn save_layer(
     let records = || chunks().filter_map(|found| found.map(item).transpose());
     draft.declare(spec);
     packer.pack(draft, (spec, &packer.train(spec, 1, records)?), records(), u64::MAX)?;
-    if !table.view().is_archived() {
+    if !table.view().is_archived() && table.view().waiting.is_empty() {
         return Ok(());
     }
-    // A checkpoint's old versions are no records that could be packed.
+    // A checkpoint's old versions and waiting changes are no records that could be packed.
     draft.set_codec(spec.id, packer.effort.level, None)?;
     for found in chunks() {
-        if let (key, old @ Found::Old(_)) = found?
+        if let (key, old @ (Found::Old(_) | Found::Waiting(_))) = found?
             && let Some(chunk) =
                 old.hit().read(spec.id).map(Some).or_else(|error| table.forgive(error))?
         {

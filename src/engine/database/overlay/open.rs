@@ -92,7 +92,7 @@ impl Options {
     ) -> Result<Database> {
         let (storage, path) = (Storage::os(self.mapped), path.as_ref());
         match base.into() {
-            OverlayBase::Snapshot(base) => self.open_over_on(storage, path, &base),
+            OverlayBase::Snapshot(base) => self.open_over_on(storage, path, &base.landed()?),
             #[cfg(any(feature = "bucket", fuzzing))]
             OverlayBase::Bucket(bucket) => self.open_over_bucket_on(storage, path, &bucket),
         }

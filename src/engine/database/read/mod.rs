@@ -4,6 +4,7 @@ mod layer;
 pub(super) mod values;
 
 mod checkpoints;
+mod completion;
 mod decoded;
 mod diff;
 mod entries;

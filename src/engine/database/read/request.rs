@@ -10,10 +10,11 @@ use std::thread;
 
 use parking_lot::Mutex;
 
+use super::completion::Completion;
 use super::table::Table;
 use super::{Layer, Values};
 use crate::engine::chunk::Chunk;
-use crate::engine::database::state::{Engine, Outcome, Wakers};
+use crate::engine::database::state::Engine;
 use crate::engine::error::{Error, Result};
 use crate::engine::position::Position;
 
@@ -43,14 +44,12 @@ pub struct Request<T, E = Error>(Arc<Mailbox<Result<Option<T>, E>>>);
 struct Mailbox<R> {
     /// Each with its place in the request, in no order.
     results: Mutex<Vec<(usize, thread::Result<R>)>>,
-    complete: Outcome,
+    completion: Completion,
 }
 
 impl<R> Mailbox<R> {
     fn complete(&self) {
-        let mut wakers = Wakers::default();
-        self.complete.set(Ok(()), &mut wakers);
-        wakers.wake();
+        self.completion.complete();
     }
 
     fn take(&self) -> Vec<R> {
@@ -65,13 +64,14 @@ impl<T, E> Request<T, E> {
     /// The results, or `None` while they are being read. It never blocks. They are handed out once,
     /// and after that the list is empty.
     pub fn try_wait(&mut self) -> Option<Vec<Result<Option<T>, E>>> {
-        self.0.complete.get().map(|_| self.0.take())
+        self.0.completion.is_complete().then(|| self.0.take())
     }
 
     /// Blocks until the results are there. A decoder must not call it, since that may hold the
     /// very thread that it waits for.
     pub fn wait(self) -> Vec<Result<Option<T>, E>> {
-        self.0.complete.wait().map(|()| self.0.take()).unwrap_or_default()
+        self.0.completion.wait();
+        self.0.take()
     }
 }
 
@@ -79,8 +79,8 @@ impl<T, E> Future for Request<T, E> {
     type Output = Vec<Result<Option<T>, E>>;
 
     fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
-        let complete = self.0.complete.get_or_wake(context.waker());
-        complete.map_or(Poll::Pending, |_| Poll::Ready(self.0.take()))
+        let is_complete = self.0.completion.is_complete_or_wake(context.waker());
+        if is_complete { Poll::Ready(self.0.take()) } else { Poll::Pending }
     }
 }
 
@@ -97,7 +97,8 @@ impl<T: Send + 'static, E: From<Error> + Send + 'static> Request<T, E> {
         places: impl IntoIterator<Item = P>,
         read: impl Fn(&P) -> Result<Option<T>, E> + Send + Sync + 'static,
     ) -> Self {
-        let mailbox = Arc::new(Mailbox { results: Mutex::default(), complete: Outcome::default() });
+        let mailbox =
+            Arc::new(Mailbox { results: Mutex::default(), completion: Completion::default() });
         let (places, next) = (Vec::from_iter(places), AtomicUsize::new(0));
         let job = Arc::new(Job { places, next, read, mailbox: Arc::downgrade(&mailbox) });
         if engine.options.is_stepped || job.places.is_empty() {

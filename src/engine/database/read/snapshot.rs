@@ -1,19 +1,19 @@
-//! Snapshots: the database as of one commit.
+//! Snapshots: the database at one moment.
 
 use std::fmt;
 use std::sync::Arc;
 
 use super::table::Table;
 use super::{Layer, Values};
-use crate::engine::database::Database;
 use crate::engine::database::state::Engine;
+use crate::engine::database::{Database, Transaction};
 use crate::engine::error::{Error, ErrorKind, Result};
 use crate::engine::format::LayerId;
 use crate::engine::format::layer::LayerSpec;
 use crate::engine::progress::Progress;
 use crate::engine::view::View;
 
-/// The database as of one commit. Taking or cloning one costs a reference count, and never waits.
+/// The database at one moment. Taking or cloning one costs a reference count, and never waits.
 ///
 /// It outlives commits, sealing and closing. While it or one of its layers is held, the files that
 /// it needs stay on disk.
@@ -46,7 +46,7 @@ impl Snapshot {
     }
 
     /// How many commits the database had had. Sealing and compaction do not count, except where
-    /// they trim a cache layer to its [cap](crate::LayerOptions::disk_cap).
+    /// they trim a cache layer to its [cap](crate::LayerOptions::disk_cap), nor do batches that waited.
     pub fn commit_number(&self) -> u64 {
         self.view.commit_number()
     }
@@ -83,8 +83,29 @@ impl Snapshot {
         }
     }
 
+    /// For a base, which is known by its commit: if batches were waiting, the commit that has them.
+    pub(in crate::engine::database) fn landed(self) -> Result<Self> {
+        if self.view.waiting.is_empty() {
+            return Ok(self);
+        }
+        let engine = &self.engine;
+        // Closing has committed them.
+        if engine.check_writable().is_ok() {
+            drop(Transaction::begin_in_order(engine)?);
+        }
+        Ok(Self::new(engine, engine.current.world()))
+    }
+
     fn grids(&self) -> impl Iterator<Item = Layer> {
-        let specs = self.view.layers().into_iter().filter(|spec| spec.is_grid());
+        let mut specs = self.view.layers();
+        // A layer is stored by the commit after it was made, and a batch may wait for that one too.
+        for spec in self.view.waiting.iter().flat_map(|batch| batch.specs.values()) {
+            let is_new = spec.id.0 > self.view.head.catalog.last_layer;
+            if is_new && specs.iter().all(|known| known.name != spec.name) {
+                specs.push(spec.clone());
+            }
+        }
+        let specs = specs.into_iter().filter(|spec| spec.is_grid());
         specs.map(|spec| Layer { table: Table::new(&self.engine, spec, Some(&self.view)) })
     }
 }
@@ -103,10 +124,15 @@ impl fmt::Debug for Snapshot {
 }
 
 impl Database {
-    /// The database as of its last commit. Batches that still wait are not in it, nor chunks that
-    /// were just [built](Layer::get_or_build): [`flush`](Self::flush) first to have them.
+    /// The database as reads see it now: its last commit, with the batches that were submitted and
+    /// the chunks that were [built](Layer::get_or_build) since.
     #[must_use]
     pub fn snapshot(&self) -> Snapshot {
+        Snapshot::new(self.engine(), self.engine().current.view())
+    }
+
+    /// The same without what still waits.
+    pub(crate) fn last_commit(&self) -> Snapshot {
         Snapshot::new(self.engine(), self.engine().current.world())
     }
 }

@@ -12,6 +12,8 @@ use super::known_layers::KnownLayers;
 use super::queue::Queue;
 use super::request_threads::RequestThreads;
 use super::schedule::Schedule;
+use super::tally::Unsubmitted;
+use super::watches::Watches;
 use super::writing::{WriterGuard, WriterSlot, Writing};
 use crate::engine::cache::Cache;
 use crate::engine::database::options::Options;
@@ -40,6 +42,8 @@ pub(in crate::engine::database) struct Engine {
     pub(in crate::engine::database) counters: Counters,
     pub(in crate::engine::database) declared: Declared,
     pub(in crate::engine::database) queue: Queue,
+    pub(in crate::engine::database) unsubmitted: Unsubmitted,
+    pub(in crate::engine::database) watches: Watches,
     pub(in crate::engine::database) request_threads: RequestThreads,
     pub(in crate::engine::database) schedule: Arc<Schedule>,
     /// Held for a whole refresh.
@@ -75,6 +79,8 @@ impl Engine {
             counters: Counters::default(),
             declared: Declared::default(),
             queue: Queue::new(options.queue_bytes),
+            unsubmitted: Unsubmitted::default(),
+            watches: Watches::default(),
             request_threads: RequestThreads::default(),
             schedule: Arc::default(),
             known_layers: Mutex::default(),

@@ -7,19 +7,25 @@ mod current;
 mod declared;
 mod engine;
 mod known_layers;
-mod outcome;
 mod queue;
 mod queued;
 mod receipt;
 mod request_threads;
 mod schedule;
+mod tally;
+mod watches;
 mod writing;
+mod written;
 
 pub(super) use declared::STALE;
 pub(super) use engine::{Engine, next_serial};
-pub(super) use outcome::{Outcome, Wakers};
 pub(super) use queue::{Refusal, Start};
 pub(super) use queued::{BatchContent, Queued};
 pub use receipt::{Receipt, SaveState};
 pub(super) use schedule::{NextLook, Wanted, Worker, pressure};
+pub(super) use tally::Tally;
+#[cfg(feature = "stream")]
+pub(super) use watches::News;
+pub(super) use watches::{Claim, LayerWrite, UnderWay};
 pub(super) use writing::{WriterGuard, Writing};
+pub(super) use written::Written;

@@ -1,26 +1,27 @@
 //! The queue of submitted batches, which alone says what readers see as waiting. A batch stays in
 //! it until its commit has ended.
 //!
-//! Plain batches are bounded by making their submitters wait. Ordered ones are never refused, and
-//! are merged instead, so that they are few and hold few outdated changes.
+//! Built chunks are bounded by making their builders wait. Ticks never wait, and are merged
+//! instead, so that they are few and hold few outdated changes.
 
 use std::io;
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use super::current::Current;
-use super::outcome::Outcome;
-use super::queued::{BatchContent, Queued};
+use super::queued::{BatchContent, Queued, Sort};
 use super::receipt::SaveState;
 use crate::engine::error::{Error, Result};
-use crate::engine::view::Pending;
+use crate::engine::format::LayerId;
+use crate::engine::format::key::Key;
+use crate::engine::view::{Deferred, Pending, PendingChange};
 
 /// A read looks into each waiting batch, so there are never many.
-const MAX_PLAIN_BATCHES: usize = 64;
+const MAX_BUILT_BATCHES: usize = 64;
 const RETRY_AFTER: Duration = Duration::from_secs(1);
 
 pub(in crate::engine::database) struct Queue {
@@ -38,11 +39,13 @@ struct Inner {
     stall: Option<Stall>,
     thread: Option<JoinHandle<()>>,
     is_closed: bool,
-    /// Why a batch was lost, since its ticket may have been dropped.
+    /// Why a batch was lost.
     failure: Option<Error>,
+    /// Lives while ticks that were taken back are neither put back nor given up.
+    taken_back: Weak<()>,
 }
 
-/// The ordered batches have been tried, and have not landed.
+/// The ticks have been tried, and have not landed.
 struct Stall {
     error: Error,
     retry_at: Instant,
@@ -51,6 +54,7 @@ struct Stall {
 pub(in crate::engine::database) enum Refusal {
     Closed,
     NoThread(io::Error),
+    TakenBack,
 }
 
 /// Starts the thread that commits batches, unless a test takes its steps.
@@ -62,14 +66,14 @@ pub(in crate::engine::database) trait Start:
 impl<F: FnOnce() -> io::Result<Option<JoinHandle<()>>>> Start for F {}
 
 impl Inner {
-    fn plain(&self) -> impl Iterator<Item = &Queued> {
-        self.batches.iter().filter(|batch| !batch.is_ordered())
+    fn built(&self) -> impl Iterator<Item = &Queued> {
+        self.batches.iter().filter(|batch| !batch.has_ticks())
     }
 
     fn has_room_for(&self, changes: &Pending, max_bytes: usize) -> bool {
-        let bytes = changes.bytes + self.plain().map(|batch| batch.changes.bytes).sum::<usize>();
-        let count = self.plain().count();
-        count == 0 || count < MAX_PLAIN_BATCHES && bytes <= max_bytes
+        let bytes = changes.bytes + self.built().map(|batch| batch.changes.bytes).sum::<usize>();
+        let count = self.built().count();
+        count == 0 || count < MAX_BUILT_BATCHES && bytes <= max_bytes
     }
 
     fn prepare(&mut self, start: impl Start) -> Result<(), Refusal> {
@@ -82,9 +86,9 @@ impl Inner {
         Ok(())
     }
 
-    /// Whether to commit without waiting for a retry. A plain batch's ticket wants its answer.
+    /// Whether to commit without waiting for a retry. Builders may be waiting for room.
     fn is_due(&self) -> bool {
-        !self.batches.is_empty() && (self.stall.is_none() || self.plain().next().is_some())
+        !self.batches.is_empty() && (self.stall.is_none() || self.built().next().is_some())
     }
 }
 
@@ -93,45 +97,45 @@ impl Queue {
         Self { inner: Mutex::default(), changed: Condvar::new(), max_bytes }
     }
 
-    /// Empties `batch` into a plain one, and shows that to readers. It gives `None` if there is no
-    /// room. A batch that is not taken stays as it is.
-    pub(in crate::engine::database) fn push(
+    /// Shows built chunks to readers, and says whether there was room for them.
+    pub(in crate::engine::database) fn push_built(
         &self,
-        batch: &mut BatchContent,
+        changes: Pending,
         may_wait: bool,
         current: &Current,
         start: impl Start,
-    ) -> Result<Option<Arc<Outcome>>, Refusal> {
+    ) -> Result<bool, Refusal> {
         let mut inner = self.inner.lock();
-        while !inner.is_closed && !inner.has_room_for(&batch.changes, self.max_bytes) {
+        while !inner.is_closed && !inner.has_room_for(&changes, self.max_bytes) {
             if !may_wait {
-                return Ok(None);
+                return Ok(false);
             }
             self.changed.wait(&mut inner);
         }
         inner.prepare(start)?;
-        batch.receipts.set(SaveState::Waiting);
-        let (end, outcome) = (inner.batches.len(), Arc::<Outcome>::default());
-        let batch = Queued::new(std::mem::take(batch), Some(outcome.clone()));
-        self.replace(inner, end..end, [batch], current);
-        Ok(Some(outcome))
+        let (end, batch) = (inner.batches.len(), BatchContent { changes, ..Default::default() });
+        self.replace(inner, end..end, [Queued::new(batch, Sort::Built)], current);
+        Ok(true)
     }
 
-    /// The same for an ordered batch, without ever waiting.
-    pub(in crate::engine::database) fn push_ordered(
+    /// Empties `batch` into the queue and shows it to readers, without ever waiting.
+    pub(in crate::engine::database) fn push_tick(
         &self,
         batch: &mut BatchContent,
         current: &Current,
         start: impl Start,
     ) -> Result<(), Refusal> {
         let mut inner = self.inner.lock();
+        if inner.taken_back.strong_count() > 0 {
+            return Err(Refusal::TakenBack);
+        }
         inner.prepare(start)?;
         // Each batch that is left is over twice as long as the next. So they are few, and a change
         // is copied only a few times, however long the disk takes.
         let end = inner.batches.len();
         let (mut len, mut first) = (batch.changes.len(), end);
         for last in inner.batches[inner.taken..].iter().rev() {
-            if !last.is_ordered() || last.changes.len() > 2 * len {
+            if !last.has_ticks() || last.changes.len() > 2 * len {
                 break;
             }
             (len, first) = (len + last.changes.len(), first - 1);
@@ -139,11 +143,11 @@ impl Queue {
         let batch = std::mem::take(batch);
         batch.receipts.set(SaveState::Waiting);
         if first == end {
-            self.replace(inner, end..end, [Queued::new(batch, None)], current);
+            self.replace(inner, end..end, [Queued::new(batch, Sort::Ticks)], current);
         } else {
-            let mut all = BatchContent::of_ordered(&inner.batches[first..]);
+            let mut all = BatchContent::of_ticks(&inner.batches[first..]);
             all.add(&batch.changes, &batch.receipts);
-            self.replace(inner, first..end, [Queued::new(all, None)], current);
+            self.replace(inner, first..end, [Queued::new(all, Sort::Ticks)], current);
         }
         Ok(())
     }
@@ -156,6 +160,7 @@ impl Queue {
         with: impl IntoIterator<Item = Queued>,
         current: &Current,
     ) {
+        debug_assert!(range.start >= inner.taken, "a batch changes under its commit");
         let replaced: Vec<Queued> = inner.batches.splice(range, with).collect();
         let waiting = inner.batches.iter().map(|batch| batch.changes.clone()).collect();
         let view = current.publish(|view| view.waiting = waiting);
@@ -191,8 +196,8 @@ impl Queue {
         inner.batches.clone()
     }
 
-    /// Takes off the batches whose commit has ended, but keeps the ordered ones if it has failed.
-    /// `lost` is why a plain one that matters was not saved. Says whether any of this is news.
+    /// Takes off the batches whose commit has ended, but keeps the ticks if it has failed.
+    /// `lost` is why a built one that matters was not saved. Says whether any of this is news.
     pub(in crate::engine::database) fn settle(
         &self,
         tried: &[Queued],
@@ -200,8 +205,8 @@ impl Queue {
         lost: Option<Error>,
         current: &Current,
     ) -> bool {
-        let error = committed.clone().err().filter(|_| tried.iter().any(Queued::is_ordered));
-        let kept = error.is_some().then(|| Queued::new(BatchContent::of_ordered(tried), None));
+        let error = committed.clone().err().filter(|_| tried.iter().any(Queued::has_ticks));
+        let kept = error.is_some().then(|| Queued::new(BatchContent::of_ticks(tried), Sort::Ticks));
         let mut inner = self.inner.lock();
         debug_assert_eq!(inner.taken, tried.len());
         let is_news = lost.is_some() || inner.stall.is_none();
@@ -212,27 +217,67 @@ impl Queue {
         is_news
     }
 
-    /// Why the ordered batches have not landed, if they have been tried.
+    /// Why the ticks have not landed, if they have been tried.
     pub(in crate::engine::database) fn stall(&self) -> Option<Error> {
         self.inner.lock().stall.as_ref().map(|stall| stall.error.clone())
     }
 
-    pub(in crate::engine::database) fn ordered_changes(&self) -> usize {
+    pub(in crate::engine::database) fn changes_of_ticks(&self) -> usize {
         let inner = self.inner.lock();
-        let ordered = inner.batches.iter().filter(|batch| batch.is_ordered());
-        ordered.map(|batch| batch.changes.len()).sum()
+        let ticks = inner.batches.iter().filter(|batch| batch.has_ticks());
+        ticks.map(|batch| batch.changes.len()).sum()
     }
 
-    /// Takes the ordered batches out, if they have failed. It waits for a try that is under way.
-    pub(in crate::engine::database) fn take_back(&self, current: &Current) -> Option<BatchContent> {
+    /// For a commit that has ended without [settling](Self::settle). All its batches wait on.
+    pub(in crate::engine::database) fn stall_with(&self, error: Error) {
+        let mut inner = self.inner.lock();
+        inner.stall = Some(Stall { error, retry_at: Instant::now() + RETRY_AFTER });
+    }
+
+    /// Takes the ticks out, if they have failed, and takes no more for as long as `token` lives. It
+    /// waits for a try that is under way.
+    pub(in crate::engine::database) fn take_back(
+        &self,
+        token: Weak<()>,
+        current: &Current,
+    ) -> Option<BatchContent> {
         let mut inner = self.inner.lock();
         self.changed.wait_while(&mut inner, |inner| inner.taken > 0 && inner.stall.is_some());
         inner.stall.take()?;
-        let (all, plain): (_, Vec<_>) = (inner.batches.clone(), inner.plain().cloned().collect());
-        self.replace(inner, 0..all.len(), plain, current);
-        let taken = BatchContent::of_ordered(&all);
+        inner.taken_back = token;
+        let (all, built): (_, Vec<_>) = (inner.batches.clone(), inner.built().cloned().collect());
+        self.replace(inner, 0..all.len(), built, current);
+        let taken = BatchContent::of_ticks(&all);
         taken.receipts.set(SaveState::Unsubmitted);
         Some(taken)
+    }
+
+    /// Takes out a change that cannot be encoded, and has the rest tried again at once. It waits for
+    /// a try that is under way.
+    pub(in crate::engine::database) fn skip(
+        &self,
+        (layer, key): (LayerId, &Key),
+        failed: &Arc<Deferred>,
+        current: &Current,
+    ) {
+        let mut inner = self.inner.lock();
+        self.changed.wait_while(&mut inner, |inner| inner.taken > 0);
+        let mut batches = inner.batches.clone();
+        for batch in &mut batches {
+            if matches!(batch.changes.get(layer, key), Some(PendingChange::PutDeferred(it)) if Arc::ptr_eq(it, failed))
+            {
+                Arc::make_mut(&mut batch.changes).remove(layer, key);
+                batch.receipts.mark_incomplete();
+            }
+        }
+        inner.stall = None;
+        self.replace(inner, 0..batches.len(), batches, current);
+    }
+
+    /// Lets go of the batches that a commit has [taken](Self::take) and will not settle.
+    pub(in crate::engine::database) fn release(&self) {
+        self.inner.lock().taken = 0;
+        self.changed.notify_all();
     }
 
     /// Takes no more batches. The caller joins the thread, commits the rest, and gives up.
@@ -243,12 +288,12 @@ impl Queue {
         inner.thread.take()
     }
 
-    /// Counts the ordered batches that have failed as lost.
+    /// Counts the ticks that have failed as lost.
     pub(in crate::engine::database) fn give_up(&self, current: &Current) {
         if let Some(error) = self.stall()
-            && let Some(lost) = self.take_back(current)
+            && let Some(lost) = self.take_back(Weak::new(), current)
         {
-            log::error!("{} changes are lost: {error}", lost.changes.len());
+            let error = error.saying(format!("{} submitted changes are lost", lost.changes.len()));
             lost.receipts.set(SaveState::Dropped);
             self.inner.lock().failure = Some(error);
         }
@@ -256,5 +301,57 @@ impl Queue {
 
     pub(in crate::engine::database) fn take_failure(&self) -> Option<Error> {
         self.inner.lock().failure.take()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::engine::database::state::Engine;
+    use crate::{Database, ErrorKind, Options, Place};
+
+    fn database() -> Database {
+        Options::new().stepped().queue_bytes(1).open(Place::Memory).unwrap()
+    }
+
+    fn removals(xs: Range<i32>) -> Pending {
+        let mut changes = Pending::default();
+        xs.for_each(|x| changes.set(LayerId(1), Key::of_position([x; 3]), PendingChange::Remove));
+        changes
+    }
+
+    fn push_tick(engine: &Engine, xs: Range<i32>) -> bool {
+        let mut batch = BatchContent { changes: removals(xs), ..Default::default() };
+        engine.queue.push_tick(&mut batch, &engine.current, || Ok(None)).is_ok()
+    }
+
+    #[test]
+    fn ticks_are_merged_so_that_they_stay_few_but_never_into_a_commit_under_way() {
+        let db = database();
+        let engine = db.engine();
+        assert!((0..1000).all(|x| push_tick(engine, x..x + 1)));
+        let taken = engine.queue.take();
+        assert!(taken.len() <= 10 && engine.queue.changes_of_ticks() == 1000);
+        assert!(push_tick(engine, 0..2000));
+        engine.queue.settle(&taken, &Ok(()), None, &engine.current);
+        assert_eq!(engine.queue.changes_of_ticks(), 2000);
+    }
+
+    #[test]
+    fn a_failed_commit_keeps_the_ticks_and_lets_built_chunks_go() {
+        let db = database();
+        let Engine { queue, current, .. } = &**db.engine();
+        let push_built = || queue.push_built(removals(5..6), false, current, || Ok(None)).ok();
+        assert!(push_tick(db.engine(), 0..2));
+        assert_eq!([push_built(), push_built()], [Some(true), Some(false)]);
+        queue.settle(&queue.take(), &Err(Error::new(ErrorKind::Io, "full")), None, current);
+        assert_eq!(current.view().waiting.iter().map(|it| it.len()).collect::<Vec<_>>(), [2]);
+        assert!(queue.stall().is_some() && !queue.is_due());
+
+        let token = Arc::new(());
+        assert_eq!(queue.take_back(Arc::downgrade(&token), current).unwrap().changes.len(), 2);
+        assert!(!push_tick(db.engine(), 0..1));
+        drop(token);
+        assert!(push_tick(db.engine(), 0..1));
     }
 }

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use super::outcome::Outcome;
 use super::receipt::ReceiptUpdaters;
 use crate::engine::view::Pending;
 
@@ -13,30 +12,36 @@ pub(in crate::engine::database) struct BatchContent {
     pub(in crate::engine::database) receipts: ReceiptUpdaters,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(in crate::engine::database) enum Sort {
+    /// A saver's. It stays until it has landed, and nothing lands without it.
+    Ticks,
+    /// Chunks that can be built again. They leave the queue after one try.
+    Built,
+}
+
 #[derive(Clone)]
 pub(in crate::engine::database) struct Queued {
     pub(in crate::engine::database) changes: Arc<Pending>,
     pub(in crate::engine::database) receipts: ReceiptUpdaters,
-    /// A plain batch has one, and leaves the queue after one try. A saver's is ordered: it stays
-    /// until it has landed, and nothing lands without it.
-    pub(in crate::engine::database) ticket: Option<Arc<Outcome>>,
+    sort: Sort,
 }
 
 impl Queued {
-    pub(super) fn new(content: BatchContent, ticket: Option<Arc<Outcome>>) -> Self {
-        Self { changes: Arc::new(content.changes), receipts: content.receipts, ticket }
+    pub(super) fn new(content: BatchContent, sort: Sort) -> Self {
+        Self { changes: Arc::new(content.changes), receipts: content.receipts, sort }
     }
 
-    pub(in crate::engine::database) fn is_ordered(&self) -> bool {
-        self.ticket.is_none()
+    pub(in crate::engine::database) fn has_ticks(&self) -> bool {
+        self.sort == Sort::Ticks
     }
 }
 
 impl BatchContent {
-    /// The ordered ones among `batches`, as one.
-    pub(super) fn of_ordered(batches: &[Queued]) -> Self {
+    /// The ticks among `batches`, as one.
+    pub(super) fn of_ticks(batches: &[Queued]) -> Self {
         let mut all = Self::default();
-        for batch in batches.iter().filter(|batch| batch.is_ordered()) {
+        for batch in batches.iter().filter(|batch| batch.has_ticks()) {
             all.add(&batch.changes, &batch.receipts);
         }
         all

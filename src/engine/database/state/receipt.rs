@@ -14,25 +14,40 @@ pub enum SaveState {
     Waiting,
     /// They are on disk, or later changes to the same chunks and values are.
     Saved,
+    /// As `Saved`, but for a change that [could not be encoded](crate::Saver::skip), in their batch or
+    /// in one that waited together with it.
+    Incomplete,
     /// Their batch was dropped without being saved.
     Dropped,
 }
 
 /// Follows one batch of a [`Saver`](crate::Saver) to the disk. It is cheap to clone.
 #[derive(Clone, Debug)]
-pub struct Receipt(Arc<Mutex<SaveState>>);
+pub struct Receipt(Arc<Mutex<Trail>>);
+
+#[derive(Debug)]
+struct Trail {
+    state: SaveState,
+    /// What landing makes of it.
+    end: SaveState,
+}
 
 impl Receipt {
     /// How far the batch has got. It never waits for the disk.
     pub fn state(&self) -> SaveState {
-        *self.0.lock()
+        self.0.lock().state
     }
 
-    /// What is saved stays so, whatever becomes of a copy of its batch.
+    /// Whether its batch may yet land.
+    pub(crate) fn is_on_its_way(&self) -> bool {
+        matches!(self.state(), SaveState::Unsubmitted | SaveState::Waiting)
+    }
+
+    /// What has landed stays so, whatever becomes of a copy of its batch.
     fn set(&self, new: SaveState) {
-        let mut state = self.0.lock();
-        if *state != SaveState::Saved {
-            *state = new;
+        let mut trail = self.0.lock();
+        if trail.state != trail.end {
+            trail.state = if new == SaveState::Saved { trail.end } else { new };
         }
     }
 }
@@ -52,7 +67,8 @@ pub(in crate::engine::database) struct ReceiptUpdaters(Vec<Arc<ReceiptUpdater>>)
 
 impl ReceiptUpdaters {
     pub(in crate::engine::database) fn issue(&mut self) -> Receipt {
-        let receipt = Receipt(Arc::new(Mutex::new(SaveState::Unsubmitted)));
+        let trail = Trail { state: SaveState::Unsubmitted, end: SaveState::Saved };
+        let receipt = Receipt(Arc::new(Mutex::new(trail)));
         self.0.push(Arc::new(ReceiptUpdater(receipt.clone())));
         receipt
     }
@@ -69,5 +85,40 @@ impl ReceiptUpdaters {
 
     pub(in crate::engine::database) fn set(&self, state: SaveState) {
         self.0.iter().for_each(|updater| updater.0.set(state));
+    }
+
+    pub(in crate::engine::database) fn has(&self, receipt: &Receipt) -> bool {
+        self.0.iter().any(|updater| Arc::ptr_eq(&updater.0.0, &receipt.0))
+    }
+
+    /// A change has been taken out of their batch.
+    pub(super) fn mark_incomplete(&self) {
+        self.0.iter().for_each(|updater| updater.0.0.lock().end = SaveState::Incomplete);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_has_landed_stays_so_and_what_is_dropped_before_says_so() {
+        let [mut whole, mut lacking, mut lost] = <[ReceiptUpdaters; 3]>::default();
+        let receipts = [whole.issue(), lacking.issue(), lost.issue()];
+        lacking.mark_incomplete();
+        whole.set(SaveState::Saved);
+        lacking.set(SaveState::Saved);
+        drop((whole, lacking, lost));
+        let wanted = [SaveState::Saved, SaveState::Incomplete, SaveState::Dropped];
+        assert_eq!(receipts.map(|receipt| receipt.state()), wanted);
+    }
+
+    #[test]
+    fn merging_keeps_only_the_receipts_that_someone_has() {
+        let (mut batch, mut merged) = (ReceiptUpdaters::default(), ReceiptUpdaters::default());
+        let kept = batch.issue();
+        batch.issue();
+        merged.add(&batch);
+        assert!(merged.has(&kept) && merged.0.len() == 1);
     }
 }

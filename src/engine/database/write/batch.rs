@@ -1,14 +1,16 @@
 //! Batches: changes gathered in memory, to be handed over and committed in the background.
 
+use std::collections::HashSet;
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
+
+use parking_lot::Mutex;
 
 use super::transaction::{check_len, check_same_database};
 use crate::engine::chunk::{Address, Chunk};
-use crate::engine::database::handle::Database;
 use crate::engine::database::read::{Layer, values};
-use crate::engine::database::state::BatchContent;
-use crate::engine::error::Result;
+use crate::engine::database::state::{BatchContent, Engine, Tally};
+use crate::engine::error::{Error, Result};
 use crate::engine::format::LayerId;
 use crate::engine::format::key::Key;
 use crate::engine::position::Position;
@@ -17,35 +19,34 @@ use crate::engine::view::{Deferred, PendingChange};
 
 type BoxError = Box<dyn std::error::Error + Send + Sync>;
 
-/// Changes that a [`Saver`](crate::Saver) or [`Database::submit`] commits together, in the
-/// background.
+/// Changes that a [`Saver`](crate::Saver) commits together, in the background. That page has an
+/// example.
 ///
-/// It owns copies of its bytes, holds no lock and does no I/O, so any thread can fill one. A later
-/// change to a key replaces an earlier one. No read sees its changes until it is submitted.
-///
-/// ```
-/// # let db = regionstore::Database::in_memory()?;
-/// let mut batch = regionstore::Batch::new();
-/// batch.put(&db.layer("terrain")?, [0, 0, 0], b"a hole")?;
-/// batch.put_value("players/ada", b"1 stone")?;
-/// db.submit(batch)?.wait()?;
-/// # Ok::<(), regionstore::Error>(())
-/// ```
+/// It owns copies of its bytes, holds no lock and does no I/O. A later change to a key replaces an
+/// earlier one. No read sees its changes until it is submitted. If it never is, and is not
+/// [cleared](Self::clear), closing the database is an error that counts them.
 ///
 /// # Errors
 /// [`OverLimit`](crate::ErrorKind::OverLimit) past a [limit](crate::limits), and
 /// [`InvalidUse`](crate::ErrorKind::InvalidUse) for a bad name or for layers of different
 /// databases. The batch stays as it was.
-#[derive(Clone, Default)]
+#[derive(Default)]
 #[must_use = "a batch that is not submitted changes nothing"]
 pub struct Batch {
     pub(super) content: BatchContent,
     /// The serial of the database that its layers belong to.
     pub(super) database: Option<u64>,
+    /// The chunks that are as a streamer has put them.
+    pub(super) streamed: HashSet<(LayerId, Position)>,
+    /// Why streamers have failed to add their part of the tick, for as long as that stands.
+    pub(super) lacks: Vec<Weak<Error>>,
+    tally: Option<Tally>,
+    /// In one that was taken back, until it is put back: it keeps later ticks out.
+    pub(super) bar: Mutex<Option<Arc<()>>>,
 }
 
 impl Batch {
-    /// An empty batch.
+    /// An empty batch, for another thread to fill and a saver to [take in](crate::Saver::put_back).
     pub fn new() -> Self {
         Self::default()
     }
@@ -75,10 +76,9 @@ impl Batch {
     /// on the thread that commits the batch. So a tick pays only for handing the value over.
     ///
     /// A read that wants the chunk sooner calls `encode` itself, and so it may run more than once,
-    /// or never if the chunk is replaced first. It must not read that chunk, or write to the
-    /// database. If it fails or panics, so do that read and the whole batch, with
-    /// [`Callback`](crate::ErrorKind::Callback). Against
-    /// [`queue_bytes`](crate::Options::queue_bytes), the chunk counts as 4 KiB.
+    /// or never if the chunk is replaced first. If it fails or panics, so does that read, and saving
+    /// stops with [`Callback`](crate::ErrorKind::Callback) until the chunk is replaced or
+    /// [skipped](crate::Saver::skip). It must not read the chunk that it makes.
     pub fn put_deferred(
         &mut self,
         layer: &Layer,
@@ -133,13 +133,49 @@ impl Batch {
         self.content.changes.layers.is_empty()
     }
 
+    /// Gives up its changes.
+    pub fn clear(&mut self) {
+        self.content = BatchContent::default();
+        self.streamed.clear();
+        self.lacks.clear();
+        self.bar.get_mut().take();
+        self.count(0);
+        // It may serve another opening next.
+        self.database = None;
+    }
+
     /// An empty batch that takes no other database's layers.
-    pub(super) fn of(db: &Database) -> Self {
-        Self { content: BatchContent::default(), database: Some(db.engine().serial) }
+    pub(super) fn of(engine: &Engine) -> Self {
+        let mut batch = Self::default();
+        batch.bind(engine);
+        batch
+    }
+
+    /// Gives it to this database, unless it has one. Says whose it is.
+    pub(super) fn bind(&mut self, engine: &Engine) -> u64 {
+        if self.database.is_none() {
+            self.count(0);
+            self.tally = Some(engine.unsubmitted.tally());
+            self.count(self.len());
+        }
+        *self.database.get_or_insert(engine.serial)
+    }
+
+    /// Says how many of its changes closing is to count.
+    pub(super) fn count(&self, changes: usize) {
+        self.tally.iter().for_each(|tally| tally.set(changes));
+    }
+
+    /// Fails if it holds only a part of its tick.
+    pub(super) fn check_whole(&self) -> Result<()> {
+        let Some(failure) = self.lacks.iter().find_map(Weak::upgrade) else { return Ok(()) };
+        Err(Error::clone(&failure)
+            .saying("the tick lacks a streamer's chunks, and stays here".into()))
     }
 
     fn set_value(&mut self, name: &str, change: PendingChange) -> Result<()> {
         self.content.changes.set(LayerId::VALUES, values::key(name)?, change);
+        self.count(self.len());
         Ok(())
     }
 
@@ -149,13 +185,11 @@ impl Batch {
         position: Position,
         change: PendingChange,
     ) -> Result<()> {
-        check_same_database(*self.database.get_or_insert(layer.table.engine.serial), &layer.table)?;
-        self.content
-            .changes
-            .specs
-            .entry(layer.table.spec.id)
-            .or_insert_with(|| layer.table.spec.clone());
-        self.content.changes.set(layer.table.spec.id, Key::of_position(position), change);
+        let (engine, spec) = (&layer.table.engine, &layer.table.spec);
+        check_same_database(self.bind(engine), &layer.table)?;
+        self.content.changes.set_chunk(spec, Key::of_position(position), change);
+        self.streamed.remove(&(spec.id, position));
+        self.count(self.len());
         Ok(())
     }
 }
@@ -175,5 +209,5 @@ fn defer(
     encode: impl Fn() -> Result<(Vec<u8>, Stamp), BoxError> + Send + Sync + 'static,
 ) -> PendingChange {
     let encode = move || encode().and_then(|(bytes, stamp)| Ok(copy(&bytes, stamp)?));
-    PendingChange::PutDeferred(Arc::new(Deferred::new(address, Arc::new(encode))))
+    PendingChange::PutDeferred(Arc::new(Deferred::new(address, Box::new(encode))))
 }

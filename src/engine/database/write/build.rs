@@ -1,15 +1,15 @@
 //! Builds a missing chunk once, however many threads ask for it.
 
-use super::batch::{self, Batch};
+use super::batch;
 use super::builds::{self, Turn};
-use super::submit::submit;
+use super::submit::enqueue_built;
 use crate::engine::chunk::Chunk;
 use crate::engine::database::read::Layer;
 use crate::engine::error::{Error, ErrorKind, Result};
 use crate::engine::format::key::Key;
 use crate::engine::position::Position;
 use crate::engine::stamp::Stamp;
-use crate::engine::view::PendingChange;
+use crate::engine::view::{Pending, PendingChange};
 
 impl Layer {
     /// The chunk at `position`; if there is none, what `build` makes, which is stored.
@@ -18,10 +18,9 @@ impl Layer {
     /// tries. `build` may ask for other chunks, and where two threads would then wait for each
     /// other, both build. A read-only database or a snapshot builds without storing.
     ///
-    /// The chunk is [submitted](crate::Database::submit) as a batch, which yields to anything else
-    /// that has been put there by then. So it is readable at once, and in snapshots after a
-    /// [`flush`](crate::Database::flush). This waits while the queue is full, and no batch leaves
-    /// that while a transaction is open.
+    /// The chunk is stored in the background, and yields to anything else that has been put there by
+    /// then. Reads and snapshots have it at once. This waits while the
+    /// [queue](crate::Options::queue_bytes) is full, and nothing leaves that while a transaction is open.
     ///
     /// ```
     /// # use regionstore::{Database, Error, LayerOptions};
@@ -33,7 +32,7 @@ impl Layer {
     /// ```
     ///
     /// # Errors
-    /// Those of `build`, [`get`](Self::get) and [`submit`](crate::Database::submit), and
+    /// Those of `build` and [`get`](Self::get), [`Closed`](ErrorKind::Closed), and
     /// [`InvalidUse`](ErrorKind::InvalidUse) if building a chunk takes that same chunk.
     pub fn get_or_build<B: AsRef<[u8]>, E: From<Error>>(
         &self,
@@ -45,7 +44,7 @@ impl Layer {
 
     /// Like [`get_or_build`](Self::get_or_build), where `build` also gives the version, flags and
     /// time.
-    pub fn get_or_build_stamped<B: AsRef<[u8]>, E: From<Error>>(
+    pub(crate) fn get_or_build_stamped<B: AsRef<[u8]>, E: From<Error>>(
         &self,
         position: Position,
         build: impl FnOnce() -> Result<(B, Stamp), E>,
@@ -85,14 +84,10 @@ impl Layer {
             if let Some(put_meanwhile) = self.get(position)? {
                 return Ok(put_meanwhile);
             }
-            let mut batch = Batch::new();
-            batch.content.changes.only_if_absent = true;
-            batch.content.changes.set(
-                layer,
-                Key::of_position(position),
-                PendingChange::Put(chunk.clone()),
-            );
-            submit(engine, batch)?;
+            let mut changes = Pending { only_if_absent: true, ..Pending::default() };
+            let change = PendingChange::Put(chunk.clone());
+            changes.set_chunk(&self.table.spec, Key::of_position(position), change);
+            enqueue_built(engine, changes, true)?;
         }
         Ok(chunk)
     }

@@ -96,6 +96,7 @@ impl Transaction<'_> {
     /// Takes the overlay's chunk and mark away, so that the base shows.
     pub(in crate::engine::database) fn unset(&mut self, layer: LayerId, key: &Key) -> Result<()> {
         self.declare(layer)?;
+        self.note(layer, key);
         self.engine.bases_of_waiting.lock().remove(&(layer, key.clone()));
         self.draft(|draft| {
             draft.remove(layer, key.clone())?;

@@ -1,27 +1,31 @@
 //! The saver: a game's batches, which land strictly in order and are kept when they fail.
 
 use std::fmt;
+use std::sync::Arc;
 
 use super::Batch;
-use super::submit::enqueue_ordered;
+use super::submit::enqueue_tick;
+use crate::engine::chunk::Address;
 use crate::engine::database::handle::Database;
-use crate::engine::database::read::no_layer;
+use crate::engine::database::read::{no_layer, values};
 use crate::engine::database::state::{BatchContent, Receipt};
-use crate::engine::error::Result;
+use crate::engine::error::{Error, ErrorKind, Result};
 use crate::engine::format::LayerId;
+use crate::engine::format::key::Key;
+use crate::engine::view::PendingChange;
 
 /// Saves a game tick by tick without waiting for the disk, so that every commit holds the world as
 /// of one tick.
 ///
 /// Put all that a tick has changed into its [`batch`](Self::batch), and then
-/// [`submit`](Self::submit). Reads see the batch from then on. Batches land strictly in order: one
+/// [`submit`](Self::submit). Reads, snapshots and copies have it from then on. Batches land strictly in order: one
 /// that fails, as on a full disk, is kept, stays visible and is tried again every second, and later
-/// ones land only together with it. Meanwhile transactions and plain batches fail with its error,
+/// ones land only together with it. Meanwhile transactions fail with its error,
 /// since they may depend on it.
 ///
 /// Of the changes that wait, only the newest to each chunk or value is needed, so memory follows
 /// the number of those and not the number of ticks. Closing the database tries once more, and
-/// reports what is lost. A batch that was never submitted is never saved.
+/// counts what is lost, also in a batch that was never submitted.
 ///
 /// ```
 /// # let db = regionstore::Database::in_memory()?;
@@ -48,11 +52,12 @@ impl Saver {
     /// It keeps the database open. Several savers of one database share one order.
     #[must_use]
     pub fn new(db: &Database) -> Self {
-        Self { db: db.clone(), batch: Batch::of(db) }
+        Self { db: db.clone(), batch: Batch::of(db.engine()) }
     }
 
     /// The batch that the next [`submit`](Self::submit) hands over.
     pub fn batch(&mut self) -> &mut Batch {
+        self.batch.bind(self.db.engine());
         &mut self.batch
     }
 
@@ -69,10 +74,11 @@ impl Saver {
     ///
     /// After [`Io`](crate::ErrorKind::Io), saving resumes by itself once the disk has room. After
     /// [`Callback`](crate::ErrorKind::Callback), it resumes once the value that could not be
-    /// encoded is put again or removed. For [`Closed`](crate::ErrorKind::Closed) and
+    /// encoded is put again, removed or [skipped](Self::skip). For [`Closed`](crate::ErrorKind::Closed) and
     /// [`NotFound`](crate::ErrorKind::NotFound), see [`take_back`](Self::take_back).
     ///
-    /// If the database is read-only or has been closed, the batch stays here.
+    /// The batch stays here, and later changes join it, if the database is read-only or closed, if a
+    /// streamer has failed to add its chunks, or if one has put the same chunk into another saver.
     pub fn submit(&mut self) -> Result<()> {
         self.hand_over()?;
         self.db.engine().queue.stall().map_or(Ok(()), Err)
@@ -91,20 +97,65 @@ impl Saver {
 
     /// How many submitted changes are not on disk yet. A game can pause when this grows too large.
     pub fn unsaved(&self) -> usize {
-        self.db.engine().queue.ordered_changes()
+        self.db.engine().queue.changes_of_ticks()
+    }
+
+    /// If `error` says that a chunk or value could not be encoded, gives up that one change so that
+    /// all others are saved, and says yes. What was stored there stays, and a streamer goes back to it.
+    ///
+    /// ```
+    /// # let db = regionstore::Database::in_memory()?;
+    /// # let mut saver = regionstore::Saver::new(&db);
+    /// saver.batch().put_value_deferred("cursed", || Err("no way to write this".into()))?;
+    /// while let Err(error) = saver.flush() {
+    ///     if !saver.skip(&error) {
+    ///         return Err(error);
+    ///     }
+    /// }
+    /// # Ok::<(), regionstore::Error>(())
+    /// ```
+    pub fn skip(&mut self, error: &Error) -> bool {
+        let place = match error.address().filter(|_| error.kind() == ErrorKind::Callback) {
+            Some(Address::Chunk { layer, position }) => {
+                self.db.find_layer(layer).map(|it| (it.table.spec.id, Key::of_position(*position)))
+            }
+            Some(Address::Value(name)) => values::key(name).ok().map(|key| (LayerId::VALUES, key)),
+            None => None,
+        };
+        let (Some((layer, key)), engine) = (place, self.db.engine()) else { return false };
+        // The error may be of an earlier tick, so the newest change is tried before it goes.
+        let newest = || {
+            let view = engine.current.view();
+            let ticks = view.waiting.iter().rev().filter(|batch| !batch.only_if_absent);
+            ticks.filter_map(|batch| batch.get(layer, &key)).next().cloned()
+        };
+        let mut has_skipped = false;
+        while let Some(PendingChange::PutDeferred(change)) = newest()
+            && change.chunk().is_err()
+        {
+            engine.queue.skip((layer, &key), &change, &engine.current);
+            has_skipped = true;
+        }
+        if let Some(position) = error.address().and_then(Address::position).filter(|_| has_skipped)
+        {
+            engine.watches.tell_of_skipped(layer, position);
+        }
+        true
     }
 
     /// If saving has failed, takes all that waits out of the database, as one batch. Reads no
-    /// longer see it, and other writes can go ahead. It waits for a try that is under way.
+    /// longer see it, and transactions can go ahead. It waits for a try that is under way.
     ///
     /// This is for failures that trying again does not mend. After a failed sync, take the batch
     /// back, open the database again and [`put_back`](Self::put_back) the batch. If a layer was
-    /// dropped, make it again first. Submit nothing in between, or that lands without this batch.
+    /// dropped, make it again first. No later tick is taken until the batch is put back or dropped.
     #[must_use = "the batch is the only copy of its changes"]
     pub fn take_back(&mut self) -> Option<Batch> {
-        let engine = self.db.engine();
-        let content = engine.queue.take_back(&engine.current)?;
-        Some(Batch { content, ..Batch::of(&self.db) })
+        let (engine, bar) = (self.db.engine(), Arc::new(()));
+        let mut batch = Batch::of(engine);
+        batch.content = engine.queue.take_back(Arc::downgrade(&bar), &engine.current)?;
+        *batch.bar.get_mut() = Some(bar);
+        Some(batch)
     }
 
     /// Adds `earlier` beneath the present batch, whose own changes win. Its layers are matched by
@@ -114,11 +165,11 @@ impl Saver {
     /// # Errors
     /// [`NotFound`](crate::ErrorKind::NotFound) if any other layer is missing. Nothing is added.
     pub fn put_back(&mut self, earlier: &Batch) -> Result<()> {
-        let BatchContent { changes: earlier, receipts } = &earlier.content;
+        let BatchContent { changes: given, receipts } = &earlier.content;
         let mut all = BatchContent { receipts: receipts.clone(), ..BatchContent::default() };
-        for (old_id, changes) in &earlier.layers {
+        for (old_id, changes) in &given.layers {
             let mut id = LayerId::VALUES;
-            if let Some(old) = earlier.specs.get(old_id) {
+            if let Some(old) = given.specs.get(old_id) {
                 let spec = self.db.find_layer(&old.name).map(|layer| layer.table.spec);
                 if old.is_cache()
                     && spec.as_ref().is_none_or(|new| new.fingerprint != old.fingerprint)
@@ -134,24 +185,24 @@ impl Saver {
                 .for_each(|(key, change)| all.changes.set(id, key.clone(), change.clone()));
         }
         all.add(&self.batch.content.changes, &self.batch.content.receipts);
+        // A streamer knows its own chunks by their receipts, and takes any others as news.
+        let chunks = all.changes.iter().filter(|(layer, key, _)| {
+            !layer.has_names() && self.batch.content.changes.get(*layer, key).is_none()
+        });
+        self.batch.streamed.extend(chunks.map(|(layer, key, _)| (layer, key.position())));
         self.batch.content = all;
+        self.batch.bind(self.db.engine());
+        self.batch.count(self.batch.len());
+        earlier.count(0);
+        earlier.bar.lock().take();
         Ok(())
     }
 
     fn hand_over(&mut self) -> Result<()> {
         if self.batch.is_empty() && self.batch.content.receipts.is_empty() {
-            return Ok(());
+            return self.batch.check_whole();
         }
-        enqueue_ordered(self.db.engine(), &mut self.batch)
-    }
-}
-
-impl Drop for Saver {
-    fn drop(&mut self) {
-        // It may hold half of a tick, so it is not submitted here.
-        if !self.batch.is_empty() {
-            log::warn!("{} changes were never submitted, and are not saved", self.batch.len());
-        }
+        enqueue_tick(self.db.engine(), &mut self.batch)
     }
 }
 

@@ -4,7 +4,7 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::sync::{Arc, MutexGuard};
 
-use super::waiting::Tried;
+use super::announce::Writes;
 use crate::engine::chunk::Chunk;
 use crate::engine::database::handle::Database;
 use crate::engine::database::read::table::Table;
@@ -60,6 +60,7 @@ pub struct Transaction<'db> {
     pub(in crate::engine::database) engine: &'db Arc<Engine>,
     stamp: Stamp,
     failure: Option<Error>,
+    writes: Writes,
     /// The writer is held by a thread. The guard alone would be `Send` in any program that turns
     /// on a feature of parking_lot's.
     not_send: PhantomData<MutexGuard<'db, ()>>,
@@ -69,8 +70,7 @@ impl Database {
     /// Begins a transaction.
     ///
     /// It waits for another thread's transaction, for batches submitted before, and for sealing if
-    /// that has fallen far behind. A thread that must not wait uses
-    /// [`try_submit`](Self::try_submit).
+    /// that has fallen far behind. A thread that must not wait uses a [`Saver`](crate::Saver).
     ///
     /// # Errors
     /// Those of [every call that writes](Database#calls-that-write).
@@ -97,20 +97,21 @@ impl<'db> Transaction<'db> {
 
     fn after_batches(engine: &'db Arc<Engine>) -> Result<(Self, Option<Error>)> {
         let mut tx = Self::without_batches(engine)?;
-        let Tried { wakers, stall } = tx.commit_batches();
-        if !wakers.is_empty() {
-            drop(tx);
-            wakers.wake();
-            // Any batches since were submitted after this began, and so may come after it.
-            tx = Self::without_batches(engine)?;
-        }
+        let stall = tx.commit_batches();
         tx.guard.writer().check().map(|()| (tx, stall))
     }
 
-    /// For a caller that holds another lock, under which no waker may run.
+    /// For a caller that holds another lock, under which no encoder of the user's may run.
     pub(in crate::engine::database) fn without_batches(engine: &'db Arc<Engine>) -> Result<Self> {
         let guard = engine.lock_writer()?;
-        Ok(Self { guard, engine, stamp: Stamp::new(), failure: None, not_send: PhantomData })
+        Ok(Self {
+            guard,
+            engine,
+            stamp: Stamp::new(),
+            failure: None,
+            writes: Writes::new(),
+            not_send: PhantomData,
+        })
     }
 
     /// What [`put`](Self::put) gives a chunk: version 0, no flags and the time that the
@@ -196,7 +197,8 @@ impl<'db> Transaction<'db> {
     /// # Errors
     /// [`Io`](ErrorKind::Io), or the error of an earlier change. Readers then still see the old
     /// data. If it was a sync that failed, writes are refused until the database is opened again,
-    /// and it then has this commit whole or not at all.
+    /// and it then has this commit whole or not at all. It is [`Conflict`](ErrorKind::Conflict) if a
+    /// streamer has one of its chunks in a batch that would land later and undo it.
     pub fn commit(mut self) -> Result<()> {
         self.finish(Durability::Durable, 0)
     }
@@ -247,6 +249,7 @@ impl<'db> Transaction<'db> {
     ) -> Result<()> {
         content.map_or(Ok(()), |(bytes, _)| check_len(bytes))?;
         self.declare(layer)?;
+        self.note(layer, &key);
         if let Some(base) = self.base() {
             self.mark(&base, layer, &key, content.is_none())?;
         }
@@ -289,6 +292,16 @@ impl<'db> Transaction<'db> {
             .or_else(|error| table.forgive(error))
     }
 
+    /// For the streamers of `layer`, which are told with the commit.
+    pub(in crate::engine::database) fn note(&mut self, layer: LayerId, key: &Key) {
+        self.writes.note(self.engine, layer, key);
+    }
+
+    /// For a commit that leaves every chunk meaning what it did, so that streamers can keep theirs.
+    pub(crate) fn tell_nobody(&mut self) {
+        self.writes = Writes::NoNews;
+    }
+
     /// Makes the commit fail.
     pub(super) fn fail(&mut self, error: Error) {
         self.failure.get_or_insert(error);
@@ -307,11 +320,13 @@ impl<'db> Transaction<'db> {
         batches: usize,
     ) -> Result<()> {
         let declared = self.engine.declared.all();
-        let drafted = self.take_failure();
+        let announced = std::mem::replace(&mut self.writes, Writes::new()).announce(self.engine);
+        let drafted = self.take_failure().and(announced.as_ref().map(drop).map_err(Error::clone));
         declared.iter().for_each(|spec| self.guard.writer().draft.declare(spec));
         let has_changes = self.guard.writer().has_changes();
         self.stamp = Stamp::new();
         self.guard.commit(drafted, durability, batches)?;
+        announced.into_iter().flatten().for_each(|write| write.tell_watchers());
         if declared.iter().any(|spec| spec.disk_cap.is_some()) {
             // Upkeep has chosen when to look next without knowing of this cap.
             self.engine.schedule.request(Wanted { look: true, ..Wanted::default() });

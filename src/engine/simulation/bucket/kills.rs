@@ -196,7 +196,7 @@ fn a_batch_that_waits_while_the_base_moves_clashes_with_others_alone() {
         if request.name == root::NAME && matches!(request.action, Action::Put(..)) {
             let (terrain, mut batch) = (saver.layer("terrain").unwrap(), crate::Batch::new());
             (0..2).for_each(|x| batch.put(&terrain, [x, 0, 0], b"from the old commit").unwrap());
-            saver.submit(batch).unwrap();
+            crate::engine::simulation::kit::submit(&saver, batch).unwrap();
         }
         Trouble::None
     });

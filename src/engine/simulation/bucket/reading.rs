@@ -84,7 +84,7 @@ fn while_the_store_is_down_saves_go_on_and_nothing_is_built_over_it() {
     set(&db, [1, 0, 0], None);
     let mut batch = Batch::new();
     batch.put(&terrain, [2, 0, 0], b"submitted").unwrap();
-    db.submit(batch).unwrap();
+    kit::submit(&db, batch).unwrap();
     db.flush().and_then(|()| db.seal()).and_then(|()| db.checkpoint("offline")).unwrap();
     assert_eq!(
         terrain.get_many(&[[0, 0, 0], [1, 0, 0], [2, 0, 0]]).unwrap().iter().flatten().count(),
@@ -139,7 +139,7 @@ fn a_streamer_neither_waits_for_the_store_nor_generates_over_it() {
     let db = overlay(&Simulated::new(1), &bucket).unwrap();
     let terrain = db.layer("terrain").unwrap();
     let source = LayerSource::new(&db, &terrain, |_| b"generated".to_vec());
-    let mut streamer = Streamer::new(source, StreamOptions::new(0).threads(1));
+    let mut streamer = Streamer::batched(source, StreamOptions::new(0).threads(1));
     streamer.fill(&[[0; 3]]);
     // Its index has that chunk's place, and is not fetched by following.
     let rival = overlay(&Simulated::new(2), &cloud.bucket()).unwrap();
@@ -152,7 +152,8 @@ fn a_streamer_neither_waits_for_the_store_nor_generates_over_it() {
         Trouble::Down
     });
     streamer.get_mut([0; 3]).unwrap().push(b'!');
-    streamer.save().unwrap();
+    let mut saver = crate::Saver::new(&db);
+    streamer.save_into(&mut saver).and_then(|()| saver.flush()).unwrap();
     assert_eq!(
         (connection.requests(), terrain.get([0; 3]).unwrap().unwrap().stamp().version()),
         (0, 7)

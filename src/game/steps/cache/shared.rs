@@ -14,7 +14,7 @@ use super::changes::{Edited, Log};
 use super::loaded::{CellSet, cells_within};
 use crate::steps::area::Area;
 use crate::steps::stored;
-use crate::{Batch, Bounds, Database, ErrorKind, Layer, Position, Result, Stamp, Transaction};
+use crate::{Bounds, Database, ErrorKind, Layer, Position, Result, Stamp, Transaction};
 
 /// Past this, a bake that cannot be stored yet lasts only as long as it is resident.
 const MAX_UNSAVED_BYTES: usize = 8 << 20;
@@ -154,21 +154,17 @@ impl Shared {
             state.backlog.push(position);
         }
         // What the queue does not take is left for the next bake, or for a flush, which says why.
-        if !state.backlog.is_empty()
-            && self.backlog_batch(&state).is_ok_and(|batch| self.db.try_submit(batch).is_ok())
-        {
+        if !state.backlog.is_empty() && self.store_backlog(&state, false).unwrap_or(false) {
             std::mem::take(&mut state.backlog)
                 .into_iter()
                 .for_each(|position| state.release(position));
         }
     }
 
-    fn backlog_batch(&self, state: &State) -> Result<Batch> {
-        let (mut batch, layer, stamp) = (Batch::new(), self.layer.load(), stored::stamp());
-        for position in &state.backlog {
-            batch.put_stamped(&layer, *position, &state.unsaved[position], stamp)?;
-        }
-        Ok(batch)
+    /// Says whether the queue has taken it.
+    fn store_backlog(&self, state: &State, may_wait: bool) -> Result<bool> {
+        let chunks = state.backlog.iter().map(|&at| (at, &state.unsaved[&at][..]));
+        self.layer.load().keep_built(chunks, stored::stamp(), may_wait)
     }
 
     /// Commits chunks whose bakes began before invalidation number `first`, and says how many.
@@ -218,7 +214,7 @@ impl Drop for Shared {
     fn drop(&mut self) {
         let state = self.state.lock();
         if !state.backlog.is_empty()
-            && let Err(error) = self.backlog_batch(&state).and_then(|batch| self.db.submit(batch))
+            && let Err(error) = self.store_backlog(&state, true)
         {
             log::warn!("{} baked step chunks were not saved: {error}", state.backlog.len());
         }

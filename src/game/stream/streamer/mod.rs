@@ -1,6 +1,6 @@
 //! The streamer itself: each update joins the plan, the workers and the loaded chunks.
 
-mod batched;
+mod news;
 mod saving;
 mod undo;
 
@@ -13,6 +13,7 @@ use super::tiling::Tiling;
 use super::unsaved::Unsaved;
 use super::workers::{self, Load, Workers};
 use super::{Detail, Event, Origin, Source, StreamOptions, Viewer};
+use crate::engine::Watch;
 use crate::{Bounds, Position};
 
 #[cfg(feature = "voxel")]
@@ -26,9 +27,12 @@ const HANDOVER: usize = 1024;
 /// Keeps the chunks around one or many viewers loaded.
 ///
 /// It holds the chunks within each viewer's radius and margin, and changed ones until they are
-/// saved. Dropping it saves what has changed, unless the thread is panicking, and can only log a
-/// failure: call [`save`](Self::save) first to see it. A [`batched`](Self::batched) one never saves
-/// by itself. See the [module](super) for an example.
+/// [saved](Self::save_into). It never commits by itself, since that could be half of a tick; closing
+/// the database counts the changes that it still has, or had when it was dropped.
+///
+/// A chunk that something else writes, as a transaction, a restore or a bucket's `follow` does, is
+/// loaded again. If the streamer has changed it too, that is a [conflict](Self::conflicts). See the
+/// [module](super) for an example.
 pub struct Streamer<S: Source> {
     options: StreamOptions,
     plan: Plan,
@@ -37,34 +41,28 @@ pub struct Streamer<S: Source> {
     workers: Workers<S>,
     /// Loads started and not yet taken in.
     in_flight: usize,
-    mode: Mode<S::Error>,
-}
-
-/// Who commits the changed chunks.
-enum Mode<E> {
-    ByItself,
-    /// The function makes the source's error out of the database's.
-    Batched(fn(crate::Error) -> E),
+    watch: Watch,
+    /// Whether there has been an update since the last save.
+    is_updated: bool,
 }
 
 impl<S: Source> Streamer<S> {
     /// Starts the threads. Nothing is loaded before the first update.
-    ///
-    /// This streamer commits its chunks by itself, at times of its own. To save them together with
-    /// players or with another streamer's, use [`batched`](Self::batched).
-    pub fn new(source: S, options: StreamOptions) -> Self {
+    pub fn batched(source: S, options: StreamOptions) -> Self {
         Self {
             plan: Plan::new(options.clone()),
             loaded: LoadedChunks::new(Tiling::of(&options)),
             unsaved: Unsaved::default(),
+            watch: Watch::new(source.layer()),
             workers: Workers::start(source, options.threads),
             in_flight: 0,
-            mode: Mode::ByItself,
+            is_updated: false,
             options,
         }
     }
 
-    /// One frame's work, given the chunk that each viewer is in. It never waits for the source.
+    /// One frame's work, given the chunk that each viewer is in, or [`Viewer`]s with radii of their
+    /// own. It never waits for the source.
     ///
     /// It takes in finished loads and starts the nearest missing ones, both within the load
     /// budget. When a viewer changes chunk, it plans again, at a cost that follows the area in that
@@ -73,27 +71,16 @@ impl<S: Source> Streamer<S> {
     ///
     /// # Panics
     /// If the source has.
-    pub fn update(&mut self, viewers: &[Position]) -> Vec<Event<S::Error>> {
-        self.step(viewers.iter().copied().map(Viewer::at), self.options.load_budget);
-        self.loaded.take_events()
-    }
-
-    /// Like [`update`](Self::update), for viewers that have radii of their own.
-    pub fn update_viewers(&mut self, viewers: &[Viewer]) -> Vec<Event<S::Error>> {
-        self.step(viewers.iter().copied(), self.options.load_budget);
+    pub fn update(&mut self, viewers: &[impl Into<Viewer> + Copy]) -> Vec<Event<S::Error>> {
+        self.step(viewers.iter().map(|&viewer| viewer.into()), self.options.load_budget);
         self.loaded.take_events()
     }
 
     /// Like [`update`](Self::update), but ignores the budget and blocks until everything in
     /// range is loaded or has failed. For a loading screen.
-    pub fn fill(&mut self, viewers: &[Position]) -> Vec<Event<S::Error>> {
-        self.fill_viewers(&viewers.iter().copied().map(Viewer::at).collect::<Vec<_>>())
-    }
-
-    /// Like [`fill`](Self::fill), for viewers that have radii of their own.
-    pub fn fill_viewers(&mut self, viewers: &[Viewer]) -> Vec<Event<S::Error>> {
-        self.step(viewers.iter().copied(), usize::MAX);
-        while !self.is_settled() {
+    pub fn fill(&mut self, viewers: &[impl Into<Viewer> + Copy]) -> Vec<Event<S::Error>> {
+        self.step(viewers.iter().map(|&viewer| viewer.into()), usize::MAX);
+        while !self.is_idle() {
             self.workers.wait_for_results();
             self.advance(usize::MAX);
         }
@@ -123,20 +110,12 @@ impl<S: Source> Streamer<S> {
                 self.in_flight -= 1;
             }
         }
+        self.is_updated = true;
+        self.catch_up();
         self.advance(budget);
-        let StreamOptions { autosave, retry_after, .. } = self.options;
-        if matches!(self.mode, Mode::ByItself)
-            && self.unsaved.is_due(self.plan.awaits_save(), autosave, retry_after)
-        {
-            self.start_save();
-        }
     }
 
     fn advance(&mut self, budget: usize) {
-        if let Some(Err(error)) = self.workers.take_saved().map(|outcome| self.end_save(outcome)) {
-            self.loaded.report(Event::SaveFailed(error));
-        }
-        self.unsaved.follow_batches(|position| self.plan.release(position));
         self.plan.refresh(|tile, mask| self.loaded.remove(tile, mask));
         self.take_in(budget);
         // Two frames' worth keeps the threads busy, and is little to lose when a viewer turns.
@@ -171,6 +150,7 @@ impl<S: Source> Streamer<S> {
     fn mark_changed(&mut self, position: Position) {
         if self.unsaved.mark(position) {
             self.plan.hold(position);
+            self.watch.set_changed(self.unsaved.changed().len());
         }
     }
 
@@ -187,9 +167,13 @@ impl<S: Source> Streamer<S> {
         }
     }
 
-    /// Whether the last update left nothing to load and no save running.
+    /// Whether there is nothing to load for the viewers of the last update.
     pub fn is_settled(&self) -> bool {
-        self.in_flight == 0 && self.plan.is_done() && !self.unsaved.is_saving()
+        self.is_idle() && !self.watch.has_news()
+    }
+
+    fn is_idle(&self) -> bool {
+        self.in_flight == 0 && self.plan.is_done()
     }
 
     /// The chunk, in whichever detail it is loaded. One hash look-up.
@@ -207,14 +191,18 @@ impl<S: Source> Streamer<S> {
         self.loaded.iter().map(|(position, slot)| (position, slot.detail, &*slot.chunk))
     }
 
-    /// The chunk, if it is loaded in full detail. From now on it counts as changed, which
-    /// calls off a pending [`reload`](Self::reload).
+    /// The chunk, if it is loaded in full detail. From now on it counts as changed.
+    ///
+    /// If it is yet to be loaded again, that is done first, on this thread. So a change is never made
+    /// to an outdated copy.
     pub fn get_mut(&mut self, position: Position) -> Option<&mut S::Chunk> {
-        let slot = self.loaded.get_mut(position).filter(|slot| slot.detail == Detail::Full)?;
-        if self.unsaved.mark(position) {
-            self.plan.hold(position);
+        self.read_news();
+        if self.detail(position)? == Detail::Full && self.plan.is_stale(position) {
+            self.load_or_lose(position);
         }
-        Some(Arc::make_mut(&mut slot.chunk))
+        self.detail(position).filter(|&detail| detail == Detail::Full)?;
+        self.mark_changed(position);
+        self.loaded.get_mut(position).map(|slot| Arc::make_mut(&mut slot.chunk))
     }
 
     /// Makes sure that the chunk is loaded in full detail, on this thread if need be, so that one
@@ -224,19 +212,34 @@ impl<S: Source> Streamer<S> {
     /// # Errors
     /// The source's, if the load fails.
     pub fn load_now(&mut self, position: Position) -> Result<&S::Chunk, S::Error> {
+        self.read_news();
         if self.detail(position) != Some(Detail::Full) || self.plan.is_stale(position) {
-            let loaded = workers::load(self.source(), (position, Detail::Full))?;
-            self.plan.adopt(position);
-            self.admit(position, Detail::Full, loaded);
+            self.load_here(position)?;
         }
         Ok(self.get(position).expect("it was loaded just now"))
     }
 
-    /// Loads the chunk again in a later update, because its load failed or the source has
-    /// changed. A chunk with unsaved changes is left alone, and a change made before the load has
-    /// ended calls it off. To undo changes, use [`restore`](Self::restore) or
-    /// [`discard`](Self::discard).
+    fn load_here(&mut self, position: Position) -> Result<(), S::Error> {
+        let loaded = workers::load(self.source(), (position, Detail::Full))?;
+        self.plan.adopt(position);
+        self.admit(position, Detail::Full, loaded);
+        Ok(())
+    }
+
+    /// Replaces an outdated copy. It is better gone than left as it is.
+    fn load_or_lose(&mut self, position: Position) {
+        if let Err(error) = self.load_here(position) {
+            self.plan.lose(position);
+            self.loaded.remove_one(position);
+            self.loaded.report(Event::LoadFailed(position, error));
+        }
+    }
+
+    /// Loads the chunk again in a later update, because its load failed or the generator has
+    /// changed. A chunk with unsaved changes is left alone. To undo those, use
+    /// [`restore`](Self::restore) or [`discard`](Self::discard).
     pub fn reload(&mut self, position: Position) {
+        self.catch_up();
         self.plan.invalidate(position);
     }
 

@@ -1,100 +1,77 @@
-//! How a streamer saves its changed chunks by itself.
+//! How a streamer's changed chunks go into the game's batches.
+//!
+//! A chunk stays loaded until the batch that has it is submitted, so no load can miss a change.
 
 use std::sync::Arc;
 
-use super::{Mode, Streamer};
-use crate::stream::workers::{self, Chunks};
-use crate::stream::{Event, Source};
-use crate::{Error, ErrorKind};
+use super::Streamer;
+use crate::stream::Source;
+use crate::stream::unsaved::Standing;
+use crate::{Error, ErrorKind, Position, Receipt, Saver};
 
 impl<S: Source> Streamer<S> {
-    /// Chunks whose changes are not known to be saved.
-    pub fn unsaved(&self) -> usize {
-        self.unsaved.len()
-    }
-
-    /// Starts saving every changed chunk in the background, unless a save is running.
-    /// A failure comes as an [`Event::SaveFailed`].
-    pub fn start_save(&mut self) {
-        if let Err(refusal) = self.check_saves_by_itself() {
-            self.loaded.report(Event::SaveFailed(refusal));
-        } else if self.unsaved.can_begin() {
-            let chunks = self.begin_save();
-            self.workers.save(chunks);
-        }
-    }
-
-    /// Saves every changed chunk and blocks until that is done.
-    ///
-    /// Like dropping, it waits for the streamer's threads, so this thread must not hold what they
-    /// need, such as an open transaction.
+    /// Puts every chunk that has changed since the last call into the saver's batch, those out of
+    /// range too. It neither waits nor copies a chunk; one that is changed again before the batch
+    /// has been encoded is cloned then.
     ///
     /// # Errors
-    /// The source's. The chunks then stay loaded, and can be saved again. A
-    /// [`batched`](Self::batched) streamer refuses with [`InvalidUse`](ErrorKind::InvalidUse).
-    pub fn save(&mut self) -> Result<(), S::Error> {
-        self.check_saves_by_itself()?;
-        // If it failed, its chunks are tried again below, and that outcome is the one to report.
-        drop(self.wait_for_running_save());
-        if self.unsaved.can_begin() {
-            let chunks = self.begin_save();
-            self.end_save(workers::save(self.workers.source(), chunks))?;
+    /// [`Conflict`](ErrorKind::Conflict) while there are [`conflicts`](Self::conflicts), and the
+    /// source's. The chunks then still count as changed, and the saver keeps the rest of the tick
+    /// back until a later call has succeeded.
+    pub fn save_into(&mut self, saver: &mut Saver) -> Result<(), S::Error> {
+        self.catch_up();
+        if !std::mem::take(&mut self.is_updated) {
+            // A tool may edit and save for ever without an update.
+            self.plan.refresh(|tile, mask| self.loaded.remove(tile, mask));
+            self.loaded.forget_departed();
+            self.loaded.discarded.clear();
         }
-        self.plan.refresh(|tile, mask| self.loaded.remove(tile, mask));
-        self.loaded.forget_departed();
-        self.loaded.discarded.clear();
-        Ok(())
-    }
-
-    fn check_saves_by_itself(&self) -> Result<(), S::Error> {
-        let Mode::Batched(convert) = self.mode else { return Ok(()) };
-        let cause = "a batched streamer does not commit its chunks alone; \
-                     call save_into, and then submit or flush the saver";
-        Err(convert(Error::new(ErrorKind::InvalidUse, cause)))
-    }
-
-    /// Gives the save's error, if one was running and has failed.
-    pub(super) fn wait_for_running_save(&mut self) -> Option<S::Error> {
-        if !self.unsaved.is_saving() {
-            return None;
+        let positions: Vec<Position> = self.unsaved.changed().map(|it| it.0).collect();
+        if positions.is_empty() {
+            self.watch.succeed();
+            return Ok(());
         }
-        self.workers.wait_for_save();
-        let Some(outcome) = self.workers.take_saved() else {
-            // The source has panicked.
-            self.unsaved.fail();
-            return None;
+        let receipt = match self.claim(saver, &positions) {
+            Ok(receipt) => receipt,
+            Err(conflict) => {
+                self.watch.fail(saver.batch(), conflict.clone());
+                return Err(conflict.into());
+            }
         };
-        self.end_save(outcome).err()
-    }
-
-    fn begin_save(&mut self) -> Chunks<S> {
         let chunk = |at| &self.loaded.get(at).expect("a changed chunk is held").chunk;
-        self.unsaved.begin().iter().map(|&at| (at, Arc::clone(chunk(at)))).collect()
-    }
-
-    pub(super) fn end_save(&mut self, outcome: Result<(), S::Error>) -> Result<(), S::Error> {
-        match outcome {
-            Ok(()) => self.unsaved.succeed(|position| self.plan.release(position)),
-            Err(_) => self.unsaved.fail(),
+        let chunks: Vec<_> = positions.iter().map(|&at| (at, Arc::clone(chunk(at)))).collect();
+        let outcome = self.source().save_into(saver.batch(), &chunks);
+        self.watch.sign(saver.batch(), &positions);
+        self.unsaved.hand_over(&receipt, outcome.is_ok());
+        self.watch.set_changed(self.unsaved.changed().len());
+        match &outcome {
+            Ok(()) => self.watch.succeed(),
+            Err(error) => {
+                self.watch.fail(saver.batch(), Error::new(ErrorKind::Callback, error.to_string()));
+            }
         }
         outcome
     }
-}
 
-impl<S: Source> Drop for Streamer<S> {
-    fn drop(&mut self) {
-        self.workers.recall();
-        if let Mode::Batched(_) = self.mode {
-            if let lost @ 1.. = self.unsaved.changed().len() {
-                log::warn!("changes to {lost} chunks were never put into a batch, and are lost");
+    fn claim(&mut self, saver: &mut Saver, positions: &[Position]) -> Result<Receipt, Error> {
+        for &position in positions {
+            if self.unsaved.standing(position) == Some(Standing::Unopposed)
+                && self.watch.is_put_directly(saver.batch(), position)
+            {
+                self.oppose(position);
             }
-            return;
         }
-        // A panic may have left a chunk half changed.
-        if !std::thread::panicking()
-            && let Err(error) = self.save()
-        {
-            log::error!("changes to {} chunks are lost: {error}", self.unsaved());
+        if let Some(position) = self.conflicts().next() {
+            return Err(self.watch.conflict(position));
         }
+        self.watch.claim(saver, positions).map_err(|taken| {
+            taken.iter().for_each(|&position| self.oppose(position));
+            self.watch.conflict(taken[0])
+        })
+    }
+
+    /// Chunks whose changes are not on disk yet.
+    pub fn unsaved(&self) -> usize {
+        self.unsaved.len()
     }
 }

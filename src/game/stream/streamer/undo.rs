@@ -1,19 +1,19 @@
 //! Undoing changes under a running streamer.
 //!
-//! An old chunk must not come back by any of three ways: a save that is still running, a load that
-//! began too early, or the copy in memory. So the save is waited for, the loads are marked as out
+//! An old chunk must not come back by any of three ways: a batch that is yet to be submitted, a load
+//! that began too early, or the copy in memory. So the first is refused, the loads are marked as out
 //! of date, and the copies are replaced before the call returns.
 
 use super::Streamer;
-use crate::stream::{DatabaseSource, Detail, Event, Source};
+use crate::stream::{Detail, Source};
 use crate::{Bounds, Database, Error, ErrorKind, Position, Result, Selection, Snapshot};
 
 impl<S: Source> Streamer<S> {
     /// Drops the unsaved changes in `area`, and makes its chunks what the source has now. A flat
     /// grid ignores the area's y.
     ///
-    /// It blocks: a running save is waited for, and stands, and chunks in full detail are loaded
-    /// again on this thread. The next update reports each as [`Reloaded`](Event::Reloaded), or as
+    /// It blocks: chunks in full detail are loaded
+    /// again on this thread. The next update reports each as [`Reloaded`](crate::stream::Event::Reloaded), or as
     /// unloaded if that load failed. Coarse ones follow in later updates.
     ///
     /// Changes that have gone into a saver's batch are no longer unsaved, and stand too.
@@ -33,31 +33,22 @@ impl<S: Source> Streamer<S> {
                          would come back with it; submit that first";
             return Err(Error::new(ErrorKind::InvalidUse, cause));
         }
-        // A batch that was dropped has left its chunks changed.
-        self.unsaved.follow_batches(|position| self.plan.release(position));
-        if let Some(error) = self.wait_for_running_save() {
-            self.loaded.report(Event::SaveFailed(error));
-        }
+        self.catch_up();
         Ok(())
     }
 
-    fn load_afresh(&mut self, positions: Vec<Position>) {
+    pub(super) fn load_afresh(&mut self, positions: Vec<Position>) {
         for position in positions {
             self.unsaved.forget(position);
             self.plan.release(position);
             self.plan.invalidate(position);
-            if self.detail(position) == Some(Detail::Full)
-                && let Err(error) = self.load_now(position)
-            {
-                self.plan.lose(position);
-                self.loaded.remove_one(position);
-                self.loaded.report(Event::LoadFailed(position, error));
+            if self.detail(position) == Some(Detail::Full) {
+                self.load_or_lose(position);
             }
         }
+        self.watch.set_changed(self.unsaved.changed().len());
     }
-}
 
-impl<S: DatabaseSource> Streamer<S> {
     /// Makes `area` what it is in `from`, in the database and in memory, and says how many stored
     /// chunks have changed. Unsaved changes there are dropped, and those elsewhere are kept.
     ///
@@ -69,7 +60,7 @@ impl<S: DatabaseSource> Streamer<S> {
     /// # use regionstore::{Bounds, Database};
     /// # let db = Database::in_memory()?;
     /// # let source = LayerSource::new(&db, &db.layer("terrain")?, |_| b"grass".to_vec());
-    /// let mut terrain = Streamer::new(source, StreamOptions::new(2));
+    /// let mut terrain = Streamer::batched(source, StreamOptions::new(2));
     /// terrain.fill(&[[0, 0, 0]]);
     /// db.checkpoint("noon")?;
     /// *terrain.get_mut([1, 0, 1]).unwrap() = b"lava".to_vec();
@@ -91,8 +82,8 @@ impl<S: DatabaseSource> Streamer<S> {
 /// [`Database::restore`] under running streamers: one commit makes `selection` what it is in
 /// `from`, and each streamer [discards](Streamer::discard) its part of it. It blocks as those do.
 ///
-/// Name every streamer of a selected layer. Selected values that the game holds in memory are its
-/// own to read again.
+/// A streamer that is not named loads the restored chunks again too, but keeps its unsaved changes.
+/// Selected values that the game holds in memory are its own to read again.
 ///
 /// ```
 /// # use regionstore::stream::{LayerSource, StreamOptions, Streamer, restore_together};
@@ -116,31 +107,31 @@ pub fn restore_together(
     selection: &Selection,
     streamers: &mut [&mut dyn Restorable],
 ) -> Result<u64> {
-    streamers.iter_mut().try_for_each(|streamer| streamer.prepare())?;
+    streamers.iter_mut().try_for_each(|streamer| streamer.prepare(from))?;
     let changed = db.restore(from, selection)?;
     streamers.iter_mut().for_each(|streamer| streamer.finish(selection));
     Ok(changed)
 }
 
-/// A [`Streamer`] of a [`DatabaseSource`] or a voxel world: [`restore_together`] takes either. No
+/// A [`Streamer`] or a voxel world: [`restore_together`] takes either. No
 /// other type can implement it.
 #[expect(private_bounds, reason = "it seals the trait, and keeps its methods out of the API")]
 pub trait Restorable: Undo {}
 
-impl<S: DatabaseSource> Restorable for Streamer<S> {}
+impl<S: Source> Restorable for Streamer<S> {}
 
 /// What a streamer does before and after a restore.
 pub(crate) trait Undo {
-    fn prepare(&mut self) -> Result<()>;
+    fn prepare(&mut self, from: &Snapshot) -> Result<()>;
     fn finish(&mut self, restored: &Selection);
 }
 
-impl<S: DatabaseSource> Undo for Streamer<S> {
-    fn prepare(&mut self) -> Result<()> {
+impl<S: Source> Undo for Streamer<S> {
+    fn prepare(&mut self, _: &Snapshot) -> Result<()> {
         self.prepare_undo()?;
         let (db, layer) = (self.source().database(), self.source().layer());
         // A restore knows only the layers that a commit has stored.
-        if db.snapshot().find_layer(layer.name()).is_none() {
+        if db.last_commit().find_layer(layer.name()).is_none() {
             db.write()?.commit()?;
         }
         Ok(())
@@ -149,6 +140,9 @@ impl<S: DatabaseSource> Undo for Streamer<S> {
     fn finish(&mut self, restored: &Selection) {
         let mut positions = self.plan.known_within(Bounds::ALL);
         positions.retain(|&position| restored.contains(self.source().layer().name(), position));
+        // First, so that the news of the restore finds no changes to be in conflict with.
+        positions.iter().for_each(|&position| self.unsaved.forget(position));
+        self.read_news();
         self.load_afresh(positions);
     }
 }

@@ -12,7 +12,7 @@ use super::mesh::Mesher;
 use super::surface::{Grid, Surface};
 use crate::engine::hash::xxh3_64;
 use crate::voxel::{Settings, VoxelError, WorldReader};
-use crate::{Batch, Database, Layer, LayerOptions, Position};
+use crate::{Database, Layer, LayerOptions, Position, Stamp};
 
 /// Raised whenever a cached surface would be made or read differently.
 const FORMAT: u32 = 1;
@@ -91,15 +91,13 @@ impl Impostors {
     }
 
     /// Hands the new entries to the database. Losing them costs only time, so it cannot fail.
-    pub fn write(&self) {
+    fn write(&self) {
         let Unwritten { entries, .. } = std::mem::take(&mut *self.unwritten.lock());
         if entries.is_empty() {
             return;
         }
-        let mut batch = Batch::new();
-        let filled =
-            entries.into_iter().try_for_each(|(at, bytes)| batch.put(&self.layer, at, bytes));
-        if let Err(error) = filled.and_then(|()| self.db.submit(batch)) {
+        let entries = entries.iter().map(|(&position, bytes)| (position, &bytes[..]));
+        if let Err(error) = self.layer.keep_built(entries, Stamp::new(), true) {
             log::warn!("impostors were not cached: {error}");
         }
     }

@@ -1,38 +1,41 @@
 //! Commits the batches that wait. Whoever gets the writer next does that, in one commit, so a batch
 //! comes before every transaction that begins after it was submitted.
 //!
-//! A plain batch that cannot be applied fails alone. An ordered one fails the whole commit, so that
-//! nothing lands without it.
+//! Built chunks that cannot be applied fail alone. A tick fails the whole commit, so that nothing
+//! lands without it.
 
 use super::Transaction;
-use crate::engine::database::state::{Queued, SaveState, Wakers};
+use crate::engine::database::state::{Engine, Queued, SaveState};
 use crate::engine::error::{Error, ErrorKind, Result};
 use crate::engine::format::LayerId;
 use crate::engine::format::key::Key;
 use crate::engine::region::writer::Durability;
 use crate::engine::storage::without_network;
 
-/// What the caller is left with once the batches have been tried.
-#[derive(Default)]
-#[must_use]
-pub(super) struct Tried {
-    /// To be woken once no lock is held.
-    pub(super) wakers: Wakers,
-    /// Why ordered batches are still waiting.
-    pub(super) stall: Option<Error>,
+/// Lets the queue go on if a commit panics.
+struct Taken<'a>(&'a Engine);
+
+impl Drop for Taken<'_> {
+    fn drop(&mut self) {
+        self.0.queue.release();
+    }
 }
 
 impl Transaction<'_> {
-    pub(super) fn commit_batches(&mut self) -> Tried {
-        let (engine, mut tried) = (self.engine, Tried::default());
+    /// Gives why ticks are still waiting.
+    pub(super) fn commit_batches(&mut self) -> Option<Error> {
+        let engine = self.engine;
         let batches = engine.queue.take();
         if batches.is_empty() {
-            return tried;
+            return None;
         }
+        let _taken = Taken(engine);
+        // Streamers were told when the batches were submitted.
+        self.tell_nobody();
         let mut applied = Vec::new();
         for (index, batch) in batches.iter().enumerate() {
             let outcome = self.apply(batch, &batches[index + 1..]);
-            if let Some(error) = outcome.as_ref().err().filter(|_| batch.is_ordered()) {
+            if let Some(error) = outcome.as_ref().err().filter(|_| batch.has_ticks()) {
                 self.fail(error.clone());
             }
             applied.push(outcome);
@@ -42,8 +45,7 @@ impl Transaction<'_> {
         let outcomes: Vec<_> = applied.into_iter().map(|own| own.and(committed.clone())).collect();
         let lost = batches.iter().zip(&outcomes).find_map(|(batch, outcome)| {
             // What was built for a cache or layer that has gone since is no loss.
-            let matters =
-                !batch.is_ordered() && (committed.is_err() || batch.changes.is_precious());
+            let matters = !batch.has_ticks() && (committed.is_err() || batch.changes.is_precious());
             outcome.clone().err().filter(|_| matters)
         });
         // A receipt says so first, for whoever finds the queue empty.
@@ -54,13 +56,7 @@ impl Transaction<'_> {
         if let Some(error) = committed.as_ref().err().filter(|_| is_news) {
             log::error!("batches were not saved: {error}");
         }
-        for (batch, outcome) in batches.iter().zip(outcomes) {
-            match &batch.ticket {
-                Some(ticket) => ticket.set(outcome, &mut tried.wakers),
-                None => tried.stall = committed.clone().err(),
-            }
-        }
-        tried
+        committed.err().filter(|_| batches.iter().any(Queued::has_ticks))
     }
 
     fn apply(&mut self, batch: &Queued, later: &[Queued]) -> Result<()> {
@@ -68,16 +64,16 @@ impl Transaction<'_> {
         for &layer in changes.layers.keys() {
             match self.declare(layer) {
                 // A cache that has been emptied since must not hold up the world for good.
-                Err(_) if batch.is_ordered() && changes.is_cache(layer) => gone.push(layer),
+                Err(_) if batch.has_ticks() && changes.is_cache(layer) => gone.push(layer),
                 declared => declared?,
             }
         }
-        // Ordered batches land together, so what a later one replaces need not be written, nor
+        // Ticks land together, so what a later one replaces need not be written, nor
         // even be possible to encode.
         let is_replaced = |layer, key| {
             let replaces =
-                |next: &Queued| next.is_ordered() && next.changes.get(layer, key).is_some();
-            batch.is_ordered() && later.iter().any(replaces)
+                |next: &Queued| next.has_ticks() && next.changes.get(layer, key).is_some();
+            batch.has_ticks() && later.iter().any(replaces)
         };
         let needed = changes
             .iter()

@@ -1,0 +1,97 @@
+//! What ties a streamer to the database: news of others' writes, and claims for its own.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+
+use super::{Batch, Saver};
+use crate::engine::database::read::Layer;
+use crate::engine::database::state::{News, Receipt, Tally};
+use crate::engine::error::Error;
+use crate::engine::format::key::Key;
+use crate::engine::position::Position;
+
+/// Held by whoever keeps chunks of a layer in memory, and saves them later.
+pub(crate) struct Watch {
+    layer: Layer,
+    id: u64,
+    has_news: Arc<AtomicBool>,
+    tally: Tally,
+    /// While the last save has failed. A batch that lacks it refuses to be submitted for that long.
+    failure: Option<Arc<Error>>,
+}
+
+impl Watch {
+    pub(crate) fn new(layer: &Layer) -> Self {
+        let engine = &layer.table.engine;
+        let (id, has_news) = engine.watches.add(layer.table.spec.id);
+        Self {
+            layer: layer.clone(),
+            id,
+            has_news,
+            tally: engine.unsubmitted.tally(),
+            failure: None,
+        }
+    }
+
+    pub(crate) fn has_news(&self) -> bool {
+        self.has_news.load(SeqCst)
+    }
+
+    pub(crate) fn take_news(&self) -> Option<News> {
+        self.has_news().then(|| self.layer.table.engine.watches.take_news(self.id))
+    }
+
+    /// How many chunks it has changed and put into no batch.
+    pub(crate) fn set_changed(&self, chunks: usize) {
+        self.tally.set(chunks);
+    }
+
+    /// Whether the batch has a change to the chunk that no streamer has made.
+    pub(crate) fn is_put_directly(&self, batch: &Batch, position: Position) -> bool {
+        let layer = self.layer.table.spec.id;
+        batch.content.changes.get(layer, &Key::of_position(position)).is_some()
+            && !batch.streamed.contains(&(layer, position))
+    }
+
+    /// Claims `positions` for the saver's batch, or gives those that others have written unseen.
+    pub(crate) fn claim(
+        &self,
+        saver: &mut Saver,
+        positions: &[Position],
+    ) -> Result<Receipt, Vec<Position>> {
+        let receipt = saver.receipt();
+        let taken = self.layer.table.engine.watches.claim(self.id, positions, &receipt);
+        if taken.is_empty() { Ok(receipt) } else { Err(taken) }
+    }
+
+    /// What the batch now has for these chunks is this watcher's.
+    pub(crate) fn sign(&self, batch: &mut Batch, positions: &[Position]) {
+        let layer = self.layer.table.spec.id;
+        batch.streamed.extend(positions.iter().map(|&position| (layer, position)));
+    }
+
+    pub(crate) fn succeed(&mut self) {
+        self.failure = None;
+    }
+
+    /// The batch lacks this part of its tick.
+    pub(crate) fn fail(&mut self, batch: &mut Batch, error: Error) {
+        batch.lacks.retain(|failure| failure.strong_count() > 0);
+        batch.lacks.push(Arc::downgrade(self.failure.insert(Arc::new(error))));
+    }
+
+    pub(crate) fn conflict(&self, position: Position) -> Error {
+        let address = self.layer.table.address(&Key::of_position(position));
+        let cause = format!(
+            "{address} was written while a streamer had changes to it; call the streamer's discard \
+             to take what was written, or its keep_own to save over that"
+        );
+        self.layer.table.engine.error(crate::ErrorKind::Conflict, cause).about(address)
+    }
+}
+
+impl Drop for Watch {
+    fn drop(&mut self) {
+        self.layer.table.engine.watches.remove(self.id);
+    }
+}

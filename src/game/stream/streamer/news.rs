@@ -1,0 +1,65 @@
+//! What a streamer does about others' writes to its layer, and about its own batches.
+
+use super::Streamer;
+use crate::stream::unsaved::{Standing, Step};
+use crate::stream::{Detail, Event, Source};
+use crate::{Bounds, Position};
+
+impl<S: Source> Streamer<S> {
+    /// The changed chunks that something else has written too, each of which was reported as
+    /// [`SaveFailed`](Event::SaveFailed). Nothing is saved until each has been settled by
+    /// [`discard`](Self::discard) or [`keep_own`](Self::keep_own).
+    pub fn conflicts(&self) -> impl Iterator<Item = Position> {
+        let in_conflict = self.unsaved.changed().filter(|it| it.1 == Standing::InConflict);
+        in_conflict.map(|(position, _)| position)
+    }
+
+    /// Settles the conflicts in `area` for the chunks in memory, which the next save then puts over
+    /// what was written. To merge the two, read the layer and change the chunk first.
+    pub fn keep_own(&mut self, area: Bounds) {
+        let area = self.options.area_on_grid(area);
+        let chosen: Vec<Position> = self.conflicts().filter(|&at| area.contains(at)).collect();
+        for position in chosen {
+            self.unsaved.set_standing(position, Standing::Chosen);
+        }
+    }
+
+    pub(super) fn catch_up(&mut self) {
+        self.follow_batches();
+        self.read_news();
+    }
+
+    fn follow_batches(&mut self) {
+        for (position, step) in self.unsaved.follow_batches() {
+            match step {
+                Step::Release => self.plan.release(position),
+                // A later write may have made the copy outdated, and then that stands.
+                Step::ChangeAgain if self.plan.is_stale(position) => {}
+                Step::ChangeAgain if self.detail(position) != Some(Detail::Full) => {}
+                Step::ChangeAgain => self.mark_changed(position),
+            }
+        }
+    }
+
+    pub(super) fn read_news(&mut self) {
+        let Some(news) = self.watch.take_news() else { return };
+        // A chunk that is still held for a batch which has been submitted would not be loaded again.
+        self.follow_batches();
+        self.load_afresh(news.skipped);
+        let outdated = match news.written.positions() {
+            Some(positions) => positions.filter(|&at| self.plan.knows(at)).collect(),
+            None => self.plan.known_within(Bounds::ALL),
+        };
+        for position in outdated {
+            self.plan.invalidate(position);
+            self.oppose(position);
+        }
+    }
+
+    /// If the chunk has changed, it is now in conflict.
+    pub(super) fn oppose(&mut self, position: Position) {
+        if self.unsaved.set_standing(position, Standing::InConflict) {
+            self.loaded.report(Event::SaveFailed(self.watch.conflict(position).into()));
+        }
+    }
+}

@@ -1,5 +1,9 @@
 //! `snapshot` makes the database what the world is.
 
+mod exclusions;
+mod odd_parts;
+mod sqlite;
+
 use std::fs;
 
 use regionstore::interop::mirror::{self, UpdateOptions};

@@ -49,7 +49,8 @@ const EXPECTED: &[&str] = &[
 
 pub(super) fn open(path: &Path) -> Result<Found> {
     let found = if fs::metadata(path).map_err(InteropError::io(path))?.is_dir() {
-        open_folder(path).or_else(|| foreign::folder(path).map(Err))
+        let refusal = || foreign::folder(path).or_else(|| foreign::alpha_world(path));
+        open_folder(path).or_else(|| refusal().map(Err))
     } else {
         let start = read_start(path, START_LEN)?;
         let found = FILE_FORMATS.iter().find_map(|open| open(path, &start).transpose());

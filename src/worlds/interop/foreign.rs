@@ -45,6 +45,18 @@ pub(super) fn folder(path: &Path) -> Option<InteropError> {
     }
 }
 
+/// The refusal to read the chunks of a world that has a file for each, two folders deep.
+pub(super) fn alpha_world(path: &Path) -> Option<InteropError> {
+    let inside = |folder: &Path| std::fs::read_dir(folder).into_iter().flatten().flatten();
+    let is_chunk = |name: &str| name.starts_with("c.") && name.ends_with(".dat");
+    let mut files =
+        inside(path).flat_map(|it| inside(&it.path())).flat_map(|it| inside(&it.path()));
+    let is_alpha = path.join("level.dat").is_file()
+        && files.any(|file| file.file_name().to_str().is_some_and(is_chunk));
+    let advice = "`snapshot` backs it up as it is, and Minecraft from Beta 1.3 to 1.1 converts it";
+    is_alpha.then(|| refusal(path, "reading the chunks of a Minecraft Alpha world", advice))
+}
+
 /// The refusal for a file where a world's folder is wanted.
 pub(super) fn not_a_folder(path: &Path) -> InteropError {
     let known = super::files::read_start(path, 512).ok().and_then(|start| file(path, &start));

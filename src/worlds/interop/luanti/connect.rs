@@ -20,7 +20,9 @@ pub(in crate::worlds::interop) const SIDE_FILES: [&str; 3] = ["-wal", "-journal"
 /// How long to wait for a running server to finish saving.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
 /// The byte of SQLite's header that is 2 in WAL mode.
-const READ_VERSION_AT: usize = 19;
+pub(in crate::worlds::interop) const READ_VERSION_AT: usize = 19;
+/// What the copy of a database is called in its temporary folder.
+pub(in crate::worlds::interop) const COPY_NAME: &str = "copy.sqlite";
 
 pub(in crate::worlds::interop) fn side_file(path: &Path, suffix: &str) -> PathBuf {
     let mut name = path.as_os_str().to_owned();
@@ -35,37 +37,68 @@ pub(super) fn connect(path: &Path, start: &[u8]) -> Result<(Connection, Option<T
     // A map in WAL mode that has no WAL is whole, and no server has it open.
     let closed = !wal && start.get(READ_VERSION_AT) == Some(&2);
     let option = if closed { "immutable=1" } else { "readonly_shm=1" };
-    let flags = OpenFlags::SQLITE_OPEN_READ_ONLY
-        | OpenFlags::SQLITE_OPEN_URI
-        | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+    let in_a_copy = || connect_to_copy(path, &real).map(|(copy, folder)| (copy, Some(folder)));
     // On Windows even `readonly_shm` creates the file that it is to read.
     if cfg!(windows) && wal && !shm {
-        return connect_to_copy(path, &real);
+        return in_a_copy();
     }
-    let in_place = Connection::open_with_flags(format!("{}?{option}", uri(&real)), flags);
-    match in_place.and_then(start_reading) {
+    match open_read_only(&real, option).and_then(start_reading) {
         Ok(connection) => Ok((connection, None)),
-        Err(error) if (wal || journal) && !is_busy(&error) => connect_to_copy(path, &real),
+        Err(error) if (wal || journal) && !is_busy(&error) => in_a_copy(),
         Err(error) => Err(describe(path, error)),
     }
 }
 
+/// For a database that is not in WAL mode. Nothing is read yet.
+#[cfg(feature = "mirror")]
+pub(in crate::worlds::interop) fn open_in_place(path: &Path) -> rusqlite::Result<Connection> {
+    open_read_only(&fs::canonicalize(path).unwrap_or_else(|_| path.into()), "readonly_shm=1")
+}
+
+fn open_read_only(real: &Path, option: &str) -> rusqlite::Result<Connection> {
+    let flags = OpenFlags::SQLITE_OPEN_READ_ONLY
+        | OpenFlags::SQLITE_OPEN_URI
+        | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+    Connection::open_with_flags(format!("{}?{option}", uri(real)), flags)
+}
+
+/// A temporary folder that other users cannot enter.
+fn private_folder() -> Result<TempDir> {
+    let mut builder = tempfile::Builder::new();
+    builder.prefix("regionstore-");
+    #[cfg(unix)]
+    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+    builder.tempdir().map_err(InteropError::io(&std::env::temp_dir()))
+}
+
 /// Has SQLite recover a copy of the map at `real`, which the user knows as `path`.
-fn connect_to_copy(path: &Path, real: &Path) -> Result<(Connection, Option<TempDir>)> {
-    let folder = tempfile::tempdir().map_err(InteropError::io(&std::env::temp_dir()))?;
-    let copy = folder.path().join("map.sqlite");
+fn connect_to_copy(path: &Path, real: &Path) -> Result<(Connection, TempDir)> {
+    let folder = private_folder()?;
+    let copy = folder.path().join(COPY_NAME);
     copy_content(real, &copy)?;
     for suffix in ["-wal", "-journal"].into_iter().filter(|it| side_file(real, it).is_file()) {
         copy_content(&side_file(real, suffix), &side_file(&copy, suffix))?;
     }
     let connection = Connection::open(&copy).and_then(start_reading);
-    Ok((connection.map_err(|error| describe(path, error))?, Some(folder)))
+    Ok((connection.map_err(|error| describe(path, error))?, folder))
 }
 
-/// Copies a database as of one commit, with what its WAL holds and without what its journal undoes.
+/// Gives a folder with a copy of the database as a server would find it after a crash.
 #[cfg(feature = "mirror")]
-pub(in crate::worlds::interop) fn copy_consistently(path: &Path, to: &Path) -> Result<()> {
+pub(in crate::worlds::interop) fn recover_copy(path: &Path, real: &Path) -> Result<TempDir> {
+    let (connection, folder) = connect_to_copy(path, real)?;
+    // Closing moves what the WAL holds into the file.
+    connection.close().map_err(|(_, error)| describe(path, error))?;
+    Ok(folder)
+}
+
+/// Gives a folder with a copy of the database as of one commit. Only in WAL mode can a server
+/// write meanwhile.
+#[cfg(feature = "mirror")]
+pub(in crate::worlds::interop) fn copy_in_one_transaction(path: &Path) -> Result<TempDir> {
     use rusqlite::backup::{Backup, StepResult};
+    let folder = private_folder()?;
+    let to = &folder.path().join(COPY_NAME);
     let start = crate::interop::files::read_start(path, READ_VERSION_AT as u64 + 1)?;
     let (original, _recovered) = connect(path, &start)?;
     let mut copy = Connection::open(to).map_err(|error| describe(to, error))?;
@@ -75,7 +108,7 @@ pub(in crate::worlds::interop) fn copy_consistently(path: &Path, to: &Path) -> R
     // The recovered copy's folder can only go once it is closed.
     drop(original);
     match copied.map_err(|error| describe(path, error))? {
-        StepResult::Done => Ok(()),
+        StepResult::Done => Ok(folder),
         _ => Err(InteropError::io(path)(io::Error::other("another program keeps it locked"))),
     }
 }
@@ -108,7 +141,7 @@ fn uri(path: &Path) -> String {
     uri
 }
 
-fn is_busy(error: &rusqlite::Error) -> bool {
+pub(in crate::worlds::interop) fn is_busy(error: &rusqlite::Error) -> bool {
     error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy)
 }
 

@@ -50,6 +50,12 @@ impl Region {
         Some(Self { body: Body::Anvil(anvil), file: file.clone(), renamed_from: None })
     }
 
+    /// An Anvil file whose header lists no chunks, whatever follows it; `None` for other files.
+    pub fn listing_nothing(file: &RegionFile) -> Option<Self> {
+        let anvil = AnvilRegion::open(file).ok().filter(AnvilRegion::lists_nothing)?;
+        Some(Self { body: Body::Anvil(anvil), file: file.clone(), renamed_from: None })
+    }
+
     pub fn layout(&self) -> Layout {
         self.body.layout()
     }

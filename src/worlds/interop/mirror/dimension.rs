@@ -152,6 +152,34 @@ pub(super) fn are_same_part(one: &str, other: &str) -> bool {
     is_same_kind && (one == other || one.was_moved_to(&other) || other.was_moved_to(&one))
 }
 
+/// What the layers of dimensions that come and go have in common: a mod's folder of them, or a name
+/// but for its numbers.
+pub(super) fn series(layer: &str) -> String {
+    let folder = split(layer).0;
+    if let Some((world, inside)) = split_at_dimensions(folder)
+        && let Some((namespace, _)) = inside.split_once('/').filter(|it| it.0 != "minecraft")
+    {
+        return format!("{world}:{namespace}");
+    }
+    let without_numbers = |word: &str| {
+        let digits = word.trim_end_matches(|c: char| !c.is_alphanumeric());
+        let is_id = digits.len() >= 4 && digits.chars().all(|c| c.is_ascii_hexdigit());
+        if is_id { format!("0{}", &word[digits.len()..]) } else { word.into() }
+    };
+    let pattern = |name: &str| {
+        if BUILT_IN.iter().any(|known| known.1 == name) {
+            return name.to_owned();
+        }
+        let words = name.split_inclusive(|c: char| !c.is_alphanumeric());
+        let name: String = words.map(without_numbers).collect();
+        let mut marks: Vec<_> =
+            name.chars().map(|c| if c.is_ascii_digit() { '#' } else { c }).collect();
+        marks.dedup_by(|a, b| *a == '#' && *b == '#');
+        String::from_iter(marks)
+    };
+    folder.split('/').map(pattern).collect::<Vec<_>>().join("/")
+}
+
 /// The folders in which versions of the game before and from 26.1 keep a layer of its own.
 pub(super) fn in_each_layout(layer: &str) -> Vec<String> {
     let (folder, kind) = split(layer);

@@ -17,6 +17,8 @@ use crate::interop::notice::Notice;
 const MAX_DEPTH: usize = 64;
 /// What our own unfinished work is called.
 const WORK_PREFIX: &str = ".regionstore-";
+/// Marks a folder that holds what an export has replaced.
+pub(in crate::worlds::interop::mirror) const SET_ASIDE_FILE: &str = ".regionstore-set-aside";
 
 #[derive(Clone, PartialEq)]
 pub(in crate::worlds::interop::mirror) enum Node {
@@ -35,6 +37,8 @@ pub(in crate::worlds::interop::mirror) struct Listing {
     /// What is there and is not listed, and why.
     pub gaps: BTreeMap<InnerPath, Gap>,
     pub folder_modes: BTreeMap<InnerPath, u32>,
+    /// The links that lead to something which is not listed otherwise, and where to.
+    pub followed_links: BTreeMap<InnerPath, String>,
     pub problems: Vec<InteropError>,
     pub warnings: Vec<Notice>,
 }
@@ -63,8 +67,16 @@ impl Listing {
 
     /// Whether that holds of `folder` or of anything in it.
     pub fn hides_any_of(&self, folder: &InnerPath) -> bool {
-        let mut inside = self.gaps.range(folder.join("")..).take_while(|it| it.0.is_within(folder));
-        self.hides(folder) || inside.any(|(_, gap)| *gap == Gap::Unreadable)
+        self.hides(folder) || self.gaps_in(folder).any(|(_, gap)| *gap == Gap::Unreadable)
+    }
+
+    pub fn gaps_in(&self, folder: &InnerPath) -> impl Iterator<Item = (&InnerPath, &Gap)> {
+        self.gaps.range(folder.join("")..).take_while(|(path, _)| path.is_within(folder))
+    }
+
+    /// Whether there is a file called `name` in `folder`.
+    pub fn has_file(&self, folder: &InnerPath, name: &str) -> bool {
+        matches!(self.nodes.get(&folder.join(name)), Some(Node::File(_)))
     }
 
     /// Whether there is a folder at `path` with anything in it.
@@ -72,6 +84,11 @@ impl Listing {
         let first_inside = self.nodes.range(path.join("")..).next();
         first_inside.is_some_and(|(inside, _)| inside.is_within(path))
     }
+}
+
+/// Our own unfinished work, and the lock, which must not even be opened beside a server.
+pub(in crate::worlds::interop::mirror) fn is_never_listed(path: &InnerPath) -> bool {
+    path.name() == LOCK_FILE || path.name().starts_with(WORK_PREFIX)
 }
 
 /// Unix permissions, if this is such a system. Only a folder's include the bits above `0o777`.
@@ -89,7 +106,7 @@ struct Walk<'a> {
     listing: Listing,
     excluded: &'a Exclusions,
     database: Option<PathBuf>,
-    /// Folders outside the root that links have led to, and where each is listed.
+    /// Folders outside the root, or excluded, that links have led to, and where each is listed.
     outside: HashMap<PathBuf, InnerPath>,
 }
 
@@ -104,17 +121,18 @@ impl Walk<'_> {
         self.listing.folder_modes.extend(mode_of(path).map(|mode| (inner.clone(), mode)));
         entries.sort_by_cached_key(DirEntry::file_name);
         for entry in entries {
-            let (name, inner) = (entry.file_name(), inner.join(entry.file_name()));
-            let is_ours = name.as_encoded_bytes().starts_with(WORK_PREFIX.as_bytes());
-            if is_ours || name == LOCK_FILE {
+            let inner = inner.join(entry.file_name());
+            if is_never_listed(&inner) {
                 continue;
-            } else if self.excluded.covers(&inner) {
+            } else if self.excluded.iter().any(|exclusion| exclusion.matches(&inner)) {
                 self.listing.gaps.insert(inner, Gap::Excluded);
                 continue;
             }
             match self.node(&entry, real, &inner, depth) {
                 Ok(Some(node)) => _ = self.listing.nodes.insert(inner, node),
                 Ok(None) => _ = self.listing.gaps.insert(inner, Gap::Skipped),
+                // A server makes and deletes temporary folders all the time.
+                Err(_) if is_gone(&entry.path()) => {}
                 Err(error) => {
                     self.listing.gaps.insert(inner, Gap::Unreadable);
                     self.listing.problems.push(error);
@@ -145,35 +163,45 @@ impl Walk<'_> {
                 metadata => metadata.map_err(InteropError::io(&path))?.file_type(),
             };
         }
-        if kind.is_file() {
-            return Ok(Some(Node::File(path)));
-        } else if !kind.is_dir() {
-            self.leave_out(&path, "it is neither a file nor a folder");
+        // A socket, a pipe or a device has nothing to store.
+        if !kind.is_file() && !kind.is_dir() || kind.is_dir() && path.join(SET_ASIDE_FILE).exists()
+        {
             return Ok(None);
         }
         let real = match is_link {
             true => path.canonicalize().map_err(InteropError::io(&path))?,
             false => real_parent.join(entry.file_name()),
         };
-        if Some(&real) == self.database.as_ref() {
+        if self.database.as_ref().is_some_and(|database| real.starts_with(database)) {
             return Ok(None);
         }
-        let known = match real.strip_prefix(&self.listing.real_root) {
-            Ok(inside) => InnerPath::of(inside).filter(|inside| inside != inner),
-            Err(_) if self.listing.real_root.starts_with(&real) => {
-                self.leave_out(&path, "it is a link to a folder around the source");
-                return Ok(None);
-            }
-            Err(_) => Some(self.outside.entry(real.clone()).or_insert(inner.clone()).clone())
-                .filter(|first| first != inner),
-        };
-        match known {
-            Some(target) => Ok(Some(Node::Link(target))),
-            None => self.folder([&path, &real], inner, depth + 1).map(|()| Some(Node::Folder)),
+        let inside = real.strip_prefix(&self.listing.real_root).ok().and_then(InnerPath::of);
+        let listed_as = inside.clone().filter(|it| it == inner || !self.excluded.covers(it));
+        if inside.is_none() && self.listing.real_root.starts_with(&real) {
+            self.warn(&path, "left out, since it is a link to a folder around the source");
+            return Ok(None);
+        } else if is_link && listed_as.is_none() {
+            let place = if inside.is_some() { "is excluded" } else { "lies outside the source" };
+            let target = real.display();
+            self.warn(&path, format!("it is a link to {target}, which {place}; a copy is stored"));
+            self.listing.followed_links.insert(inner.clone(), target.to_string());
         }
+        if kind.is_file() {
+            return Ok(Some(Node::File(path)));
+        }
+        let first = listed_as
+            .unwrap_or_else(|| self.outside.entry(real.clone()).or_insert(inner.clone()).clone());
+        if first != *inner {
+            return Ok(Some(Node::Link(first)));
+        }
+        self.folder([&path, &real], inner, depth + 1).map(|()| Some(Node::Folder))
     }
 
-    fn leave_out(&mut self, path: &Path, reason: &str) {
-        self.listing.warnings.push(Notice::new(path, format!("left out, since {reason}")));
+    fn warn(&mut self, path: &Path, message: impl ToString) {
+        self.listing.warnings.push(Notice::new(path, message));
     }
+}
+
+fn is_gone(path: &Path) -> bool {
+    path.symlink_metadata().is_err_and(|error| error.kind() == io::ErrorKind::NotFound)
 }

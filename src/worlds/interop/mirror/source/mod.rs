@@ -3,4 +3,6 @@
 pub(super) mod listing;
 pub(super) mod seed;
 pub(super) mod sighting;
+pub(super) mod sqlite;
 pub(super) mod survey;
+pub(super) mod typed_path;

@@ -1,6 +1,7 @@
 //! The seed of each world in a folder, which is the best sign of which world it is.
 
 use std::collections::BTreeMap;
+use std::fmt;
 use std::path::Path;
 
 use super::listing::{Listing, Node};
@@ -55,7 +56,6 @@ fn minecraft_seed(world: &Path) -> Option<i64> {
 }
 
 /// The seed of the innermost world that holds `path`, and that world's folder.
-#[allow(dead_code)]
 pub(in crate::worlds::interop::mirror) fn around<'a>(
     seeds: &'a BTreeMap<InnerPath, String>,
     path: &InnerPath,
@@ -63,15 +63,45 @@ pub(in crate::worlds::interop::mirror) fn around<'a>(
     path.ancestors().chain([InnerPath::default()]).find_map(|world| seeds.get_key_value(&world))
 }
 
+/// Whether the world that holds `path` had another seed in `stored`.
+pub(in crate::worlds::interop::mirror) fn is_new(
+    stored: &BTreeMap<InnerPath, String>,
+    found: &BTreeMap<InnerPath, String>,
+    path: &InnerPath,
+) -> bool {
+    around(found, path)
+        .is_some_and(|(world, seed)| stored.get(world).is_some_and(|old| old != seed))
+}
+
+/// A world whose seed is not the stored one.
+pub(in crate::worlds::interop::mirror) struct Change<'a> {
+    pub world: &'a InnerPath,
+    pub stored: &'a str,
+    pub found: &'a str,
+}
+
+pub(in crate::worlds::interop::mirror) fn changes<'a>(
+    stored: &'a BTreeMap<InnerPath, String>,
+    found: &'a BTreeMap<InnerPath, String>,
+) -> impl Iterator<Item = Change<'a>> {
+    found.iter().filter_map(|(world, found)| {
+        Some(Change { world, stored: stored.get(world).filter(|it| *it != found)?, found })
+    })
+}
+
+impl fmt::Display for Change<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { world, stored, found } = self;
+        let whose =
+            if world.is_root() { "its seed".into() } else { format!("the seed of {world}") };
+        write!(f, "{whose} is {found}, and the database has {stored}")
+    }
+}
+
 /// Says how the seeds of two states of a folder differ, if they do.
 pub(in crate::worlds::interop::mirror) fn difference(
     stored: &BTreeMap<InnerPath, String>,
     found: &BTreeMap<InnerPath, String>,
 ) -> Option<String> {
-    found.iter().find_map(|(world, seed)| {
-        let stored = stored.get(world).filter(|stored| *stored != seed)?;
-        let whose =
-            if world.is_root() { "its seed".into() } else { format!("the seed of {world}") };
-        Some(format!("{whose} is {seed}, and the database has {stored}"))
-    })
+    changes(stored, found).next().map(|change| change.to_string())
 }

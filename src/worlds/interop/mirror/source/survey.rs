@@ -12,8 +12,8 @@ use super::listing::{Listing, Node};
 use super::sighting::Sighting;
 use crate::interop::error::Result;
 use crate::interop::foreign;
-use crate::interop::luanti::connect::{SIDE_FILES, side_file};
-use crate::interop::luanti::world::{MAP_FILE, SETTINGS_FILE, refuse_other_back_ends};
+use crate::interop::luanti::connect::SIDE_FILES;
+use crate::interop::luanti::world::{MAP_FILE, Map, SETTINGS_FILE, refuse_other_back_ends};
 use crate::interop::minecraft::names::{Area, FileName, REGION_FOLDERS};
 use crate::interop::minecraft::region::{Externals, RegionFile};
 use crate::interop::minecraft::twins;
@@ -27,6 +27,8 @@ pub(in crate::worlds::interop::mirror) struct Survey {
     /// Without the files of the layers.
     pub listing: Listing,
     pub layers: BTreeMap<String, LayerSource>,
+    /// It has a world even if it has no layers, such as one of Minecraft Alpha.
+    pub has_world_of_files: bool,
 }
 
 pub(in crate::worlds::interop::mirror) enum LayerSource {
@@ -63,18 +65,24 @@ struct Candidates {
 
 impl Survey {
     pub fn of(listing: Listing, last: &Manifest) -> Self {
-        let mut survey = Self { listing, layers: BTreeMap::new() };
-        survey.find_maps();
+        let has_world_of_files = listing.nodes.keys().any(|inner| inner.name() == "level.dat");
+        let mut survey = Self { listing, layers: BTreeMap::new(), has_world_of_files };
+        survey.find_maps(last);
         let mut folders = region_folders(&survey.listing);
         // Regions right in the source are a layer only if it is a folder of regions, and no world.
         let at_root = folders.remove(&InnerPath::default());
-        folders.retain(|folder, _| REGION_FOLDERS.contains(&folder.name()));
+        folders.retain(|folder, _| {
+            let usual = folder.name().to_ascii_lowercase();
+            let has_usual_twin = usual != folder.name()
+                && survey.listing.nodes.contains_key(&folder.parent().join(&usual));
+            REGION_FOLDERS.contains(&&*usual) && !has_usual_twin
+        });
         if folders.is_empty() && survey.layers.is_empty() {
             folders.extend(at_root.map(|areas| (InnerPath::default(), areas)));
         }
         for (folder, areas) in folders {
-            let name = if folder.is_root() { Some("region") } else { folder.as_str() };
-            if let Some(name) = name.filter(|name| name.len() <= MAX_NAME_LEN) {
+            let kind = if folder.is_root() { "region" } else { folder.name() };
+            if let Some(name) = &survey.layer_name(&folder, &kind.to_ascii_lowercase()) {
                 let last = match last.layers.get(name) {
                     Some(LayerRecord::Regions(last)) => Some(last),
                     _ => None,
@@ -86,14 +94,35 @@ impl Survey {
         survey
     }
 
-    fn find_maps(&mut self) {
+    /// The layer for the chunks at `path`. Without one, their files are stored as they are.
+    fn layer_name(&mut self, path: &InnerPath, kind: &str) -> Option<String> {
+        let name = path.parent().as_str().map(|folder| dimension::join(folder, kind));
+        let name = name.filter(|name| name.len() <= MAX_NAME_LEN);
+        if name.is_none() {
+            let message = format!(
+                "its path is not UTF-8 or has over {MAX_NAME_LEN} bytes, so it is stored as plain \
+                 files, which take more room and cannot be rolled back; rename the world"
+            );
+            let path = self.listing.root.join(path.to_string());
+            self.listing.warnings.push(Notice::new(&path, message));
+            self.has_world_of_files = true;
+        }
+        name
+    }
+
+    fn find_maps(&mut self, last: &Manifest) {
         let is_map = |inner: &&InnerPath| inner.name().eq_ignore_ascii_case(MAP_FILE);
         let maps: Vec<_> = self.listing.nodes.keys().filter(is_map).cloned().collect();
         for inner in maps {
-            let name = inner.parent().as_str().map(|folder| dimension::join(folder, "map"));
-            if let Some(name) = name.filter(|name| name.len() <= MAX_NAME_LEN)
-                && let Some(Node::File(path)) = self.listing.nodes.get(&inner).cloned()
+            let folder = inner.parent();
+            // A broken map is still a map, but a plugin may call any database so.
+            let is_surely_a_map = last.layers.values().any(|layer| *layer.path() == inner)
+                || folder.is_root()
+                || self.listing.has_file(&folder, SETTINGS_FILE) && !self.belongs_to_a_mod(&folder);
+            if let Some(Node::File(path)) = self.listing.nodes.get(&inner).cloned()
                 && check_back_end(&path).is_ok()
+                && (is_surely_a_map || !self.belongs_to_a_mod(&folder) && Map::open(&path).is_ok())
+                && let Some(name) = self.layer_name(&inner, "map")
                 && !self.layers.contains_key(&name)
             {
                 for end in ["", SIDE_FILES[0], SIDE_FILES[1], SIDE_FILES[2]] {
@@ -137,7 +166,7 @@ impl Survey {
             };
             regions.insert(area, source);
         }
-        let mut chosen = regions.values().filter(|it| it.has_twins && !it.is_unchanged);
+        let mut chosen = regions.values().filter(|it| it.has_twins);
         if let Some(first) = chosen.next() {
             let mut message = "its chunks are newer than those in another file for the same \
                                region, which is kept as it is"
@@ -153,29 +182,35 @@ impl Survey {
         }
     }
 
+    /// Luanti's mods and games bring worlds of their own, for tests and as templates.
+    fn belongs_to_a_mod(&self, folder: &InnerPath) -> bool {
+        let is_of_mods = |above: &InnerPath| {
+            let marks = ["mod.conf", "modpack.conf", "game.conf", "init.lua"];
+            matches!(above.name(), "mods" | "worldmods")
+                || marks.iter().any(|name| self.listing.has_file(above, name))
+        };
+        folder.ancestors().any(|above| is_of_mods(&above))
+    }
+
     /// Worlds whose chunks are not where we can read them. Their files are stored all the same.
     fn find_foreign_worlds(&mut self) {
-        let Listing { nodes, problems, root, .. } = &mut self.listing;
-        for (inner, node) in &*nodes {
-            problems.extend(match (node, inner.name()) {
-                (Node::File(path), SETTINGS_FILE) => check_back_end(path).err(),
-                (Node::Folder, "db" | "region3d") => {
-                    inner.under(root).ok().as_deref().and_then(foreign::folder)
-                }
-                _ => None,
-            });
-        }
+        let problem = |(inner, node): (&InnerPath, &Node)| match (node, inner.name()) {
+            (Node::File(path), SETTINGS_FILE) if !self.belongs_to_a_mod(&inner.parent()) => {
+                check_back_end(path).err()
+            }
+            (Node::Folder, "db" | "region3d") => {
+                inner.under(&self.listing.root).ok().as_deref().and_then(foreign::folder)
+            }
+            _ => None,
+        };
+        let problems: Vec<_> = self.listing.nodes.iter().filter_map(problem).collect();
+        self.listing.problems.extend(problems);
     }
 }
 
 /// Checks the world that `file` lies in.
 fn check_back_end(file: &Path) -> Result<()> {
     refuse_other_back_ends(&file.with_file_name(""))
-}
-
-/// The files that change when an SQLite database does.
-pub(in crate::worlds::interop::mirror) fn with_journals(database: &Path) -> [PathBuf; 3] {
-    ["", "-wal", "-journal"].map(|end| side_file(database, end))
 }
 
 fn region_folders(listing: &Listing) -> BTreeMap<InnerPath, BTreeMap<Area, Candidates>> {

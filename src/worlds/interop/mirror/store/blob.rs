@@ -76,6 +76,11 @@ impl Blob {
             }
             stored.is_changed |= set(tx, &self.piece(pieces), Some(&piece))?;
             pieces += 1;
+            // Only the last piece may be short, even if the file has grown since.
+            if piece.len() < PIECE_LEN {
+                stored.is_changed |= set(tx, &self.whole, None)?;
+                break;
+            }
         }
         stored.is_changed |= self.remove_pieces(tx, pieces)?;
         Ok(stored)
@@ -153,6 +158,13 @@ impl Blob {
 pub(in crate::worlds::interop::mirror) struct Stored {
     pub len: u64,
     pub is_changed: bool,
+}
+
+impl Stored {
+    /// Takes in a later attempt at the same file.
+    pub fn then(&mut self, later: Self) {
+        *self = Self { len: later.len, is_changed: self.is_changed || later.is_changed };
+    }
 }
 
 /// Puts or removes a value unless it is so already, and says whether it was not.

@@ -3,7 +3,7 @@
 //! It is a version byte and then postcard. Checkpoints keep old ones, so a change to any type here
 //! needs a new version, and the old one must still read.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsStr;
 
 use serde::{Deserialize, Serialize};
@@ -27,14 +27,26 @@ pub(in crate::worlds::interop::mirror) struct Manifest {
     pub excluded: Exclusions,
     /// What the folder had, but was not read. Ask [`gap`](Self::gap) about a path.
     pub gaps: BTreeMap<InnerPath, Gap>,
+    /// Release 0.2 left no trace of what it had never been able to read.
+    pub records_gaps: bool,
+    /// Whose the folder was, on Unix.
+    pub owner: Option<Owner>,
     /// Each world's own seed, by its folder.
     pub seeds: BTreeMap<InnerPath, String>,
     /// Unix permissions of the folders, the root among them, and of the files of chunks.
     pub modes: BTreeMap<InnerPath, u32>,
     /// The links whose targets are stored as copies, and where each led.
     pub followed_links: BTreeMap<InnerPath, String>,
+    /// Hashes of the warnings about the folder, each of which is given only once.
+    pub warned_of: BTreeSet<u64>,
     pub layers: BTreeMap<String, LayerRecord>,
     pub items: BTreeMap<InnerPath, Item>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(in crate::worlds::interop::mirror) struct Owner {
+    pub user: u32,
+    pub group: u32,
 }
 
 /// Why a checkpoint cannot say what was at a path or under it. That it lacks something there does
@@ -177,6 +189,16 @@ impl LayerRecord {
         match self {
             Self::Regions(folder) => &folder.path,
             Self::Map(map) => &map.path,
+        }
+    }
+
+    /// How many chunks its files had.
+    pub fn chunks(&self) -> u64 {
+        match self {
+            Self::Regions(folder) => {
+                folder.regions.values().fold(0, |sum, it| sum.saturating_add(it.reading.chunks))
+            }
+            Self::Map(map) => map.reading.chunks,
         }
     }
 

@@ -1,20 +1,20 @@
 //! Brings the files that are not chunks up to date.
 
-use std::io;
+use std::io::{self, Read};
 use std::path::Path;
 
 use super::Run;
 use super::layers::Leftovers;
+use crate::engine::hash::Xxh3Default;
 use crate::interop::error::{InteropError, Result};
 use crate::interop::files::{open_regular, read_start};
-use crate::interop::luanti::connect::{SIDE_FILES, copy_consistently};
-use crate::interop::luanti::world::SIGNATURE;
 use crate::interop::mirror::path::InnerPath;
 use crate::interop::mirror::source::listing::{Listing, Node, mode_of};
 use crate::interop::mirror::source::sighting::{Sighting, Steadiness, read_steadily, since_epoch};
-use crate::interop::mirror::source::survey::with_journals;
+use crate::interop::mirror::source::sqlite::{self, with_journals};
 use crate::interop::mirror::store::blob::{Blob, Stored};
 use crate::interop::mirror::store::manifest::{FileRecord, Gap, Item};
+use crate::interop::notice::Notice;
 
 const ATTEMPTS: u32 = 3;
 
@@ -23,7 +23,7 @@ pub(super) fn update(run: &mut Run, listing: &Listing, leftovers: &Leftovers) ->
         match node {
             Node::Folder => _ = run.next.items.insert(inner.clone(), Item::Folder),
             Node::Link(to) => _ = run.next.items.insert(inner.clone(), Item::Link(to.clone())),
-            Node::File(path) if is_part_of_database(path) => {}
+            Node::File(path) if sqlite::is_side_file(path) => {}
             Node::File(path) => update_file(run, inner, path)?,
         }
     }
@@ -46,17 +46,6 @@ pub(super) fn update(run: &mut Run, listing: &Listing, leftovers: &Leftovers) ->
     Ok(())
 }
 
-/// What a journal holds goes into the copy of its database.
-fn is_part_of_database(path: &Path) -> bool {
-    let name = path.file_name().and_then(|name| name.to_str()).unwrap_or("");
-    let database = SIDE_FILES.iter().find_map(|end| name.strip_suffix(end));
-    database.is_some_and(|database| is_database(&path.with_file_name(database)))
-}
-
-fn is_database(path: &Path) -> bool {
-    read_start(path, SIGNATURE.len() as u64).is_ok_and(|start| start == SIGNATURE)
-}
-
 fn update_file(run: &mut Run, inner: &InnerPath, path: &Path) -> Result<()> {
     let last = match run.last.items.get(inner) {
         Some(Item::File(last)) => Some(last),
@@ -69,7 +58,13 @@ fn update_file(run: &mut Run, inner: &InnerPath, path: &Path) -> Result<()> {
         run.progress.advance(1)?;
         run.report.files_read += 1;
         let blob = Blob::of_file(inner);
-        match store(run, &blob, path) {
+        let stored = store(run, &blob, path).and_then(|(record, is_changed)| {
+            if is_changed && is_vital(inner) && is_blank(path) {
+                check_blank(run, inner, path, last)?;
+            }
+            Ok((record, is_changed))
+        });
+        match stored {
             Ok((record, is_changed)) => {
                 let tally = &mut run.report.file_tally;
                 *if last.is_some() { &mut tally.changed } else { &mut tally.added } +=
@@ -92,34 +87,100 @@ fn update_file(run: &mut Run, inner: &InnerPath, path: &Path) -> Result<()> {
     Ok(())
 }
 
+/// Whether a world or a player is lost without this file.
+fn is_vital(path: &InnerPath) -> bool {
+    let names = ["level.dat", "map_meta.txt", "players.sqlite", "auth.sqlite"];
+    let folder = path.parent();
+    let is_of_players = matches!(folder.name(), "playerdata" | "players")
+        || folder.name() == "data" && folder.parent().name() == "players";
+    names.contains(&path.name()) || is_of_players && path.name().ends_with(".dat")
+}
+
+/// A full disk leaves a file empty, and a power cut may leave it all zeros.
+fn is_blank(path: &Path) -> bool {
+    read_start(path, 16).is_ok_and(|start| start.iter().all(|&byte| byte == 0))
+}
+
+/// Fails if a vital file that has gone blank would replace a better one unasked.
+fn check_blank(
+    run: &mut Run,
+    inner: &InnerPath,
+    path: &Path,
+    last: Option<&FileRecord>,
+) -> Result<()> {
+    if last.is_some_and(|last| last.len > 0) && !run.may_lose(inner) {
+        let cause = "it is empty, and its last version is kept; put that back, or confirm it \
+                     (snapshot --yes)";
+        return Err(InteropError::Unconfirmed { path: path.into(), cause: cause.into() });
+    }
+    run.report.warnings.push(Notice::new(path, "it is empty, so the game cannot load it"));
+    Ok(())
+}
+
 /// Gives the file's record, and whether the database had other bytes for it.
 fn store(run: &mut Run, blob: &Blob, path: &Path) -> Result<(FileRecord, bool)> {
-    let (watched, is_database) = (with_journals(path), is_database(path));
-    let mut is_changed = false;
-    let mut copy = |from: &Path| {
-        let Stored { len, is_changed: changed } =
-            blob.store(&mut run.tx, open_regular(from)?.0, from)?;
-        is_changed |= changed;
-        Ok::<_, InteropError>(len)
+    let (Stored { len, is_changed }, steadiness) = match sqlite::is_database(path) {
+        true => store_database(run, blob, path)?,
+        false => store_plain(run, blob, path)?,
     };
-    // At rest a database is whole in its own file, and is taken byte for byte like any other.
-    let has_journal = || watched[1..].iter().any(|it| it.metadata().is_ok_and(|it| it.len() > 0));
-    let attempts = if is_database { 1 } else { ATTEMPTS };
-    let (mut len, mut steadiness) = read_steadily(&watched, attempts, || {
-        if is_database && has_journal() { Ok(None) } else { copy(path).map(Some) }
-    })?;
-    if is_database && (len.is_none() || steadiness == Steadiness::Changing) {
-        let folder = tempfile::tempdir().map_err(InteropError::io(&std::env::temp_dir()))?;
-        let whole = folder.path().join("copy.sqlite");
-        ((), steadiness) = read_steadily(&watched, 1, || copy_consistently(path, &whole))?;
-        len = Some(copy(&whole)?);
-    } else if steadiness == Steadiness::Changing {
-        let cause = "it changed each time that it was read, so what is stored may be a mixture";
-        run.report.add_problems([InteropError::io(path)(io::Error::other(cause))]);
-    }
     let metadata = path.metadata().map_err(InteropError::io(path))?;
-    let mode = mode_of(path);
     let modified = metadata.modified().map(since_epoch).unwrap_or_default().as_millis() as u64;
-    let (len, sighting) = (len.unwrap_or(0), steadiness.sighting());
-    Ok((FileRecord { len, modified, mode, sighting }, is_changed))
+    let record = FileRecord { len, modified, mode: mode_of(path), sighting: steadiness.sighting() };
+    Ok((record, is_changed))
+}
+
+fn store_plain(run: &mut Run, blob: &Blob, path: &Path) -> Result<(Stored, Steadiness)> {
+    let mut stored = Stored::default();
+    let (hash, steadiness) = read_steadily(&with_journals(path), ATTEMPTS, || {
+        let (file, len) = open_regular(path)?;
+        let mut source = Hashing::new(file.take(len));
+        stored.then(blob.store(&mut run.tx, &mut source, path)?);
+        Ok(source.hasher.digest128())
+    })?;
+    if steadiness == Steadiness::Changing {
+        // A log only grows, so what was read of it is what it was at one moment.
+        let mut again = Hashing::new(open_regular(path)?.0.take(stored.len));
+        io::copy(&mut again, &mut io::sink()).map_err(InteropError::io(path))?;
+        if again.hasher.digest128() != hash {
+            let cause = "it changed each time that it was read, so what is stored may be a mixture";
+            run.report.add_problems([InteropError::io(path)(io::Error::other(cause))]);
+        }
+    }
+    Ok((stored, steadiness))
+}
+
+fn store_database(run: &mut Run, blob: &Blob, path: &Path) -> Result<(Stored, Steadiness)> {
+    let (watched, mut stored) = (with_journals(path), Stored::default());
+    let (is_at_rest, steadiness) = read_steadily(&watched, 1, || {
+        let is_at_rest = sqlite::is_at_rest(path);
+        if is_at_rest {
+            stored.then(blob.store(&mut run.tx, open_regular(path)?.0, path)?);
+        }
+        Ok(is_at_rest)
+    })?;
+    if is_at_rest && steadiness != Steadiness::Changing {
+        return Ok((stored, steadiness));
+    }
+    let duplicate = || sqlite::duplicate(path, run.db.path(), &run.progress);
+    let (copy, steadiness) = read_steadily(&watched, 1, duplicate)?;
+    stored.then(blob.store(&mut run.tx, &copy.file, path)?);
+    Ok((stored, steadiness))
+}
+
+/// Hashes what is read through it.
+struct Hashing<R> {
+    source: R,
+    hasher: Xxh3Default,
+}
+
+impl<R> Hashing<R> {
+    fn new(source: R) -> Self {
+        Self { source, hasher: Xxh3Default::new() }
+    }
+}
+
+impl<R: Read> Read for Hashing<R> {
+    fn read(&mut self, bytes: &mut [u8]) -> io::Result<usize> {
+        self.source.read(bytes).inspect(|&len| self.hasher.update(&bytes[..len]))
+    }
 }

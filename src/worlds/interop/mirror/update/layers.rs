@@ -4,14 +4,16 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use super::edits::{self, Edits};
+use super::vanished::{Fate, Newcomers};
 use super::{Run, map, region};
 use crate::interop::error::{InteropError, Result};
 use crate::interop::minecraft::layout::Layout;
 use crate::interop::minecraft::names::Area;
-use crate::interop::mirror::dimension::{are_same_part, is_terrain};
+use crate::interop::mirror::dimension::{is_terrain, split};
 use crate::interop::mirror::path::InnerPath;
 use crate::interop::mirror::source::sighting::{Sighting, Steadiness};
-use crate::interop::mirror::source::survey::{LayerSource, RegionSource, Survey, with_journals};
+use crate::interop::mirror::source::sqlite::with_journals;
+use crate::interop::mirror::source::survey::{LayerSource, RegionSource, Survey};
 use crate::interop::mirror::store::blob::Blob;
 use crate::interop::mirror::store::manifest::{
     Gap, LayerRecord, MapRecord, Reading, RegionFolder, RegionRecord,
@@ -27,8 +29,8 @@ pub(super) struct Leftovers {
     pub damaged_files: BTreeMap<InnerPath, PathBuf>,
     /// Folders that have vanished with a dimension, and whose files stay with it.
     pub kept_folders: Vec<InnerPath>,
-    /// The game has moved a dimension to another folder.
-    pub any_moved: bool,
+    /// What has become of each layer of which the source has no file.
+    pub fates: BTreeMap<String, Fate>,
 }
 
 /// What a reader of one file of chunks needs to know.
@@ -76,7 +78,7 @@ pub(super) fn update(run: &mut Run, survey: &Survey) -> Result<Leftovers> {
                 let record = carry_regions(run, survey, name, folder, sources)?;
                 for (area, source) in sources.iter().filter(|(_, source)| !source.is_unchanged) {
                     let last = record.regions.get(area).map(|last| last.reading);
-                    regions.push((layer.clone(), (context(run, name, last), source)));
+                    regions.push((layer.clone(), (context(run, name, folder, last), source)));
                 }
                 run.next.layers.insert(name.clone(), LayerRecord::Regions(record));
             }
@@ -86,14 +88,16 @@ pub(super) fn update(run: &mut Run, survey: &Survey) -> Result<Leftovers> {
                     _ => Default::default(),
                 };
                 if reading.sighting != Some(Sighting::of(&with_journals(path))) {
-                    maps.push((layer, (context(run, name, Some(reading)), (inner, path))));
+                    maps.push((layer, (context(run, name, inner, Some(reading)), (inner, path))));
                 }
                 let record = MapRecord { path: inner.clone(), has_axes, reading };
                 run.next.layers.insert(name.clone(), LayerRecord::Map(record));
             }
         }
     }
+    let newcomers = Newcomers::of(run, survey);
     for (name, last) in run.last.layers.iter().filter(|it| !survey.layers.contains_key(it.0)) {
+        leftovers.fates.insert(name.clone(), newcomers.fate_of(name, last, run, survey));
         keep_or_remove(run, survey, name, last, &mut leftovers)?;
     }
     read_regions(run, &regions, &mut leftovers)?;
@@ -101,9 +105,9 @@ pub(super) fn update(run: &mut Run, survey: &Survey) -> Result<Leftovers> {
     Ok(leftovers)
 }
 
-fn context<'a>(run: &Run, name: &'a str, last: Option<Reading>) -> Context<'a> {
+fn context<'a>(run: &Run, name: &'a str, path: &InnerPath, last: Option<Reading>) -> Context<'a> {
     let (stored, values) = (run.before.find_layer(name), run.before.values());
-    let may_be_emptied = run.options.confirmed;
+    let may_be_emptied = run.may_lose(path);
     Context { name, stored, values, last: last.unwrap_or_default(), may_be_emptied }
 }
 
@@ -148,16 +152,11 @@ fn keep_or_remove(
     last: &LayerRecord,
     leftovers: &mut Leftovers,
 ) -> Result<()> {
-    let (listing, path) = (&survey.listing, last.path());
-    let is_hidden = listing.hides_any_of(path);
-    let mut new_layers = survey.layers.keys().filter(|new| !run.last.layers.contains_key(*new));
-    let has_moved = new_layers.any(|new| are_same_part(name, new));
-    let has_chunks = run.before.find_layer(name).is_some_and(|it| it.iter().next().is_some());
-    // A dimension may well have no entities left, as long as their folder is there.
-    let is_just_empty = !is_terrain(name) && listing.nodes.contains_key(path);
-    leftovers.any_moved |= has_moved;
-
-    if !is_hidden && (has_moved || !has_chunks || is_just_empty || run.options.confirmed) {
+    let (listing, path, fate) = (&survey.listing, last.path(), leftovers.fates[name]);
+    if fate == Fate::Deleted && is_terrain(name) {
+        run.report.dimensions_removed.push(split(name).0.into());
+    }
+    if !matches!(fate, Fate::Hidden | Fate::Unconfirmed) {
         let parts = match last {
             LayerRecord::Regions(folder) => {
                 folder.regions.keys().map(|it| it.coordinates()).collect()
@@ -167,7 +166,7 @@ fn keep_or_remove(
         parts.into_iter().try_for_each(|part| Blob::digests(name, part).remove(&mut run.tx))?;
         return remove_chunks(run, name, Bounds::ALL);
     }
-    if !is_hidden {
+    if fate == Fate::Unconfirmed {
         run.report.add_problems([emptied(&path.under(&listing.root)?, "it has vanished")]);
         // An unmounted disk leaves an empty folder.
         let holds_layer =

@@ -14,7 +14,7 @@ use crate::engine::hash::xxh3_64_with_seed;
 use crate::interop::error::{InteropError, Result};
 use crate::interop::luanti::world::Map;
 use crate::interop::mirror::source::sighting::read_steadily;
-use crate::interop::mirror::source::survey::with_journals;
+use crate::interop::mirror::source::sqlite::with_journals;
 use crate::interop::mirror::store::blob::Blob;
 use crate::interop::mirror::store::manifest::{Reading, encode};
 use crate::interop::reader::{Packed, Reader};

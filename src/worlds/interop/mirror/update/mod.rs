@@ -5,16 +5,20 @@
 
 mod doubts;
 mod edits;
+mod excluding;
 mod files;
 mod layers;
 mod map;
+#[cfg(unix)]
+mod privacy;
 mod records;
 mod region;
 mod report;
+mod vanished;
 
-use std::io;
 use std::path::{Path, PathBuf};
 
+use self::excluding::Excluding;
 use self::report::Findings;
 pub use self::report::UpdateReport;
 use super::path::InnerPath;
@@ -26,6 +30,7 @@ use super::store::checkpoints::{self, Occasion};
 use super::store::manifest::Manifest;
 use crate::interop::error::{InteropError, Result};
 use crate::interop::foreign;
+use crate::interop::notice::Notice;
 use crate::{Database, Progress, Snapshot, Transaction};
 
 /// How to [`update`].
@@ -35,6 +40,7 @@ pub struct UpdateOptions {
     read_everything: bool,
     confirmed: bool,
     excluded: Vec<PathBuf>,
+    included: Vec<PathBuf>,
     occasion: Occasion,
 }
 
@@ -56,9 +62,17 @@ impl UpdateOptions {
         Self { confirmed, ..self }
     }
 
-    /// Leaves out a file or folder, given by its path within the source.
+    /// Leaves out a file or folder, in this update and all later ones. A path starts at the source,
+    /// or is absolute. It may have the wildcards `*`, `?`, `[…]` and `**`, and a lone name that has
+    /// any matches in every folder.
     pub fn exclude(mut self, path: impl Into<PathBuf>) -> Self {
         self.excluded.push(path.into());
+        self
+    }
+
+    /// Lifts an earlier [exclusion](Self::exclude).
+    pub fn include(mut self, path: impl Into<PathBuf>) -> Self {
+        self.included.push(path.into());
         self
     }
 
@@ -72,7 +86,8 @@ impl UpdateOptions {
 /// `source` is a Minecraft or Luanti world, or a server's folder with several. It is never changed.
 /// Files whose size and times are as they were when last read are skipped. What the source no
 /// longer has is removed, from the layers and values that earlier updates made. What cannot be
-/// read stays as it was, and is among the report's [problems](UpdateReport::problems).
+/// read stays as it was, and is among the report's [problems](UpdateReport::problems). On Unix the
+/// database becomes private, since a server's folder holds passwords.
 ///
 /// # Errors
 /// [`InteropError::Unconfirmed`] if the source looks like another world or is nearly empty,
@@ -94,33 +109,61 @@ pub fn update(
     if !is_trusted {
         last.forget_what_was_seen();
     }
-    let mut excluded = last.excluded.clone();
-    inner_paths(root, &options.excluded)?.into_iter().for_each(|path| excluded.add(path));
-    let mut survey = Survey::of(Listing::of(root, &excluded, db.path())?, &last);
+    let excluding = Excluding::new(root, &last, &options)?;
+    let mut survey = Survey::of(Listing::of(root, &excluding.in_force, db.path())?, &last);
     let next = Manifest {
         source: survey.listing.real_root.to_string_lossy().into(),
         seeds: seed::seeds(&survey.listing),
-        excluded,
+        excluded: excluding.in_force.clone(),
+        records_gaps: true,
         ..Manifest::default()
     };
-    if doubts::check_source(&mut survey, &before, &last, &next, options.confirmed)? {
+    // Whoever is about to change a world has made sure which one it is.
+    let is_meant = options.confirmed || options.occasion != Occasion::Update;
+    if doubts::check_source(&mut survey, &before, &last, &next, is_meant)? {
         checkpoints::make(db, Occasion::BeforeFirstUpdate)?;
     }
-
-    let mut report = Findings::of(&mut survey.listing);
-    if options.occasion == Occasion::Update {
-        report.add_problems(Journal::unfinished(root));
+    let mut warnings = excluding.warnings(&survey.listing);
+    warnings.extend(seed::changes(&last.seeds, &next.seeds).map(|change| {
+        let seed::Change { world, stored, found } = change;
+        let message =
+            format!("its seed is now {found}; earlier checkpoints have the world of seed {stored}");
+        Notice::new(&root.join(world.to_string()), message)
+    }));
+    // A file system without permissions refuses every night, so that is said only once.
+    #[cfg(unix)]
+    if db.path().exists()
+        && let Err(error) = privacy::shut_out(db.path(), !last.records_gaps)
+    {
+        let message =
+            format!("other users may be able to read it, and that cannot be changed: {error}");
+        survey.listing.warnings.push(Notice::new(db.path(), message));
     }
-    let progress = db.progress();
-    progress.start(0);
-    let (tx, options) = (db.write()?, &options);
-    let mut run = Run { db, tx, before, last: &last, next, is_trusted, options, progress, report };
-    let leftovers = layers::update(&mut run, &survey)?;
+
+    let (mut run, leftovers) = loop {
+        let (tx, progress, report) = (db.write()?, db.progress(), Findings::default());
+        let (before, last, next, options) = (before.clone(), &last, next.clone(), &options);
+        progress.start(0);
+        let mut run = Run { db, tx, before, last, next, is_trusted, options, progress, report };
+        let leftovers = layers::update(&mut run, &survey)?;
+        let doubtful = doubts::check_changes(&run, &survey, &leftovers)?;
+        if doubtful.is_empty() {
+            break (run, leftovers);
+        }
+        // That a world is nearly empty shows only in reading it, so start again without it.
+        for (folder, world) in doubtful {
+            doubts::hold(&mut survey, last, &folder, world);
+        }
+    };
+    run.report.warnings.append(&mut warnings);
+    run.report.add_problems(survey.listing.problems.drain(..));
+    if options.occasion == Occasion::Update {
+        run.report.add_problems(Journal::unfinished(root));
+    }
     files::update(&mut run, &survey.listing, &leftovers)?;
-    doubts::check_changes(&run, &survey, &leftovers)?;
     records::complete(&mut run, &survey);
 
-    let Run { mut tx, mut next, report, .. } = run;
+    let Run { mut tx, next, report, .. } = run;
     if next != last {
         next.save(&mut tx)?;
     }
@@ -128,7 +171,7 @@ pub fn update(
     for name in last.layers.keys().filter(|name| !next.layers.contains_key(*name)) {
         db.drop_layer(name)?;
     }
-    Ok(report.finish(&mut next, checkpoints::make(db, options.occasion)?))
+    Ok(report.finish(&next, checkpoints::make(db, options.occasion)?))
 }
 
 /// One update under way.
@@ -145,15 +188,10 @@ struct Run<'a> {
     report: Findings,
 }
 
-fn inner_paths(root: &Path, paths: &[PathBuf]) -> Result<Vec<InnerPath>> {
-    let inner = |path: &PathBuf| {
-        // The shell completes a path from where the user stands, and not from the source.
-        let relative = path.strip_prefix(root).ok().filter(|_| !root.join(path).exists());
-        let inner = InnerPath::of(relative.unwrap_or(path));
-        let inner = inner.or_else(|| InnerPath::of(path.strip_prefix(root).ok()?));
-        let inner = inner.filter(|inner| !inner.is_root());
-        let cause = "only what is inside the source can be excluded; give its path from there";
-        inner.ok_or_else(|| InteropError::io(path)(io::Error::other(cause)))
-    };
-    paths.iter().map(inner).collect()
+impl Run<'_> {
+    /// Whether what has been emptied at `path`, or has vanished, goes without a question. A world
+    /// with a new seed has rightly lost all that it had.
+    fn may_lose(&self, path: &InnerPath) -> bool {
+        self.options.confirmed || seed::is_new(&self.last.seeds, &self.next.seeds, path)
+    }
 }

@@ -38,13 +38,19 @@ pub(super) fn read(
     let area = source.file.area;
     let blob = Blob::digests(context.name, area.coordinates());
     let mut slots = stored_slots(context, source, &blob)?;
-    let ((region, mut problems), steadiness) =
-        read_steadily(&source.watched, ATTEMPTS, || match Region::open(&source.file) {
+    let mut is_cleared_in_place = false;
+    let ((region, mut problems), steadiness) = read_steadily(&source.watched, ATTEMPTS, || {
+        let opened = Region::open(&source.file);
+        let is_damaged = matches!(opened, Err(InteropError::Damaged { .. }));
+        let cleared = is_damaged.then(|| Region::listing_nothing(&source.file)).flatten();
+        is_cleared_in_place = cleared.is_some();
+        match cleared.map_or(opened, Ok) {
             Ok(mut region) => {
                 put_chunks(&mut region, &mut slots, edits).map(|it| (Some(region), it))
             }
             Err(error) => Ok((None, vec![error])),
-        })?;
+        }
+    })?;
 
     // Removals wait for the last reading, since a file in mid-write may seem to lack chunks.
     let mut reading = Reading { has_digests: true, ..context.last };
@@ -52,7 +58,14 @@ pub(super) fn read(
     if let Some(region) = &region {
         let had_chunks = slots.iter().any(|slot| !matches!(slot.earlier, Earlier::Absent));
         let is_ordinary = !is_terrain(context.name) && region.was_cleared_by_the_game();
-        if count(region) == 0 && had_chunks && !is_ordinary && !context.may_be_emptied {
+        // Paper deletes chunks so, and leaves their times. A wiped header looks much the same.
+        let was_known_empty = context.last.is_whole || region.was_cleared_by_the_game();
+        if is_cleared_in_place && (had_chunks || !was_known_empty) && !context.may_be_emptied {
+            let cause = "its header lists no chunks, though whole chunks follow; if they were \
+                         deleted, confirm it (snapshot --yes), and if not, ask for a rescue \
+                         (import --rescue)";
+            problems.push(InteropError::damaged(&source.file.path, None, cause));
+        } else if count(region) == 0 && had_chunks && !is_ordinary && !context.may_be_emptied {
             problems.push(emptied(&source.file.path, "it has been emptied"));
         } else {
             reading.chunks = count(region);

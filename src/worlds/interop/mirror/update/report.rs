@@ -2,7 +2,6 @@
 
 use super::edits::Tally;
 use crate::interop::error::InteropError;
-use crate::interop::mirror::source::listing::Listing;
 use crate::interop::mirror::store::manifest::{Item, LayerRecord, Manifest};
 use crate::interop::notice::Notice;
 
@@ -29,6 +28,10 @@ pub struct UpdateReport {
     pub files_removed: u64,
     /// How many files of either kind had to be read.
     pub files_read: u64,
+    /// The folders of the dimensions that the source no longer had.
+    pub dimensions_removed: Vec<String>,
+    /// The exclusions that are in force.
+    pub excluded: Vec<String>,
     /// What could not be read, and what is kept until its removal is confirmed. The checkpoint has
     /// the last version that was read of each. Past 10,000, no more are listed.
     pub problems: Vec<InteropError>,
@@ -42,35 +45,30 @@ pub(super) struct Findings {
     pub chunk_tally: Tally,
     pub file_tally: Tally,
     pub files_read: u64,
+    pub dimensions_removed: Vec<String>,
     problems: Vec<InteropError>,
     pub warnings: Vec<Notice>,
 }
 
 impl Findings {
-    pub fn of(listing: &mut Listing) -> Self {
-        let mut report =
-            Self { warnings: std::mem::take(&mut listing.warnings), ..Self::default() };
-        report.add_problems(listing.problems.drain(..));
-        report
-    }
-
     pub fn add_problems(&mut self, problems: impl IntoIterator<Item = InteropError>) {
         self.problems.extend(problems.into_iter().take(MAX_PROBLEMS - self.problems.len()));
     }
 
-    pub fn finish(mut self, manifest: &mut Manifest, checkpoint: String) -> UpdateReport {
-        let readings = manifest.layers.values_mut().flat_map(LayerRecord::readings);
+    pub fn finish(mut self, manifest: &Manifest, checkpoint: String) -> UpdateReport {
         let files = manifest.items.values().filter(|item| matches!(item, Item::File(_)));
         self.warnings.sort();
         UpdateReport {
             checkpoint,
-            chunks: readings.map(|reading| reading.chunks).sum(),
+            chunks: manifest.layers.values().map(LayerRecord::chunks).fold(0, u64::saturating_add),
             chunks_written: self.chunk_tally.added + self.chunk_tally.changed,
             chunks_removed: self.chunk_tally.removed,
             files: files.count() as u64,
             files_written: self.file_tally.added + self.file_tally.changed,
             files_removed: self.file_tally.removed,
             files_read: self.files_read,
+            dimensions_removed: self.dimensions_removed,
+            excluded: manifest.excluded.iter().map(ToString::to_string).collect(),
             problems: self.problems,
             warnings: self.warnings,
         }

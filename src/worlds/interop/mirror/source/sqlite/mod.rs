@@ -1,0 +1,114 @@
+//! Copies an SQLite database as of one commit, without holding up the server that writes to it.
+//!
+//! | The database | Is copied |
+//! |---|---|
+//! | Is in use with a WAL | In one read transaction, for which no writer waits |
+//! | Is in use without one | Under short locks, by [`paced`] |
+//! | Stays locked, or its server was killed | With its journal, and then recovered as after a crash |
+
+mod journal;
+mod paced;
+mod stale;
+
+use std::fs::File;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use tempfile::TempDir;
+
+#[cfg(fuzzing)]
+pub use self::journal::fuzz_journal;
+use super::sighting::{Steadiness, read_steadily};
+use crate::Progress;
+use crate::interop::error::{InteropError, Result};
+use crate::interop::files::{open_regular, read_start};
+use crate::interop::luanti::connect::{
+    self, COPY_NAME, READ_VERSION_AT, SIDE_FILES, is_busy, side_file,
+};
+use crate::interop::luanti::world::SIGNATURE;
+
+/// How long to go on trying with a database that is locked or keeps changing.
+const PATIENCE: Duration = Duration::from_secs(30);
+
+/// A private copy, which is deleted when this is dropped.
+pub(in crate::worlds::interop::mirror) struct Duplicate {
+    /// Ready to be read from its start.
+    pub file: File,
+    _folder: Option<TempDir>,
+}
+
+pub(in crate::worlds::interop::mirror) fn is_database(path: &Path) -> bool {
+    read_start(path, SIGNATURE.len() as u64).is_ok_and(|start| start == SIGNATURE)
+}
+
+/// Whether it is a journal or the like, whose content goes into the copy of its database.
+pub(in crate::worlds::interop::mirror) fn is_side_file(path: &Path) -> bool {
+    let name = path.file_name().and_then(|name| name.to_str()).unwrap_or("");
+    let database = SIDE_FILES.iter().find_map(|end| name.strip_suffix(end));
+    database.is_some_and(|database| is_database(&path.with_file_name(database)))
+}
+
+/// The files that change when a database does. SQLite keeps them beside the target of a link.
+pub(in crate::worlds::interop::mirror) fn with_journals(database: &Path) -> [PathBuf; 3] {
+    let target = database.is_symlink().then(|| database.canonicalize().ok()).flatten();
+    let beside = |end| side_file(target.as_deref().unwrap_or(database), end);
+    [database.into(), beside("-wal"), beside("-journal")]
+}
+
+/// Whether its own file holds the last commit, and nothing else.
+pub(in crate::worlds::interop::mirror) fn is_at_rest(path: &Path) -> bool {
+    // A writer that keeps its journal in memory shows only by its lock.
+    let is_locked = || {
+        let locked = paced::Lock::open(path).and_then(|lock| lock.take());
+        locked.is_err_and(|error| is_busy(&error))
+    };
+    !has_journal(path) && (is_in_wal_mode(path) || !is_locked())
+}
+
+/// `scratch` is a folder with room for the copy.
+pub(in crate::worlds::interop::mirror) fn duplicate(
+    path: &Path,
+    scratch: &Path,
+    progress: &Progress,
+) -> Result<Duplicate> {
+    let real = path.canonicalize().map_err(InteropError::io(path))?;
+    let deadline = Instant::now() + PATIENCE;
+    loop {
+        let (is_late, is_in_wal_mode) = (Instant::now() > deadline, is_in_wal_mode(&real));
+        if is_in_wal_mode && ["-wal", "-shm"].iter().all(|end| side_file(&real, end).is_file()) {
+            return Duplicate::in_folder(connect::copy_in_one_transaction(path)?);
+        } else if !is_in_wal_mode && let Some(file) = paced::copy(&real, scratch, progress)? {
+            return Ok(Duplicate { file, _folder: None });
+        }
+        // With no journal to undo a transaction, it is better to wait for the lock.
+        if is_in_wal_mode || has_journal(&real) || is_late {
+            let recover = || Ok(connect::recover_copy(path, &real));
+            let (recovered, steadiness) = read_steadily(&with_journals(&real), 1, recover)?;
+            if steadiness != Steadiness::Changing {
+                return Duplicate::in_folder(recovered?);
+            }
+        }
+        if is_late {
+            let cause = "another program keeps it locked, and changes it faster than it is copied";
+            return Err(InteropError::io(path)(io::Error::other(cause)));
+        }
+        progress.advance(0)?;
+        std::thread::sleep(Duration::from_millis(50));
+    }
+}
+
+impl Duplicate {
+    fn in_folder(folder: TempDir) -> Result<Self> {
+        Ok(Self { file: open_regular(&folder.path().join(COPY_NAME))?.0, _folder: Some(folder) })
+    }
+}
+
+fn has_journal(path: &Path) -> bool {
+    with_journals(path)[1..].iter().any(|it| it.metadata().is_ok_and(|it| it.len() > 0))
+}
+
+fn is_in_wal_mode(path: &Path) -> bool {
+    let start = read_start(path, READ_VERSION_AT as u64 + 1);
+    start.is_ok_and(|start| start.get(READ_VERSION_AT) == Some(&2))
+}

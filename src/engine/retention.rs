@@ -21,6 +21,7 @@
 
 use std::collections::HashSet;
 use std::sync::Arc;
+use std::time::Duration;
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
@@ -28,7 +29,13 @@ use jiff::tz::TimeZone;
 use crate::engine::history::checkpoint::Thinning;
 use crate::{Checkpoint, CheckpointKind, Error, ErrorKind, Options, Result};
 
+/// How long the calendar's rules spare every checkpoint, unless told otherwise.
+const RECENT: Duration = Duration::from_secs(48 * 3600);
+
 /// A policy for thinning checkpoints. One stays if any rule keeps it, and with no rule all stay.
+///
+/// With a rule for hours, days, weeks or months, all of the last 48 hours stay too, so that a
+/// checkpoint of damage does not push out the clean one of the same day; see [`within`](Self::within).
 ///
 /// The rules count only periods that have a checkpoint, so a world that has lain idle for a year
 /// loses nothing by that. They are about [automatic](CheckpointKind::Automatic) checkpoints.
@@ -40,6 +47,7 @@ pub struct Retention {
     last: u32,
     /// How many of each of [`Period::ALL`].
     periods: [u32; 4],
+    within: Option<Duration>,
     thins_named: bool,
     /// `None` for the system's.
     zone: Option<TimeZone>,
@@ -74,6 +82,12 @@ impl Retention {
     /// The same for months.
     pub fn monthly(self, count: u32) -> Self {
         self.with(Period::Month, count)
+    }
+
+    /// Keeps all that are less than `time` older than the last one, in place of the 48 hours that
+    /// the rules above spare.
+    pub fn within(self, time: Duration) -> Self {
+        Self { within: Some(time), ..self }
     }
 
     /// Treats [named](CheckpointKind::Named) checkpoints as automatic ones.
@@ -130,7 +144,9 @@ impl Thinning for Retention {
     /// costs the newest checkpoint.
     fn stays(&self, made: &[(u64, CheckpointKind)]) -> Vec<bool> {
         let mut stays = vec![true; made.len()];
-        if self.last == 0 && self.periods == [0; 4] {
+        let has_periods = self.periods != [0; 4];
+        let within = self.within.unwrap_or(if has_periods { RECENT } else { Duration::ZERO });
+        if self.last == 0 && !has_periods && within.is_zero() {
             return stays;
         }
         let zone = self.zone.clone().unwrap_or_else(TimeZone::system);
@@ -139,9 +155,11 @@ impl Thinning for Retention {
             CheckpointKind::Named => self.thins_named,
             CheckpointKind::Undo => false,
         };
+        let newest = (0..made.len()).rfind(is_thinned).map_or(0, |index| made[index].0);
+        let is_recent = |time: u64| Duration::from_millis(newest.saturating_sub(time)) < within;
         let (mut seen, mut oldest_kept) = (<[HashSet<_>; 4]>::default(), 0);
         for (newer, index) in (0..made.len()).rev().filter(is_thinned).enumerate() {
-            stays[index] = newer < self.last as usize;
+            stays[index] = newer < self.last as usize || is_recent(made[index].0);
             for ((period, count), seen) in Period::ALL.iter().zip(self.periods).zip(&mut seen) {
                 stays[index] |=
                     seen.len() < count as usize && seen.insert(period.number(made[index].0, &zone));
@@ -150,8 +168,8 @@ impl Thinning for Retention {
                 oldest_kept = index;
             }
         }
-        for (stays, (_, kind)) in stays.iter_mut().zip(made).take(oldest_kept) {
-            *stays &= *kind != CheckpointKind::Undo;
+        for (stays, (time, kind)) in stays.iter_mut().zip(made).take(oldest_kept) {
+            *stays &= *kind != CheckpointKind::Undo || is_recent(*time);
         }
         stays
     }
@@ -197,7 +215,21 @@ mod tests {
 
     fn in_berlin() -> Retention {
         let zone = TimeZone::posix("CET-1CEST,M3.5.0,M10.5.0/3").unwrap();
-        Retention { zone: Some(zone), ..Retention::new() }
+        Retention { zone: Some(zone), ..Retention::new() }.within(Duration::ZERO)
+    }
+
+    #[test]
+    fn the_calendar_spares_the_last_two_days_unless_told_otherwise() {
+        let made = [1, 52, 53, 99, 100].map(|hour| (hour * HOUR, Automatic));
+        let daily = Retention::new().daily(1);
+        assert_eq!(daily.stays(&made), [false, false, true, true, true]);
+        let hours = |count: u64| Duration::from_secs(count * 3600);
+        assert_eq!(daily.within(hours(2)).stays(&made), [false, false, false, true, true]);
+        assert_eq!(
+            Retention::new().within(hours(49)).stays(&made),
+            [false, true, true, true, true]
+        );
+        assert_eq!(Retention::new().last(1).stays(&made), [false, false, false, false, true]);
     }
 
     /// What stays of a checkpoint every hour for a year until `last`, by the local clock.

@@ -22,7 +22,7 @@ fn thinning_lists_first_and_spares_named_checkpoints_unless_told() {
     shell.ok("rollback db world --at 0s --area 0,0:0,0 --yes");
     let kinds = || column(&shell.json(0, "checkpoint list db"), "kind");
 
-    let listed = shell.ok("checkpoint thin db --keep-monthly 1");
+    let listed = shell.ok("checkpoint thin db --keep-monthly 1 --keep-within 0s");
     assert!(
         listed.starts_with(&first) && listed.contains("drop 2 checkpoints and keep 3"),
         "{listed}"
@@ -30,10 +30,23 @@ fn thinning_lists_first_and_spares_named_checkpoints_unless_told() {
     assert_eq!(kinds(), json!(["automatic", "named", "automatic", "automatic", "undo"]));
     assert_eq!(shell.json(0, "checkpoint thin db --keep-last 1 --yes")["count"], 2);
     assert_eq!(kinds(), json!(["named", "automatic", "undo"]));
-    shell.ok("checkpoint thin db --keep-daily 1 --include-named --yes");
+    shell.ok("checkpoint thin db --keep-daily 1 --keep-within 0s --include-named --yes");
     assert_eq!(shell.json(0, "checkpoint list db")[0]["name"], last);
-    for rules in ["--yes", "--keep-last 0 --yes", "--keep-daily x"] {
+    for rules in
+        ["--yes", "--keep-last 0 --yes", "--keep-daily x", "--keep-within 0s", "--keep-within 6m"]
+    {
         shell.ends(2, &format!("checkpoint thin db {rules}"));
+    }
+}
+
+#[test]
+fn a_snapshot_of_the_griefing_does_not_push_out_the_clean_one() {
+    let shell = minecraft_world();
+    shell.snapshot();
+    save_dimension(&shell.path("world"), -2..2, "crater");
+    shell.snapshot();
+    for rules in ["--keep-daily 14 --keep-weekly 8", "--keep-within 1mo"] {
+        assert_eq!(shell.json(0, &format!("checkpoint thin db {rules} --yes"))["kept"], 2);
     }
 }
 

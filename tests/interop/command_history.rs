@@ -83,24 +83,25 @@ fn every_reading_command_takes_a_checkpoint_or_a_time() {
     shell.put("put db 1 0 0", b"third");
     shell.put("put db 0 0 0", b"third");
 
-    let date = jiff::Timestamp::from_millisecond(times[0] as i64).unwrap();
+    let out = |line: &str| shell.ends(0, line).0;
+    let date = format!("{:.3}", jiff::Timestamp::from_millisecond(times[0] as i64).unwrap());
     let just_before_second = format!("--at {}", times[1] - 1);
     for (number, when) in
         ["--checkpoint first", &format!("--at {date}"), &just_before_second].iter().enumerate()
     {
-        assert_eq!(shell.ok(&format!("get db 0 0 0 {when}")), "first");
-        assert_eq!(shell.ok(&format!("value get db motd {when}")), "first");
-        assert!(shell.ok(&format!("value list db {when}")).starts_with("motd\t5\t"));
-        assert_eq!(shell.ok(&format!("ls db {when}")).lines().count(), 1);
-        assert_eq!(shell.ok(&format!("diff db {when}")).lines().count(), 3);
+        assert_eq!(out(&format!("get db 0 0 0 {when}")), "first");
+        assert_eq!(out(&format!("value get db motd {when}")), "first");
+        assert!(out(&format!("value list db {when}")).starts_with("motd\t5\t"));
+        assert_eq!(out(&format!("ls db {when}")).lines().count(), 1);
+        assert_eq!(out(&format!("diff db {when}")).lines().count(), 3);
         assert_eq!(shell.json(0, &format!("map db m.png {when}"))["chunks"], 1);
         assert_eq!(shell.json(0, &format!("map db m.png --by change {when}"))["changes"], 2);
         assert_eq!(shell.json(0, &format!("restore db db {when}"))["count"], 3);
-        shell.ok(&format!("export db out{number} --format anvil {when}"));
+        out(&format!("export db out{number} --format anvil {when}"));
         assert_eq!(read_clean(shell.path(&format!("out{number}"))), [b"first"]);
     }
-    assert_eq!(shell.ok("get db 0 0 0 --at 0s"), "second");
-    assert_eq!(shell.ok("diff db first --until 0s").lines().count(), 2);
+    assert_eq!(out("get db 0 0 0 --at 0s"), "second");
+    assert_eq!(out("diff db first --until 0s").lines().count(), 2);
     for long_ago in ["1h", "2D", "1w", "3mo", "19000y", "2001-02-03", "2001-02-03T04:05"] {
         assert!(shell.ends(3, &format!("ls db --at {long_ago}")).1.contains("the earliest"));
     }

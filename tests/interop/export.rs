@@ -70,7 +70,7 @@ fn each_format_gives_back_the_payloads_and_what_it_keeps_of_the_stamp() {
     for (format, kept) in FOLDER_FORMATS.into_iter().zip([(0, 5000), (0, 5000), (0, 0), (3, 5999)])
     {
         let dir = tempdir().unwrap();
-        assert_eq!(export(&db, dir.path(), format, ExportOptions::new()).unwrap().chunks(), 2);
+        assert_eq!(export(&db, dir.path(), format, ExportOptions::new()).unwrap().chunks, 2);
         assert_eq!(read_clean(dir.path()), [&new[..], &old]);
         let source = Source::open(dir.path()).unwrap();
         let stamp = source.chunks().next().unwrap().unwrap().stamp();
@@ -118,38 +118,45 @@ fn what_a_format_cannot_hold_is_refused_by_position_and_nothing_is_left() {
 }
 
 #[test]
-fn only_overwrite_replaces_and_then_no_old_chunk_stays() {
+fn only_overwrite_replaces_and_then_no_old_chunk_stays_until_it_is_undone() {
     let (old, new) =
         (database(&[("l", [99, 0, 0], &block(1))]), database(&[("l", [0, 0, 0], &block(2))]));
     for format in FOLDER_FORMATS {
         let dir = tempdir().unwrap();
-        let settings = write(dir.path().join("notes.txt"), "mine");
-        export(&old, dir.path(), format, ExportOptions::new()).unwrap();
+        let world = dir.path().join("world");
+        let settings = write(world.join("notes.txt"), "mine");
+        export(&old, &world, format, ExportOptions::new()).unwrap();
         let before = files_in(dir.path());
-        let unasked = export(&new, dir.path(), format, ExportOptions::new());
+        let unasked = export(&new, &world, format, ExportOptions::new());
         assert!(matches!(unasked, Err(InteropError::Exists { .. })), "{format}");
 
-        let (overwrite, cancelled) = (ExportOptions::new().overwrite(true), Progress::new());
+        let overwrite = ExportOptions::new().overwrite(true).server_is_stopped(true);
+        let cancelled = Progress::new();
         cancelled.cancel();
-        export(&new, dir.path(), format, overwrite.clone().progress(&cancelled)).unwrap_err();
+        export(&new.with_progress(&cancelled), &world, format, overwrite.clone()).unwrap_err();
         assert_eq!(files_in(dir.path()), before);
 
-        assert_eq!(export(&new, dir.path(), format, overwrite).unwrap().replaced_files(), 1);
-        assert_eq!(read_clean(dir.path()), [block(2)]);
+        let report = export(&new, &world, format, overwrite).unwrap();
+        assert_eq!(report.replaced_files, 1);
+        assert_eq!(read_clean(&world), [block(2)]);
         assert_eq!(fs::read(settings).unwrap(), b"mine");
+        regionstore::interop::mirror::undo_export(report.set_aside.unwrap(), true).unwrap();
+        assert_eq!(read_clean(&world), [block(1)]);
     }
 }
 
 #[test]
 fn overwriting_a_luanti_map_drops_its_wal_and_keeps_its_settings() {
     let dir = tempdir().unwrap();
+    let world = dir.path().join("world");
     for name in ["map.sqlite", "map.sqlite-wal", "world.mt"] {
-        write(dir.path().join(name), "gameid = mine\n");
+        write(world.join(name), "gameid = mine\n");
     }
     let db = database(&[("map", [0, 0, 0], &block(1))]);
-    export(&db, dir.path(), Format::Luanti, ExportOptions::new().overwrite(true)).unwrap();
-    assert_eq!(names_in(dir.path()), ["map.sqlite", "world.mt"]);
-    assert_eq!(fs::read(dir.path().join("world.mt")).unwrap(), b"gameid = mine\n");
+    let overwrite = ExportOptions::new().overwrite(true).server_is_stopped(true);
+    export(&db, &world, Format::Luanti, overwrite).unwrap();
+    assert_eq!(names_in(&world), ["map.sqlite", "world.mt"]);
+    assert_eq!(fs::read(world.join("world.mt")).unwrap(), b"gameid = mine\n");
 }
 
 #[test]
@@ -200,9 +207,11 @@ fn a_link_in_the_destination_is_not_followed() {
 #[test]
 fn old_regions_stay_if_the_new_ones_cannot_be_moved_in() {
     let dir = tempdir().unwrap();
-    let old = write(dir.path().join("region/r.0.0.mca"), anvil(&[b"old"]));
-    write(dir.path().join("region/r.0.0.linear/in the way"), "");
-    let db = database(&[("region", [0, 0, 0], b"new")]);
-    export(&db, dir.path(), Format::Linear, ExportOptions::new().overwrite(true)).unwrap_err();
-    assert!(old.exists());
+    let world = dir.path().join("world");
+    write(world.join("region/r.0.0.mca"), anvil(&[b"old"]));
+    write(world.join("region/r.0.0.linear/in the way"), "");
+    let before = files_in(dir.path());
+    let db = database(&[("region", [-1, 0, 0], b"new"), ("region", [0, 0, 0], b"new")]);
+    export(&db, &world, Format::Linear, ExportOptions::new().overwrite(true)).unwrap_err();
+    assert_eq!(files_in(dir.path()), before);
 }

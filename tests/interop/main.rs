@@ -28,4 +28,6 @@ mod snapshot;
 mod snapshot_doubts;
 mod snapshot_frozen;
 mod trim;
+mod typing;
+mod unknowns;
 mod worlds;

@@ -1,6 +1,8 @@
-//! `export --force` says what it destroys, and keeps away from a running server.
+//! `export --force` makes a folder an earlier state, can be undone, and keeps away from a running
+//! server and from the wrong folder.
 
 use crate::fixtures::*;
+use crate::shell::Shell;
 use crate::worlds::*;
 
 #[test]
@@ -59,6 +61,159 @@ fn a_luanti_maps_newer_blocks_are_named_and_an_open_map_is_refused() {
         assert!(shell.ends(1, "export db world --force").1.contains("running server"));
     }
     drop(map);
-    assert!(shell.ends(0, "export db world --force").1.contains("1 new or other"));
+    assert!(shell.ends(0, "export db world --force --server-stopped").1.contains("1 new or other"));
     assert_eq!(read_all(shell.path("world")).0[&[0, 0, 0]], block(1));
+}
+
+/// Runs the command that another one has printed after `caption`.
+pub fn run_printed(shell: &Shell, printed: &str, caption: &str) -> String {
+    let line = printed.lines().find_map(|line| line.strip_prefix(caption)).unwrap();
+    shell.ends(0, line.strip_prefix(": regionstore ").unwrap().replace('"', "").as_str()).0
+}
+
+fn play_on(shell: &Shell) {
+    save_dimension(&shell.path("world"), -2..40, "crater");
+    save_dimension(&shell.path("world/DIM1"), 0..2, "a later dimension");
+    write(shell.path("world/playerdata/bob.dat"), "came later");
+    write(shell.path("world/datapacks/later/pack.mcmeta"), "{}");
+}
+
+#[test]
+fn the_folder_becomes_the_checkpoint_but_for_what_was_excluded_and_the_way_back_is_printed() {
+    let shell = minecraft_world();
+    write(shell.path("world/logs/old.log"), "excluded");
+    let checkpoint = shell.json(0, "snapshot world world/db --exclude logs")["checkpoint"].clone();
+    let world = || {
+        let mut files = contents(&shell.path("world"));
+        files.retain(|name, _| !name.starts_with("db"));
+        files
+    };
+    let mut then = world();
+    play_on(&shell);
+    write(shell.path("world/logs/new.log"), "too");
+    then.insert("logs/new.log".into(), Content::Bytes(b"too".into()));
+    let played = world();
+
+    // The database inside the folder stays, also when its copy is exported.
+    shell.ok("backup world/db copy");
+    let printed = shell.ends(0, "export copy world --force").0;
+    assert!(printed.contains(checkpoint.as_str().unwrap()), "{printed}");
+    assert_eq!(world(), then);
+    assert!(!shell.path("world/DIM1").exists());
+    assert!(shell.path("world.before-export-1/playerdata/bob.dat").exists());
+    shell.ok("verify world/db");
+
+    write(shell.path("world/playerdata/cy.dat"), "came after the export");
+    let exported = world();
+    let printed = run_printed(&shell, &printed, "To go back");
+    assert_eq!(world(), played);
+    assert!(!shell.path("world.before-export-1").exists());
+    run_printed(&shell, &printed, "To go back");
+    assert_eq!(world(), exported);
+}
+
+#[test]
+fn an_export_that_was_killed_while_it_moved_files_out_is_undone() {
+    let shell = minecraft_world();
+    shell.snapshot();
+    play_on(&shell);
+    let played = contents(&shell.path("world"));
+    shell.ends(0, "export db world --force");
+    shell.delete("world");
+    shell.delete("world.before-export-1/.regionstore-whole");
+    std::fs::create_dir(shell.path("world")).unwrap();
+    std::fs::rename(shell.path("world.before-export-1/region"), shell.path("world/region"))
+        .unwrap();
+    shell.ok("undo-export world.before-export-1");
+    assert_eq!(contents(&shell.path("world")), played);
+    shell.ends(1, "undo-export world");
+}
+
+#[test]
+fn another_world_and_a_folder_too_high_or_too_low_are_refused() {
+    let shell = Shell::new();
+    for (world, seed) in [("server/world", 1), ("other", 2)] {
+        write(shell.path(world).join("level.dat"), level_dat(seed));
+        save_dimension(&shell.path(world), 0..2, world);
+    }
+    write(shell.path("server/world_nether/level.dat"), level_dat(1));
+    save_dimension(&shell.path("server/world_nether/DIM-1"), 0..2, "lava");
+    save_dimension(&shell.path("server/world/DIM1"), 0..2, "void");
+    write(shell.path("letters/dear.txt"), "no world at all");
+    shell.ok("snapshot server server.db");
+    shell.ok("snapshot server/world world.db");
+    let before = files_in(&shell.path(""));
+    for rest in [
+        "world.db other --force",
+        "world.db server --force",
+        "world.db server/world/region --force",
+        "world.db server/world/DIM1 --force",
+        "world.db server/world_nether --force",
+        "world.db letters --force",
+        "server.db server/world --force",
+        "server.db server/world",
+    ] {
+        assert!(
+            shell.ends(1, &format!("export {rest}")).1.contains("Nothing was changed"),
+            "{rest}"
+        );
+    }
+    assert!(files_in(&shell.path("")) == before);
+}
+
+#[test]
+fn a_side_worlds_new_seed_and_a_lost_level_file_do_not_stop_it() {
+    let shell = Shell::new();
+    for (world, seed) in [("world/main", 1), ("world/mining", 2)] {
+        write(shell.path(world).join("level.dat"), level_dat(seed));
+        save_dimension(&shell.path(world), 0..2, "house");
+    }
+    shell.snapshot();
+    let then = contents(&shell.path("world"));
+    write(shell.path("world/mining/level.dat"), level_dat(3));
+    shell.ends(0, "export db world --force");
+    ["world/main/level.dat", "world/mining"].into_iter().for_each(|name| shell.delete(name));
+    shell.ends(0, "export db world --force");
+    assert_eq!(contents(&shell.path("world")), then);
+}
+
+#[cfg(unix)]
+#[test]
+fn after_an_export_by_root_the_folder_is_still_its_owners() {
+    use std::os::unix::fs::{MetadataExt, chown};
+    let shell = minecraft_world();
+    shell.snapshot();
+    shell.delete("world/DIM-1");
+    let paths = |folder: &str| {
+        let files = files_in(&shell.path(folder)).into_keys();
+        let paths = files
+            .flat_map(|it| Vec::from_iter(it.ancestors().map(|it| shell.path(folder).join(it))));
+        Vec::from_iter(paths)
+    };
+    if paths("world").iter().any(|path| chown(path, Some(1234), Some(4321)).is_err()) {
+        return;
+    }
+    for format in ["", " --format anvil"] {
+        shell.ends(0, &format!("export db world --force{format}"));
+        for path in paths("world").iter().chain([&shell.path("world.before-export-1/region")]) {
+            let file = path.metadata().unwrap();
+            assert_eq!((file.uid(), file.gid()), (1234, 4321), "{}", path.display());
+        }
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn luanti_is_seen_whatever_path_it_has_opened_and_also_while_it_idles() {
+    let (shell, map) = luanti_world();
+    drop(map);
+    shell.snapshot();
+    write(shell.path("world/mod_storage.sqlite"), "");
+    std::fs::create_dir(shell.path("container")).unwrap();
+    for name in ["map.sqlite", "mod_storage.sqlite"] {
+        let theirs = shell.path("container").join(name);
+        std::fs::hard_link(shell.path("world").join(name), &theirs).unwrap();
+        let _server = std::fs::File::open(theirs).unwrap();
+        assert!(shell.ends(1, "export db world --force").1.contains("running server"), "{name}");
+    }
 }

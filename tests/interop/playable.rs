@@ -51,31 +51,13 @@ fn a_world_that_the_game_has_upgraded_comes_out_in_one_layout() {
     shell.ok(&format!("export db old --checkpoint {old}"));
     assert_eq!(contents(&shell.path("new")), contents(&shell.path("world")));
     assert_eq!(contents(&shell.path("old")), old_contents);
-    assert!(shell.ends(1, "export db old --force").1.contains("layout"));
+    shell.ends(0, "export db old --force");
+    assert_eq!(contents(&shell.path("old")), contents(&shell.path("world")));
 
     let overworld = shell.path("world/dimensions/minecraft/overworld");
     save_dimension(&overworld, -2..2, "crater");
     shell.ok(&format!("rollback db world --checkpoint {old} --area -99,0:99,0 --yes"));
     assert_eq!(contents(&shell.path("world")), contents(&shell.path("new")));
-}
-
-#[test]
-fn an_export_refuses_to_lie_beside_later_entities_unless_they_were_excluded() {
-    let shell = minecraft_world();
-    shell.ok("snapshot world without --exclude DIM-1/entities");
-    shell.delete("world/DIM-1/entities");
-    shell.snapshot();
-    let then = contents(&shell.path("world"));
-    save_dimension(&shell.path("world/DIM-1"), 0..2, "a chest in a cart");
-    let now = contents(&shell.path("world"));
-    assert!(shell.ends(1, "export db world --force").1.contains("move this folder away"));
-    assert_eq!(contents(&shell.path("world")), now);
-
-    shell.ends(0, "export without world --force");
-    assert!(shell.path("world/DIM-1/entities/r.0.0.mca").exists());
-    shell.delete("world/DIM-1/entities");
-    shell.ends(0, "export db world --force");
-    assert_eq!(contents(&shell.path("world")), then);
 }
 
 #[test]
@@ -126,4 +108,27 @@ fn links_come_out_as_what_they_led_to_or_stay_inside_and_modes_are_kept() {
     let real = |name| shell.path(name).canonicalize().unwrap();
     assert_eq!(real("out/playerdata/poi"), real("out/poi"));
     assert_eq!(real("out/start.sh").metadata().unwrap().permissions().mode() & 0o777, 0o700);
+}
+
+#[cfg(unix)]
+#[test]
+fn folders_and_regions_keep_their_permissions_and_root_gives_them_their_owner() {
+    use std::os::unix::fs::{MetadataExt, PermissionsExt, chown};
+    let shell = minecraft_world();
+    let modes = [("", 0o750), ("playerdata", 0o700), ("poi", 0o2775), ("region/r.0.0.mca", 0o660)];
+    for (name, mode) in modes {
+        fs::set_permissions(shell.path("world").join(name), fs::Permissions::from_mode(mode))
+            .unwrap();
+    }
+    let is_root = chown(shell.path("world"), Some(1234), Some(1234)).is_ok();
+    shell.snapshot();
+    shell.ok("export db out");
+    for (name, mode) in modes {
+        let exported = shell.path("out").join(name).metadata().unwrap();
+        assert_eq!(exported.mode() & 0o7777, mode, "{name}");
+        assert!(!is_root || exported.uid() == 1234, "{name}");
+    }
+    write(shell.path("open/notes.txt"), "");
+    shell.ok("export db open");
+    assert_eq!(shell.path("open/level.dat").metadata().unwrap().mode() & 0o007, 0);
 }

@@ -36,8 +36,8 @@ fn craters(dimension: &Path) -> Vec<i32> {
 fn roll_back_watching(shell: &Shell, checkpoint: &str, watch: impl Fn() + Send + Sync + 'static) {
     let db = Database::open(shell.path("db")).unwrap();
     let progress = Progress::new().on_update(move |_, _| watch());
-    let options = RollbackOptions::new(checkpoint, Bounds::ALL).progress(&progress);
-    mirror::roll_back(&db, shell.path("world"), options).unwrap();
+    let options = RollbackOptions::new(checkpoint, Bounds::ALL);
+    mirror::roll_back(&db.with_progress(&progress), shell.path("world"), options).unwrap();
 }
 
 #[test]
@@ -114,7 +114,7 @@ fn a_chunk_that_the_checkpoint_could_not_read_is_not_taken_for_a_new_one() {
     shell.ends(4, "snapshot world db");
     save_dimension(&shell.path("world"), -2..2, "house");
     let errors = shell.ends(0, "rollback db world --at 0s --area -99,0:99,0 --yes").1;
-    assert!(errors.contains("(1, 0, 0) is left as it is"), "{errors}");
+    assert!(errors.contains("(0, 0, 0) is left as it is"), "{errors}");
     assert_eq!(read_clean(shell.path("world/region")).len(), 4);
 }
 
@@ -124,6 +124,13 @@ fn another_world_is_refused() {
     write(shell.path("world/level.dat"), level_dat(8));
     assert!(shell.ends(1, "rollback db world --at 0s --area 0,0:9,9 --yes").1.contains("seed"));
     assert_eq!(craters(&shell.path("world")).len(), 6);
+
+    // Without a seed, the chunks have to tell.
+    save_dimension(&shell.path("other"), -2..2, "crater");
+    let line = "rollback db other --at 0s --area 0,0:9,9 --yes";
+    assert!(shell.ends(1, line).1.contains("not the world"));
+    save_dimension(&shell.path("other"), -2..0, "house");
+    shell.ends(0, line);
 }
 
 #[cfg(unix)]
@@ -209,4 +216,102 @@ fn in_luanti_the_owner_confirms_that_the_server_is_stopped() {
     assert!(shell.ends(1, line).1.contains("--server-stopped"));
     assert_eq!(shell.json(0, &format!("{line} --server-stopped"))["count"], 3);
     assert!(read_all(shell.path("world")).0 == expected);
+}
+
+/// A block that the server has generated, or has only begun to.
+fn land(seed: u64, is_generated: bool) -> Vec<u8> {
+    let mut block = block(seed);
+    block[1] = if is_generated { 0 } else { 8 };
+    block
+}
+
+#[test]
+fn luanti_is_not_made_to_generate_land_again_outside_the_area() {
+    let (shell, map) = luanti_world();
+    save_block(&map, [19, 0, 0], &land(1, false));
+    shell.snapshot();
+    // One cube from x = 18 to 22, and one from 28 to 32 with a neighbour at 33.
+    [19, 20, 22, 30, 33].into_iter().for_each(|x| save_block(&map, [x, 0, 0], &land(2, true)));
+    drop(map);
+    let before = read_all(shell.path("world")).0;
+    let line = |area| format!("rollback db world --at 0s --area {area} --server-stopped --yes");
+    for area in ["304,0:335,15", "448,0:527,15"] {
+        let (said, errors) = shell.ends(0, &line(area));
+        assert!(errors.contains("would generate") && said.contains("Nothing in"), "{errors}");
+        assert!(read_all(shell.path("world")).0 == before);
+    }
+    assert_eq!(shell.json(0, &line("304,0:367,15"))["count"], 3);
+}
+
+#[test]
+fn each_world_of_a_server_is_judged_by_its_own_seed() {
+    let shell = Shell::new();
+    for (world, seed) in [("world/main", 1), ("world/mining", 2)] {
+        write(shell.path(world).join("level.dat"), level_dat(seed));
+        save_dimension(&shell.path(world), 0..2, "house");
+    }
+    shell.snapshot();
+    write(shell.path("world/mining/level.dat"), level_dat(3));
+    ["world/main", "world/mining"]
+        .into_iter()
+        .for_each(|world| save_dimension(&shell.path(world), 0..2, "crater"));
+    let line = "rollback db world --at 0s --area 0,0:99,0 --yes --dimension";
+    assert!(shell.ends(1, &format!("{line} mining")).1.contains("seed"));
+    shell.ends(0, &format!("{line} main"));
+    assert_eq!(craters(&shell.path("world/main")), [0; 0]);
+    assert_eq!(craters(&shell.path("world/mining")), [0, 1]);
+}
+
+#[test]
+fn a_world_that_paper_has_moved_into_the_main_one_is_rolled_back_there() {
+    let shell = Shell::new();
+    for (world, seed) in [("world/main", 1), ("world/mining", 2)] {
+        write(shell.path(world).join("level.dat"), level_dat(seed));
+        save_dimension(&shell.path(world), 0..2, "house");
+    }
+    shell.snapshot();
+    shell.delete("world/mining");
+    let moved = shell.path("world/main/dimensions/minecraft/mining");
+    save_dimension(&moved, 0..2, "crater");
+    let line = "rollback db world --at 0s --area 0,0:0,0 --yes --dimension mining";
+    for (seed, status) in [(3i64, 1), (2, 0)] {
+        let settings = compound("", &[compound("data", &[field(4, "seed", &seed.to_be_bytes())])]);
+        write(moved.join("data/minecraft/world_gen_settings.dat"), encode(1, &settings));
+        shell.ends(status, line);
+    }
+    assert_eq!(craters(&moved), [1]);
+}
+
+#[test]
+fn minecraft_without_a_lock_is_seen_by_its_open_files_or_said_to_be_stopped() {
+    let (shell, _) = griefed_world();
+    write(shell.path("world/session.lock"), 1_500_000_000_000u64.to_be_bytes());
+    let lines = ["rollback db world --at 0s --area 0,0:9,9 --yes", "export db world --force"];
+    if cfg!(any(target_os = "linux", windows)) {
+        let _server = std::fs::File::open(shell.path("world/DIM-1/region/r.0.0.mca")).unwrap();
+        for line in lines {
+            assert!(
+                shell.ends(1, &format!("{line} --server-stopped")).1.contains("running server")
+            );
+        }
+    }
+    // An idle server has closed its regions, but not its log.
+    let _server = std::fs::File::open(write(shell.path("logs/latest.log"), "Done")).unwrap();
+    for line in lines {
+        assert!(shell.ends(1, line).1.contains("--server-stopped"));
+    }
+    assert_eq!(craters(&shell.path("world")).len(), 6);
+    lines.into_iter().for_each(|line| drop(shell.ends(0, &format!("{line} --server-stopped"))));
+}
+
+#[test]
+fn a_part_of_a_region_that_was_cleared_in_place_comes_back() {
+    let shell = minecraft_world();
+    let line = format!("rollback db world --checkpoint {} --area 0,0:0,0 --yes", shell.snapshot());
+    let mut bytes = std::fs::read(shell.path("world/region/r.0.0.mca")).unwrap();
+    bytes[..4096].fill(0);
+    let region = write(shell.path("world/region/r.0.0.mca"), bytes);
+    shell.ends(0, "snapshot world db --yes");
+    shell.ends(0, &line);
+    assert_eq!(read_clean(region), [terrain([0, 0], "house")]);
 }

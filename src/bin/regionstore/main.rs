@@ -1,6 +1,7 @@
 //! The `regionstore` command: a thin layer over the library.
 
 mod base;
+mod boxes;
 mod commands;
 mod console;
 mod failure;

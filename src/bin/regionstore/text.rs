@@ -1,4 +1,4 @@
-//! Boxes, sizes and names, to and from text.
+//! Boxes, sizes and names as text.
 
 use regionstore::interop::Notice;
 use regionstore::{Bounds, ChangeKind};
@@ -26,33 +26,6 @@ pub fn escape(text: &str) -> String {
 
 pub fn escape_json(value: &Value) -> String {
     replace_unsafe(&value.to_string(), |c| format!("\\u{:04x}", u32::from(c)))
-}
-
-/// Two corners of three numbers, or of x and z alone, which stands for every y.
-pub fn parse_box(text: &str) -> Result<Bounds, &'static str> {
-    parse_corners(text, |axis| axis.parse().ok())
-        .ok_or("expected two corners in whole numbers, as X,Z:X,Z or X,Y,Z:X,Y,Z")
-}
-
-/// The chunks that a box of blocks touches. The games show positions with fractions.
-pub fn parse_area(text: &str) -> Result<Bounds, &'static str> {
-    let chunk = |axis: &str| {
-        let block = axis.parse::<f64>().ok().filter(|block| block.abs() <= i32::MAX.into())?;
-        Some((block / f64::from(BLOCKS_PER_CHUNK)).floor() as i32)
-    };
-    parse_corners(text, chunk).ok_or("expected two corners, as X,Z:X,Z or X,Y,Z:X,Y,Z")
-}
-
-fn parse_corners(text: &str, parse_axis: impl Fn(&str) -> Option<i32>) -> Option<Bounds> {
-    let corner = |text: &str| -> Option<Vec<i32>> {
-        text.split(',').map(|axis| parse_axis(axis.trim())).collect()
-    };
-    let (near, far) = text.split_once(':')?;
-    match (&corner(near)?[..], &corner(far)?[..]) {
-        (&[x, y, z], &[far_x, far_y, far_z]) => Some(Bounds::new([x, y, z], [far_x, far_y, far_z])),
-        (&[x, z], &[far_x, far_z]) => Some(Bounds::new([x, i32::MIN, z], [far_x, i32::MAX, far_z])),
-        _ => None,
-    }
 }
 
 /// As `--box` takes it.
@@ -88,4 +61,15 @@ pub fn change_name(kind: ChangeKind) -> &'static str {
 /// `1 chunk`, `2 chunks`.
 pub fn count(number: u64, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// As one word of a command that the user is to run.
+pub fn quote(word: &str) -> String {
+    let is_plain =
+        |c: char| c.is_alphanumeric() || "-_./:,".contains(c) || (cfg!(windows) && c == '\\');
+    match word {
+        _ if !word.is_empty() && word.chars().all(is_plain) => word.into(),
+        _ if cfg!(windows) => format!("\"{word}\""),
+        _ => format!("'{}'", word.replace('\'', r"'\''")),
+    }
 }

@@ -9,13 +9,17 @@ use std::path::{Path, PathBuf};
 use super::error::{InteropError, Result};
 use super::job::Job;
 use super::notice::Notice;
-use super::staging::Staging;
+use super::set_aside::Scope;
+use super::staging::{Recorded, Staging};
 
 /// What an export took the place of.
 #[derive(Default)]
 pub(super) struct Replaced {
     pub files: u64,
     pub losses: Vec<Notice>,
+    pub set_aside: Option<PathBuf>,
+    pub warnings: Vec<Notice>,
+    pub problems: Vec<Notice>,
 }
 
 pub(super) struct Destination<'a> {
@@ -23,31 +27,24 @@ pub(super) struct Destination<'a> {
     root: &'a Path,
     /// The folders to fill, by their paths within the root.
     folders: BTreeSet<PathBuf>,
-    /// The files that will be overwritten or removed.
+    /// The files that will be set aside, by the same.
     doomed: BTreeSet<PathBuf>,
-    /// Those of them that must be gone before a new file arrives.
-    harmful: Vec<PathBuf>,
     losses: Vec<Notice>,
 }
 
 impl<'a> Destination<'a> {
     pub fn new(job: &'a Job, root: &'a Path) -> Self {
-        let (folders, doomed, harmful, losses) = Default::default();
-        Self { job, root, folders, doomed, harmful, losses }
+        let (folders, doomed, losses) = Default::default();
+        Self { job, root, folders, doomed, losses }
     }
 
     /// Plans to write into a folder. `within` must be made of [plain names](is_plain_name).
     pub fn add_folder(&mut self, within: &Path) -> Result<()> {
-        if self.folders.contains(within) {
-            return Ok(());
+        if self.folders.insert(within.to_owned()) {
+            refuse_links(self.root, within)
+        } else {
+            Ok(())
         }
-        let parts = within.ancestors().filter(|part| !part.as_os_str().is_empty());
-        if let Some(link) = parts.map(|part| self.root.join(part)).find(|path| path.is_symlink()) {
-            let cause = "it is a link, which an export does not follow; export to where it leads";
-            return Err(InteropError::io(&link)(io::Error::other(cause)));
-        }
-        self.folders.insert(within.to_owned());
-        Ok(())
     }
 
     /// Plans to fill a folder in place of all files there that `owns` accepts, since a stale one
@@ -67,7 +64,7 @@ impl<'a> Destination<'a> {
         for entry in entries {
             let entry = entry.map_err(InteropError::io(&folder))?;
             if owns(&entry.file_name()) {
-                owned.extend(self.doom(entry.path())?);
+                owned.extend(self.doom(&within.join(entry.file_name()))?);
             }
         }
         owned.sort();
@@ -77,22 +74,15 @@ impl<'a> Destination<'a> {
     /// Plans to write one file, and gives the file that is there now, unless that was claimed.
     pub fn claim_file(&mut self, within: &Path) -> Result<Option<PathBuf>> {
         self.add_folder(within.parent().unwrap_or(Path::new("")))?;
+        if self.root.join(within).symlink_metadata().is_ok() { self.doom(within) } else { Ok(None) }
+    }
+
+    fn doom(&mut self, within: &Path) -> Result<Option<PathBuf>> {
         let path = self.root.join(within);
-        if path.symlink_metadata().is_ok() { self.doom(path) } else { Ok(None) }
-    }
-
-    /// Plans to remove a file that would spoil a new one beside it, as an old journal would.
-    pub fn claim_harmful_file(&mut self, within: &Path) -> Result<()> {
-        let old = self.claim_file(within)?;
-        self.harmful.extend(old);
-        Ok(())
-    }
-
-    fn doom(&mut self, path: PathBuf) -> Result<Option<PathBuf>> {
         if !self.job.overwrite {
             return Err(InteropError::Exists { path });
         }
-        Ok(self.doomed.insert(path.clone()).then_some(path))
+        Ok(self.doomed.insert(within.into()).then_some(path))
     }
 
     /// Notes that a claimed file holds something that the export does not bring.
@@ -103,14 +93,45 @@ impl<'a> Destination<'a> {
     /// Has `fill` write the new files under a hidden folder that mirrors the destination, and then
     /// moves them into place. A dry run does neither.
     pub fn write(self, fill: impl FnOnce(&Path) -> Result<()>) -> Result<Replaced> {
-        let replaced = Replaced { files: self.doomed.len() as u64, losses: self.losses };
+        let (files, losses) = (self.doomed.len() as u64, self.losses);
+        let mut replaced = Replaced { files, losses, ..Replaced::default() };
         if !self.job.dry_run {
-            let staging = Staging::begin(self.root, &self.folders)?;
+            let staging = Staging::begin(self.root, &self.folders, Recorded::default())?;
             fill(staging.path())?;
-            staging.publish(&self.harmful, self.doomed, self.job)?;
+            // Going back has to take the new files away too.
+            let mut scope = staging.make_ready(&self.job.progress)?;
+            scope.retain(|_| self.job.overwrite);
+            scope.extend(self.doomed);
+            replaced.set_aside = staging.publish(&Scope::Files(scope))?;
         }
         Ok(replaced)
     }
+
+    /// The same for one file that can be made again, so that the old one is not worth keeping.
+    pub fn write_over(
+        mut self,
+        name: &Path,
+        fill: impl FnOnce(&Path) -> Result<()>,
+    ) -> Result<Replaced> {
+        let Some(_old) = self.claim_file(name)?.filter(|_| !self.job.dry_run) else {
+            return self.write(fill);
+        };
+        let staging = Staging::begin(self.root, &self.folders, Recorded::default())?;
+        fill(staging.path())?;
+        staging.make_ready(&self.job.progress)?;
+        staging.replace(name).map(|()| Replaced { files: 1, ..Replaced::default() })
+    }
+}
+
+/// Fails if the way to the folder `within` leads through a link, and so perhaps out of `root`.
+pub(super) fn refuse_links(root: &Path, within: &Path) -> Result<()> {
+    let parts = within.ancestors().filter(|part| !part.as_os_str().is_empty());
+    let Some(link) = parts.map(|part| root.join(part)).find(|path| path.is_symlink()) else {
+        return Ok(());
+    };
+    let cause = "it is a link, which an export does not follow; move the link away, and the export \
+                 puts a folder there";
+    Err(InteropError::io(&link)(io::Error::other(cause)))
 }
 
 /// A layer's name as a path, if on every system each part is a folder inside the one before.

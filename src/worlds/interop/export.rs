@@ -1,6 +1,6 @@
 //! Writes a database's chunks in another program's format.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::destination::Replaced;
 use super::error::{InteropError, Result};
@@ -9,17 +9,17 @@ use super::job::Job;
 #[cfg(feature = "anvil")]
 use super::minecraft::layout::Layout;
 use super::notice::Notice;
-use crate::{Database, Layer, Progress};
+use crate::{Database, ErrorKind, Layer};
 
 /// How to [`export`].
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct ExportOptions {
     layer: Option<String>,
-    checkpoint: Option<String>,
+    pub(super) checkpoint: Option<String>,
     overwrite: bool,
     dry_run: bool,
-    progress: Progress,
+    server_is_stopped: bool,
 }
 
 impl ExportOptions {
@@ -41,20 +41,21 @@ impl ExportOptions {
     }
 
     /// Replaces all chunks that the destination has for the exported layers, also those that the
-    /// database lacks; [`ExportReport::losses`] names the files that held any. Its other files
-    /// stay. It is refused while a server is seen to run on the destination.
+    /// database lacks. Their files are [set aside](ExportReport::set_aside). It is refused while a
+    /// server runs on the destination.
     pub fn overwrite(self, overwrite: bool) -> Self {
         Self { overwrite, ..self }
     }
 
-    /// Writes nothing, and reports what would be replaced and lost.
+    /// Writes nothing, and reports what would be replaced.
     pub fn dry_run(self, dry_run: bool) -> Self {
         Self { dry_run, ..self }
     }
 
-    /// Counts chunks on `progress`, and stops if it is cancelled.
-    pub fn progress(self, progress: &Progress) -> Self {
-        Self { progress: progress.clone(), ..self }
+    /// Confirms that no server has the destination open. That is asked for only where it cannot be
+    /// seen, as with Luanti on a network drive.
+    pub fn server_is_stopped(self, server_is_stopped: bool) -> Self {
+        Self { server_is_stopped, ..self }
     }
 
     pub(super) fn into_job<'a>(
@@ -63,7 +64,7 @@ impl ExportOptions {
         destination: &'a Path,
         format: Format,
     ) -> Result<Job<'a>> {
-        let Self { layer, checkpoint, overwrite, dry_run, progress } = self;
+        let Self { layer, checkpoint, overwrite, dry_run, .. } = self;
         let snapshot = match checkpoint {
             Some(name) => db.open_checkpoint(&name)?,
             None => db.snapshot(),
@@ -72,58 +73,84 @@ impl ExportOptions {
             Some(name) => vec![snapshot.layer(&name)?],
             None => snapshot.layers(),
         };
-        let threads = db.threads();
-        Ok(Job { snapshot, layers, destination, format, overwrite, dry_run, progress, threads })
+        Ok(Job {
+            snapshot,
+            layers,
+            destination,
+            format,
+            overwrite,
+            dry_run,
+            // A dry run needs nobody's word.
+            #[cfg(any(feature = "anvil", feature = "luanti"))]
+            server: super::open_files::Server::stopped_if(self.server_is_stopped || dry_run),
+            progress: db.progress(),
+            threads: db.threads(),
+        })
     }
 }
 
 /// What an [`export`] wrote.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct ExportReport {
-    layers: Vec<(String, u64)>,
-    files: u64,
-    replaced_files: u64,
-    losses: Vec<Notice>,
+    /// Each layer that was exported, and its number of chunks.
+    pub layers: Vec<(String, u64)>,
+    /// The chunks of all layers.
+    pub chunks: u64,
+    /// How many files were written besides those that hold chunks. Only a mirror has any.
+    pub files: u64,
+    /// The checkpoint that was exported: the one asked for, or the one that a mirror is still at.
+    pub checkpoint: Option<String>,
+    /// How many files of the destination were replaced or taken away.
+    pub replaced_files: u64,
+    /// Those of them that held what the export does not bring: newer chunks, chunks that the
+    /// database lacks, or something unreadable. Only Minecraft's and Luanti's files are looked into.
+    pub losses: Vec<Notice>,
+    /// The folder that has the replaced files now: beside the destination, or inside it if they
+    /// cannot be moved out. A `.swb` is not kept.
+    pub set_aside: Option<PathBuf>,
+    /// What a mirror left as it was, since its checkpoint cannot say what it had been.
+    pub warnings: Vec<Notice>,
+    /// What a mirror could not write, since it is damaged in the database.
+    pub problems: Vec<Notice>,
 }
 
 impl ExportReport {
+    /// The chunks of all layers.
+    pub fn chunks(&self) -> u64 {
+        self.chunks
+    }
+
     /// Runs `export`, which writes the job's layers and so many other `files`.
     pub(super) fn of(
         job: &Job,
         files: u64,
         export: impl FnOnce() -> Result<Replaced>,
     ) -> Result<Self> {
-        let count = |layer: &Layer| Ok((layer.name().to_owned(), layer.count()?));
-        let layers = job.layers.iter().map(count).collect::<Result<Vec<_>>>()?;
-        job.progress.start(layers.iter().map(|(_, chunks)| chunks).sum::<u64>() + files);
-        let Replaced { files: replaced_files, losses } = export()?;
-        Ok(Self { layers, files, replaced_files, losses })
-    }
-
-    /// Each layer that was exported, and its number of chunks.
-    pub fn layers(&self) -> impl ExactSizeIterator<Item = (&str, u64)> {
-        self.layers.iter().map(|(name, chunks)| (name.as_str(), *chunks))
-    }
-
-    /// The chunks of all layers.
-    pub fn chunks(&self) -> u64 {
-        self.layers().map(|(_, chunks)| chunks).sum()
-    }
-
-    /// How many files of the destination were overwritten or removed.
-    pub fn replaced_files(&self) -> u64 {
-        self.replaced_files
-    }
-
-    /// Those of them that held what the export does not bring: newer chunks, chunks that the
-    /// database lacks, or something unreadable. Only Minecraft's and Luanti's files are looked into.
-    pub fn losses(&self) -> &[Notice] {
-        &self.losses
-    }
-
-    /// How many files were written besides those that hold chunks. Only a mirror has any.
-    pub fn files(&self) -> u64 {
-        self.files
+        let count = |layer: &Layer| match layer.count() {
+            // It is for the export to stop at damage, or to go past it.
+            Err(error) if error.kind() == ErrorKind::Damaged => {
+                Ok(layer.iter().flatten().count() as u64)
+            }
+            count => count,
+        };
+        let layers = job.layers.iter().map(|layer| Ok((layer.name().to_owned(), count(layer)?)));
+        let layers = layers.collect::<Result<Vec<_>>>()?;
+        let chunks = layers.iter().map(|(_, chunks)| chunks).sum();
+        job.progress.start(chunks + files);
+        let Replaced { files: replaced_files, losses, set_aside, warnings, problems } = export()?;
+        let checkpoint = None;
+        Ok(Self {
+            layers,
+            chunks,
+            files,
+            checkpoint,
+            replaced_files,
+            losses,
+            set_aside,
+            warnings,
+            problems,
+        })
     }
 }
 
@@ -132,8 +159,8 @@ impl ExportReport {
 ///
 /// It reads and compresses every chunk; Anvil and Linear do so on the database's threads.
 /// Files are moved into place only once all are written and synced, so until then a refusal, a
-/// failure or a cancellation leaves `destination` as it was. They move one by one: if that is cut
-/// short, export again with `overwrite`. Values are not exported. Anvil and Linear keep times to the
+/// failure or a cancellation leaves `destination` as it was. New files get the owner and the
+/// permissions of those that they replace. Values are not exported. Anvil and Linear keep times to the
 /// second and Luanti keeps none; only SYNC keeps versions and flags.
 ///
 /// ```
@@ -155,7 +182,7 @@ impl ExportReport {
 ///
 /// # Errors
 /// [`InteropError::CannotHold`] names a chunk that does not fit the format. Also
-/// [`InteropError::Exists`], [`InteropError::ServerRunning`],
+/// [`InteropError::Exists`], [`InteropError::ServerRunning`], [`InteropError::Unconfirmed`],
 /// [`InteropError::WhichLayer`], [`InteropError::UnusableName`],
 /// [`InteropError::Io`], and [`InteropError::Database`], which a damaged chunk is.
 pub fn export(
@@ -164,8 +191,9 @@ pub fn export(
     format: Format,
     options: ExportOptions,
 ) -> Result<ExportReport, InteropError> {
+    let checkpoint = options.checkpoint.clone();
     let job = options.into_job(db, destination.as_ref(), format)?;
-    ExportReport::of(&job, 0, || match format {
+    let report = ExportReport::of(&job, 0, || match format {
         #[cfg(feature = "anvil")]
         Format::Anvil => super::minecraft::export::export(&job, Layout::Anvil),
         #[cfg(feature = "anvil")]
@@ -176,5 +204,6 @@ pub fn export(
         Format::Swb => super::swb::export(&job),
         #[cfg(feature = "sync-record")]
         Format::Sync => super::sync::export(&job),
-    })
+    })?;
+    Ok(ExportReport { checkpoint, ..report })
 }

@@ -32,6 +32,11 @@ pub(super) fn entries(folder: &Path) -> Result<Vec<fs::DirEntry>> {
     fs::read_dir(folder).and_then(Iterator::collect).map_err(InteropError::io(folder))
 }
 
+/// Whether it is a folder, and no link to one.
+pub(super) fn is_real_folder(path: &Path) -> bool {
+    path.symlink_metadata().is_ok_and(|metadata| metadata.is_dir())
+}
+
 pub(super) fn remove_file(path: &Path) -> Result<()> {
     fs::remove_file(path).map_err(InteropError::io(path))
 }

@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use rayon::prelude::*;
+
 use super::error::{InteropError, Result};
 use super::format::Format;
 use crate::{Layer, Position, Progress, Snapshot};
@@ -16,6 +18,8 @@ pub(super) struct Job<'a> {
     pub format: Format,
     pub overwrite: bool,
     pub dry_run: bool,
+    #[cfg(any(feature = "anvil", feature = "luanti"))]
+    pub server: super::open_files::Server,
     pub progress: Progress,
     pub threads: usize,
 }
@@ -33,5 +37,26 @@ impl Job<'_> {
     pub fn refuse(&self, layer: &Layer, position: Position, cause: impl ToString) -> InteropError {
         let (layer, cause) = (Some(layer.name().into()), cause.to_string());
         InteropError::CannotHold { format: self.format, layer, position, cause }
+    }
+}
+
+pub(super) fn in_parallel<'t, T: Sync, R: Send>(
+    threads: usize,
+    tasks: &'t [T],
+    work: impl Fn(&'t T) -> Result<R> + Send + Sync,
+) -> Result<Vec<R>> {
+    let threads = threads.min(tasks.len());
+    // If the system has no threads to spare, this one does it all.
+    match (threads > 1).then(|| rayon::ThreadPoolBuilder::new().num_threads(threads).build()) {
+        Some(Ok(pool)) => pool.install(|| tasks.par_iter().map(work).collect()),
+        _ => tasks.iter().map(work).collect(),
+    }
+}
+
+/// A chunk that is damaged in the database is one that an export does not bring.
+pub(super) fn unless_damaged<T>(read: crate::Result<Option<T>>) -> Result<Option<T>> {
+    match read {
+        Err(error) if error.kind() == crate::ErrorKind::Damaged => Ok(None),
+        read => Ok(read?),
     }
 }

@@ -17,6 +17,7 @@
 mod manual {}
 
 // What the formats share.
+mod access;
 mod destination;
 mod error;
 mod files;
@@ -24,8 +25,12 @@ mod foreign;
 mod format;
 mod job;
 mod notice;
+#[cfg(any(feature = "anvil", feature = "luanti"))]
+mod open_files;
 mod reader;
+mod set_aside;
 mod staging;
+mod swap;
 
 #[cfg(feature = "luanti")]
 mod luanti;

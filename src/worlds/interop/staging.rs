@@ -1,36 +1,59 @@
 //! Keeps a failed export out of its destination: files are written to a hidden folder inside that,
 //! and moved into place once all of them are on disk.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
 
+use super::access::{Access, Owner, set_mode};
 use super::error::{InteropError, Result};
-use super::files::{entries, remove_file, sync_file, sync_folder};
-use super::job::Job;
+use super::files::{entries, sync_file, sync_folder};
+use super::set_aside::Scope;
+use super::swap::{Incoming, swap};
+use crate::Progress;
+
+pub(super) const STAGING_PREFIX: &str = ".regionstore-export-";
+/// All that a folder's owner may do. We need as much to fill and move it.
+pub(super) const PRIVATE: u32 = 0o700;
+
+/// The access that the exported files had. Without it they get that of what they replace.
+#[derive(Default)]
+pub(super) struct Recorded {
+    /// By paths within the destination, which is the empty one.
+    pub modes: BTreeMap<PathBuf, u32>,
+    /// For a new destination.
+    pub owner: Option<Owner>,
+}
 
 pub(super) struct Staging<'a> {
     destination: &'a Path,
-    /// The folders that get files, by their paths within the destination.
-    folders: &'a BTreeSet<PathBuf>,
+    recorded: Recorded,
+    /// Whether the destination holds anything that has to stay its owner's.
+    is_in_use: bool,
     // Declared before `created`, whose folders can only be removed once it has gone.
     hidden: TempDir,
     created: CreatedFolders,
 }
 
 impl<'a> Staging<'a> {
-    pub fn begin(destination: &'a Path, folders: &'a BTreeSet<PathBuf>) -> Result<Self> {
+    /// `folders` are those that get files, by their paths within the destination.
+    pub fn begin(
+        destination: &'a Path,
+        folders: &BTreeSet<PathBuf>,
+        recorded: Recorded,
+    ) -> Result<Self> {
         let mut created = CreatedFolders::default();
         created.create(destination)?;
-        let hidden =
-            tempfile::Builder::new().prefix(".regionstore-export-").tempdir_in(destination);
+        let is_in_use = !entries(&Path::new(".").join(destination))?.is_empty();
+        let hidden = tempfile::Builder::new().prefix(STAGING_PREFIX).tempdir_in(destination);
         let hidden = hidden.map_err(InteropError::io(destination))?;
+        set_mode(hidden.path(), PRIVATE)?;
         for staged in folders.iter().map(|folder| hidden.path().join(folder)) {
             fs::create_dir_all(&staged).map_err(InteropError::io(&staged))?;
         }
-        Ok(Self { destination, folders, hidden, created })
+        Ok(Self { destination, recorded, is_in_use, hidden, created })
     }
 
     /// The hidden folder, which stands for the destination.
@@ -38,52 +61,99 @@ impl<'a> Staging<'a> {
         self.hidden.path()
     }
 
-    /// Moves the files into place. The `harmful` old files go before that. The rest of the
-    /// `doomed` go after it, since it may fail.
-    pub fn publish(
-        mut self,
-        harmful: &[PathBuf],
-        mut doomed: BTreeSet<PathBuf>,
-        job: &Job,
-    ) -> Result<()> {
-        let mut moves = Vec::new();
-        for folder in self.folders {
-            let target = self.destination.join(folder);
-            self.created.create(&target)?;
-            for entry in entries(&self.hidden.path().join(folder))? {
-                let (new, place) = (entry.path(), target.join(entry.file_name()));
-                let kind = entry.file_type().map_err(InteropError::io(&new))?;
-                if kind.is_dir() {
-                    continue;
-                } else if !job.overwrite && place.symlink_metadata().is_ok() {
-                    return Err(InteropError::Exists { path: place });
-                } else if kind.is_file() {
-                    sync_file(&new)?;
-                }
-                moves.push((new, place));
-                job.progress.advance(0)?;
+    /// Syncs the new files and gives them their owner and permissions. Gives their paths.
+    pub fn make_ready(&self, progress: &Progress) -> Result<BTreeSet<PathBuf>> {
+        let mut files = BTreeSet::new();
+        self.ready_folder(Path::new(""), self.ready_root()?, &mut files, progress)?;
+        Ok(files)
+    }
+
+    /// Moves the files into the place of `scope`. Gives the folder of what they have replaced.
+    pub fn publish(mut self, scope: &Scope) -> Result<Option<PathBuf>> {
+        let aside = swap(self.destination, scope, Incoming::Staged(self.hidden.path()))?;
+        for folder in self.created.0.drain(..) {
+            sync_folder(folder.parent().unwrap_or(&folder))?;
+        }
+        self.hidden.close().map_err(InteropError::io(self.destination))?;
+        // Only now, and from the inside out, can a folder lose its owner's own permissions.
+        for (path, &mode) in self.recorded.modes.iter().rev() {
+            let is_inside = !path.as_os_str().is_empty();
+            let path = self.destination.join(path);
+            if is_inside && mode & PRIVATE != PRIVATE && super::files::is_real_folder(&path) {
+                set_mode(&path, mode)?;
             }
         }
-        // From here on a failure keeps the new files, as the old ones may have gone.
+        Ok(aside)
+    }
+
+    /// Puts one file in the place of another, which is not kept.
+    pub fn replace(mut self, name: &Path) -> Result<()> {
+        let place = self.destination.join(name);
+        fs::rename(self.path().join(name), &place).map_err(InteropError::io(&place))?;
         self.created.0.clear();
-        let hidden = self.hidden.keep();
-        for old in harmful {
-            remove_file(old)?;
-            doomed.remove(old);
+        sync_folder(self.destination)
+    }
+
+    /// A destination that exists keeps its owner, and never becomes more open than it was.
+    fn ready_root(&self) -> Result<Option<Access>> {
+        let (root, is_new) = (Path::new(".").join(self.destination), !self.created.0.is_empty());
+        if let Some((&mode, now)) = self.recorded.modes.get(Path::new("")).zip(Access::of(&root))
+            && !self.is_in_use
+        {
+            let closed = set_mode(&root, PRIVATE | if is_new { mode } else { mode & now.mode });
+            // Someone else's folder is theirs to close.
+            closed.or_else(|error| if is_new { Err(error) } else { Ok(()) })?;
         }
-        // Where case does not count, `R.0.0.MCA` is the very file that `r.0.0.mca` replaces.
-        let folded = |path: &Path| path.as_os_str().to_ascii_lowercase();
-        let places: BTreeSet<_> = moves.iter().map(|(_, place)| folded(place)).collect();
-        moves.iter().for_each(|(_, place)| _ = doomed.remove(place));
-        let (respelt, stale): (Vec<_>, Vec<_>) =
-            doomed.into_iter().partition(|old| places.contains(&folded(old)));
-        respelt.iter().try_for_each(|old| remove_file(old))?;
-        for (new, place) in &moves {
-            fs::rename(new, place).map_err(InteropError::io(place))?;
+        if let Some(owner) = self.recorded.owner.filter(|_| is_new) {
+            // Only root can give a folder away. Anyone else keeps what they export.
+            let _refused = owner.give(&root, &root);
         }
-        stale.iter().try_for_each(|old| remove_file(old))?;
-        fs::remove_dir_all(&hidden).map_err(InteropError::io(&hidden))?;
-        self.folders.iter().try_for_each(|folder| sync_folder(&self.destination.join(folder)))
+        Ok(Access::of(&root))
+    }
+
+    fn ready_folder(
+        &self,
+        within: &Path,
+        around: Option<Access>,
+        files: &mut BTreeSet<PathBuf>,
+        progress: &Progress,
+    ) -> Result<()> {
+        let folder = self.path().join(within);
+        for entry in entries(&folder)? {
+            let (new, path) = (entry.path(), within.join(entry.file_name()));
+            let kind = entry.file_type().map_err(InteropError::io(&new))?;
+            if kind.is_file() {
+                sync_file(&new)?;
+            }
+            let access = around.map(|around| self.give_access(&path, kind, around)).transpose()?;
+            if kind.is_dir() {
+                self.ready_folder(&path, access, files, progress)?;
+            } else {
+                files.insert(path);
+            }
+            progress.advance(0)?;
+        }
+        sync_folder(&folder)
+    }
+
+    fn give_access(&self, path: &Path, kind: fs::FileType, around: Access) -> Result<Access> {
+        let (new, place) = (self.path().join(path), self.destination.join(path));
+        let is_alike = place.symlink_metadata().is_ok_and(|old| old.file_type() == kind);
+        let old = Access::of(&place).filter(|_| is_alike && !kind.is_symlink());
+        let owner = old.unwrap_or(around).owner;
+        // In a shared folder, a file that replaces nothing may as well be its maker's.
+        owner.give(&new, &place).or_else(|error| if is_alike { Err(error) } else { Ok(()) })?;
+        if kind.is_symlink() {
+            return Ok(around);
+        }
+        let mut mode = Access::of(&new).unwrap_or(around).mode;
+        if !self.recorded.modes.is_empty() {
+            // Where the record is silent, nothing is more open than its folder.
+            mode &= around.mode | PRIVATE;
+        }
+        let mode = self.recorded.modes.get(path).copied().or(old.map(|it| it.mode)).unwrap_or(mode);
+        let mode = if kind.is_dir() { mode | PRIVATE } else { mode };
+        set_mode(&new, mode).map(|()| Access { owner, mode })
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use regionstore::CheckpointKind;
 use regionstore::retention::Retention;
@@ -11,7 +12,7 @@ use crate::console::Console;
 use crate::failure::{Result, Status};
 use crate::open::Opener;
 use crate::text::{count, show_bytes};
-use crate::time::show_time;
+use crate::time::{parse_keeping_time, show_exact_time, show_time};
 
 /// Make, list, drop and thin checkpoints
 #[derive(clap::Subcommand)]
@@ -83,9 +84,15 @@ fn list(db: &Path, long: bool, open: &Opener, console: &mut Console) -> Result {
         console.begin_list()
     }
     let mut listed = 0;
-    for checkpoint in db.list_checkpoints() {
+    let mut checkpoints = db.list_checkpoints().peekable();
+    while let Some(checkpoint) = checkpoints.next() {
         if let Some(checkpoint) = console.past_damage(checkpoint)? {
-            show(&checkpoint, long, console);
+            if long {
+                show_long(&checkpoint, checkpoints.peek().and_then(|it| it.as_ref().ok()), console);
+            } else {
+                let fields: [&dyn std::fmt::Display; 2] = [&checkpoint.name(), &checkpoint.time()];
+                console.row(&fields, || checkpoint_json(&checkpoint));
+            }
             listed += 1;
         }
         if console.is_closed() {
@@ -102,14 +109,17 @@ fn list(db: &Path, long: bool, open: &Opener, console: &mut Console) -> Result {
     Ok(())
 }
 
-fn show(checkpoint: &regionstore::Checkpoint, long: bool, console: &mut Console) {
+/// The date picks this checkpoint when it is given to `--at`, and not the `next`.
+fn show_long(
+    checkpoint: &regionstore::Checkpoint,
+    next: Option<&regionstore::Checkpoint>,
+    console: &mut Console,
+) {
     let (name, time) = (checkpoint.name(), checkpoint.time());
-    let json = || checkpoint_json(checkpoint);
-    if long {
-        console.row(&[&name, &time, &show_time(time), &kind_name(checkpoint.kind())], json);
-    } else {
-        console.row(&[&name, &time], json);
-    }
+    let shares_its_second = next.is_some_and(|next| next.time() / 1000 == time / 1000);
+    let date = if shares_its_second { show_exact_time(time) } else { show_time(time) };
+    console
+        .row(&[&name, &time, &date, &kind_name(checkpoint.kind())], || checkpoint_json(checkpoint));
 }
 
 pub fn checkpoint_json(checkpoint: &regionstore::Checkpoint) -> Value {
@@ -128,8 +138,9 @@ fn kind_name(kind: CheckpointKind) -> &'static str {
 /// Drop the checkpoints that no rule keeps; only says which without --yes
 #[derive(clap::Args)]
 #[command(after_help = "\
-Days, weeks and months are local, and only those that have a checkpoint count. The checkpoint that
-undoes a rollback stays as long as one from before it does.
+Hours, days, weeks and months are local, and only those that have a checkpoint count. Those rules
+also spare the 48 hours before the newest checkpoint. One that undoes a rollback or a trim stays as
+long as one from before it does.
 
 Example:
   regionstore checkpoint thin world.db --keep-daily 7 --keep-weekly 8 --keep-monthly 24 --yes")]
@@ -164,6 +175,10 @@ struct Rules {
     /// The same for months
     #[arg(long, value_name = "N")]
     keep_monthly: Option<u32>,
+    /// Keep all from this long before the newest, such as 12h or 7d [default: 48h with a rule for
+    /// hours, days, weeks or months]
+    #[arg(long, value_name = "TIME", value_parser = parse_keeping_time)]
+    keep_within: Option<Duration>,
 }
 
 impl Thin {
@@ -173,7 +188,7 @@ impl Thin {
         let all = db.list_checkpoints().collect::<regionstore::Result<Vec<_>>>()?;
         let expired = policy.expired(&all);
         console.begin_list_in_report("dropped");
-        expired.iter().for_each(|checkpoint| show(checkpoint, true, console));
+        expired.iter().for_each(|checkpoint| show_long(checkpoint, None, console));
 
         let (dropped, kept) =
             (count(expired.len() as u64, "checkpoint"), all.len() - expired.len());
@@ -194,14 +209,16 @@ impl Thin {
     }
 
     fn policy(&self) -> Result<Retention> {
-        let Rules { keep_last, keep_hourly, keep_daily, keep_weekly, keep_monthly } = self.rules;
+        let Rules { keep_last, keep_hourly, keep_daily, keep_weekly, keep_monthly, keep_within } =
+            self.rules;
         let counts = [keep_last, keep_hourly, keep_daily, keep_weekly, keep_monthly];
         match counts.map(Option::unwrap_or_default) {
-            [0, 0, 0, 0, 0] => {
+            [0, 0, 0, 0, 0] if keep_within.is_none_or(|time| time.is_zero()) => {
                 Err(Status::Usage.because("these rules keep nothing; give one above 0"))
             }
             [last, hours, days, weeks, months] => {
                 let policy = Retention::new().thin_named(self.include_named).last(last);
+                let policy = keep_within.into_iter().fold(policy, Retention::within);
                 Ok(policy.hourly(hours).daily(days).weekly(weeks).monthly(months))
             }
         }

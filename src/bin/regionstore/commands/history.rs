@@ -3,14 +3,15 @@
 use std::path::PathBuf;
 
 use regionstore::interop::mirror::RECORDS_PREFIX;
-use regionstore::{Address, Bounds, Change, ErrorKind, Selection};
+use regionstore::{Address, Bounds, Change, ErrorKind, Layer, Selection, Snapshot};
 use serde_json::json;
 
+use crate::boxes::{fit_to, missed_by, parse_box};
 use crate::console::{Console, warn};
 use crate::failure::Result;
 use crate::open::Opener;
-use crate::text::{change_name, count, parse_box};
-use crate::time::parse_time;
+use crate::text::{change_name, count};
+use crate::time::parse_latest_time;
 use crate::when::When;
 
 /// A part of a database; without any of these, all of it.
@@ -28,13 +29,35 @@ pub struct Part {
 }
 
 impl Part {
-    pub fn selection(&self) -> Selection {
-        let chunks = match (self.layer.is_empty(), self.bounds, &self.values) {
-            (true, None, None) => return Selection::everything(),
+    /// Names a box or a prefix that matches nothing in any of these states.
+    fn warn_of_misses(&self, states: &[&Snapshot]) -> Result {
+        let (layers, bounds) = self.box_in(states)?;
+        bounds.and_then(|bounds| missed_by(&layers, bounds)).into_iter().for_each(warn);
+        if let Some(prefix) = &self.values
+            && states.iter().all(|state| state.values().list(prefix).next().is_none())
+        {
+            warn(format!("no value's name starts with \"{prefix}\""));
+        }
+        Ok(())
+    }
+
+    /// Its layers in these states, and what its box means in them.
+    fn box_in(&self, states: &[&Snapshot]) -> Result<(Vec<Layer>, Option<Bounds>)> {
+        let mut layers: Vec<_> = states.iter().flat_map(|state| state.layers()).collect();
+        layers
+            .retain(|it| self.layer.is_empty() || self.layer.iter().any(|name| name == it.name()));
+        let bounds = self.bounds.map(|bounds| fit_to(&layers, bounds)).transpose()?;
+        Ok((layers, bounds))
+    }
+
+    pub fn selection(&self, states: &[&Snapshot]) -> Result<Selection> {
+        let bounds = self.box_in(states)?.1;
+        let chunks = match (self.layer.is_empty(), bounds, &self.values) {
+            (true, None, None) => return Ok(Selection::everything()),
             (true, Some(bounds), _) => Selection::area(bounds),
-            _ => Selection::area(self.bounds.unwrap_or(Bounds::ALL)).in_layers(&self.layer),
+            _ => Selection::area(bounds.unwrap_or(Bounds::ALL)).in_layers(&self.layer),
         };
-        self.values.iter().fold(chunks, |chunks, prefix| chunks.with_values(prefix))
+        Ok(self.values.iter().fold(chunks, |chunks, prefix| chunks.with_values(prefix)))
     }
 }
 
@@ -67,7 +90,7 @@ pub struct Diff {
     #[command(flatten)]
     when: When,
     /// End at the latest checkpoint not after TIME
-    #[arg(long, value_name = "TIME", value_parser = parse_time, conflicts_with = "later")]
+    #[arg(long, value_name = "TIME", value_parser = parse_latest_time, conflicts_with = "later")]
     until: Option<u64>,
     /// Leave out chunks and values whose time alone differs; --at and --until imply it
     #[arg(long)]
@@ -81,7 +104,9 @@ impl Diff {
         let db = open.read(&self.db)?;
         let earlier = self.earlier.map_or_else(|| self.when.required_name(&db), Ok)?;
         let later = When { checkpoint: self.later, at: self.until }.open(&db)?;
-        let (earlier, selection) = (db.open_checkpoint(&earlier)?, self.part.selection());
+        let earlier = db.open_checkpoint(&earlier)?;
+        let selection = self.part.selection(&[&earlier, &later])?;
+        self.part.warn_of_misses(&[&earlier, &later])?;
         let changes = if self.ignore_time || self.when.at.or(self.until).is_some() {
             earlier.diff_ignoring_time(&later, &selection)?
         } else {
@@ -129,7 +154,9 @@ pub struct Restore {
 impl Restore {
     pub fn run(self, open: &Opener, console: &mut Console) -> Result {
         let from = self.when.open(&open.read(&self.backup)?)?;
-        let (db, selection) = (open.write_if(self.yes, &self.db)?, self.part.selection());
+        let db = open.write_if(self.yes, &self.db)?;
+        let selection = self.part.selection(&[&from, &db.snapshot()])?;
+        self.part.warn_of_misses(&[&from, &db.snapshot()])?;
         let changes = db.snapshot().diff(&from, &selection)?;
         console.begin_list_in_report("changes");
         let mut changed = 0;

@@ -4,10 +4,10 @@ use regionstore::{Bounds, Layer};
 use serde_json::json;
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::console::Console;
+use crate::boxes::{fit_to, missed_by, parse_box};
+use crate::console::{Console, warn};
 use crate::failure::Result;
 use crate::open::{LayerArguments, Opener};
-use crate::text::parse_box;
 use crate::when::When;
 
 /// The most lines sorted at once, at 48 bytes each. A fuller box is halved.
@@ -34,8 +34,11 @@ impl Ls {
             return Ok(());
         }
         let layer = self.layer.find(&snapshot)?;
+        let layers = std::slice::from_ref(&layer);
+        let bounds = fit_to(layers, self.bounds.unwrap_or(Bounds::ALL))?;
+        missed_by(layers, bounds).into_iter().for_each(warn);
         console.begin_list();
-        let mut boxes = vec![self.bounds.unwrap_or(Bounds::ALL)];
+        let mut boxes = vec![bounds];
         while let Some(bounds) = boxes.pop().filter(|_| !console.is_closed()) {
             match layer.iter_box(bounds).nth(MAX_SORTED).and_then(|_| halves(bounds)) {
                 Some([low, high]) => boxes.extend([high, low]),

@@ -9,10 +9,11 @@ use regionstore::map::{self, Colouring, MapOptions, Picture};
 use regionstore::{Bounds, Database, Layer, Snapshot};
 use serde_json::json;
 
+use crate::boxes::{fit_to, missed_by, parse_area, parse_box};
 use crate::console::{Console, LongWork, warn};
 use crate::failure::{Result, Status, io_failure};
 use crate::open::{LayerArguments, Opener, find_dimension};
-use crate::text::{BLOCKS_PER_CHUNK, box_json, count, parse_area, parse_box, show_box, show_bytes};
+use crate::text::{BLOCKS_PER_CHUNK, box_json, count, show_box, show_bytes};
 use crate::time::show_time;
 use crate::when::When;
 
@@ -114,7 +115,10 @@ impl Map {
     ) -> Result<(Picture, Option<String>)> {
         let layer = self.find_layer(&self.when.open(db)?)?;
         let work = LongWork::start("drawing");
-        let picture = map::draw(&layer, self.options(&work).colouring(colouring))?;
+        let picture = map::draw(
+            &layer,
+            self.options(std::slice::from_ref(&layer), &work)?.colouring(colouring),
+        )?;
         let range = show.zip(picture.range());
         let key = range.map(|(show, [low, high])| match low == high {
             true => format!("All are alike: {}", show(low)),
@@ -136,7 +140,9 @@ impl Map {
             ));
         }
         let work = LongWork::start("drawing");
-        let options = self.options(&work);
+        let layers =
+            Vec::from_iter(earlier.find_layer(layer.name()).into_iter().chain([layer.clone()]));
+        let options = self.options(&layers, &work)?;
         let picture =
             map::draw_changes(&earlier, &now, layer.name(), mirror::blocks_differ, options)?;
         let changes = count(picture.changes(), "chunk");
@@ -151,12 +157,14 @@ impl Map {
         }
     }
 
-    fn options(&self, work: &LongWork) -> MapOptions {
+    fn options(&self, layers: &[Layer], work: &LongWork) -> Result<MapOptions> {
         let mut options = MapOptions::new().max_side(self.max_side).progress(&work.progress);
         if let Some(bounds) = self.bounds.or(self.area) {
+            let bounds = fit_to(layers, bounds)?;
+            missed_by(layers, bounds).into_iter().for_each(|missed| work.warn(missed));
             options = options.within(bounds);
         }
-        if self.bare { options } else { options.framed(BLOCKS_PER_CHUNK) }
+        Ok(if self.bare { options } else { options.framed(BLOCKS_PER_CHUNK) })
     }
 }
 

@@ -3,7 +3,9 @@
 mod bucket;
 mod checkpoints;
 mod chunks;
+mod export;
 mod history;
+mod import;
 mod lines;
 mod list;
 mod log;
@@ -14,7 +16,7 @@ mod rollback;
 mod snapshot;
 mod stat;
 mod swb;
-mod transfer;
+mod trim;
 mod upkeep;
 mod values;
 
@@ -29,8 +31,10 @@ use crate::open::Opener;
 pub enum Command {
     Snapshot(snapshot::Snapshot),
     Rollback(rollback::Rollback),
-    Export(transfer::Export),
-    Import(transfer::Import),
+    Trim(trim::Trim),
+    Export(export::Export),
+    UndoExport(export::UndoExport),
+    Import(import::Import),
     Ls(list::Ls),
     Get(chunks::Get),
     Put(chunks::Put),
@@ -68,6 +72,8 @@ impl Command {
         match self {
             Self::Snapshot(command) => command.run(open, console),
             Self::Rollback(command) => command.run(open, console),
+            Self::Trim(command) => command.run(open, console),
+            Self::UndoExport(command) => command.run(console),
             Self::Import(command) => command.run(open, console),
             Self::Export(command) => command.run(open, console),
             Self::Ls(command) => command.run(open, console),

@@ -78,12 +78,12 @@ impl Overlay {
             }
             Self::Keep { db, part } => {
                 let db = open.write(&db)?;
-                report("Kept", db.keep_own(&part.selection())?, "change");
+                report("Kept", db.keep_own(&part.selection(&[&db.snapshot()])?)?, "change");
                 open.close(db)
             }
             Self::Revert { db, part, .. } => {
                 let db = open.write(&db)?;
-                report("Took back", db.revert(&part.selection())?, "change");
+                report("Took back", db.revert(&part.selection(&[&db.snapshot()])?)?, "change");
                 open.close(db)
             }
             Self::Flatten { db, out } => {

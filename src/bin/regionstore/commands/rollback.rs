@@ -1,16 +1,17 @@
-//! `rollback`.
+//! `rollback`, and what `trim` shares with it.
 
 use std::path::PathBuf;
 
-use regionstore::interop::mirror::{self, RollbackOptions};
+use regionstore::interop::mirror::{self, RollbackOptions, RollbackReport};
 use regionstore::{Bounds, ChangeKind};
-use serde_json::json;
+use serde_json::{Value, json};
 
+use crate::boxes::{parse_area, show_area};
 use crate::console::{Console, LongWork, warn};
 use crate::failure::Result;
 use crate::open::Opener;
-use crate::text::{BLOCKS_PER_CHUNK, count, notices_json, parse_area};
-use crate::when::When;
+use crate::text::{count, notices_json, quote};
+use crate::when::{When, no_time_given};
 
 /// Put an area of a world back as it was, in the game's own files; only says how without --yes
 #[derive(clap::Args)]
@@ -23,82 +24,115 @@ Examples:
   regionstore rollback world.db world --at 1d --area 100,200:400,500
   regionstore rollback world.db world --at 2h --area -50,-50:50,50 --dimension nether --yes")]
 pub struct Rollback {
-    /// The database
-    db: PathBuf,
-    /// The folder that `snapshot` was given
-    world: PathBuf,
+    #[command(flatten)]
+    target: Target,
     #[command(flatten)]
     when: When,
-    /// Two corners, in the coordinates that a player sees; rounded out to whole chunks. In Luanti,
-    /// X,Y,Z:X,Y,Z limits the height too
+    /// Two corners, in the coordinates that a player sees and as the game prints them; rounded out
+    /// to whole chunks. In Luanti, X,Y,Z:X,Y,Z limits the height too
     #[arg(long, value_name = "X,Z:X,Z", value_parser = parse_area, allow_hyphen_values = true)]
     area: Bounds,
+}
+
+/// A dimension in a world's folder that is to be changed.
+#[derive(clap::Args)]
+pub struct Target {
+    /// The database
+    pub db: PathBuf,
+    /// The folder that `snapshot` was given
+    pub world: PathBuf,
     /// nether, end, a name such as mymod:moon, or a folder in WORLD [default: the overworld]
     #[arg(long, value_name = "NAME")]
-    dimension: Option<String>,
+    pub dimension: Option<String>,
     /// Make the changes
     #[arg(long)]
-    yes: bool,
-    /// Confirm that the Luanti server is stopped, which no lock shows
+    pub yes: bool,
+    /// Confirm that the server is stopped, which no lock shows in Luanti or in Minecraft before 1.16
     #[arg(long)]
-    server_stopped: bool,
+    pub server_stopped: bool,
 }
 
 impl Rollback {
     pub fn run(self, open: &Opener, console: &mut Console) -> Result {
-        let db = open.write_if(self.yes, &self.db)?;
-        let checkpoint = self.when.required_name(&db)?;
-        let report = {
-            let work = LongWork::start("rolling back");
-            let mut options = RollbackOptions::new(&checkpoint, self.area)
-                .dry_run(!self.yes)
-                .server_is_stopped(self.server_stopped)
-                .progress(&work.progress);
-            if let Some(name) = &self.dimension {
-                options = options.dimension(name);
-            }
-            mirror::roll_back(&db, &self.world, options)?
-        };
-        report.warnings().iter().for_each(warn);
-        console.begin_list_in_report("changes");
-        let (mut changes, mut removed) = (0, 0);
-        for (layer, position, kind) in report.changes() {
-            console.chunk_row(kind, layer, position);
-            changes += 1;
-            removed += u64::from(kind == ChangeKind::Removed);
-        }
+        let target = self.target;
+        let db = open.write_if(target.yes, &target.db)?;
+        let checkpoint = self.when.choose(&db)?.ok_or_else(no_time_given)?;
+        let options = RollbackOptions::new(&checkpoint.name, self.area)
+            .dry_run(!target.yes)
+            .server_is_stopped(target.server_stopped);
+        let options = target.dimension.iter().fold(options, RollbackOptions::dimension);
+        let report = mirror::roll_back(
+            &db.with_progress(&LongWork::start("rolling back").progress),
+            &target.world,
+            options,
+        )?;
+        list_changes(&report, console);
 
-        let (area, chunks) = (show_area(self.area), count(changes, "chunk"));
-        let mut lines = vec![match (changes, self.yes) {
+        let (area, changes) =
+            (show_area(self.area, report.has_heights), report.changes.len() as u64);
+        let chunks = count(changes, "chunk");
+        let mut lines = vec![match (changes, target.yes) {
+            (0, _) if report.chunks_left > 0 => {
+                format!("Nothing in {area} can go back to {checkpoint}")
+            }
             (0, _) => format!("{area} is as it was at {checkpoint}"),
             (_, true) => format!("Rolled {chunks} in {area} back to {checkpoint}"),
             (_, false) => {
                 format!("Would roll {chunks} in {area} back to {checkpoint}; add --yes to do it")
             }
         }];
+        let removed = report.changes.iter().filter(|it| it.kind == ChangeKind::Removed).count();
         if removed > 0 {
             lines.push(format!(
                 "The {removed} listed as removed did not exist then; the game generates them anew"
             ));
         }
-        let undo = report.undo_checkpoint();
-        lines.extend(undo.map(|undo| format!("To undo it, roll back to --checkpoint {undo}")));
-        let json = json!({
-            "count": changes,
-            "applied": self.yes,
-            "checkpoint": checkpoint,
-            "undo_checkpoint": undo,
-            "warnings": notices_json(report.warnings()),
-        });
+        if report.chunks_left > 0 {
+            lines.push(format!("Left {} alone, as said above", count(report.chunks_left, "chunk")));
+        }
+        lines.extend(target.how_to_undo(&report));
+        let mut json = report_json(&report, target.yes);
+        json["checkpoint"] = checkpoint.name.into();
         console.report(lines, json);
         open.close(db)
     }
 }
 
-/// The blocks that whole chunks cover, seen from above.
-fn show_area(chunks: Bounds) -> String {
-    let side = i64::from(BLOCKS_PER_CHUNK);
-    let [x, _, z] = chunks.min().map(|axis| i64::from(axis) * side);
-    let [far_x, _, far_z] = chunks.max().map(|axis| (i64::from(axis) + 1) * side - 1);
-    format!("{x},{z}:{far_x},{far_z}")
+impl Target {
+    /// The command that takes back what the report lists.
+    pub fn how_to_undo(&self, report: &RollbackReport) -> Option<String> {
+        let (checkpoint, first) =
+            (report.undo_checkpoint.as_ref()?, report.changes.first()?.position);
+        let changed = report.changes.iter().map(|change| change.position);
+        let area = show_area(
+            changed.fold(Bounds::new(first, first), |all, at| all.including(at)),
+            report.has_heights,
+        );
+        let [db, world] = [&self.db, &self.world].map(|path| quote(&path.to_string_lossy()));
+        let mut line = format!(
+            "To undo it: regionstore rollback {db} {world} --checkpoint {checkpoint} --area {area}"
+        );
+        line.extend(self.dimension.iter().map(|name| format!(" --dimension {}", quote(name))));
+        Some(line + if self.server_stopped { " --server-stopped --yes" } else { " --yes" })
+    }
+}
+
+pub fn list_changes(report: &RollbackReport, console: &mut Console) {
+    report.warnings.iter().chain(&report.problems).for_each(warn);
+    if !report.problems.is_empty() {
+        console.found_damage();
+    }
+    console.begin_list_in_report("changes");
+    report.changes.iter().for_each(|it| console.chunk_row(it.kind, &it.layer, it.position));
+}
+
+pub fn report_json(report: &RollbackReport, is_applied: bool) -> Value {
+    json!({
+        "count": report.changes.len(),
+        "left": report.chunks_left,
+        "applied": is_applied,
+        "undo_checkpoint": report.undo_checkpoint,
+        "warnings": notices_json(&report.warnings),
+        "problems": notices_json(&report.problems),
+    })
 }

@@ -3,6 +3,8 @@
 pub(super) mod block;
 pub(super) mod connect;
 pub(super) mod export;
+#[cfg(feature = "mirror")]
+pub(super) mod generation;
 mod rows;
 mod schema;
 pub(super) mod server;

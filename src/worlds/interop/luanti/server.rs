@@ -1,37 +1,22 @@
 //! Looks for a running server. Luanti takes no lock on its world, and SQLite holds one only while
-//! it saves, so the only sign is the open file. Linux shows that, for processes that we may inspect.
+//! it saves.
 
-use std::fs;
 use std::path::Path;
-use std::time::Duration;
 
-use crate::interop::error::{InteropError, Result};
+use crate::interop::error::Result;
+use crate::interop::files::entries;
+use crate::interop::open_files::{self, Server, Sight};
 
-/// A child that is being started has copies of its parent's descriptors for a moment.
-const SECOND_LOOK_AFTER: Duration = Duration::from_millis(300);
-
-/// Passing this does not prove that no server runs.
-pub(in crate::worlds::interop) fn refuse_if_open(map: &Path) -> Result<()> {
-    if cfg!(target_os = "linux") && map.canonicalize().is_ok_and(|map| stays_open_elsewhere(&map)) {
-        return Err(InteropError::ServerRunning { path: map.into() });
+/// Fails if a server has the folder `world` open, or may have and is not said to be stopped.
+pub(in crate::worlds::interop) fn refuse_if_running(world: &Path, server: Server) -> Result<()> {
+    // An idle server has not opened its map yet, but it has its mods' storage.
+    let mut files: Vec<_> =
+        entries(&Path::new(".").join(world))?.iter().map(|it| world.join(it.file_name())).collect();
+    files.retain(|file| file.extension().is_some_and(|end| end.eq_ignore_ascii_case("sqlite")));
+    match open_files::refuse_if_open(&files)? {
+        Sight::Closed => Ok(()),
+        Sight::Unsure => {
+            server.must_be_confirmed(world, "it cannot be seen from here whether Luanti runs")
+        }
     }
-    Ok(())
-}
-
-fn stays_open_elsewhere(file: &Path) -> bool {
-    if !is_open_elsewhere(file) {
-        return false;
-    }
-    std::thread::sleep(SECOND_LOOK_AFTER);
-    is_open_elsewhere(file)
-}
-
-fn is_open_elsewhere(file: &Path) -> bool {
-    // Processes end and close files while they are listed, so errors say nothing.
-    let listed = |folder: &Path| fs::read_dir(folder).into_iter().flatten().flatten();
-    let id = |process: &fs::DirEntry| process.file_name().to_str()?.parse::<u32>().ok();
-    listed(Path::new("/proc"))
-        .filter(|process| id(process).is_some_and(|id| id != std::process::id()))
-        .flat_map(|process| listed(&process.path().join("fd")))
-        .any(|open| fs::read_link(open.path()).is_ok_and(|target| target == file))
 }

@@ -2,10 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::ffi::OsStr;
-use std::io;
 use std::path::{Path, PathBuf};
-
-use rayon::prelude::*;
 
 use super::SLOTS;
 use super::layout::{Entry, Layout, NewRegion};
@@ -15,7 +12,8 @@ use super::session::SessionLocks;
 use crate::Layer;
 use crate::interop::destination::{Destination, Replaced, plain_path};
 use crate::interop::error::{InteropError, Result};
-use crate::interop::job::Job;
+use crate::interop::job::{Job, in_parallel, unless_damaged};
+use crate::interop::open_files::refuse_if_open;
 
 /// A region file to write.
 pub(in crate::worlds::interop) struct PlannedRegion {
@@ -27,7 +25,8 @@ pub(in crate::worlds::interop) struct PlannedRegion {
 }
 
 pub(in crate::worlds::interop) fn export(job: &Job, layout: Layout) -> Result<Replaced> {
-    let (mut destination, mut locks) = (Destination::new(job, job.destination), Default::default());
+    let (mut destination, mut locks) =
+        (Destination::new(job, job.destination), SessionLocks::new(job.server));
     let (mut regions, mut taken) = (Vec::new(), HashSet::new());
     for layer in &job.layers {
         // Some file systems take `Region` for `region`.
@@ -45,7 +44,9 @@ pub(in crate::worlds::interop) fn export(job: &Job, layout: Layout) -> Result<Re
             PlannedRegion { layer: layer.clone(), area, layout, path }
         }));
     }
-    destination.write(|root| write_regions(job, &regions, root))
+    destination.write(|root| {
+        in_parallel(job.threads, &regions, |region| write_region(job, region, root)).map(drop)
+    })
 }
 
 /// A layer goes to the folder of its name. A lone one that the game would not look for there
@@ -57,7 +58,7 @@ fn folder_of(name: &str, alone: bool) -> Option<PathBuf> {
 }
 
 /// Claims a folder's chunks for a layer, keeps servers out, and notes what will be lost.
-pub(in crate::worlds::interop) fn claim(
+fn claim(
     job: &Job,
     layer: &Layer,
     folder: &Path,
@@ -69,6 +70,7 @@ pub(in crate::worlds::interop) fn claim(
     if !old_files.is_empty() || job.destination.join(super::session::LOCK_FILE).exists() {
         locks.lock_around(&job.destination.join(folder))?;
     }
+    refuse_if_open(&old_files)?;
     for path in old_files {
         if let FileName::Region(area) = FileName::of(path.file_name().unwrap_or_default())
             && let Some(loss) = loss(layer, &RegionFile::alone(path.as_path().into(), area))?
@@ -85,7 +87,7 @@ fn holds_chunks(name: &OsStr) -> bool {
 }
 
 /// What a region file holds that the layer does not.
-fn loss(layer: &Layer, file: &RegionFile) -> Result<Option<String>> {
+pub(in crate::worlds::interop) fn loss(layer: &Layer, file: &RegionFile) -> Result<Option<String>> {
     let Ok(mut region) = Region::open(file) else {
         return Ok(Some("it cannot be read, so the database may lack what it holds".into()));
     };
@@ -96,7 +98,7 @@ fn loss(layer: &Layer, file: &RegionFile) -> Result<Option<String>> {
             unreadable += 1;
             continue;
         };
-        match layer.get(there.position)? {
+        match unless_damaged(layer.get(there.position))? {
             None => lacking += 1,
             // Times are in whole seconds, and some layouts have none.
             Some(ours) if time == 0 || time / 1000 >= ours.stamp().time() / 1000 => {
@@ -117,7 +119,7 @@ fn loss(layer: &Layer, file: &RegionFile) -> Result<Option<String>> {
 }
 
 /// The regions that a layer needs.
-pub(in crate::worlds::interop) fn areas(job: &Job, layer: &Layer) -> Result<BTreeSet<Area>> {
+fn areas(job: &Job, layer: &Layer) -> Result<BTreeSet<Area>> {
     let mut areas = BTreeSet::new();
     for chunk in layer.iter() {
         let chunk = chunk?;
@@ -133,21 +135,11 @@ pub(in crate::worlds::interop) fn areas(job: &Job, layer: &Layer) -> Result<BTre
     Ok(areas)
 }
 
-pub(in crate::worlds::interop) fn write_regions(
+pub(in crate::worlds::interop) fn write_region(
     job: &Job,
-    regions: &[PlannedRegion],
+    region: &PlannedRegion,
     root: &Path,
 ) -> Result<()> {
-    let write = |region| write_region(job, region, root);
-    if job.threads == 1 || regions.len() < 2 {
-        return regions.iter().try_for_each(write);
-    }
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(job.threads.min(regions.len())).build();
-    let pool = pool.map_err(|error| InteropError::io(job.destination)(io::Error::other(error)))?;
-    pool.install(|| regions.par_iter().try_for_each(write))
-}
-
-fn write_region(job: &Job, region: &PlannedRegion, root: &Path) -> Result<()> {
     let PlannedRegion { ref layer, area, layout, ref path } = *region;
     let (mut chunks, mut entries) = (BTreeMap::new(), BTreeMap::new());
     for chunk in layer.iter_box(area.bounds()) {

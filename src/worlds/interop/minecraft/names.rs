@@ -8,6 +8,9 @@ use crate::{Bounds, Position};
 /// The folders in which a dimension keeps regions.
 pub(in crate::worlds::interop) const REGION_FOLDERS: [&str; 3] = ["region", "entities", "poi"];
 
+pub(in crate::worlds::interop) const REGION_EXTENSIONS: [&str; 5] =
+    ["mca", "mcr", "linear", "b_linear", "pump"];
+
 /// A region's coordinates. All its chunks' coordinates fit an `i32`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[cfg_attr(feature = "mirror", derive(serde::Serialize, serde::Deserialize))]
@@ -95,9 +98,7 @@ pub(in crate::worlds::interop) fn has_region_extension(path: &Path) -> bool {
 }
 
 fn is_region_suffix(suffix: &str) -> bool {
-    ["mca", "mcr", "linear", "b_linear", "pump"]
-        .iter()
-        .any(|known| suffix.eq_ignore_ascii_case(known))
+    REGION_EXTENSIONS.iter().any(|known| suffix.eq_ignore_ascii_case(known))
 }
 
 fn split_name<'a>(name: &'a OsStr, letter: &str) -> Option<(i32, i32, &'a str)> {

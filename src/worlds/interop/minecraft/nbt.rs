@@ -12,9 +12,10 @@ const STRING: u8 = 8;
 const LIST: u8 = 9;
 pub(super) const COMPOUND: u8 = 10;
 const INT_ARRAY: u8 = 11;
+const LONG_ARRAY: u8 = 12;
 
 /// Whether `bytes` is one named compound and nothing more.
-pub(super) fn is_whole(bytes: &[u8]) -> bool {
+pub(in crate::worlds::interop) fn is_whole(bytes: &[u8]) -> bool {
     Compound::root(bytes).is_some_and(|root| root.is_whole())
 }
 
@@ -76,6 +77,23 @@ impl<'a> Value<'a> {
         }
     }
 
+    /// The numbers of an array of longs; none for any other value.
+    pub fn longs(self) -> impl Iterator<Item = i64> {
+        let bytes = self.bytes.get(4..).filter(|_| self.tag == LONG_ARRAY).unwrap_or_default();
+        bytes.as_chunks().0.iter().map(|long| i64::from_be_bytes(*long))
+    }
+
+    /// The elements of a list; none for any other value.
+    pub fn elements(self) -> impl Iterator<Item = Value<'a>> {
+        let list = self.bytes.split_first_chunk::<5>().filter(|_| self.tag == LIST);
+        let (tag, mut rest) = list.map_or((END, &[][..]), |(header, rest)| (header[0], rest));
+        std::iter::from_fn(move || {
+            let (bytes, after) = rest.split_at(rest.len() - skip(tag, rest, 1)?.len());
+            rest = after;
+            Some(Value { tag, bytes })
+        })
+    }
+
     pub fn bytes(self) -> Option<&'a [u8]> {
         self.bytes.get(4..).filter(|_| self.tag == BYTE_ARRAY)
     }
@@ -99,7 +117,7 @@ fn skip(tag: u8, bytes: &[u8], depth: usize) -> Option<&[u8]> {
         LONG | 6 => bytes.get(8..),
         BYTE_ARRAY => array(1),
         INT_ARRAY => array(4),
-        12 => array(8),
+        LONG_ARRAY => array(8),
         STRING => {
             let (len, rest) = bytes.split_first_chunk()?;
             rest.get(usize::from(u16::from_be_bytes(*len))..)

@@ -1,26 +1,39 @@
-//! The lock that a running Minecraft server holds on its world's `session.lock`.
+//! The lock that a running Minecraft server holds on its world's `session.lock`. Before 1.16 it
+//! holds none, and shows only by the files that it has open.
 
 use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 
+use super::names::{FileName, is_part_of_world};
 use crate::interop::error::{InteropError, Result};
+use crate::interop::open_files::{Server, Sight, refuse_if_open};
 
 pub(in crate::worlds::interop) const LOCK_FILE: &str = "session.lock";
+/// A server that does not lock the file writes a time into it.
+const OLD_LOCK_LEN: u64 = 8;
+/// Where such a server keeps its log, from its world's parent.
+const LOGS: [&str; 2] = ["logs/latest.log", "server.log"];
+/// As far down as `dimensions/NAMESPACE/GROUP/NAME/region`.
+const REGIONS_DEPTH: usize = 5;
 
 /// Keeps servers out of some worlds until it is dropped.
 ///
 /// On Unix a process loses such a lock when it closes any handle of the file, so nothing else here
 /// may open a `session.lock`.
-#[derive(Default)]
 pub(in crate::worlds::interop) struct SessionLocks {
+    server: Server,
     looked_at: BTreeSet<PathBuf>,
     held: Vec<File>,
     created: Vec<PathBuf>,
 }
 
 impl SessionLocks {
+    pub fn new(server: Server) -> Self {
+        Self { server, looked_at: BTreeSet::new(), held: Vec::new(), created: Vec::new() }
+    }
+
     /// Locks every world that `folder` lies in, which need not exist yet.
     pub fn lock_around(&mut self, folder: &Path) -> Result<()> {
         let folder = std::path::absolute(folder).map_err(InteropError::io(folder))?;
@@ -41,9 +54,13 @@ impl SessionLocks {
             Err(error) if error.kind() == io::ErrorKind::AlreadyExists => false,
             created => created.map(|_| true).map_err(InteropError::io(&path))?,
         };
-        self.lock(world)?;
-        self.created.extend(is_new.then_some(path));
-        Ok(())
+        self.created.extend(is_new.then_some(path.clone()));
+        if is_new {
+            // A server's own user must be able to open it, if we are killed and leave it behind.
+            crate::interop::access::Access::of(world)
+                .map_or(Ok(()), |it| it.owner.give(&path, &path))?;
+        }
+        self.lock(world)
     }
 
     fn lock(&mut self, world: &Path) -> Result<()> {
@@ -53,9 +70,40 @@ impl SessionLocks {
             if !try_lock(&file).map_err(InteropError::io(&path))? {
                 return Err(InteropError::ServerRunning { path });
             }
+            let is_old = file.metadata().is_ok_and(|it| it.len() == OLD_LOCK_LEN);
             self.held.push(file);
+            self.refuse_server_without_lock(&path.with_file_name(""), is_old)?;
         }
         Ok(())
+    }
+
+    fn refuse_server_without_lock(&self, world: &Path, is_old: bool) -> Result<()> {
+        let mut regions = Vec::new();
+        find_regions(world, Path::new(""), &mut regions);
+        let sight = refuse_if_open(&regions)?;
+        // An idle server may have closed its regions. Its log may be of another world's, though.
+        let logs = LOGS.map(|log| world.join("..").join(log));
+        if is_old && (sight == Sight::Unsure || !matches!(refuse_if_open(&logs), Ok(Sight::Closed)))
+        {
+            let why = "Minecraft before 1.16 has no lock that shows whether its server runs";
+            return self.server.must_be_confirmed(world, why);
+        }
+        Ok(())
+    }
+}
+
+/// A folder that cannot be listed is left for the work itself to report.
+fn find_regions(world: &Path, within: &Path, regions: &mut Vec<PathBuf>) {
+    for entry in fs::read_dir(world.join(within)).into_iter().flatten().flatten() {
+        let (name, inner) = (entry.file_name(), within.join(entry.file_name()));
+        let is_of_world = |name: &str| is_part_of_world(name) || name.starts_with("DIM");
+        if matches!(FileName::of(&name), FileName::Region(_)) {
+            regions.push(entry.path());
+        } else if inner.iter().count() <= REGIONS_DEPTH
+            && inner.iter().next().and_then(|top| top.to_str()).is_some_and(is_of_world)
+        {
+            find_regions(world, &inner, regions);
+        }
     }
 }
 

@@ -1,5 +1,5 @@
 //! Whole Minecraft and Luanti worlds: [`update`] a database from a server's folder, [`export`] a
-//! playable copy of any checkpoint, and [`roll_back`] an area in the game's own files.
+//! playable copy of any checkpoint, and [`roll_back`] or [`trim`] an area in the game's own files.
 //!
 //! A mirror keeps chunks in layers, named as [`import`](super::import) names them, and every other
 //! file in values under `mirror/`.
@@ -20,17 +20,20 @@
 mod dimension;
 mod exclusions;
 mod export;
+mod past;
 mod path;
 mod rollback;
 mod source;
 mod store;
+mod trim;
 mod update;
 
 use std::time::Duration;
 
 pub use self::dimension::Dimension;
-pub use self::export::export;
-pub use self::rollback::{RollbackOptions, RollbackReport, roll_back};
+pub use self::export::{UndoReport, export, undo_export};
+pub use self::rollback::{ChunkChange, RollbackOptions, RollbackReport, roll_back};
+pub use self::trim::{TrimChoice, TrimOptions, trim};
 pub use self::update::{UpdateOptions, UpdateReport, update};
 use super::{luanti, minecraft};
 

@@ -25,9 +25,8 @@ pub(in crate::worlds::interop) fn export(job: &Job) -> Result<Replaced> {
         return Err(InteropError::io(path)(io::Error::other(cause)));
     }
     let (folder, name) = (path.parent().unwrap_or(path), path.file_name().unwrap_or_default());
-    let mut destination = Destination::new(job, folder);
-    destination.claim_file(Path::new(name))?;
-    destination.write(|folder| write_file(job, layer, &folder.join(name)))
+    Destination::new(job, folder)
+        .write_over(Path::new(name), |folder| write_file(job, layer, &folder.join(name)))
 }
 
 fn write_file(job: &Job, layer: &Layer, path: &Path) -> Result<()> {

@@ -1,7 +1,11 @@
 //! What a rollback is asked for, and what it reports.
 
+use std::path::Path;
+use std::sync::Arc;
+
+use crate::interop::mirror::past::Unknowns;
 use crate::interop::notice::Notice;
-use crate::{Bounds, ChangeKind, Position, Progress};
+use crate::{Bounds, ChangeKind, Position};
 
 /// How to [`roll_back`](super::roll_back).
 #[derive(Clone, Debug)]
@@ -12,22 +16,14 @@ pub struct RollbackOptions {
     pub(super) dimension: Option<String>,
     pub(super) dry_run: bool,
     pub(super) server_is_stopped: bool,
-    pub(super) progress: Progress,
 }
 
 impl RollbackOptions {
     /// The chunks within `bounds`, back to `checkpoint`. Minecraft's chunks are whole columns, so
     /// there y does not count.
     pub fn new(checkpoint: impl Into<String>, bounds: Bounds) -> Self {
-        let (dimension, dry_run, server_is_stopped, progress) = Default::default();
-        Self {
-            checkpoint: checkpoint.into(),
-            bounds,
-            dimension,
-            dry_run,
-            server_is_stopped,
-            progress,
-        }
+        let (dimension, dry_run, server_is_stopped) = Default::default();
+        Self { checkpoint: checkpoint.into(), bounds, dimension, dry_run, server_is_stopped }
     }
 
     /// The dimension, as [`Dimension::find`](crate::interop::mirror::Dimension::find) takes it.
@@ -41,44 +37,63 @@ impl RollbackOptions {
         Self { dry_run, ..self }
     }
 
-    /// Confirms that no Luanti server has the world open, which no lock shows.
+    /// Confirms that no server has the world open. Luanti needs that, since no lock shows it, and
+    /// so does Minecraft before 1.16 where its open files cannot be seen.
     pub fn server_is_stopped(self, server_is_stopped: bool) -> Self {
         Self { server_is_stopped, ..self }
     }
+}
 
-    /// Counts chunks and files on `progress`. Cancelling stops it, unless it has begun to move
-    /// files into place.
-    pub fn progress(self, progress: &Progress) -> Self {
-        Self { progress: progress.clone(), ..self }
+/// What a rollback or a trim changed, or would.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct RollbackReport {
+    /// By layer, and then by position.
+    pub changes: Vec<ChunkChange>,
+    /// The checkpoint of the world as it was just before; `None` if nothing was changed.
+    pub undo_checkpoint: Option<String>,
+    /// Whether the world is Luanti's, where the height counts.
+    pub has_heights: bool,
+    /// How many chunks were left as they are, for a reason that is among the warnings or problems.
+    pub chunks_left: u64,
+    /// What was left because the checkpoint could not read it, and the like.
+    pub warnings: Vec<Notice>,
+    /// What was left because it is damaged in the database.
+    pub problems: Vec<Notice>,
+}
+
+impl RollbackReport {
+    pub(super) fn add_unknowns(&mut self, path: &Path, unknowns: &Unknowns) {
+        self.chunks_left += unknowns.unread.count + unknowns.damaged.count;
+        self.warnings.extend(unknowns.warning(path));
+        self.problems.extend(unknowns.problem(path));
     }
 }
 
-/// What a rollback changed, or would.
-#[derive(Clone, Debug, Default)]
-pub struct RollbackReport {
-    pub(super) changes: Vec<(String, Changes)>,
-    pub(super) undo_checkpoint: Option<String>,
-    pub(super) warnings: Vec<Notice>,
+/// What happens to one chunk in the world.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ChunkChange {
+    /// The layer that mirrors its folder.
+    pub layer: Arc<str>,
+    /// Where it lies.
+    pub position: Position,
+    /// In a rollback, [`Removed`](ChangeKind::Removed) is one that did not exist at the checkpoint.
+    pub kind: ChangeKind,
 }
 
 pub(super) type Changes = Vec<(Position, ChangeKind)>;
 
-impl RollbackReport {
-    /// Each chunk's layer and position, and what happens to it in the world.
-    /// [`Removed`](ChangeKind::Removed) is a chunk that did not exist at the checkpoint.
-    pub fn changes(&self) -> impl Iterator<Item = (&str, Position, ChangeKind)> {
-        self.changes.iter().flat_map(|(layer, changes)| {
-            changes.iter().map(move |&(position, kind)| (layer.as_str(), position, kind))
+impl ChunkChange {
+    pub(super) fn list(
+        layer: &str,
+        changes: impl IntoIterator<Item = (Position, ChangeKind)>,
+    ) -> impl Iterator<Item = Self> {
+        let layer = Arc::<str>::from(layer);
+        changes.into_iter().map(move |(position, kind)| Self {
+            layer: layer.clone(),
+            position,
+            kind,
         })
-    }
-
-    /// The checkpoint of the world as it was just before; `None` if nothing was changed.
-    pub fn undo_checkpoint(&self) -> Option<&str> {
-        self.undo_checkpoint.as_deref()
-    }
-
-    /// Chunks that were left because the checkpoint could not read them, and the like.
-    pub fn warnings(&self) -> &[Notice] {
-        &self.warnings
     }
 }

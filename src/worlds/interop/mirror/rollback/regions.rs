@@ -1,29 +1,29 @@
-//! Works out which chunks of a Minecraft dimension a rollback changes, region by region.
+//! Works out which chunks of a Minecraft dimension a rollback or a trim changes, region by region.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
-use super::options::Changes;
-use super::plan::{EarlierLayer, Then, Verdict, judge, unknown_message};
+use super::options::{Changes, ChunkChange, RollbackReport};
 use super::rewrite::Staged;
-use super::{RollbackReport, View};
+use super::view::View;
 use crate::interop::error::{InteropError, Result};
 use crate::interop::minecraft::SLOTS;
-use crate::interop::minecraft::names::{Area, REGION_FOLDERS};
+use crate::interop::minecraft::names::{Area, REGION_EXTENSIONS, REGION_FOLDERS};
 use crate::interop::minecraft::region::{Region, RegionFile};
 use crate::interop::mirror::dimension;
+use crate::interop::mirror::past::{Knowledge, Past, PastLayer, Unknowns};
+use crate::interop::mirror::path::InnerPath;
 use crate::interop::mirror::source::survey::{LayerSource, RegionSource};
 use crate::interop::mirror::store::manifest::{LayerRecord, Manifest, RegionFolder};
 use crate::interop::notice::Notice;
-use crate::{Bounds, Layer, Progress};
+use crate::{Bounds, ChangeKind, Layer, Position, Progress};
 
 /// Blocks along the side of a chunk.
 const CHUNK_SIDE: i64 = 16;
 
-pub(super) struct RegionsPlan {
-    pub terrain: String,
+pub(in crate::worlds::interop::mirror) struct RegionsPlan {
+    terrain: String,
     folders: Vec<FolderPlan>,
-    warnings: Vec<Notice>,
 }
 
 struct FolderPlan {
@@ -40,93 +40,195 @@ pub(super) struct RegionPlan {
     pub changes: Changes,
 }
 
-impl RegionsPlan {
-    pub fn new(
-        terrain: String,
-        view: &View,
-        then: &Then,
-        bounds: Bounds,
-        progress: &Progress,
-    ) -> Result<Self> {
-        let column = |[x, _, z]: [i32; 3]| [x, 0, z];
-        let bounds = Bounds::new(column(bounds.min()), column(bounds.max()));
-        let mut plan = Self { terrain, folders: Vec::new(), warnings: Vec::new() };
-        let no_sources = BTreeMap::new();
+/// One of a dimension's folders of regions, which need not exist.
+struct Folder<'a> {
+    view: &'a View,
+    name: String,
+    inner: InnerPath,
+    path: PathBuf,
+    sources: Option<&'a BTreeMap<Area, RegionSource>>,
+}
+
+impl<'a> Folder<'a> {
+    fn all_of(terrain: &str, view: &'a View) -> Result<Vec<Self>> {
+        let mut folders = Vec::new();
         for kind in REGION_FOLDERS {
-            let name = dimension::join(dimension::split(&plan.terrain).0, kind);
-            let (path, sources) = match view.survey.layers.get(&name) {
-                Some(LayerSource::Regions { folder, regions }) => {
-                    (folder.under(view.root())?, regions)
-                }
-                _ => (view.place_for(&name)?, &no_sources),
+            let name = dimension::join(dimension::split(terrain).0, kind);
+            let Some(inner) = view.path_of(&name) else { continue };
+            let sources = match view.survey.layers.get(&name) {
+                Some(LayerSource::Regions { regions, .. }) => Some(regions),
+                _ => None,
             };
-            let earlier = then.layer(&name);
-            let listing = &view.survey.listing;
-            let mut hidden = listing.hidden().filter_map(|inner| inner.under(view.root()).ok());
-            if let Some(hidden) = hidden.find(|hidden| hidden.parent() == Some(&path)) {
-                let cause = "it cannot be read, and a rollback might hide it; mend or remove it";
-                return Err(InteropError::io(&hidden)(std::io::Error::other(cause)));
-            }
-            let mut areas: BTreeSet<_> = sources
-                .keys()
-                .copied()
-                .filter(|&area| slots_within(area, bounds).next().is_some())
-                .collect();
-            for entry in earlier.iter().flat_map(|earlier| earlier.layer.iter_box(bounds)) {
-                areas.insert(Area::of(entry?.position()).0);
-            }
-            let mut regions = Vec::new();
-            for area in areas {
-                let region = plan.compare(area, sources.get(&area), earlier.as_ref(), bounds)?;
-                progress.advance(region.changes.len() as u64)?;
-                regions.extend(Some(region).filter(|region| !region.changes.is_empty()));
-            }
-            let earlier = earlier.map(|earlier| earlier.layer);
-            plan.folders.push(FolderPlan { name, path, earlier, regions });
+            folders.push(Self { view, name, path: view.place_of(&inner)?, inner, sources });
         }
-        Ok(plan)
+        Ok(folders)
+    }
+
+    fn source(&self, area: Area) -> Option<&'a RegionSource> {
+        self.sources?.get(&area)
+    }
+
+    /// No checkpoint could undo a change to what snapshots leave out, so it is not made.
+    fn without_excluded(
+        &self,
+        mut areas: BTreeSet<Area>,
+        report: &mut RollbackReport,
+    ) -> BTreeSet<Area> {
+        let is_excluded = |area: &Area| {
+            let mut files =
+                REGION_EXTENSIONS.iter().map(|end| self.inner.join(area.file_name(end)));
+            self.source(*area).is_none()
+                && files.any(|file| self.view.manifest.excluded.covers(&file))
+        };
+        let all = areas.len();
+        areas.retain(|area| !is_excluded(area));
+        if areas.len() < all && self.path.exists() {
+            let message = "what is excluded from snapshots here is left as it is";
+            report.warnings.push(Notice::new(&self.path, message));
+        }
+        areas
+    }
+
+    /// Paper leaves the data of deleted chunks behind. That looks like a lost header, until the
+    /// owner has confirmed it to a snapshot.
+    fn is_cleared_in_place(&self, area: Area) -> bool {
+        let Some(LayerRecord::Regions(record)) = self.view.manifest.layers.get(&self.name) else {
+            return false;
+        };
+        record.regions.get(&area).is_some_and(|it| it.reading.is_whole && it.reading.chunks == 0)
+            && self.source(area).is_some_and(|it| Region::listing_nothing(&it.file).is_some())
+    }
+
+    fn region_plan(&self, area: Area, changes: Changes) -> Option<RegionPlan> {
+        let source = self.source(area);
+        let (file, has_twins) =
+            (source.map(|it| it.file.clone()), source.is_some_and(|it| it.has_twins));
+        (!changes.is_empty()).then_some(RegionPlan { area, file, has_twins, changes })
     }
 
     fn compare(
-        &mut self,
+        &self,
         area: Area,
-        source: Option<&RegionSource>,
-        earlier: Option<&EarlierLayer>,
+        earlier: &PastLayer,
         bounds: Bounds,
-    ) -> Result<RegionPlan> {
-        let file = source.map(|source| source.file.clone());
-        let mut region = match file.as_ref().map(Region::open).transpose() {
+        report: &mut RollbackReport,
+    ) -> Result<Changes> {
+        let file = self.source(area).map(|source| &source.file);
+        let mut region = match file.map(Region::open).transpose() {
+            Err(InteropError::Damaged { .. }) if self.is_cleared_in_place(area) => None,
             Err(InteropError::Damaged { path, cause, .. }) => {
                 if slots_within(area, bounds).count() < SLOTS {
                     return Err(only_whole(area, path, &cause));
                 }
-                self.warnings
+                report
+                    .warnings
                     .push(Notice::new(&path, format!("it is written anew, since {cause}")));
                 None
             }
             opened => opened?,
         };
-        let mut changes = Vec::new();
+        let knowledge = earlier.knowledge_of_region(area, file.map(|file| &*file.path));
+        let (mut changes, mut unknowns) = (Vec::new(), Unknowns::default());
         for slot in slots_within(area, bounds) {
-            let now = region.as_mut().map_or(Ok(None), |region| region.read(slot));
-            match (judge(earlier, area.position(slot), now)?, &file) {
-                (Verdict::Change(kind), _) => changes.push((area.position(slot), kind)),
-                (Verdict::Unknown, Some(file)) => {
-                    self.warnings
-                        .push(Notice::new(&file.path, unknown_message(area.position(slot))));
-                }
-                _ => {}
-            }
+            let now = match region.as_mut().map_or(Ok(None), |region| region.read(slot)) {
+                Err(error @ InteropError::Io { .. }) => return Err(error),
+                now => now,
+            };
+            let position = area.position(slot);
+            let verdict = earlier.judge(position, knowledge, now.as_ref().map(Option::as_ref))?;
+            changes.extend(unknowns.note(position, &verdict).map(|kind| (position, kind)));
         }
-        Ok(RegionPlan { area, file, has_twins: source.is_some_and(|it| it.has_twins), changes })
+        let path = file.map_or(&*self.path, |file| &file.path);
+        report.add_unknowns(path, &unknowns);
+        if knowledge != Knowledge::Whole && !changes.is_empty() {
+            let message =
+                "the checkpoint could not read all of it, so some chunks may go further back";
+            report.warnings.push(Notice::new(path, message));
+        }
+        Ok(changes)
+    }
+}
+
+impl RegionsPlan {
+    pub fn back_to(
+        past: &Past,
+        terrain: String,
+        view: &View,
+        bounds: Bounds,
+        report: &mut RollbackReport,
+        progress: &Progress,
+    ) -> Result<Self> {
+        let bounds = columns(bounds);
+        let (mut folders, mut terrain_areas) = (Vec::new(), BTreeSet::new());
+        for folder in Folder::all_of(&terrain, view)? {
+            let earlier = past.layer(&folder.name);
+            let live = folder.sources.into_iter().flat_map(BTreeMap::keys).copied();
+            let mut areas: BTreeSet<_> =
+                live.filter(|&area| slots_within(area, bounds).next().is_some()).collect();
+            for position in earlier.positions(bounds) {
+                areas.insert(Area::of(position?).0);
+            }
+            areas.extend(&terrain_areas);
+            if folder.name == terrain {
+                terrain_areas = areas.clone();
+            }
+            let mut regions = Vec::new();
+            for area in folder.without_excluded(areas, report) {
+                let changes = folder.compare(area, &earlier, bounds, report)?;
+                progress.advance(changes.len() as u64)?;
+                regions.extend(folder.region_plan(area, changes));
+            }
+            let Folder { name, path, .. } = folder;
+            folders.push(FolderPlan { name, path, earlier: earlier.layer, regions });
+        }
+        let is_unchanged =
+            folders.iter().all(|it| it.regions.is_empty()) && report.chunks_left == 0;
+        if is_unchanged && past.layer(&terrain).positions(bounds).next().is_none() {
+            report.warnings.push(super::empty_area(view.root()));
+        }
+        Ok(Self { terrain, folders })
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.folders.iter().all(|folder| folder.regions.is_empty())
+    /// Takes chunks of terrain away, with their entities and points of interest.
+    pub fn removing(
+        terrain: String,
+        view: &View,
+        doomed: &[Position],
+        report: &mut RollbackReport,
+    ) -> Result<Self> {
+        let mut by_area = BTreeMap::<_, Vec<_>>::new();
+        doomed.iter().for_each(|&at| by_area.entry(Area::of(at).0).or_default().push(at));
+        let mut folders = Vec::new();
+        for folder in Folder::all_of(&terrain, view)? {
+            let mut regions = Vec::new();
+            for area in folder.without_excluded(by_area.keys().copied().collect(), report) {
+                let region = match folder.source(area).map(|source| Region::open(&source.file)) {
+                    Some(Err(InteropError::Damaged { path, cause, .. })) => {
+                        report
+                            .warnings
+                            .push(Notice::new(&path, format!("left as it is, since {cause}")));
+                        continue;
+                    }
+                    Some(opened) => opened?,
+                    None => continue,
+                };
+                let present =
+                    by_area[&area].iter().filter(|&&at| region.time(Area::of(at).1).is_some());
+                let changes = present.map(|&position| (position, ChangeKind::Removed)).collect();
+                regions.extend(folder.region_plan(area, changes));
+            }
+            folders.push(FolderPlan {
+                name: folder.name,
+                path: folder.path,
+                earlier: None,
+                regions,
+            });
+        }
+        Ok(Self { terrain, folders })
     }
 
     /// Writes the new files beside the old. `manifest` is of the world as it is now.
-    pub fn stage(&self, manifest: &Manifest, progress: &Progress) -> Result<Staged> {
+    pub(super) fn stage(&self, manifest: &Manifest, progress: &Progress) -> Result<Staged> {
         let record = |name: &str| match manifest.layers.get(name) {
             Some(LayerRecord::Regions(record)) => Some(record),
             _ => None,
@@ -149,14 +251,21 @@ impl RegionsPlan {
         Ok(staged)
     }
 
-    pub fn describe(self, report: &mut RollbackReport) {
-        for FolderPlan { name, regions, .. } in self.folders {
-            let mut changes: Vec<_> = regions.into_iter().flat_map(|it| it.changes).collect();
+    pub fn changes(&self) -> Vec<ChunkChange> {
+        let mut all = Vec::new();
+        for FolderPlan { name, regions, .. } in &self.folders {
+            let mut changes: Vec<_> = regions.iter().flat_map(|it| it.changes.clone()).collect();
             changes.sort_by_key(|(position, _)| *position);
-            report.changes.push((name, changes));
+            all.extend(ChunkChange::list(name, changes));
         }
-        report.warnings.extend(self.warnings);
+        all
     }
+}
+
+/// Minecraft's chunks are whole columns, all at y = 0.
+pub(in crate::worlds::interop::mirror) fn columns(bounds: Bounds) -> Bounds {
+    let column = |[x, _, z]: Position| [x, 0, z];
+    Bounds::new(column(bounds.min()), column(bounds.max()))
 }
 
 fn slots_within(area: Area, bounds: Bounds) -> impl Iterator<Item = usize> {

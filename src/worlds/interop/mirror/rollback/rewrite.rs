@@ -10,6 +10,7 @@ use tempfile::TempDir;
 
 use super::WORK_PREFIX;
 use super::regions::{RegionPlan, only_whole};
+use crate::interop::access::{Access, set_mode};
 use crate::interop::error::{InteropError, Result};
 use crate::interop::files::{entries, open_regular, remove_file, sync_file, sync_folder};
 use crate::interop::minecraft::SLOTS;
@@ -91,7 +92,7 @@ impl Staged {
         };
         if !folder.exists() {
             fs::create_dir(folder).map_err(InteropError::io(folder))?;
-            give_owner_of(&Path::new(".").join(folder).with_file_name(""), folder)?;
+            Access::copy(&Path::new(".").join(folder).with_file_name(""), folder)?;
         }
         let hidden = tempfile::Builder::new().prefix(WORK_PREFIX).tempdir_in(folder);
         Ok(place.insert(hidden.map_err(InteropError::io(folder))?).path().into())
@@ -101,26 +102,35 @@ impl Staged {
     pub fn make_ready(&self) -> Result<()> {
         for (new, place) in self.moves()? {
             sync_file(&new)?;
-            if let Ok(old) = place.metadata() {
-                fs::set_permissions(&new, old.permissions()).map_err(InteropError::io(&new))?;
-                give_owner_of(&place, &new)?;
-            } else {
-                give_owner_of(&Path::new(".").join(&place).with_file_name(""), &new)?;
+            if place.exists() {
+                Access::copy(&place, &new)?;
+            } else if let Some((folder, own)) =
+                place.parent().and_then(Access::of).zip(Access::of(&new))
+            {
+                folder.owner.give(&new, &place)?;
+                set_mode(&new, own.mode & folder.mode)?;
             }
         }
         Ok(())
     }
 
+    /// Terrain comes last, so that a trim that is cut short still finds what it has not finished.
     pub fn move_into_place(self, progress: &Progress) -> Result<()> {
         let moves = self.moves()?;
         progress.start(moves.len() as u64);
-        for (new, place) in moves {
-            fs::rename(new, &place).map_err(InteropError::io(&place))?;
-            // Stopping now would leave the area half done, so a cancellation is not heeded.
-            let _cancelled = progress.advance(1);
-        }
-        self.stale.iter().try_for_each(|path| remove_file(path))?;
-        for (folder, hidden) in self.hidden {
+        let mut folders = Vec::from_iter(self.hidden);
+        folders.sort_by_key(|(folder, _)| folder.ends_with("region"));
+        for (folder, hidden) in folders {
+            let is_here = |path: &Path| path.parent() == Some(&folder);
+            for (new, place) in moves.iter().filter(|(_, place)| is_here(place)) {
+                fs::rename(new, place).map_err(InteropError::io(place))?;
+                // Stopping now would leave the area half done, so a cancellation is not heeded.
+                let _cancelled = progress.advance(1);
+            }
+            self.stale
+                .iter()
+                .filter(|path| is_here(path))
+                .try_for_each(|path| remove_file(path))?;
             hidden.close().map_err(InteropError::io(&folder))?;
             sync_folder(&folder)?;
         }
@@ -189,26 +199,4 @@ fn write_anew(
     }
     let read = |slot| Ok(chunk(slot)?.map(|(_, payload)| payload).unwrap_or_default());
     NewRegion { area, entries, read: &read }.write(layout, path)
-}
-
-/// After a rollback by root, the server's own user must still be able to save.
-#[cfg(unix)]
-fn give_owner_of(model: &Path, path: &Path) -> Result<()> {
-    use std::os::unix::fs::{MetadataExt, chown};
-    let owner = |path: &Path| {
-        path.metadata().map(|it| (it.uid(), it.gid())).map_err(InteropError::io(path))
-    };
-    let (user, group) = owner(model)?;
-    if owner(path)? == (user, group) {
-        return Ok(());
-    }
-    chown(path, Some(user), Some(group)).map_err(|error| {
-        let cause = format!("a new file cannot be given its owner ({error}); run as that user");
-        InteropError::io(model)(io::Error::new(error.kind(), cause))
-    })
-}
-
-#[cfg(not(unix))]
-fn give_owner_of(_model: &Path, _path: &Path) -> Result<()> {
-    Ok(())
 }

@@ -12,13 +12,11 @@ use crate::interop::mirror::exclusions::Exclusions;
 use crate::interop::mirror::path::InnerPath;
 use crate::interop::mirror::store::manifest::Gap;
 use crate::interop::notice::Notice;
+use crate::interop::set_aside;
+use crate::interop::swap::is_ours;
 
 /// Far past any real world, and short of what would exhaust the stack.
 const MAX_DEPTH: usize = 64;
-/// What our own unfinished work is called.
-const WORK_PREFIX: &str = ".regionstore-";
-/// Marks a folder that holds what an export has replaced.
-pub(in crate::worlds::interop::mirror) const SET_ASIDE_FILE: &str = ".regionstore-set-aside";
 
 #[derive(Clone, PartialEq)]
 pub(in crate::worlds::interop::mirror) enum Node {
@@ -88,7 +86,7 @@ impl Listing {
 
 /// Our own unfinished work, and the lock, which must not even be opened beside a server.
 pub(in crate::worlds::interop::mirror) fn is_never_listed(path: &InnerPath) -> bool {
-    path.name() == LOCK_FILE || path.name().starts_with(WORK_PREFIX)
+    path.name() == LOCK_FILE || is_ours(path.name().as_ref())
 }
 
 /// Unix permissions, if this is such a system. Only a folder's include the bits above `0o777`.
@@ -164,7 +162,7 @@ impl Walk<'_> {
             };
         }
         // A socket, a pipe or a device has nothing to store.
-        if !kind.is_file() && !kind.is_dir() || kind.is_dir() && path.join(SET_ASIDE_FILE).exists()
+        if !kind.is_file() && !kind.is_dir() || kind.is_dir() && path.join(set_aside::NOTE).exists()
         {
             return Ok(None);
         }

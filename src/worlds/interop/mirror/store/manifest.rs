@@ -150,12 +150,6 @@ impl Manifest {
         excluded.or_else(|| path.ancestors().find_map(|it| self.gaps.get(&it).copied()))
     }
 
-    /// Whether there is a gap at `folder`, above it or anywhere in it.
-    pub fn has_gap_in(&self, folder: &InnerPath) -> bool {
-        let first_inside = self.gaps.range(folder.join("")..).next();
-        self.gap(folder).is_some() || first_inside.is_some_and(|(it, _)| it.is_within(folder))
-    }
-
     pub fn save(&self, tx: &mut Transaction) -> Result<()> {
         Blob::manifest().save(tx, &encode(self, vec![VERSION]))
     }

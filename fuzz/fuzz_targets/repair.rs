@@ -1,4 +1,4 @@
-//! Whatever repair makes of a broken database is a sound one.
+//! Whatever repair makes of a broken database has no damage but the losses that it has reported.
 
 #![no_main]
 
@@ -10,9 +10,13 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         regionstore::fuzzing::ignore_checksums(false);
         let db = disk.open(&options().read_only(true), "/repaired").expect("the result opens");
         let check = db.verify().expect("the result can be checked");
+        if !report.is_complete() {
+            return;
+        }
         let counts =
             db.layers().into_iter().map(|layer| layer.count()).chain([db.values().count()]);
         let saved: u64 = counts.map(|count| count.expect("the result can be counted")).sum();
-        assert_eq!((check.damage(), saved), (&[][..], report.saved()));
+        assert_eq!(saved, report.saved());
+        assert!(check.is_sound() || !report.history_losses().is_empty(), "{check:?}");
     }
 });

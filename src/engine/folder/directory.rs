@@ -312,8 +312,16 @@ impl Folder {
         database: DatabaseId,
         sealed: &Sealed,
     ) -> Result<(Arc<Region>, u64)> {
-        let (file, header) = self.open_sealed_file(database, sealed)?;
-        Mending::open(file, &header)
+        let path = self.sealed_path(sealed);
+        match self.open_sealed_file(database, sealed) {
+            Ok((file, header)) => Mending::open(file, &header),
+            Err(error) if error.is_damage() && self.storage.len(&path)? == Some(sealed.len) => {
+                let file = Arc::new(self.storage.open(&path, Access::Read)?);
+                Mending::open_headless(file, identity_of(database, sealed), sealed.len)?
+                    .ok_or(error)
+            }
+            Err(error) => Err(error),
+        }
     }
 
     fn open_sealed_file(
@@ -336,13 +344,17 @@ impl Folder {
         });
         let header = Header::read(&file)
             .map_err(|error| if error.kind() == ErrorKind::NotOurs { swapped() } else { error })?;
-        let role = Role::Sealed { layer: sealed.layer, area: sealed.area_corner() };
-        let listed = Identity { version: sealed.version, role, database, file: sealed.file };
-        if header.identity != listed || header.slot.commit.end != sealed.len {
+        if header.identity != identity_of(database, sealed) || header.slot.commit.end != sealed.len
+        {
             return Err(swapped());
         }
         Ok((file, header))
     }
+}
+
+fn identity_of(database: DatabaseId, sealed: &Sealed) -> Identity {
+    let role = Role::Sealed { layer: sealed.layer, area: sealed.area_corner() };
+    Identity { version: sealed.version, role, database, file: sealed.file }
 }
 
 fn as_lock(pin: Arc<Pin>) -> Lock {

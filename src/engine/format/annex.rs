@@ -51,6 +51,8 @@ pub(crate) struct History {
     pub(crate) gaps: Vec<HistoryGap>,
     /// The annex could not be read, so nothing is known of checkpoints.
     pub(crate) is_lost: bool,
+    /// The commits before this one are those that repair made of another database's checkpoints.
+    pub(crate) repaired_at: u64,
 }
 
 impl History {
@@ -90,6 +92,8 @@ impl History {
             checkpoints: fields.count()?,
             last_automatic: fields.varint()?,
             is_lost: fields.varint()? != 0,
+            // It comes last in the annex.
+            repaired_at: 0,
             gaps: fields.list(|fields| {
                 Ok(HistoryGap {
                     layer: fields.u32()?.checked_sub(1).map(LayerId),

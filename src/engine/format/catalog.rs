@@ -180,6 +180,7 @@ impl Catalog {
         let mut out = Vec::new();
         self.history.encode(&mut out);
         wire::put_list(&mut out, self.internal_layers(), |out, layer| layer.encode(out));
+        wire::put_varint(&mut out, self.history.repaired_at);
         out
     }
 
@@ -188,7 +189,10 @@ impl Catalog {
         let parse = |bytes: &[u8]| -> Result<(History, Vec<LayerState>), Unreadable> {
             let mut fields = Fields(bytes);
             let history = History::parse(&mut fields)?;
-            Ok((history, fields.list(|fields| LayerState::parse(fields, Version::CURRENT))?))
+            let layers = fields.list(|fields| LayerState::parse(fields, Version::CURRENT))?;
+            // Format 2 ends here.
+            let repaired_at = if fields.0.is_empty() { 0 } else { fields.count()? };
+            Ok((History { repaired_at, ..history }, layers))
         };
         let is_sound = |(_, layers): &(History, Vec<LayerState>)| {
             layers.iter().all(|layer| layer.id.is_internal())

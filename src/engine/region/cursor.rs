@@ -157,3 +157,59 @@ impl Iterator for Differences {
         self.advance().transpose()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::collections::{BTreeMap, BTreeSet};
+
+    use super::*;
+    use crate::engine::region::fixture::{self, LAYER, key, put};
+    use crate::engine::region::writer::Durability;
+    use crate::engine::storage::Storage;
+
+    #[test]
+    fn walks_and_differences_agree_with_a_map() {
+        let (mut writer, _) = fixture::head(&Storage::memory());
+        let (mut rng, mut model) = (fastrand::Rng::with_seed(1), BTreeMap::new());
+        for round in 0..30u32 {
+            let (before, mut changed) = (writer.region().clone(), BTreeSet::new());
+            for _ in 0..rng.usize(1..40) {
+                // Near and far, for leaves and for lists.
+                let x = rng.i32(-40..40) << rng.choice([0, 0, 9, 20]).unwrap();
+                let is_put = model.get(&key(x)) != Some(&true) || rng.bool();
+                if !changed.insert(key(x)) {
+                    continue;
+                } else if is_put {
+                    put(&mut writer.draft, x, &round.to_le_bytes());
+                } else {
+                    writer.draft.remove(LAYER, key(x)).unwrap();
+                }
+                model.insert(key(x), is_put);
+            }
+            writer.commit(Durability::Buffered).unwrap();
+            let [old, new] = [&before, writer.region()].map(|it| it.cursor(LAYER, Span::All));
+            let differing = Differences::new(old, new, true).map(|step| step.unwrap().0);
+            assert!(differing.eq(changed), "round {round}");
+            let walked = writer.region().cursor(LAYER, Span::All).map(|step| step.unwrap());
+            assert!(walked.map(|(key, entry)| (key, entry.stored().is_some())).eq(model.clone()));
+        }
+    }
+
+    #[test]
+    fn a_ruined_node_is_a_gap_that_has_its_keys_and_the_walk_goes_on() {
+        let (mut writer, file) = fixture::head(&Storage::memory());
+        (0..200).for_each(|x| put(&mut writer.draft, x, b"chunk"));
+        writer.commit(Durability::Buffered).unwrap();
+        let mut cursor = writer.region().cursor(LAYER, Span::All);
+        cursor.nth(100).unwrap().unwrap();
+        file.write_at(cursor.last_node(), b"ruined").unwrap();
+
+        let steps: Vec<_> = writer.region().afresh().unwrap().cursor(LAYER, Span::All).collect();
+        let gaps: Vec<_> = steps.iter().filter_map(|step| step.as_ref().err()).collect();
+        assert!(gaps.len() == 1 && steps[0].is_ok() && steps[steps.len() - 1].is_ok());
+        for x in 0..200 {
+            let is_walked = steps.iter().flatten().any(|(own, _)| *own == key(x));
+            assert_ne!(is_walked, gaps[0].range.contains(&key(x)), "{x}");
+        }
+    }
+}

@@ -2,16 +2,18 @@
 //! be larger than memory; none of it counts until a slot points to it.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::append::Appender;
 use super::merge::{Edit, Merge};
 use super::reader::Reader;
 use super::staging::{Staging, Target};
+use super::vital::Vital;
 use super::{Located, Region};
 use crate::engine::codec::{Dictionary, Encoder};
 use crate::engine::error::{Error, ErrorKind, Result};
-use crate::engine::format::annex::History;
+use crate::engine::format::annex::{History, KeptCommit};
 use crate::engine::format::catalog::Catalog;
 use crate::engine::format::header::{HEADER_LEN, Identity, Role, Slot};
 use crate::engine::format::key::Key;
@@ -34,6 +36,11 @@ const MAX_UNPROTECTED: u64 = 512 << 10;
 /// Removals and shared records leave no trace but the index. A commit with more of them than this
 /// is protected at once.
 const MAX_UNPROTECTED_ENTRIES: usize = 16;
+/// A new head with history is mirrored whole up to this length, since old versions build on its
+/// chunks.
+const SMALL_HEAD: u64 = 32 << 10;
+/// A shorter region of old versions gets no mirror, which would add too much to it.
+const LONG_REGION: u64 = 256 << 10;
 
 #[derive(Clone, Copy)]
 enum Change {
@@ -84,6 +91,11 @@ pub(crate) struct Draft {
     wants_parity: bool,
     annex_has_changed: bool,
     dictionary_blocks: usize,
+    vital: Vital,
+    /// In a new file, the number of the first commit that it keeps.
+    first_kept: Option<u64>,
+    /// The history's base and next base, as of when their catalogs were last mirrored.
+    mirrored_bases: [Option<KeptCommit>; 2],
 }
 
 impl Draft {
@@ -101,6 +113,9 @@ impl Draft {
         threads: Threads,
     ) -> Self {
         Self {
+            mirrored_bases: [catalog.history.base, catalog.history.next_base],
+            vital: Vital::default(),
+            first_kept: None,
             catalog,
             out: Appender::new(file, published.id(), published.end()),
             published,
@@ -318,6 +333,9 @@ impl Draft {
         };
         let at = self.out.record(&Owner::Dictionary(layer), Payload::raw(bytes), false)?;
         self.layer(layer)?.dictionary = Some(at);
+        if layer == LayerId::CHECKPOINTS {
+            self.vital.add_record(at);
+        }
         self.dictionary_blocks = self.dictionary_blocks.max(bytes.len() / BLOCK_LEN as usize + 2);
         self.staging.set_encoder(encoder, Some(Dictionary::new(Bytes::new(bytes.to_vec()))));
         Ok(())
@@ -338,7 +356,7 @@ impl Draft {
     /// Writes a record for the catalog to point to. No scan could bring it back, so it gets parity.
     pub(crate) fn write_bookkeeping(&mut self, bytes: &[u8]) -> Result<RecordRef> {
         self.wants_parity = true;
-        self.write_note(bytes)
+        self.write_note(bytes).inspect(|&at| self.vital.add_record(at))
     }
 
     /// The same for a record whose loss costs no data.
@@ -351,8 +369,18 @@ impl Draft {
         assert!(identity.version == Version::CURRENT, "opening for writing has upgraded it");
         if std::mem::take(&mut self.annex_has_changed) && identity.role == Role::Head {
             self.catalog.annex = Some(self.write_bookkeeping(&self.catalog.encode_annex())?);
+            let bases = [self.catalog.history.base, self.catalog.history.next_base];
+            let earlier = std::mem::replace(&mut self.mirrored_bases, bases);
+            for base in bases.into_iter().flatten().filter(|&base| !earlier.contains(&Some(base))) {
+                self.vital.add_record(base.at.catalog);
+            }
         }
-        self.out.record(&Owner::Catalog, Payload::raw(&self.catalog.encode()), false)
+        let at = self.out.record(&Owner::Catalog, Payload::raw(&self.catalog.encode()), false)?;
+        // It is the way to them.
+        if !self.vital.is_empty() {
+            self.vital.add_record(at);
+        }
+        Ok(at)
     }
 
     fn spill(&mut self) -> Result<()> {
@@ -361,6 +389,7 @@ impl Draft {
     }
 
     fn write_index(&mut self) -> Result<()> {
+        // Records first: an entry has its record's offset and tag.
         self.staging.write(&mut self.out)?;
         let reader = self.reader();
         let identity = self.identity();
@@ -381,6 +410,7 @@ impl Draft {
             let edits: Vec<Edit> =
                 changes.into_iter().map(|(key, change)| (key, entry(change))).collect();
             let mut merge = Merge { reader: &reader, out: &mut self.out, gained: 0 };
+            let nodes_start = merge.out.position();
             state.root = match merge.tree(state.root, &edits) {
                 // A lost subtree would uncover stale sealed chunks, so a cache starts again.
                 Err(error) if error.is_damage() && state.spec.is_cache() => {
@@ -392,6 +422,11 @@ impl Draft {
                 root => root?,
             };
             state.chunks = state.chunks.saturating_add_signed(merge.gained);
+            if [LayerId::CHECKPOINTS, LayerId::KEPT].contains(&layer) {
+                self.vital.add_bytes(nodes_start..self.out.position());
+                let chunks = edits.iter().filter_map(|(_, entry)| entry.as_ref()?.stored());
+                chunks.for_each(|stored| self.vital.add_record(stored.record));
+            }
         }
         self.change_count = 0;
         self.staging.forget_numbers();
@@ -418,18 +453,32 @@ impl Draft {
         let (reader, end) = (self.reader(), self.out.position());
         let longest = parity::MAX_BLOCKS as u64 * BLOCK_LEN;
         for start in (self.covered..end).step_by(longest as usize) {
-            let len = (end - start).min(longest);
-            let mut parity = Parity::new(start, (len / BLOCK_LEN) as usize, self.dictionary_blocks);
-            reader.unchecked_pieces(start, start + len, |_, blocks| {
-                parity.add(blocks, reader.id());
-                Ok(())
-            })?;
-            self.out.pad_to_block();
-            self.out.bytes(&parity.encode(reader.id(), self.out.position()))?;
+            self.write_frame(&reader, start..end.min(start + longest), self.dictionary_blocks)?;
+        }
+        let vital = std::mem::take(&mut self.vital);
+        // Repair finds live chunks without any list, so only history is worth the room.
+        if !self.catalog.internal_layers().is_empty() {
+            for run in vital.into_runs(&reader)? {
+                self.write_frame(&reader, run, parity::MAX_GROUPS)?;
+            }
         }
         self.dictionary_blocks = 0;
+        // The block that the last frame ends in is shared with what follows, and covered with that.
         self.covered = self.out.position() / BLOCK_LEN * BLOCK_LEN;
         self.out.flush()
+    }
+
+    /// Appends parity for `run`, of which any `neighbours` blocks in a row may then be lost.
+    fn write_frame(&mut self, reader: &Reader, run: Range<u64>, neighbours: usize) -> Result<()> {
+        debug_assert!(run.start >= HEADER_LEN && run.end <= reader.end());
+        let blocks = ((run.end - run.start) / BLOCK_LEN) as usize;
+        let mut parity = Parity::new(run.start, blocks, neighbours);
+        reader.unchecked_pieces(run.start, run.end, |_, blocks| {
+            parity.add(blocks, reader.id());
+            Ok(())
+        })?;
+        self.out.pad_to_block();
+        self.out.bytes(&parity.encode(reader.id(), self.out.position()))
     }
 
     /// For a new file: makes what it has so far a commit that stays readable. Its parity comes
@@ -441,6 +490,7 @@ impl Draft {
         let commit = CommitRef { end: self.out.tail.end, catalog };
         if self.catalog.first.is_none() {
             (self.catalog.first, self.catalog.changes) = (Some(commit), 0);
+            self.first_kept = Some(self.catalog.commit);
         }
         Ok(commit)
     }
@@ -456,14 +506,31 @@ impl Draft {
 
     /// For a new file: completes it, header and all, and syncs it.
     pub(crate) fn complete(mut self) -> Result<(Slot, Catalog)> {
-        if self.catalog.first.is_none() {
-            self.catalog.changes = 0;
+        // Without later commits, all of it is what the file starts with. If its parity counted as
+        // appended, sealing could be due again at once, and so for ever.
+        if self.first_kept.is_none_or(|first| first == self.catalog.commit) {
+            (self.catalog.first, self.catalog.changes) = (None, 0);
         }
+        self.write_index()?;
+        self.mirror_what_history_needs();
         self.wants_parity = !self.catalog.layers.is_empty();
         let slot = Slot::synced(0, self.finish()?, self.covered);
+        // The header comes last. No name leads to the file until it is synced, so one sync will do.
         self.out.file.write_at(0, &self.identity().header(&slot))?;
         self.out.file.sync()?;
         Ok((slot, self.catalog))
+    }
+
+    /// In a new file: the roots of its indexes, or all of a small head.
+    fn mirror_what_history_needs(&mut self) {
+        let (len, is_head) = (self.out.position(), self.identity().role == Role::Head);
+        if is_head && len <= HEADER_LEN + SMALL_HEAD {
+            self.vital.add_bytes(HEADER_LEN..len);
+        } else if is_head || len >= LONG_REGION {
+            for root in self.catalog.layers.iter().filter_map(|layer| layer.root) {
+                self.vital.add_bytes(root.offset()..root.offset() + root.len() as u64);
+            }
+        }
     }
 
     /// Forgets all that has not reached the file.
@@ -471,7 +538,8 @@ impl Draft {
         self.changes.clear();
         self.staging.abandon();
         (self.change_count, self.index_only_entries, self.wants_parity) = (0, 0, false);
-        self.annex_has_changed = false;
+        (self.annex_has_changed, self.vital) = (false, Vital::default());
+        self.mirrored_bases = [None; 2];
     }
 }
 

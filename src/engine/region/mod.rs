@@ -4,6 +4,8 @@ mod append;
 mod checked;
 pub(crate) mod cursor;
 pub(crate) mod draft;
+#[cfg(test)]
+pub(crate) mod fixture;
 pub(crate) mod heal;
 mod merge;
 pub(crate) mod open;
@@ -13,6 +15,7 @@ pub(crate) mod sample;
 pub(crate) mod scan;
 mod staging;
 pub(crate) mod upgrade;
+mod vital;
 pub(crate) mod writer;
 
 use std::borrow::{Borrow, Cow};

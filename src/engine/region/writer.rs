@@ -141,6 +141,7 @@ impl Writer {
             self.stage = Stage::Stopped(lost);
             return self.check();
         }
+        // Its bytes and its slot are synced together: the slot's hash, or the other slot, covers a cut.
         self.write_slot(self.safe, &self.slot)?;
         self.sync()?;
         if self.fell_back {
@@ -210,6 +211,7 @@ impl Writer {
         if let Some(hash) = self.draft.out.tail.hash() {
             (slot.tail_start, slot.tail_hash) = (self.draft.out.tail.start, hash);
         } else {
+            // No hash vouches for these bytes, so they are on disk before a slot points to them.
             self.sync_commits()?;
         }
         // From here on a reader may see these bytes, so they are never taken back.
@@ -224,6 +226,7 @@ impl Writer {
         if durability == Durability::Durable {
             self.flush()?;
         }
+        // Readers of this process see a durable commit only once it is.
         self.slot = slot;
         let reader = self.region.reader.published(commit.end, true);
         self.draft.published = reader.clone();
@@ -237,6 +240,8 @@ impl Writer {
     }
 
     fn write_slot(&self, index: usize, slot: &Slot) -> Result<()> {
+        debug_assert!(index != self.safe || *slot == self.slot, "the safe slot is never changed");
+        debug_assert!(slot.commit.end <= self.draft.out.tail.end, "bytes come before their slot");
         self.draft
             .out
             .file
@@ -249,6 +254,7 @@ impl Writer {
             self.mispatched = false;
         }
         self.sync()?;
+        // Only after the sync may the slots change roles.
         if std::mem::take(&mut self.unsynced) {
             self.safe = 1 - self.safe;
         }
@@ -319,5 +325,78 @@ impl Writer {
         }
         self.draft.out.trim();
         self.copy_slot(true)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::engine::format::header::HEADER_USED;
+    use crate::engine::region::fixture::{self, LAYER, key, put};
+    use crate::engine::region::open::Recovery;
+    use crate::engine::storage::File;
+
+    fn has(region: &Region, x: i32) -> bool {
+        region.find(LAYER, &key(x)).unwrap().is_some()
+    }
+
+    fn slots(file: &File, writer: &Writer) -> [Slot; 2] {
+        let (header, id) = (file.read(0, HEADER_USED).unwrap(), writer.region.reader.id());
+        [0, 1].map(|index| Slot::parse(&header, index, id).unwrap())
+    }
+
+    #[test]
+    fn the_slot_of_the_last_synced_commit_is_never_patched() {
+        let (mut writer, file) = fixture::head(&Storage::memory());
+        for round in 0..3 {
+            put(&mut writer.draft, 10 * round, b"durable");
+            writer.commit(Durability::Durable).unwrap();
+            let synced = writer.slot;
+            for x in 1..4 {
+                put(&mut writer.draft, 10 * round + x, b"buffered");
+                writer.commit(Durability::Buffered).unwrap();
+                let slots = slots(&file, &writer);
+                assert!(slots.contains(&synced) && slots.contains(&writer.slot));
+                assert_eq!(writer.slot.tail_start, synced.commit.end);
+            }
+        }
+    }
+
+    #[test]
+    fn a_commit_that_is_not_whole_is_passed_over_unless_the_file_was_closed() {
+        for is_closed in [false, true] {
+            let (mut writer, file) = fixture::head(&Storage::memory());
+            put(&mut writer.draft, 0, b"durable");
+            writer.commit(Durability::Durable).unwrap();
+            let start = writer.slot.commit.end;
+            put(&mut writer.draft, 1, b"torn");
+            writer.commit(Durability::Buffered).unwrap();
+            if is_closed {
+                writer.close().unwrap();
+            }
+            file.write_at(start, b"not what was written").unwrap();
+            let opened = Opened::of_shared(file, None).unwrap();
+            assert_eq!(opened.header.recovery, (!is_closed).then_some(Recovery::TornCommit));
+            assert_eq!(opened.region.catalog.commit, if is_closed { 2 } else { 1 });
+        }
+    }
+
+    #[test]
+    fn neither_a_later_commit_nor_an_abandoned_one_changes_an_earlier() {
+        let (mut writer, file) = fixture::head(&Storage::memory());
+        put(&mut writer.draft, 0, b"first");
+        writer.commit(Durability::Durable).unwrap();
+        let (first, len) = (writer.region().clone(), file.len().unwrap());
+
+        put(&mut writer.draft, 1, b"never");
+        writer.draft.note_layers().unwrap();
+        assert!(file.len().unwrap() > len);
+        writer.abandon();
+        assert_eq!(file.len().unwrap(), len);
+
+        put(&mut writer.draft, 2, b"second");
+        writer.commit(Durability::Durable).unwrap();
+        assert_eq!([0, 1, 2].map(|x| has(&first, x)), [true, false, false]);
+        assert_eq!([0, 1, 2].map(|x| has(writer.region(), x)), [true, false, true]);
     }
 }

@@ -9,6 +9,7 @@ mod hostile;
 mod kit;
 mod losses;
 mod overlay;
+mod repairs;
 mod replacing;
 mod room;
 mod rot;

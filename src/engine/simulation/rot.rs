@@ -151,7 +151,16 @@ impl Sample {
         let report =
             repair_on(&disk.storage(), Path::new(WORLD), Path::new("/repaired"), &Progress::new())
                 .unwrap();
-        (report, workload::read(&disk, "/repaired").unwrap().unwrap())
+        let db = workload::options(true).open_on(disk.storage(), Path::new("/repaired")).unwrap();
+        let content = kit::content(&db.snapshot()).unwrap_or_else(|error| {
+            assert!(error.is_damage() && !report.is_complete(), "{error}");
+            let read = |address: &Address| Some((address.clone(), get(&db, address).ok()??));
+            self.addresses.iter().filter_map(read).collect()
+        });
+        for (address, _) in report.chunks().filter(|(_, fate)| *fate == Fate::Lost) {
+            assert!(get(&db, address).is_err(), "{address} is lost, and reads as absent");
+        }
+        (report, content)
     }
 
     /// The addresses that differ after repair. All must be announced, and nothing made up.

@@ -60,6 +60,7 @@ impl<T, I: Iterator<Item = Step<T>>> Walk<I> {
     }
 
     fn without(&mut self, key: &Key) -> Seen<T> {
+        // Keys come in order, so a gap that ends before this one is of no more use.
         self.gaps.retain(|gap| gap.range.last >= *key);
         let gap = self.gaps.iter().find(|gap| gap.range.contains(key));
         gap.map_or(Seen::Absent, |gap| Seen::Unknown(gap.error.clone()))
@@ -121,4 +122,38 @@ pub(crate) fn with_gaps<T>(
 ) -> impl Iterator<Item = Step<T>> {
     gaps.sort_by(|a, b| a.range.cmp(&b.range));
     overlay(gaps.into_iter().map(Err), walk)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::ErrorKind;
+    use crate::engine::format::range::KeyRange;
+    use crate::engine::region::fixture::key;
+
+    fn gap<T>(first: i32, last: i32) -> Step<T> {
+        let range = KeyRange { first: key(first), last: key(last) };
+        Err(Gap { range, error: Error::new(ErrorKind::Damaged, "ruined") })
+    }
+
+    #[test]
+    fn a_key_in_the_other_sides_gap_is_unknown_there_and_never_absent() {
+        let left = (0..6).map(|x| Ok((key(x), ())));
+        let right = [gap(1, 4), Ok((key(2), ()))];
+        let seen = join(left, right.into_iter()).map(|joined| match joined {
+            Joined::Key(_, _, Seen::Here(())) => "here",
+            Joined::Key(_, _, Seen::Absent) => "absent",
+            Joined::Key(_, _, Seen::Unknown(_)) => "unknown",
+            Joined::Gap(..) => "gap",
+        });
+        assert!(seen.eq(["absent", "gap", "unknown", "here", "unknown", "unknown", "absent"]));
+    }
+
+    #[test]
+    fn a_removal_or_a_gap_above_hides_what_is_below() {
+        let upper = [Ok((key(0), Some("new"))), Ok((key(1), None)), gap(2, 3)];
+        let lower = (0..5).map(|x| Ok((key(x), "old")));
+        let steps = overlay(upper.into_iter(), lower).map(|step| step.ok());
+        assert!(steps.eq([Some((key(0), "new")), None, Some((key(4), "old"))]));
+    }
 }

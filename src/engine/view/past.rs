@@ -110,6 +110,7 @@ pub(super) struct Past {
 
 impl Past {
     pub(super) fn view(checkpoint: CheckpointRecord, archive: Arc<Archive>) -> Arc<View> {
+        debug_assert!(checkpoint.commit <= archive.base.commit_number(), "it is archived");
         let base = View::clone(&archive.base);
         Arc::new(View { past: Some(Arc::new(Self { checkpoint, archive })), ..base })
     }
@@ -142,6 +143,8 @@ impl Past {
             chain = self.archive.full_chain(full)?;
         }
         let index = chain.index_for(commit);
+        // A version that was archived by the gap's end is sure. A later one, or the base's, may
+        // have replaced one that the gap has hidden.
         let until = index.map_or(u64::MAX, |index| chain.versions[index].until);
         if self
             .history_gaps()
@@ -216,5 +219,67 @@ impl Past {
             }
         }
         Ok(true)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::path::Path;
+
+    use super::*;
+    use crate::engine::folder::{Folder, Pool};
+    use crate::engine::format::annex::KeptCommit;
+    use crate::engine::format::layer::LayerSpec;
+    use crate::engine::history::chain::Content;
+    use crate::engine::history::checkpoint::CheckpointKind;
+    use crate::engine::region::fixture::{self, LAYER, key, put};
+    use crate::engine::region::writer::Durability;
+    use crate::engine::stamp::Stamp;
+    use crate::engine::storage::Storage;
+
+    /// What chunk 0 reads as at commits 10, 20, 30 and 40. It was absent until 10, "old" until 20
+    /// and "later" until 30.
+    fn story(gaps: Vec<HistoryGap>) -> [String; 4] {
+        let storage = Storage::memory();
+        let (mut writer, _) = fixture::head(&storage);
+        put(&mut writer.draft, 0, b"base");
+        writer.draft.catalog.commit = 49;
+        writer.commit(Durability::Buffered).unwrap();
+        let base = KeptCommit { number: 50, at: writer.region().commit };
+
+        let chunk = |bytes: &[u8]| Content::Chunk(Chunk::copy_of(bytes, Stamp::from_parts(0, 0)));
+        let contents = [Content::Absent, chunk(b"old"), chunk(b"later"), chunk(b"base")];
+        let mut chain = Chain::default();
+        for (until, pair) in [10, 20, 30].into_iter().zip(contents.windows(2)) {
+            assert!(chain.push(until, &pair[0], &pair[1], 50).is_none());
+        }
+        let (draft, (bytes, stamp)) = (&mut writer.draft, chain.encode());
+        draft.declare(&LayerSpec::unnamed(LAYER.history()));
+        draft.put(LAYER.history(), key(0), stamp, &bytes).unwrap();
+        (draft.history().base, draft.history().gaps) = (Some(base), gaps);
+        put(draft, 0, b"live");
+        writer.commit(Durability::Buffered).unwrap();
+
+        let pool = Pool::new(&Folder::new(&storage, Path::new("/")), None);
+        let now = View::of(writer.region().clone(), &pool);
+        [10, 20, 30, 40].map(|commit| {
+            let record = CheckpointRecord::of(&now.head, "kept", CheckpointKind::Named, 0);
+            match now.at(CheckpointRecord { commit, ..record }).unwrap().read(LAYER, &key(0)) {
+                Ok(chunk) => chunk.map_or("-".into(), |it| String::from_utf8_lossy(&it).into()),
+                Err(_) => "damage".into(),
+            }
+        })
+    }
+
+    #[test]
+    fn a_checkpoint_sees_the_oldest_version_that_lasted_until_it_and_else_the_base() {
+        assert_eq!(story(Vec::new()), ["-", "old", "later", "base"]);
+    }
+
+    #[test]
+    fn a_gap_hides_only_what_was_not_archived_by_its_end() {
+        let gap = |commits| vec![HistoryGap { layer: None, range: KeyRange::all(), commits }];
+        assert_eq!(story(gap(0..=25)), ["-", "old", "later", "base"]);
+        assert_eq!(story(gap(0..=45)), ["-", "old", "later", "damage"]);
     }
 }

@@ -1,11 +1,13 @@
 //! Checks one file's bytes afresh, for verifying and before a backup copies them.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
 use super::damage::{Damage, MAX_LISTED};
+use super::inherited;
 use crate::engine::chunk::Chunk;
 use crate::engine::error::{Error, ErrorKind, Result};
+use crate::engine::format::annex::History;
 use crate::engine::format::header::{HEADER_USED, Identity};
 use crate::engine::format::key::Key;
 use crate::engine::format::layer::{LayerSpec, LayerState};
@@ -146,17 +148,25 @@ impl<'a> Checker<'a> {
             }
         }
         self.note(view.check_list_is_known(), Damage::of_history)?;
-        for gap in &head.catalog.history.gaps {
-            let is_cache = |layer: LayerId| {
-                head.catalog.layer(layer).is_some_and(|layer| layer.spec.is_cache())
-            };
-            if !gap.layer.is_some_and(is_cache) {
-                self.add(Damage::of_history(
-                    &view.damaged(Flaw("a part of some checkpoints was found ruined")),
-                ));
+        self.history_gaps(view);
+        self.kept_commits(view)
+    }
+
+    /// Each run of keys once, however many checkpoints lack it.
+    fn history_gaps(&mut self, view: &View) {
+        let (catalog, mut listed) = (&view.head.catalog, BTreeSet::new());
+        let error = view.damaged(Flaw("a part of some checkpoints was found ruined"));
+        for gap in &catalog.history.gaps {
+            let spec = gap.layer.and_then(|layer| catalog.layer(layer)).map(|layer| &layer.spec);
+            let is_excused = spec.is_some_and(|spec| spec.is_cache())
+                || self.depth == Depth::Copying && inherited::is_gap(gap, &catalog.history);
+            if !is_excused && listed.insert((gap.layer, &gap.range)) {
+                self.add(match spec {
+                    Some(spec) => Damage::of_range(&error, spec, &gap.range).in_history_if(true),
+                    None => Damage::of_history(&error),
+                });
             }
         }
-        self.kept_commits(view)
     }
 
     /// Newest first, each by how it differs from the one after it.
@@ -289,11 +299,11 @@ impl<'a> Checker<'a> {
             .map(|entry| entry.1)
             .filter(|stored| sound.insert(stored.record))
             .collect();
-        let depth = self.depth;
+        let (depth, history) = (self.depth, &at.under.map_or(&**region, |it| it.0).catalog.history);
         let results = self
             .threads
             .only_if(unchecked.len() > 64)
-            .map(&unchecked, |&stored| check_record(&locate(stored), depth));
+            .map(&unchecked, |&stored| check_record(&locate(stored), depth, history));
         for (stored, result) in unchecked.iter().zip(results) {
             let (error, is_marked) = match result {
                 Ok(Ok(())) => continue,
@@ -301,7 +311,12 @@ impl<'a> Checker<'a> {
                 Err(error) => (error, locate(*stored).is_marked_lost()),
             };
             sound.remove(&stored.record);
-            for (key, _) in round.iter().filter(|(_, other)| other.record == stored.record) {
+            for (key, own) in round.iter().filter(|(_, other)| other.record == stored.record) {
+                let is_inherited =
+                    own.record == RecordRef::NOWHERE && inherited::is_chunk(own.stamp);
+                if is_inherited && depth == Depth::Copying {
+                    continue;
+                }
                 let is_replaced = at.under.is_some_and(|(head, _)| {
                     let is_masked = head
                         .catalog
@@ -327,7 +342,7 @@ impl<'a> Checker<'a> {
 
 /// The inner error is for a sound record of history that notes a loss. Verifying names those when
 /// it decodes the chains.
-fn check_record(chunk: &Located, depth: Depth) -> Result<Result<()>> {
+fn check_record(chunk: &Located, depth: Depth, history: &History) -> Result<Result<()>> {
     let is_chain = chunk.layer == LayerId::CHAINS || chunk.layer.history_of().is_some();
     match depth {
         Depth::Verifying => chunk.read().map(|_| Ok(())),
@@ -337,7 +352,9 @@ fn check_record(chunk: &Located, depth: Depth) -> Result<Result<()>> {
                 |flaw: Flaw| chunk.region.reader.damaged(flaw, chunk.stored.record.offset);
             let chain = Chain::parse(&Chunk::copy_of(&chunk.read()?, chunk.stored.stamp))
                 .map_err(damaged)?;
-            let has_loss = chain.versions.iter().any(|version| matches!(version.form, Form::Lost));
+            let has_loss = chain.versions.iter().any(|version| {
+                matches!(version.form, Form::Lost) && !inherited::is_version(version, history)
+            });
             Ok(if has_loss {
                 Err(damaged(Flaw("an old version was found ruined when it was archived")))
             } else {

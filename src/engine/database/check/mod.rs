@@ -3,6 +3,7 @@
 pub(super) mod checker;
 mod damage;
 mod estimate;
+mod inherited;
 mod lines;
 mod old_versions;
 mod repair;

@@ -69,7 +69,8 @@ impl Database {
     /// The first is the present one, even if that is no chunk; the time before there ever was one
     /// is left out.
     ///
-    /// The cost follows the versions, and the checkpoints made since the last sealing.
+    /// The cost follows the versions, and the checkpoints made since the last sealing; in an
+    /// overlay, all checkpoints.
     ///
     /// ```
     /// # use regionstore::{Address, Database};
@@ -116,7 +117,11 @@ impl Database {
                 Some(Checkpoint::of_old(checkpoint)),
             )?;
         }
-        for commit in turning_points(&now, &key, name.is_none())?.into_iter().rev() {
+        let mut points = turning_points(&now, &key, name.is_none())?;
+        if let Some(name) = name.filter(|_| now.head.catalog.base.is_some()) {
+            points.extend(changes_of_layer(&now, name)?);
+        }
+        for commit in points.into_iter().rev() {
             let record = now.checkpoint_of(commit)?;
             let checkpoint = Checkpoint::of(&record);
             add(&engine.current.over_base(now.at(record)?), Some(checkpoint))?;
@@ -149,5 +154,19 @@ fn turning_points(now: &Arc<View>, key: &Key, is_name: bool) -> Result<BTreeSet<
     for until in untils {
         points.extend(now.last_checkpoints(0..=until)?.last());
     }
+    Ok(points)
+}
+
+/// The checkpoints after which an overlay has got or dropped the layer `name`. That shows or hides
+/// the base's chunks, of which its history knows nothing.
+fn changes_of_layer(now: &View, name: &str) -> Result<Vec<u64>> {
+    let (mut points, mut last) = (Vec::new(), None);
+    for commit in now.listed_commits(checkpoint::by_commit, 0..=LAST_COMMIT)? {
+        let mut layers = now.checkpoint_of(commit)?.layers;
+        layers.retain(|spec| spec.name == name);
+        let before = last.replace((commit, layers.clone()));
+        points.extend(before.filter(|(_, before)| *before != layers).map(|(commit, _)| commit));
+    }
+    // The last of all is a turning point in any case.
     Ok(points)
 }

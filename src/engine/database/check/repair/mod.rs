@@ -4,6 +4,7 @@
 //! lost part of the index; and a scan finds records by the keys that they carry. Where a whole
 //! file is gone, older heads and regions that still lie in the folder stand in.
 
+mod losses;
 mod replay;
 mod report;
 mod rescue;
@@ -12,6 +13,7 @@ mod wreck;
 
 use std::path::{Path, PathBuf};
 
+use losses::Losses;
 pub use report::{Fate, RepairReport};
 use rescue::Rescue;
 use sources::Sources;
@@ -19,7 +21,9 @@ use sources::Sources;
 use crate::engine::database::{Database, Options};
 use crate::engine::error::{Error, ErrorKind, Result, unless_damaged};
 use crate::engine::folder::{Folder, wreckage};
+use crate::engine::format::span::Span;
 use crate::engine::progress::Progress;
+use crate::engine::region::Located;
 use crate::engine::storage::{PathKind, Storage};
 
 /// The database to [`repair`]. A path turns into one by itself.
@@ -27,11 +31,12 @@ use crate::engine::storage::{PathKind, Storage};
 pub struct RepairSource {
     path: PathBuf,
     progress: Progress,
+    losses: Losses,
 }
 
 impl<P: AsRef<Path>> From<P> for RepairSource {
     fn from(path: P) -> Self {
-        Self { path: path.as_ref().to_owned(), progress: Progress::new() }
+        Self { path: path.as_ref().to_owned(), progress: Progress::new(), losses: Losses::Marked }
     }
 }
 
@@ -41,13 +46,24 @@ impl RepairSource {
     pub fn with_progress(self, progress: &Progress) -> Self {
         Self { progress: progress.clone(), ..self }
     }
+
+    /// What the live world has lost reads as absent, so that a game can generate it anew. Use it
+    /// once there is nothing left to restore that from. Checkpoints keep their marks.
+    #[must_use]
+    pub fn forget_losses(self) -> Self {
+        Self { losses: Losses::Forgotten, ..self }
+    }
 }
 
 /// Writes all that can be saved of the database at `from` into a new one at `to`. `from` is only
 /// read, and need not open. The time is linear in its size, on a thread for each core.
 ///
 /// The report lists what was lost, and what came back but may be an older version or one that had
-/// been removed. Checkpoints are carried over, less what is lost of them. Stop the writer first.
+/// been removed. Checkpoints are carried over. Stop the writer first.
+///
+/// What is lost, live or at a checkpoint, reads as [`Damaged`](ErrorKind::Damaged) in the new
+/// database until it is put, removed or [restored](Database::restore). So does the rest of an area
+/// whose index is gone; see [`RepairSource::forget_losses`].
 ///
 /// Of a folder with several [lines](crate::lines) it gives the current one, or the one whose head is
 /// `from`.
@@ -68,17 +84,22 @@ impl RepairSource {
 /// - [`Newer`](ErrorKind::Newer) if `from` has something that only a later release can write.
 /// - [`Io`](ErrorKind::Io), after which no database is left at `to`.
 pub fn repair(from: impl Into<RepairSource>, to: impl AsRef<Path>) -> Result<RepairReport> {
-    let RepairSource { path, progress } = from.into();
     // Plain reads, because a failing device kills a process that maps it.
-    repair_on(&Storage::os(false), &path, to.as_ref(), &progress)
+    run(&Storage::os(false), &from.into(), to.as_ref())
 }
 
+#[cfg(any(test, fuzzing))]
 pub(crate) fn repair_on(
     storage: &Storage,
     from: &Path,
     to: &Path,
     progress: &Progress,
 ) -> Result<RepairReport> {
+    run(storage, &RepairSource::from(from).with_progress(progress), to)
+}
+
+fn run(storage: &Storage, source: &RepairSource, to: &Path) -> Result<RepairReport> {
+    let (from, progress) = (&*source.path, &source.progress);
     let kind = storage
         .kind(from)?
         .ok_or_else(|| Error::at(ErrorKind::NotFound, from, "there is nothing here to repair"))?;
@@ -112,7 +133,7 @@ pub(crate) fn repair_on(
         .single_file(folder.is_none())
         .auto_seal(false)
         .open_on(storage.clone(), to)?;
-    let (engine, report) = (db.engine().clone(), fill(&db, sources, folder.as_ref(), progress));
+    let (engine, report) = (db.engine().clone(), fill(&db, sources, folder.as_ref(), source));
     let closed = db.close();
     // An empty database must not pass for the result.
     report.and_then(|report| closed.map(|()| report)).map_err(|error| match engine.home.discard() {
@@ -138,16 +159,27 @@ fn fill(
     db: &Database,
     mut sources: Sources,
     from: Option<&Folder>,
-    progress: &Progress,
+    RepairSource { progress, losses, .. }: &RepairSource,
 ) -> Result<RepairReport> {
+    let mut last_checkpoint = None;
     if let Some((folder, head)) = from.zip(sources.with_checkpoints.take()) {
-        replay::checkpoints(db, folder, head, &mut sources.report, progress)?;
+        last_checkpoint = replay::checkpoints(db, folder, head, &mut sources.report, progress)?;
     }
-    let mut report = Rescue::run(db, sources, progress)?;
+    let (mut report, holes) = Rescue::run(db, sources, *losses, progress)?;
     let now = db.engine().current.committed();
     for layer in now.layers().iter().filter(|layer| layer.id.marks_of().is_none()) {
-        report.saved += unless_damaged(now.count(layer.id))?.unwrap_or(0);
+        let chunks = now.walk(layer.id, &Span::All).flatten();
+        let saved =
+            chunks.filter(|(_, found)| !found.located().is_some_and(Located::is_marked_lost));
+        report.saved += saved.count() as u64;
     }
     drop(now);
-    from.map_or(Ok(()), |_| db.with_progress(progress).seal()).map(|()| report)
+    if from.is_some() {
+        // Sealing names the marks again, and seals all else.
+        unless_damaged(db.with_progress(progress).seal())?;
+    }
+    if *losses == Losses::Marked {
+        losses::mark_holes(db, &holes, last_checkpoint.as_ref())?;
+    }
+    Ok(report)
 }

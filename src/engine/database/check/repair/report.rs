@@ -11,7 +11,7 @@ use crate::engine::database::check::damage::{Damage, MAX_LISTED};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Fate {
-    /// It was there and is gone.
+    /// It was there and is gone. It reads as damaged until it is replaced.
     Lost,
     /// Its newest version is gone, and an older one has taken its place.
     Older,
@@ -94,7 +94,7 @@ impl RepairReport {
         &self.checkpoints
     }
 
-    /// What checkpoints that were kept now lack. Each loss is listed once, for the oldest of them.
+    /// What now reads as damaged in the checkpoints that were kept, by the oldest that lacks it.
     pub fn history_losses(&self) -> &[Damage] {
         &self.history_losses
     }

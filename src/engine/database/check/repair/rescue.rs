@@ -4,6 +4,7 @@
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
+use super::losses::{self, Hole, Losses};
 use super::sources::{Source, Sources, Standing};
 use super::wreck::Wreck;
 use super::{Fate, RepairReport, unless_newer};
@@ -50,20 +51,30 @@ pub(super) struct Rescue<'a> {
     spoiled: HashSet<LayerId>,
     /// Index entries that may still be read from earlier commits.
     budget: u64,
+    losses: Losses,
+    holes: Vec<Hole>,
 }
 
 impl<'a> Rescue<'a> {
     pub(super) fn run(
         db: &'a Database,
         sources: Sources,
+        losses: Losses,
         progress: &'a Progress,
-    ) -> Result<RepairReport> {
-        let Sources { storage, head, layers, base, chunks, report, .. } = sources;
+    ) -> Result<(RepairReport, Vec<Hole>)> {
+        let Sources { storage, head, layers, base, chunks, report, gone: holes, .. } = sources;
         progress.start(chunks);
         let head_is_sure =
             report.gaps().is_empty() && head.as_ref().is_some_and(|head| head.doubt.is_none());
-        let mut rescue =
-            Self { tx: db.write()?, report, progress, spoiled: HashSet::new(), budget: 0 };
+        let mut rescue = Self {
+            tx: db.write()?,
+            report,
+            progress,
+            spoiled: HashSet::new(),
+            budget: 0,
+            losses,
+            holes,
+        };
         let old = head.as_ref().map(|head| head.region.clone());
         let (mut specs, mut names) = (Vec::new(), HashSet::new());
         rescue.start_afresh(&layers.keys().copied().collect(), old.as_deref(), base)?;
@@ -97,9 +108,9 @@ impl<'a> Rescue<'a> {
                 specs.iter().map(|spec| Target { spec, range: &all, over: None }).collect();
             rescue.file(head, &targets, Standing::Head)?;
         }
-        let Self { mut tx, report, spoiled, .. } = rescue;
+        let Self { mut tx, report, spoiled, holes, .. } = rescue;
         spoiled.into_iter().try_for_each(|layer| tx.draft(|draft| draft.clear_layer(layer)))?;
-        tx.commit().map(|()| report)
+        tx.commit().map(|()| (report, holes))
     }
 
     /// Takes away what the last checkpoint has left, and goes on counting where the old head was.
@@ -118,6 +129,9 @@ impl<'a> Rescue<'a> {
                 } else {
                     draft.drop_layer(layer)
                 }
+            }
+            if draft.catalog.history.checkpoints > 0 {
+                draft.history().repaired_at = draft.catalog.commit + 1;
             }
             let has_marks = layers.iter().any(|layer| layer.marks_of().is_some());
             draft.catalog.base =
@@ -139,6 +153,13 @@ impl<'a> Rescue<'a> {
             if let Some(doubt) = wreck.doubt.as_ref().filter(|_| standing == Standing::Listed) {
                 self.gap(doubt, target, target.range);
             }
+            // With its index found, a region has lost no more than its header.
+            if standing == Standing::Listed
+                && region.catalog.root(target.spec.id).is_none()
+                && wreck.doubt.is_some()
+            {
+                self.hole(target, target.range);
+            }
             let masks =
                 region.catalog.layer(target.spec.id).into_iter().flat_map(|layer| &layer.masks);
             for mask in masks.filter(|mask| mask.is_damage && standing == Standing::Head) {
@@ -148,6 +169,7 @@ impl<'a> Rescue<'a> {
                     "this part of the index was found ruined",
                 );
                 self.gap(&lost, target, &mask.range);
+                self.hole(target, &mask.range);
             }
             let mut cursor = region.cursor(target.spec.id, Span::Range(target.range.clone()));
             while let Some(step) = cursor.next() {
@@ -162,16 +184,15 @@ impl<'a> Rescue<'a> {
                         )?;
                     }
                     Err(gap) => {
-                        let overlaps = gap.range.overlaps(target.range);
-                        self.gap(
-                            &gap.error,
-                            target,
-                            &if overlaps {
-                                gap.range.within(target.range)
-                            } else {
-                                target.range.clone()
-                            },
-                        );
+                        let range = match gap.range.overlaps(target.range) {
+                            true => gap.range.within(target.range),
+                            false => target.range.clone(),
+                        };
+                        self.gap(&gap.error, target, &range);
+                        // Under a head, a stand-in may lack what it likes.
+                        if standing != Standing::StandIn || target.over.is_none() {
+                            self.hole(target, &range);
+                        }
                         let stood_in = self.stand_in(
                             &mut wreck,
                             target,
@@ -198,6 +219,13 @@ impl<'a> Rescue<'a> {
     fn gap(&mut self, error: &Error, target: &Target<'_>, range: &KeyRange) {
         self.report.add_gap(Damage::of_range(error, target.spec, range));
         self.spoiled.extend(target.spec.is_cache().then_some(target.spec.id));
+    }
+
+    fn hole(&mut self, target: &Target<'_>, range: &KeyRange) {
+        let mut masks = target.over.into_iter().flat_map(|layer| &layer.masks);
+        if !masks.any(|mask| !mask.is_damage && mask.range.covers(range)) {
+            self.holes.push(Hole { layer: target.spec.id, range: range.clone() });
+        }
     }
 
     /// Copies a lost subtree from the commit before the one that wrote the node at `offset`, and
@@ -268,6 +296,7 @@ impl<'a> Rescue<'a> {
         if target.spec.is_cache() {
             return self.remove(target, key, Some(Fate::Lost));
         }
+        let stamp = stored.stamp;
         let lost = Located { region: wreck.region.clone(), layer: target.spec.id, stored };
         if let Some(older) = lost.version_before_loss()
             && self.copy(&wreck.region, target, &key, older.stored, Some(Fate::Older))?
@@ -288,19 +317,29 @@ impl<'a> Rescue<'a> {
                     return Ok(());
                 }
                 Some(IndexEntry::Stored(older)) => stored = older,
-                Some(IndexEntry::Tombstone) => return self.remove(target, key, Some(Fate::Lost)),
+                Some(IndexEntry::Tombstone) => return self.lose(target, key, stamp),
                 None => break,
             }
         }
-        self.note_unreadable(target, &key)
+        self.note_unreadable(target, key, stamp)
     }
 
     /// For a version that cannot be read: whatever was copied before it is what stays.
-    fn note_unreadable(&mut self, target: &Target<'_>, key: &Key) -> Result<()> {
-        let fate =
-            if self.tx.find(target.spec.id, key)?.is_some() { Fate::Older } else { Fate::Lost };
-        self.report.set_fate(|| view::address(target.spec, key), Some(fate));
+    fn note_unreadable(&mut self, target: &Target<'_>, key: Key, stamp: Stamp) -> Result<()> {
+        let earlier = self.tx.find(target.spec.id, &key)?;
+        if earlier.is_none_or(|found| found.located().is_some_and(Located::is_marked_lost)) {
+            return self.lose(target, key, stamp);
+        }
+        self.report.set_fate(|| view::address(target.spec, &key), Some(Fate::Older));
         Ok(())
+    }
+
+    fn lose(&mut self, target: &Target<'_>, key: Key, stamp: Stamp) -> Result<()> {
+        if self.losses == Losses::Forgotten || target.spec.is_cache() {
+            return self.remove(target, key, Some(Fate::Lost));
+        }
+        self.report.set_fate(|| view::address(target.spec, &key), Some(Fate::Lost));
+        losses::mark(&mut self.tx, target.spec.id, key, stamp)
     }
 
     fn remove(&mut self, target: &Target<'_>, key: Key, fate: Option<Fate>) -> Result<()> {
@@ -357,7 +396,7 @@ impl<'a> Rescue<'a> {
             let stored =
                 Stored { record, stamp: Stamp::from_parts(schema, region.catalog.time), order: 0 };
             if wanted && !self.copy(&region, target, &key, stored, Some(Fate::Unconfirmed))? {
-                self.note_unreadable(target, &key)?;
+                self.note_unreadable(target, key, stored.stamp)?;
             }
             Ok(())
         })

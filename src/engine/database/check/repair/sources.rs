@@ -5,6 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::RepairReport;
+use super::losses::Hole;
 use super::wreck::{GoOn, Wreck};
 use crate::engine::database::check::damage::Damage;
 use crate::engine::error::{Error, ErrorKind, Result};
@@ -46,6 +47,8 @@ pub(super) struct Sources {
     pub(super) layers: BTreeMap<LayerId, (LayerSpec, Vec<Source>)>,
     /// An overlay's link, from the newest file that has one.
     pub(super) base: Option<BaseLink>,
+    /// The keys of sealed regions that the head lists, and that are gone.
+    pub(super) gone: Vec<Hole>,
     pub(super) chunks: u64,
     pub(super) report: RepairReport,
 }
@@ -76,6 +79,7 @@ impl Sources {
             chunks: layers.map(|layer| layer.chunks).fold(0, u64::saturating_add),
             base: head.as_ref().and_then(|head| head.region.catalog.base),
             head,
+            gone: Vec::new(),
             report: RepairReport::new(),
         }
     }
@@ -99,8 +103,11 @@ impl Sources {
         go_on: GoOn<'_>,
     ) -> Result<Self> {
         let Wreckage { head, older_heads, mut regions, rivals } = Wreckage::of(folder, chosen)?;
-        let open =
-            |remains: &Remains| Wreck::open(&folder.storage, &remains.path, remains.file, go_on);
+        let database = regions.values().find_map(|region| Some(region.identity?.database));
+        let open = |remains: &Remains| -> Result<Option<Wreck>> {
+            let wreck = Wreck::open(&folder.storage, &remains.path, remains.file, go_on)?;
+            Ok(wreck.map(|wreck| database.into_iter().fold(wreck, Wreck::of_database)))
+        };
         let mut sources =
             Self::new(&folder.storage, head.as_ref().map(open).transpose()?.flatten());
         sources.report.other_lines = rivals;
@@ -177,7 +184,12 @@ impl Sources {
                         head.reader.path().into(),
                         "a part of the list of sealed regions is unreadable",
                     ),
-                    None => (folder.sealed_path(&sealed), "this sealed region is missing"),
+                    None => {
+                        if !crate::engine::view::walk::is_masked(layer, &sealed.range) {
+                            self.gone.push(Hole { layer: layer.id, range: sealed.range.clone() });
+                        }
+                        (folder.sealed_path(&sealed), "this sealed region is missing")
+                    }
                     Some(remains) => {
                         sources.push(Source {
                             remains,

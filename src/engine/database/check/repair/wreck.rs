@@ -15,6 +15,8 @@ use crate::engine::region::reader::Reader;
 use crate::engine::region::{Region, heal, refuse_newer, scan};
 use crate::engine::storage::{Access, File, Storage};
 
+const UNKNOWN: DatabaseId = DatabaseId(0);
+
 pub(super) type GoOn<'a> = &'a dyn Fn() -> Result<()>;
 
 pub(super) struct Wreck {
@@ -42,7 +44,7 @@ impl Wreck {
         let unknown = |file: FileId| Identity {
             version: Version::CURRENT,
             role: Role::Single,
-            database: DatabaseId(0),
+            database: UNKNOWN,
             file,
         };
         let plain = |file: &Arc<File>, identity: Identity| {
@@ -121,6 +123,18 @@ impl Wreck {
             rebuilt_blocks,
             catalogs: Some(catalogs),
         }))
+    }
+
+    /// A head that has lost its header needs this to know its sealed regions.
+    pub(super) fn of_database(mut self, database: DatabaseId) -> Self {
+        let reader = &self.region.reader;
+        if let Some(file) = reader.file().filter(|_| reader.identity().database == UNKNOWN) {
+            let identity = Identity { database, ..reader.identity() };
+            let reader = Reader::plain(file.clone(), identity, reader.end(), reader.path(), None);
+            let catalog = self.region.catalog.clone();
+            self.region = Arc::new(Region { reader, catalog, ..*self.region });
+        }
+        self
     }
 
     /// Whether its catalog was read, and not made up.

@@ -50,6 +50,26 @@ fn identical_old_chunks_migrate_each_with_its_own_position() {
 }
 
 #[test]
+fn upgrading_an_overlay_rewrites_only_its_own() {
+    let (folder, map) = (tempfile::tempdir().unwrap(), Database::in_memory().unwrap());
+    let put_value = |db: &Database, name| {
+        let mut tx = db.write().unwrap();
+        tx.put_value_stamped(name, [0], Stamp::new().with_version(1)).unwrap();
+        tx.commit().unwrap();
+    };
+    put(&map, 0..5, &[1], 1);
+    put_value(&map, "shipped");
+    let db = Database::open_over(folder.path(), &map.snapshot()).unwrap();
+    let land = TypedLayer::new(&put(&db, [4, 5], &[0], 1), schema());
+    put_value(&db, "mine");
+
+    assert_eq!(land.upgrade(&db).unwrap(), 2);
+    assert_eq!(TypedValues::new(&db.values(), schema()).upgrade(&db, "").unwrap(), 1);
+    assert_eq!([0, 4].map(|x| named(&land, x).unwrap().1), ["stone", "air"]);
+    assert_eq!(db.revert(&regionstore::Selection::everything()).unwrap(), 3);
+}
+
+#[test]
 fn what_cannot_be_migrated_is_an_error_that_changes_nothing() {
     type Case = (&'static [u8], u16, fn(&TypedError) -> bool);
     let cases: [Case; 4] = [

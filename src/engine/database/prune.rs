@@ -8,7 +8,7 @@ use super::read::table::Table;
 use super::read::{Entry, Layer};
 use super::state::Wanted;
 use super::write::check_same_database;
-use crate::engine::error::Result;
+use crate::engine::error::{Error, ErrorKind, Result};
 use crate::engine::position::Bounds;
 
 /// Removals take room until they are sealed. Past this share of the world and these bytes, pruning
@@ -16,7 +16,11 @@ use crate::engine::position::Bounds;
 const GROWTH_SHARE: u64 = 20;
 const LEAST_GROWTH: u64 = 32 << 10;
 
-/// Which chunks [`Database::prune`] removes: those that meet every condition set.
+const NO_CONDITION: &str =
+    "pruning takes a condition; to remove every chunk, give `within(Bounds::ALL)`";
+
+/// Which chunks [`Database::prune`] removes: those that meet every condition set. It takes at
+/// least one.
 ///
 /// ```
 /// # use regionstore::{Bounds, Database, Prune};
@@ -36,7 +40,7 @@ pub struct Prune<'a> {
 type Condition<'a> = Arc<dyn Fn(&Entry) -> bool + Send + Sync + 'a>;
 
 impl<'a> Prune<'a> {
-    /// No conditions, which every chunk meets.
+    /// No conditions yet.
     pub fn new() -> Self {
         Self::default()
     }
@@ -66,12 +70,15 @@ impl<'a> Prune<'a> {
     }
 
     /// The chunks of `layer` that would go. It changes nothing, and costs and fails as
-    /// [`Layer::iter_box`] does.
+    /// [`Layer::iter_box`] does. Without a condition it gives one error, and nothing else.
     pub fn find(&self, layer: &Layer) -> impl Iterator<Item = Result<Entry>> {
         let meets_all = |entry: &Entry| self.conditions.iter().all(|condition| condition(entry));
-        layer
-            .iter_box(self.within.unwrap_or(Bounds::ALL))
-            .filter(move |entry| entry.as_ref().map_or(true, meets_all))
+        let (entries, refusal) = match self.conditions.is_empty() {
+            false => (Some(layer.own().iter_box(self.within.unwrap_or(Bounds::ALL))), None),
+            true => (None, Some(Err(Error::new(ErrorKind::InvalidUse, NO_CONDITION)))),
+        };
+        let entries = entries.into_iter().flatten();
+        entries.filter(move |entry| entry.as_ref().map_or(true, meets_all)).chain(refusal)
     }
 }
 
@@ -85,14 +92,16 @@ impl Database {
     /// Removes the chunks of `layer` that `prune` picks, in one durable commit, and says how many.
     /// It holds the writer while it walks the layer's index.
     ///
+    /// An [overlay](Self::open_over) loses only chunks of its own, and its base shows there again.
+    ///
     /// The space comes back with the sealing that this starts, and closing waits for that.
     /// Without automatic sealing, as in a single file, call [`seal`](Self::seal). If the removals
     /// themselves take more than a twentieth of the world, it seals before it returns.
     ///
     /// # Errors
     /// Those of [every call that writes](Database#calls-that-write), and
-    /// [`InvalidUse`](crate::ErrorKind::InvalidUse) for a layer of another database. Nothing has
-    /// been removed after an error. If that sealing fails, it is a [background
+    /// [`InvalidUse`](ErrorKind::InvalidUse) without a condition, or for a layer of another
+    /// database. Nothing has been removed after an error. If that sealing fails, it is a [background
     /// error](Self::take_background_error).
     pub fn prune(&self, layer: &Layer, prune: &Prune<'_>) -> Result<u64> {
         let engine = self.engine();
@@ -102,22 +111,22 @@ impl Database {
         for entry in prune
             .find(&Layer { table: Table::new(engine, layer.table.spec.clone(), Some(&before)) })
         {
-            tx.set(id, entry?.key, None)?;
+            match before.base {
+                Some(_) => tx.unset(id, &entry?.key)?,
+                None => tx.set(id, entry?.key, None)?,
+            }
             removed += 1;
         }
         let sealed =
             before.shelf.sizes()?.values().map(|sizes| sizes.len).fold(0, u64::saturating_add);
         let end = before.head.commit.end;
+        let layers = [id].into_iter().chain(before.base.is_some().then_some(id.marks())).collect();
         drop(before);
         tx.finish(crate::engine::region::writer::Durability::Durable, 0)?;
         let growth = engine.current.head().commit.end - end;
         drop(tx);
         if removed > 0 {
-            engine.schedule.request(Wanted {
-                owed: true,
-                layers: [id].into(),
-                ..Wanted::default()
-            });
+            engine.schedule.request(Wanted { owed: true, layers, ..Wanted::default() });
         }
         if growth > LEAST_GROWTH + sealed.saturating_add(end) / GROWTH_SHARE
             && let Err(error) = self.seal()

@@ -186,6 +186,11 @@ impl View {
         Arc::new(Self { base: None, waiting: Vec::new(), ..Self::clone(&self) })
     }
 
+    /// What the overlay stores itself, or has waiting.
+    pub(crate) fn without_base(&self) -> Arc<Self> {
+        Arc::new(Self { base: None, ..self.clone() })
+    }
+
     /// This commit, which may be any of the overlay's, over `base`.
     pub(crate) fn over_base(self: Arc<Self>, base: Option<&Arc<View>>) -> Arc<Self> {
         let Some(base) = base else { return self };

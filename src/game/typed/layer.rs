@@ -157,6 +157,7 @@ impl<T: Send + Sync + 'static> TypedLayer<T> {
     }
 
     /// Rewrites every old chunk in the schema's version, with its flags and time, and counts them.
+    /// An overlay rewrites only its own: the base's are migrated as they load, and still take patches.
     ///
     /// Others read and write meanwhile: it commits about a thousand chunks at a time, and never
     /// overwrites a later change. If it is cancelled or killed, the next call does the rest.
@@ -166,7 +167,7 @@ impl<T: Send + Sync + 'static> TypedLayer<T> {
     /// missing step fails it before it writes anything, and a failed step before it writes that
     /// chunk.
     pub fn upgrade(&self, db: &Database) -> Result<u64, TypedError> {
-        let entries = || self.layer.iter();
+        let entries = || self.layer.own().iter();
         upgrade(db, self.schema(), &db.progress(), entries, |entry| {
             Place::Chunk(&self.layer, entry.position())
         })

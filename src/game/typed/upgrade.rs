@@ -90,8 +90,8 @@ fn store<T: 'static>(
     Migrated { place, old, mut new }: Migrated,
 ) -> Result<bool, TypedError> {
     let present = match &place {
-        Place::Chunk(layer, position) => tx.get(layer, *position)?,
-        Place::Value(name) => tx.get_value(name)?,
+        Place::Chunk(layer, position) => tx.get_own(layer, *position)?,
+        Place::Value(name) => tx.get_own_value(name)?,
     };
     let Some(present) = present.filter(|chunk| chunk.stamp().version() != schema.version()) else {
         return Ok(false);

@@ -102,7 +102,7 @@ impl<T: Send + Sync + 'static> TypedValues<T> {
     /// [`TypedLayer::upgrade`](super::TypedLayer::upgrade) for the values whose names start with
     /// `prefix`, which must all be of this type.
     pub fn upgrade(&self, db: &Database, prefix: &str) -> Result<u64, TypedError> {
-        let entries = || self.values.list(prefix);
+        let entries = || self.values.own().list(prefix);
         upgrade(db, self.schema(), &db.progress(), entries, |entry| Place::Value(entry.name()))
     }
 }

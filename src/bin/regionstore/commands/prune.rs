@@ -1,5 +1,7 @@
 //! `prune`.
 
+use std::collections::BTreeSet;
+
 use regionstore::{ChangeKind, Database, Layer, Position, Snapshot};
 use serde_json::json;
 
@@ -15,6 +17,7 @@ use crate::text::count;
 #[command(after_help = "\
 Boxes are in chunks. With --inhabited-under, --margin or --dimension, the conditions are about the
 terrain, and a chunk's entities and points of interest go with it. Force-loaded chunks stay.
+An overlay loses only chunks of its own, and its base shows there again.
 To remove chunks from the game's own folder, there is `trim`.
 
 Examples:
@@ -47,17 +50,20 @@ impl Prune {
         let doomed = chosen.positions;
 
         console.begin_list_in_report("changes");
-        let mut found = 0;
+        let doomed: BTreeSet<Position> = doomed.into_iter().collect();
+        let is_doomed =
+            regionstore::Prune::new().matching(|entry| doomed.contains(&entry.position()));
+        let mut going = Vec::new();
         for layer in &layers {
-            for &position in &doomed {
-                if layer.contains(position)? {
-                    console.chunk_row(ChangeKind::Removed, layer.name(), position);
-                    found += 1;
-                }
+            for entry in is_doomed.find(layer) {
+                let position = entry?.position();
+                console.chunk_row(ChangeKind::Removed, layer.name(), position);
+                going.push((layer.name(), position));
             }
         }
+        let found = going.len() as u64;
         let line = if self.yes {
-            remove(&db, &layers, &doomed)?;
+            remove(&db, &going)?;
             format!("Removed {}", count(found, "chunk"))
         } else {
             format!("Would remove {}; add --yes to do it", count(found, "chunk"))
@@ -89,11 +95,16 @@ impl Prune {
 }
 
 /// In one commit, so that no entities are left without their terrain.
-fn remove(db: &Database, layers: &[Layer], positions: &[Position]) -> Result {
+fn remove(db: &Database, chunks: &[(&str, Position)]) -> Result {
     let mut tx = db.write()?;
-    for layer in layers {
-        let layer = db.layer(layer.name())?;
-        positions.iter().try_for_each(|&position| tx.remove(&layer, position))?;
+    for chunks in chunks.chunk_by(|a, b| a.0 == b.0) {
+        let layer = db.layer(chunks[0].0)?;
+        for &(_, position) in chunks {
+            match db.is_overlay() {
+                true => tx.revert(&layer, position)?,
+                false => tx.remove(&layer, position)?,
+            }
+        }
     }
     Ok(tx.commit()?)
 }

@@ -132,6 +132,7 @@ pub(super) fn forget_publish(db: &Database) -> Result<()> {
 
 pub(super) fn move_to(db: &Database, new: &Arc<World>, outcome: Option<Outcome>) -> Result<()> {
     let engine = db.engine();
+    super::unchanged::take_back(db, new)?;
     let has_new_backup = bucket_under(engine)?.root.backup.change != new.root.backup.change;
     let steps = match outcome.is_some() || has_new_backup {
         true => plan(&world(engine)?.0, new, outcome)?,

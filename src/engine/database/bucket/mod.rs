@@ -10,6 +10,7 @@ mod open;
 mod outgoing;
 mod publish;
 mod sender;
+mod unchanged;
 
 #[cfg(feature = "bucket")]
 pub use connect::BucketOptions;

@@ -57,6 +57,8 @@ impl Database {
             return Err(host.link.error(ErrorKind::InvalidUse, cause));
         }
         follow::settle_publish(self, &base)?;
+        // A transaction that began before this may be taking back a change, sure that it stays home.
+        drop(follow::begin(self)?);
         let outgoing = Outgoing::gather(engine, &world(engine)?.0)?;
         let mut publish = Publish {
             db: self,

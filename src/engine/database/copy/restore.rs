@@ -1,6 +1,6 @@
 //! Copies a snapshot's chunks back into a live database.
 
-use super::uncover::Uncovering;
+use super::uncover::{Uncovering, Way};
 use crate::engine::database::read::selection::Part;
 use crate::engine::database::write::declare_like;
 use crate::engine::database::{Database, Selection, Snapshot, Transaction};
@@ -37,7 +37,8 @@ impl Database {
     /// does not show that a cache layer whose fingerprint differs from the one in `from` just loses
     /// the selected chunks.
     ///
-    /// In an overlay, a change is [reverted](Self::revert) where the base has what is wanted.
+    /// In an overlay, a change is [reverted](Self::revert) where the base has the bytes, version
+    /// and flags that are wanted.
     ///
     /// It holds the writer while it compares and copies. Streamers load what it has changed again.
     ///
@@ -133,11 +134,13 @@ fn restore_part(
                     check_head(&KeyRange::of_key(&key), error)?;
                 }
                 let wanted = wanted.known()?;
-                if !overlay.map_or(Ok(false), |it| it.uncover_or_mark(tx, &key, wanted.as_ref()))? {
+                let way = overlay.map(|it| it.uncover_or_mark(tx, &key, wanted.as_ref()));
+                let way = way.unwrap_or(Ok(Way::Copy))?;
+                if way == Way::Copy {
                     let chunk = wanted.map(|found| found.hit().read(source)).transpose()?;
                     tx.set(live, key, chunk.as_ref().map(|chunk| (&**chunk, chunk.stamp)))?;
                 }
-                changed += 1;
+                changed += u64::from(way != Way::Nothing);
             }
             Joined::Gap(Side::Right, gap) => return Err(gap.error.into()),
             Joined::Gap(Side::Left, gap) => {

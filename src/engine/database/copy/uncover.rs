@@ -16,6 +16,17 @@ use crate::engine::view::base::{self, Base};
 use crate::engine::view::diff::{self, Comparison, Source};
 use crate::engine::view::{Found, View};
 
+/// How a key of an overlay gets what is wanted.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Way {
+    /// It shows that already, from the base and with another time.
+    Nothing,
+    /// The overlay's change has been taken back.
+    Uncovered,
+    /// The caller is to write it.
+    Copy,
+}
+
 /// One layer of an overlay that is being restored.
 pub(super) struct Uncovering {
     /// As it will be after the commit.
@@ -64,22 +75,25 @@ impl Uncovering {
         Some(Table::new(tx.engine, self.base.spec_under(self.live)?, Some(&self.base.view)))
     }
 
-    /// Takes back the change under `key` if the base has what is `wanted`, and says so. Otherwise it
+    /// Takes back the change under `key` if the base has what is `wanted`. Otherwise it
     /// marks the key for the change that is to follow.
     pub(super) fn uncover_or_mark(
         &self,
         tx: &mut Transaction<'_>,
         key: &Key,
         wanted: Option<&Found>,
-    ) -> Result<bool> {
+    ) -> Result<Way> {
         if unless_damaged(self.base_has(key, wanted))? == Some(true) {
-            return tx.unset(self.live, key).map(|()| true);
+            if !tx.may_have_changed(self.live, key) {
+                return Ok(Way::Nothing);
+            }
+            return tx.unset(self.live, key).map(|()| Way::Uncovered);
         }
         // Until the commit, the transaction itself takes the layer for hidden.
         if self.starts_from_base {
             tx.mark(&self.base, self.live, key, wanted.is_none())?;
         }
-        Ok(false)
+        Ok(Way::Copy)
     }
 
     /// Takes back removals that hide nothing, and so show in no comparison.
@@ -116,7 +130,8 @@ impl Uncovering {
             (Some(found), Some((wanted, from))) => diff::is_same(
                 [found.hit(), wanted.hit()],
                 [theirs, from.layer],
-                Comparison::default(),
+                // A map that is baked again has other times throughout.
+                Comparison { ignores_time: true, ..Comparison::default() },
             ),
             (found, wanted) => Ok(found.is_none() && wanted.is_none()),
         }

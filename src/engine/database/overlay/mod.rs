@@ -6,6 +6,7 @@
 mod changes;
 mod flatten;
 mod open;
+mod own;
 
 #[cfg(any(feature = "bucket", fuzzing))]
 pub(super) use changes::world;

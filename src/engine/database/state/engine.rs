@@ -108,6 +108,14 @@ impl Engine {
         self.home.folder().is_some() && self.options.auto_seal
     }
 
+    /// Whether a publish or a follow is under way.
+    pub(in crate::engine::database) fn is_exchanging(&self) -> bool {
+        #[cfg(any(feature = "bucket", fuzzing))]
+        return self.exchanging.is_locked();
+        #[cfg(not(any(feature = "bucket", fuzzing)))]
+        false
+    }
+
     pub(in crate::engine::database) fn check_writable(&self) -> Result<()> {
         if self.options.read_only {
             return Err(self.error(ErrorKind::ReadOnly, "the database is open read-only"));

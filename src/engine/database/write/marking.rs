@@ -1,7 +1,8 @@
 //! Keeps an overlay's marks in step with its changes.
 //!
 //! The invariant: every change over a chunk of the base has a mark, which says what it replaced. A
-//! mark is made by a key's first change, and later ones leave it alone.
+//! mark is made by a key's first change, and later ones leave it alone. What equals the base is no
+//! change.
 
 use std::sync::Arc;
 
@@ -14,6 +15,7 @@ use crate::engine::format::overlay::{Digest, Mark};
 use crate::engine::region::draft::{Drafted, no_such_layer};
 use crate::engine::stamp::Stamp;
 use crate::engine::storage::without_network;
+use crate::engine::view::Hit;
 use crate::engine::view::base::{self, Base};
 use crate::limits::MAX_LAYERS;
 
@@ -61,6 +63,61 @@ impl Transaction<'_> {
             Ok(false) | Err(_) => Digest::Unknown,
         };
         self.set_mark(layer, key.clone(), Mark::of(replaced))
+    }
+
+    /// If the base has this content under `key`, takes back any change there, and says so. Like
+    /// [`mark`](Self::mark) it never fails for the base's sake: in doubt, the content differs.
+    pub(super) fn take_back_if_same(
+        &mut self,
+        base: &Base,
+        layer: LayerId,
+        key: &Key,
+        (bytes, stamp): (&[u8], Stamp),
+    ) -> Result<bool> {
+        let Some(theirs) = base.under(layer) else { return Ok(false) };
+        let is_same = |hit: Hit<'_>| {
+            Ok((hit.stamp().version(), hit.stamp().flags()) == (stamp.version(), stamp.flags())
+                && hit.meta()?.size == bytes.len()
+                && *hit.read(theirs)? == *bytes)
+        };
+        if !matches!(without_network(|| base.view.locate(theirs, key, is_same)), Ok(Some(true))) {
+            return Ok(false);
+        }
+        let has_changed = self.may_have_changed(layer, key);
+        if base.view.remote.is_some() && !self.may_forget(base, layer, key, has_changed) {
+            return Ok(false);
+        }
+        if has_changed {
+            self.unset(layer, key)?;
+        }
+        self.engine.bases_of_waiting.lock().remove(&(layer, key.clone()));
+        Ok(true)
+    }
+
+    /// Over a bucket, whether a put of what that has can go without a trace.
+    fn may_forget(&self, base: &Base, layer: LayerId, key: &Key, has_changed: bool) -> bool {
+        let (engine, now) = (self.engine, self.engine.current.view());
+        // The earlier change may yet land, and then this put has to undo it.
+        let may_be_sent = engine.is_exchanging()
+            || now.head.catalog.base.is_some_and(|link| link.publishing.is_some());
+        // If others have made the same of it meanwhile, as by adding a coin each, that is a clash.
+        let clashes = || -> Result<bool> {
+            let marked = now.own(layer, key)?.map(|own| own.read_mark(layer)).transpose()?;
+            let waited = engine.bases_of_waiting.lock().get(&(layer, key.clone())).copied();
+            marked.map(|mark| mark.replaced).or(waited).map_or(Ok(false), |replaced| {
+                base.view.has_changed_since(replaced, base.spec_under(layer).as_deref(), key)
+            })
+        };
+        !(has_changed && may_be_sent) && matches!(without_network(clashes), Ok(false))
+    }
+
+    /// Whether the overlay has a chunk or a mark under `key`, or is too damaged to tell.
+    pub(in crate::engine::database) fn may_have_changed(
+        &mut self,
+        layer: LayerId,
+        key: &Key,
+    ) -> bool {
+        [layer, layer.marks()].into_iter().any(|layer| self.has_own(layer, key).unwrap_or(true))
     }
 
     pub(super) fn has_own(&mut self, layer: LayerId, key: &Key) -> Result<bool> {

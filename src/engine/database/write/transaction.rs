@@ -251,6 +251,11 @@ impl<'db> Transaction<'db> {
         self.declare(layer)?;
         self.note(layer, &key);
         if let Some(base) = self.base() {
+            if let Some(content) = content
+                && self.take_back_if_same(&base, layer, &key, content)?
+            {
+                return Ok(());
+            }
             self.mark(&base, layer, &key, content.is_none())?;
         }
         self.draft(|draft| match content {

@@ -137,6 +137,36 @@ fn meet_at(connection: &Connection, nth: usize, mut rival: impl FnMut() + Send +
 }
 
 #[test]
+fn putting_the_old_bytes_back_undoes_a_publish_that_is_under_way_or_in_doubt() {
+    let (start, _) = backed_up(4, 40);
+    for is_killed in [false, true] {
+        at_every_request(3, |nth| {
+            let cloud = start.copy();
+            let (bucket, connection) = cloud.connect();
+            let db = overlay(&Simulated::new(1), &bucket).unwrap();
+            let old = db.layer("terrain").unwrap().get([0; 3]).unwrap().unwrap().to_vec();
+            set(&db, [0; 3], Some(b"a tower"));
+            let (same, bytes) = (db.clone(), old.clone());
+            let put_back = move || set(&same, [0; 3], Some(&bytes));
+            if is_killed {
+                die_at(&connection, nth, Trouble::LostReply);
+            } else {
+                meet_at(&connection, nth, put_back.clone());
+            }
+            assert!(db.publish().is_ok() || is_killed);
+            let was_met = connection.requests() > nth;
+            if is_killed || !was_met {
+                put_back();
+            }
+            connection.always(Trouble::None);
+            db.publish().unwrap();
+            assert_eq!(content(&cloud)[&kit::chunk_at("terrain", [0; 3])].0, old, "{nth}");
+            was_met
+        });
+    }
+}
+
+#[test]
 fn a_publish_and_its_merge_survive_a_rival_and_a_collector_at_every_request() {
     let start = nearly_due();
     for collects in [false, true] {

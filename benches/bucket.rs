@@ -183,7 +183,7 @@ fn race(proxy: &Proxy) -> Result<()> {
     let (bucket, world) = (bucket(proxy.port, "race")?, Database::in_memory()?);
     support::load(&world, 10_000, CHUNK_LEN)?;
     proxy.delay(DELAY_MS);
-    let first = world.backup_to_bucket(&bucket)?.commit_number();
+    let first = world.backup_to_bucket(&bucket)?.commit_number;
     let traffic = proxy.watch(|| -> Result<()> {
         let start = |area: u8| {
             let arguments = ["--bench", "publisher", &proxy.port.to_string(), &area.to_string()];

@@ -186,7 +186,7 @@ fn backups(db: &Database, to: &Path) -> Result<()> {
     let mut rng = Rng::with_seed(3);
     let backup = |what: &str| {
         let mut copied = 0;
-        let time = seconds(|| copied = db.backup(to).expect("a backup").bytes_copied());
+        let time = seconds(|| copied = db.backup(to).expect("a backup").bytes_copied);
         println!("backup, {what}: {copied} bytes in {:.1} ms", time * 1e3);
     };
     backup("the first");

@@ -41,7 +41,8 @@ pub enum ErrorKind {
     /// A function that the caller supplied has failed, such as a generator or an encoder.
     Callback,
     /// The folder holds two lines of one world, or one whose files have not all arrived, as after
-    /// a sync between two machines. See [`lines`](crate::lines).
+    /// a sync between two machines; see [`lines`](crate::lines). Or a backup would replace commits
+    /// that the database lacks.
     Forked,
     /// An [overlay](crate::Database::open_over) was opened without its base, or over another.
     WrongBase,
@@ -55,7 +56,7 @@ pub enum ErrorKind {
     /// A streamer has unsaved changes to a chunk that something else writes too; see
     /// [`Error::address`].
     Conflict,
-    /// The database was closed with changes that were never submitted.
+    /// Closing or a backup has gone ahead without some changes, which the message counts.
     Unsaved,
 }
 

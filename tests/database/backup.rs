@@ -24,17 +24,17 @@ fn a_second_backup_copies_only_what_is_new() {
         if seals {
             db.seal().unwrap();
         }
-        assert!(db.backup(&target).unwrap().bytes_copied() > 300_000);
-        assert_eq!(db.backup(&target).unwrap().bytes_copied(), 0);
+        assert!(db.backup(&target).unwrap().bytes_copied > 300_000);
+        assert_eq!(db.backup(&target).unwrap().bytes_copied, 0);
         kit::put_all(&db, &layer, [([0, 1, 0], [u8::from(seals)])]);
-        assert!(db.backup(&target).unwrap().bytes_copied() < 2000);
+        assert!(db.backup(&target).unwrap().bytes_copied < 2000);
         assert_eq!(content_at(&target), kit::content(&db.snapshot()).unwrap());
     }
     assert_eq!(kit::region_files(&target, "").len(), kit::region_files(db.path(), "").len());
 }
 
 #[test]
-fn a_backup_that_went_its_own_way_is_replaced() {
+fn a_backup_that_went_its_own_way_is_replaced_on_purpose() {
     let folder = tempfile::tempdir().unwrap();
     let ((db, layer), target) = (world(&folder.path().join("world")), folder.path().join("backup"));
     db.backup(&target).unwrap();
@@ -44,7 +44,8 @@ fn a_backup_that_went_its_own_way_is_replaced() {
     drop(copy);
     kit::put_all(&db, &layer, [([2; 3], b"ours")]);
     let kept = kit::content(&db.checkpoint("kept").unwrap()).unwrap();
-    db.seal().and_then(|()| db.backup(&target)).unwrap();
+    db.seal().and_then(|()| db.backup(regionstore::Backup::from(&target).replace(true))).unwrap();
+    db.backup(&target).unwrap();
     assert_eq!(content_at(&target), kept);
     assert_eq!(
         kit::content(&Database::open(&target).unwrap().open_checkpoint("kept").unwrap()).unwrap(),

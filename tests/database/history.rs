@@ -56,7 +56,7 @@ fn a_commit_and_a_repeated_backup_write_no_more_for_many_checkpoints() {
         let before = db.stats().bytes_written();
         save(&db, 0..1, 9999);
         let written = db.stats().bytes_written() - before;
-        [written, db.backup(folder.path().join("backup")).unwrap().bytes_copied()]
+        [written, db.backup(folder.path().join("backup")).unwrap().bytes_copied]
     });
     assert!(many[0] <= few[0] + 16 && many[1] <= few[1] + 16, "{few:?}, {many:?}");
 }

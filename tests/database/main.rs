@@ -4,6 +4,7 @@
 mod kit;
 
 mod backup;
+mod backup_descent;
 mod batches;
 mod bucket;
 mod cache_layers;
@@ -17,6 +18,7 @@ mod opening;
 mod overlay;
 mod overlay_model;
 mod overlay_recovery;
+mod overlay_sparing;
 mod processes;
 mod reading;
 mod requests;

@@ -116,7 +116,7 @@ fn a_backup_past_damage_keeps_the_last_good_version() {
 
     for _ in 0..2 {
         let report = db.backup(regionstore::Backup::from(&to).past_damage(true)).unwrap();
-        assert_eq!((report.kept_versions(), report.damage().len()), (1, 1));
+        assert_eq!((report.kept_versions, report.damage.len()), (1, 1));
         assert!(read()[&kit::chunk_at("terrain", ROTTEN)].0 == version(1));
         assert!(read()[&kit::chunk_at("terrain", [0; 3])].0 == kit::noise(1 << 32, 2000));
         assert_eq!(db.seal().unwrap_err().kind(), ErrorKind::Damaged);

@@ -56,4 +56,17 @@ fn a_world_is_backed_up_read_published_to_and_restored_from_the_command() {
     assert_eq!([0, 1].map(|x| shell.ok(&format!("get restored {x} 0 0"))), ["a", "b"]);
     assert_eq!(shell.ok("get restored 2 0 0 --checkpoint v1"), "shipped");
     shell.ok(&format!("backup restored {url}"));
+
+    shell.put("put restored 0 0 0", b"later");
+    let refusal = shell.ends(1, &format!("bucket restore {url} restored --yes")).1;
+    assert!(refusal.contains(&format!("`regionstore backup restored {url}`")), "{refusal}");
+    assert_eq!(shell.ok("get restored 0 0 0"), "later");
+    let refusal = shell.ends(1, "backup copy restored").1;
+    assert!(refusal.contains("newer") && refusal.contains("`regionstore backup restored copy`"));
+    shell.ok("backup restored copy");
+    shell.ok(&format!("bucket restore {url} restored --replace"));
+    shell.ok(&format!("backup world {url} --replace"));
+    shell.ok("backup world copy --replace");
+    let read = ["restored", url.as_str(), "copy"].map(|db| shell.ok(&format!("get {db} 0 0 0")));
+    assert_eq!(read, ["a", "shipped", "shipped"]);
 }

@@ -104,8 +104,10 @@ pub extern "C" fn rgn_backup(
     progress: Option<&RgnProgress>,
 ) -> RgnStatus {
     guard(|| {
-        let report = need(db, "db")?.0.with_progress(&or_new(progress)).backup(path.path()?)?;
-        if report.unsaved_changes() == 0 { OK } else { PENDING }
+        match need(db, "db")?.0.with_progress(&or_new(progress)).backup(path.path()?) {
+            Err(error) if error.kind() == regionstore::ErrorKind::Unsaved => PENDING,
+            result => result.map(|_| OK)?,
+        }
     })
 }
 

@@ -1,11 +1,11 @@
-//! The folder that a backup goes to. Unlike a world's, its files are all replaceable.
+//! The folder that a backup goes to.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::directory::{Folder, Listing};
-use super::lines;
+use super::lines::{self, Kinship};
 use super::names::{self, HeadName, Name};
 use crate::engine::error::{Error, ErrorKind, Result};
 use crate::engine::format::header::{HEADER_USED, Identity};
@@ -45,6 +45,33 @@ impl Target {
     pub(crate) fn earlier(&self) -> Result<Option<Arc<Region>>> {
         let newest = crate::engine::error::unless_damaged(self.folder.open_newest(Access::Read))?;
         Ok(newest.flatten().map(|(head, _)| head.opened.region))
+    }
+
+    /// The heads that the next backup takes the place of, as far as they can be read: the newest,
+    /// and any that have gone another way than that one.
+    pub(crate) fn lines(&self) -> Result<Vec<Arc<Region>>> {
+        let read = |path: &Path| Ok(lines::peek(&self.folder, path)?.and_then(|peeked| peeked.1));
+        let names = self.listing.heads().filter(|name| name.number > 0);
+        let mut paths: Vec<PathBuf> = names
+            .collect::<BTreeSet<_>>()
+            .iter()
+            .rev()
+            .map(|name| name.path(&self.folder.path))
+            .collect();
+        let newest = paths.iter().find_map(|path| read(path).transpose()).transpose()?;
+        let Some(newest) = newest else { return Ok(Vec::new()) };
+        for other in lines::others(&self.folder, &self.listing, &newest)? {
+            paths.retain(|path| *path != other.path || other.kinship == Kinship::Rival);
+        }
+        paths.iter().filter_map(|path| read(path).transpose()).collect()
+    }
+
+    /// The latest commit that a sealed region was written at.
+    pub(crate) fn last_sealing(&self) -> Result<u64> {
+        self.folder.list_all()?.sealed().try_fold(0, |last, (_, path)| {
+            let region = lines::peek(&self.folder, path)?.and_then(|peeked| peeked.1);
+            Ok(region.map_or(last, |region| region.catalog.commit.max(last)))
+        })
     }
 
     pub(crate) fn has(&self, sealed: &Sealed) -> Result<bool> {
@@ -138,8 +165,7 @@ impl Target {
                 .extend(checkpoints.filter_map(|checkpoint| listing.head_with_id(checkpoint.head)));
         }
         let mut unread = Vec::new();
-        for name in listing.heads().chain(listing.pins()).collect::<std::collections::BTreeSet<_>>()
-        {
+        for name in listing.heads().chain(listing.pins()).collect::<BTreeSet<_>>() {
             match storage.try_lock(&name.pin(path), LockMode::Exclusive)? {
                 Some(_) if kept_heads.contains(&name) => {}
                 Some(lock) => {

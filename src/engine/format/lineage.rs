@@ -17,6 +17,16 @@ pub(crate) struct Moment {
     pub(crate) commit: u64,
 }
 
+/// How far back a lineage cannot say which states the world has been in.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Horizon {
+    /// The last commit that was made without a session, as by 0.1 or in a single file of 0.2.
+    pub(crate) sessionless: u64,
+    pub(crate) sessionless_time: u64,
+    /// The last commit whose session has been dropped from the list, or lost.
+    pub(crate) forgotten: u64,
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Lineage {
     /// The session of the last commit.
@@ -27,6 +37,8 @@ pub(crate) struct Lineage {
     pub(crate) parent: Option<(FileId, CommitRef)>,
     /// The record in this head that has more ancestors.
     pub(crate) earlier: Option<RecordRef>,
+    /// It counts in the record that has no earlier one.
+    pub(crate) horizon: Horizon,
 }
 
 impl Lineage {
@@ -39,6 +51,12 @@ impl Lineage {
         CommitRef::encode_if(self.parent.map(|parent| parent.1), &mut out);
         self.parent.into_iter().for_each(|parent| wire::put_u64(&mut out, parent.0.0));
         RecordRef::encode_if(self.earlier, &mut out);
+        if self.horizon != Horizon::default() {
+            let Horizon { sessionless, sessionless_time, forgotten } = self.horizon;
+            for number in [sessionless, sessionless_time, forgotten] {
+                wire::put_varint(&mut out, number);
+            }
+        }
         out
     }
 
@@ -54,6 +72,14 @@ impl Lineage {
                 None => None,
             },
             earlier: RecordRef::parse_if(&mut fields)?,
+            horizon: match fields.0 {
+                [] => Horizon::default(),
+                _ => Horizon {
+                    sessionless: fields.count()?,
+                    sessionless_time: fields.varint()?,
+                    forgotten: fields.count()?,
+                },
+            },
         })
     }
 }

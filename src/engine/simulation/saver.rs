@@ -145,7 +145,11 @@ fn a_backup_counts_the_changes_that_it_lacks() {
     let (disk, bucket) = (Simulated::new(1), Bucket::in_memory());
     let db = open(&disk);
     let unsaved = || {
-        [db.backup("/backup"), db.backup_to_bucket(&bucket)].map(|it| it.unwrap().unsaved_changes())
+        [db.backup("/backup"), db.backup(&bucket)].map(|result| {
+            let Err(error) = result else { return 0 };
+            assert_eq!(error.kind(), crate::ErrorKind::Unsaved);
+            error.cause().split("without ").nth(1).unwrap()[..2].trim().parse().unwrap()
+        })
     };
     let mut saver = Saver::new(&db);
     disk.set_capacity(Some(disk.files().values().sum::<usize>() + (200 << 10)));

@@ -85,19 +85,19 @@ fn only(x: i32) -> Selection {
 fn backs_up_what_is_new_and_restores(folder: &Path, bucket: &Bucket) {
     let world = world_at(&folder.join("world"));
     assert_eq!(Database::open_read_only(bucket).unwrap_err().kind(), ErrorKind::NotFound);
-    let first = world.backup_to_bucket(bucket).unwrap().bytes_copied();
-    assert_eq!(world.backup_to_bucket(bucket).unwrap().bytes_copied(), 0);
+    let first = world.backup_to_bucket(bucket).unwrap().bytes_copied;
+    assert_eq!(world.backup_to_bucket(bucket).unwrap().bytes_copied, 0);
     let reader = Database::open_read_only(bucket).unwrap();
     assert_same_with_history(&reader, &world);
 
     set(&world, 20, Some("later"));
-    let second = world.backup_to_bucket(bucket).unwrap().bytes_copied();
+    let second = world.backup_to_bucket(bucket).unwrap().bytes_copied;
     assert!(first > 2_000_000 && second < 10_000, "{first} {second}");
     assert!(reader.refresh().unwrap() && !reader.refresh().unwrap());
     assert_eq!(get(&reader, 20).unwrap(), "later");
 
     world.drop_layer("heights").and_then(|_| world.seal()).unwrap();
-    assert!(world.backup_to_bucket(bucket).unwrap().bytes_copied() < first * 2 / 3);
+    assert!(world.backup_to_bucket(bucket).unwrap().bytes_copied < first * 2 / 3);
     assert!(bucket.collect_garbage(1).unwrap().objects > 0);
     bucket.restore(folder.join("restored")).unwrap();
     assert_same_with_history(&Database::open(folder.join("restored")).unwrap(), &world);

@@ -71,7 +71,7 @@ fn a_backup_of_format_2_follows_its_world_into_the_present_format() {
     let db = Database::open(&path).unwrap();
     kit::put_all(&db, &db.layer("new").unwrap(), [([0; 3], b"new")]);
     reader.refresh().unwrap();
-    assert_eq!(reader.backup(&to).unwrap().files_copied(), 1);
+    assert_eq!(reader.backup(&to).unwrap().files_copied, 1);
     assert_eq!(formats(&to), [3]);
     let backup = Database::open_read_only(&to).unwrap();
     assert_eq!(kit::listing(&backup.snapshot()), kit::listing(&db.snapshot()));
@@ -107,7 +107,7 @@ fn an_old_backup_is_continued_before_and_after_the_upgrade() {
         let backup = Database::open_read_only(&to).unwrap();
         assert_has_history(1, &backup, 5);
         assert_eq!(kit::listing(&backup.snapshot()), expected(1, "history"));
-        assert_eq!(db.backup(&to).unwrap().bytes_copied(), 0);
+        assert_eq!(db.backup(&to).unwrap().bytes_copied, 0);
     }
     assert_eq!(formats(&to), [3]);
 }

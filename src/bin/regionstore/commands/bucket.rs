@@ -6,6 +6,7 @@ use regionstore::ErrorKind;
 use serde_json::json;
 
 use super::overlay::show_address;
+use super::upkeep::offer_ways_on;
 use crate::console::{Console, LongWork};
 use crate::failure::{Result, Status};
 use crate::open::{Opener, no_database};
@@ -30,9 +31,12 @@ pub enum Bucket {
         url: String,
         /// A new folder, or with --yes a copy of this world
         db: PathBuf,
-        /// Replace the copy in DB, and lose what only that has
+        /// Bring the copy in DB up to date, unless it has commits that the bucket lacks
         #[arg(long)]
         yes: bool,
+        /// Replace the copy in DB even then, and lose those
+        #[arg(long)]
+        replace: bool,
     },
     /// Make an overlay's changes one commit of its base; if they clash, list where
     Publish {
@@ -52,19 +56,27 @@ pub enum Bucket {
 impl Bucket {
     pub fn run(self, open: &Opener, console: &mut Console) -> Result {
         match self {
-            Self::Restore { url, db, yes } => {
+            Self::Restore { url, db, yes, replace } => {
                 refuse_url(&db)?;
-                if !yes && db.read_dir().is_ok_and(|mut entries| entries.next().is_some()) {
+                if !(yes || replace)
+                    && db.read_dir().is_ok_and(|mut entries| entries.next().is_some())
+                {
                     let cause = format!(
-                        "{}: this is not empty; --yes replaces the world in it",
+                        "{}: this is not empty; --yes brings the world in it up to date",
                         db.display()
                     );
                     return Err(Status::Usage.because(cause));
                 }
                 let bucket = open.network.bucket(&url)?;
-                let report =
-                    bucket.with_progress(&LongWork::start("copying bytes").progress).restore(db);
-                let commit = report.map_err(no_database)?.commit_number();
+                let report = bucket
+                    .with_progress(&LongWork::start("copying bytes").progress)
+                    .restore(regionstore::Backup::from(&db).replace(replace));
+                let commit = report
+                    .map_err(|error| match error.kind() {
+                        ErrorKind::Forked => offer_ways_on(&error, url.as_ref(), &db),
+                        _ => no_database(error),
+                    })?
+                    .commit_number;
                 let bytes = bucket.stats().bytes_received;
                 console.report(
                     [format!("Restored commit {commit}: fetched {}", show_bytes(bytes))],

@@ -1,6 +1,6 @@
 //! `verify`, `repair`, `compact` and `backup`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use regionstore::{Address, Damage, ErrorKind, Fate, Line};
 use serde_json::{Value, json};
@@ -193,64 +193,71 @@ pub struct Backup {
     /// version that DEST has
     #[arg(long)]
     past_damage: bool,
+    /// Replace DEST even if it has commits that DB lacks, and lose those
+    #[arg(long)]
+    replace: bool,
 }
 
 impl Backup {
     pub fn run(self, open: &Opener, console: &mut Console) -> Result {
         let db = open.read(&self.db)?;
-        let report = {
-            let work = LongWork::start("copying bytes");
-            match (open.network.bucket_at(&self.dest)?, self.past_damage) {
-                (Some(_), true) => {
-                    return Err(Status::Usage.because("--past-damage takes a folder, not a URL"));
-                }
-                (Some(bucket), false) => {
-                    db.with_progress(&work.progress).backup(&bucket).map_err(no_database)?
-                }
-                (None, true) => db
-                    .with_progress(&work.progress)
-                    .backup(regionstore::Backup::from(&self.dest).past_damage(true))?,
-                (None, false) => {
-                    db.with_progress(&work.progress).backup(&self.dest).map_err(offer_to_go_on)?
-                }
+        let bucket = open.network.bucket_at(&self.dest)?;
+        let request = match &bucket {
+            Some(_) if self.past_damage => {
+                return Err(Status::Usage.because("--past-damage takes a folder, not a URL"));
             }
+            Some(bucket) => regionstore::Backup::from(bucket),
+            None => regionstore::Backup::from(&self.dest),
         };
+        let request = request.past_damage(self.past_damage).replace(self.replace);
+        let report = db.with_progress(&LongWork::start("copying bytes").progress).backup(request);
+        let report = report.map_err(|error| match error.kind() {
+            ErrorKind::Forked => offer_ways_on(&error, &self.db, &self.dest),
+            _ if bucket.is_some() => no_database(error),
+            ErrorKind::Damaged if !self.past_damage => {
+                Status::Damage.because(format!("{error}; --past-damage copies the rest"))
+            }
+            _ => error.into(),
+        })?;
         let (commit, files, bytes) =
-            (report.commit_number(), report.files_copied(), report.bytes_copied());
+            (report.commit_number, report.files_copied, report.bytes_copied);
         let copied = format!("{} in {}", show_bytes(bytes), count(files, "file"));
         let mut lines = vec![format!("Backed up commit {commit}: copied {copied}")];
-        report.damage().iter().for_each(warn);
-        if !report.damage().is_empty() {
+        report.damage.iter().for_each(warn);
+        if !report.damage.is_empty() {
             console.found_damage();
             lines.push(format!(
                 "Went past damage in {}, and kept the backup's earlier version of {}",
-                count(report.damage().len() as u64, "place"),
-                count(report.kept_versions(), "chunk"),
+                count(report.damage.len() as u64, "place"),
+                count(report.kept_versions, "chunk"),
             ));
         }
         lines.extend(
             report
-                .set_aside()
+                .set_aside
+                .as_ref()
                 .map(|head| format!("The earlier backup is kept as the line {}", head.display())),
         );
         let json = json!({
             "commit": commit,
             "files_copied": files,
             "bytes_copied": bytes,
-            "damage": report.damage().iter().map(damage_json).collect::<Value>(),
-            "kept_versions": report.kept_versions(),
-            "set_aside": report.set_aside().map(|head| head.to_string_lossy()),
+            "damage": report.damage.iter().map(damage_json).collect::<Value>(),
+            "kept_versions": report.kept_versions,
+            "set_aside": report.set_aside.as_ref().map(|head| head.to_string_lossy()),
         });
         console.report(lines, json);
         Ok(())
     }
 }
 
-fn offer_to_go_on(error: regionstore::Error) -> Failure {
-    match error.kind() {
-        ErrorKind::Damaged => {
-            Status::Damage.because(format!("{error}; --past-damage copies the rest"))
-        }
-        _ => error.into(),
-    }
+/// For a copy from `from` that `to` has refused, since it has commits of its own.
+pub fn offer_ways_on(error: &regionstore::Error, from: &Path, to: &Path) -> Failure {
+    // A backup is never a single file.
+    let back = if from.is_file() { Path::new("NEW_FOLDER") } else { from };
+    Status::Error.because(format!(
+        "{error}. `regionstore backup {} {}` takes its state back, and --replace replaces it",
+        to.display(),
+        back.display()
+    ))
 }

@@ -6,11 +6,11 @@ use std::sync::Arc;
 use super::Bucket;
 use super::sender::Sender;
 use crate::engine::database::check::checker::{Checker, Depth, Whereabouts};
-use crate::engine::database::copy::last_durable;
+use crate::engine::database::copy::Descent;
 use crate::engine::database::state::Engine;
 use crate::engine::database::{BackupReport, Database};
 use crate::engine::error::{ErrorKind, Result};
-use crate::engine::folder::lineage::{self, Ancestry};
+use crate::engine::folder::lineage;
 use crate::engine::format::bucket::manifest::Manifest;
 use crate::engine::format::bucket::page::PageRef;
 use crate::engine::format::bucket::root::{Change, LastBackup, Root};
@@ -20,31 +20,30 @@ use crate::engine::progress::Progress;
 use crate::engine::remote::upload::{Pages, Upload};
 use crate::engine::remote::{self, Host, World};
 use crate::engine::view::View;
+use crate::engine::view::remote::Remote;
 use crate::engine::view::walk::is_masked;
 
 /// How often it starts over because a collection or another backup has come between.
 const STARTS: u32 = 4;
 
 impl Database {
-    /// Makes the bucket's world a copy of this database, checkpoints included. Run again it sends
-    /// only what is new, and if interrupted leaves the earlier backup whole. It waits for the writer
-    /// as [`backup`](Self::backup) does, and reports
-    /// [`unsaved_changes`](BackupReport::unsaved_changes) alike. [`Bucket::restore`] brings it back.
+    /// [`backup`](Self::backup) to a bucket, which [`Bucket::restore`] brings back.
     ///
     /// # Errors
-    /// - [`Forked`](ErrorKind::Forked) if something has been published to the bucket that this
-    ///   database lacks. A [restored](Bucket::restore) copy has it.
-    /// - [`NotOurs`](ErrorKind::NotOurs) if the bucket holds another database.
-    /// - [`Damaged`](ErrorKind::Damaged) if what it is about to send is.
-    /// - [`Unavailable`](ErrorKind::Unavailable), after which either backup may be the bucket's.
+    /// Those of `backup`, where a publish counts as a commit, and
+    /// [`Unavailable`](ErrorKind::Unavailable), after which either backup may be the bucket's.
     pub fn backup_to_bucket(&self, bucket: &Bucket) -> Result<BackupReport> {
         self.backup(bucket)
     }
 
-    pub(in crate::engine::database) fn send_backup(&self, bucket: &Bucket) -> Result<BackupReport> {
+    pub(in crate::engine::database) fn send_backup(
+        &self,
+        now: &Arc<View>,
+        bucket: &Bucket,
+        replaces: bool,
+    ) -> Result<BackupReport> {
         let progress = &self.progress();
         let (engine, host) = (self.engine(), bucket.world_host()?);
-        let (now, unsaved) = last_durable(engine)?;
         let refuse = |cause: &str| Err(engine.error(ErrorKind::InvalidUse, cause));
         if engine.current.view().remote.is_some() {
             return refuse("this lies in a bucket itself; restore it, and back that copy up");
@@ -52,10 +51,10 @@ impl Database {
             return refuse("this is one sealed region; back up its folder");
         }
         now.head.check_understood()?;
-        let backup = Backup { engine, host, progress, now: &now };
+        let descent = (!replaces).then(|| Descent::of(self.path(), &now.head, None)).transpose()?;
+        let backup = Backup { engine, host, progress, now, descent };
         for _ in 0..STARTS {
-            if let Some(mut report) = backup.attempt()? {
-                report.unsaved = unsaved;
+            if let Some(report) = backup.attempt()? {
                 return Ok(report);
             }
         }
@@ -69,6 +68,8 @@ struct Backup<'a> {
     host: &'a Arc<Host>,
     progress: &'a Progress,
     now: &'a Arc<View>,
+    /// `None` if it is to replace whatever state the bucket has.
+    descent: Option<Descent<'a>>,
 }
 
 impl Backup<'_> {
@@ -76,7 +77,10 @@ impl Backup<'_> {
     fn attempt(&self) -> Result<Option<BackupReport>> {
         let (host, head, id) = (self.host, &self.now.head, self.host.link.random());
         let before = host.newest_root()?;
-        self.check_replaces(before.as_ref())?;
+        match self.check_replaces(before.as_ref()) {
+            Err(error) if error.kind() == ErrorKind::Expired => return Ok(None),
+            checked => checked?,
+        }
         let is_there = |root: &Root| {
             (root.backup.head.identity.file, root.backup.head.commit)
                 == (head.reader.id(), head.commit)
@@ -101,9 +105,11 @@ impl Backup<'_> {
         let (upload, moment) = (&mut sender.upload, lineage::moment(head)?);
         let basis = |root: Option<&Root>| root.map(|root| (root.epoch, root.backup.change.id));
         let landed = host.change_root(id, |root| {
-            self.check_replaces(root)?;
             if basis(root) != basis(before.as_ref()) {
                 return Ok(None);
+            }
+            if root.map(|root| root.number) != before.as_ref().map(|root| root.number) {
+                self.check_replaces(root)?;
             }
             let earlier = root.map(|root| upload.add_root(root)).transpose()?;
             upload.finish()?;
@@ -117,7 +123,7 @@ impl Backup<'_> {
                 commit: head.catalog.commit,
                 time: head.catalog.time,
                 recent: root.map_or(Vec::new(), |root| root.recent.clone()),
-                required: root.and_then(|root| root.required).map(|_| moment),
+                required: Some(moment),
                 earlier,
                 backup: LastBackup { change: Change { id, number }, ..backup.clone() },
                 layers: Vec::new(),
@@ -129,18 +135,20 @@ impl Backup<'_> {
 
     fn check_replaces(&self, root: Option<&Root>) -> Result<()> {
         let (Some(root), head) = (root, &self.now.head) else { return Ok(()) };
-        let refuse = |kind, cause: &str| Err(self.host.link.error(kind, cause));
         if root.backup.head.identity.database != head.reader.identity().database {
-            return refuse(ErrorKind::NotOurs, "this bucket holds another database");
+            let cause = "this bucket holds another database";
+            return Err(self.host.link.error(ErrorKind::NotOurs, cause));
         }
-        World::new(self.host, root.clone()).view().head.check_understood()?;
-        match root.required {
-            Some(moment) if !Ancestry::of(head)?.includes(moment) => refuse(
-                ErrorKind::Forked,
-                "the bucket holds publishes that this database lacks; restore from it, or back up \
-                 to another URL",
-            ),
-            _ => Ok(()),
+        let (world, url) = (World::new(self.host, root.clone()), &self.host.link.url);
+        world.view().head.check_understood()?;
+        let Some(descent) = &self.descent else { return Ok(()) };
+        if root.required.is_some_and(|moment| descent.includes(moment)) {
+            Ok(())
+        } else if world.standing().published.is_some() {
+            let finding = format!("with its publishes this copy has commit {}", root.commit);
+            Err(descent.refusal(url, &finding))
+        } else {
+            descent.check(url, &world.backed_up().head, false)
         }
     }
 

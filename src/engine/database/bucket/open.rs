@@ -65,10 +65,11 @@ impl Options {
 
 impl Bucket {
     /// Makes the folder `to` a copy of the world, with its checkpoints and all that has been
-    /// published. It replaces an earlier copy and fetches only what that lacks, as
-    /// [`Database::backup`] does, and fails as that does.
+    /// published. It is a [`backup`](Database::backup) of the bucket: it fetches only what an earlier
+    /// copy lacks, and refuses one with commits that the bucket lacks.
     ///
-    /// If it is interrupted, `to` may hold the last backup without the publishes since.
+    /// If it is interrupted, `to` may hold the last backup without the publishes since, until it is
+    /// run again.
     pub fn restore(&self, to: impl Into<Backup>) -> Result<BackupReport> {
         let options = Options::new();
         let world = options.open_bucket_alone(self, Storage::os(options.mapped))?;

@@ -4,101 +4,41 @@
 //! needs is on its disk.
 
 use std::collections::{BTreeMap, HashSet};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use super::copier::Copier;
+use super::descent::Descent;
 use super::fill_in::fill_in;
 use super::published::add_published;
 use crate::engine::database::check::checker::{Checker, Depth, Whereabouts};
 use crate::engine::database::state::Engine;
-use crate::engine::database::{Backup, Damage, Database, Place, Transaction};
+use crate::engine::database::{Backup, BackupReport, Damage, Database, Place, Transaction};
 use crate::engine::error::{Error, ErrorKind, Result, unless_damaged};
 use crate::engine::folder::backup::Target;
 use crate::engine::folder::{Folder, Pool};
 use crate::engine::format::header::Role;
 use crate::engine::format::ledger::Sealed;
 use crate::engine::format::{FileId, Version};
-use crate::engine::progress::Progress;
 use crate::engine::region::Region;
 use crate::engine::region::heal::Mending;
 use crate::engine::view::View;
 use crate::engine::view::walk::is_masked;
 
-/// What [`Database::backup`] did.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct BackupReport {
-    commit: u64,
-    files_copied: u64,
-    bytes_copied: u64,
-    damage: Vec<Damage>,
-    kept_versions: u64,
-    set_aside: Option<PathBuf>,
-    pub(in crate::engine::database) unsaved: u64,
-}
-
-impl BackupReport {
-    #[cfg(any(feature = "bucket", fuzzing))]
-    pub(in crate::engine::database) fn of(
-        commit: u64,
-        files_copied: u64,
-        bytes_copied: u64,
-    ) -> Self {
-        let (damage, kept_versions, set_aside) = (Vec::new(), 0, None);
-        Self { commit, files_copied, bytes_copied, damage, kept_versions, set_aside, unsaved: 0 }
-    }
-
-    /// The commit that the backup now holds; see
-    /// [`Snapshot::commit_number`](crate::Snapshot::commit_number).
-    pub fn commit_number(&self) -> u64 {
-        self.commit
-    }
-
-    /// Submitted changes that the backup lacks, since they could not be committed first: a
-    /// [`Saver`](crate::Saver)'s batch keeps failing, or the calling thread has a transaction open.
-    /// Reads show them all the same. A key that several batches change may count for each.
-    pub fn unsaved_changes(&self) -> u64 {
-        self.unsaved
-    }
-
-    /// Files that were copied or extended.
-    pub fn files_copied(&self) -> u64 {
-        self.files_copied
-    }
-
-    /// Bytes that were copied.
-    pub fn bytes_copied(&self) -> u64 {
-        self.bytes_copied
-    }
-
-    /// What [`Backup::past_damage`] went past, parity having failed.
-    pub fn damage(&self) -> &[Damage] {
-        &self.damage
-    }
-
-    /// Damaged chunks and values that keep the version which the earlier backup had.
-    pub fn kept_versions(&self) -> u64 {
-        self.kept_versions
-    }
-
-    /// The earlier backup's head, if it was kept as a [line](crate::lines) because it may have
-    /// checkpoints whole that are now damaged. Delete it once you need those no more.
-    pub fn set_aside(&self) -> Option<&Path> {
-        self.set_aside.as_deref()
-    }
-}
-
 impl Database {
-    /// Makes the folder `to` a copy of the database, submitted batches and checkpoints included,
-    /// that opens as it is. Batches that cannot be committed do not stop it: it then has the last
-    /// commit, and the report counts the [`unsaved_changes`](BackupReport::unsaved_changes).
+    /// Makes a folder or a [bucket](crate::Bucket) a copy of the database, submitted batches and
+    /// checkpoints included, that opens as it is.
     ///
     /// It waits for the writer once, at the start, and then commits go on. A read-only database can
     /// do it beside the writer. Run again it copies only what is new, and if interrupted leaves the
-    /// earlier backup whole. Whatever copy of this database was in `to` is replaced, even one with
-    /// later commits.
+    /// earlier backup whole.
     ///
     /// # Errors
+    /// - [`Forked`](ErrorKind::Forked) if `to` has commits that this database lacks, as when this is
+    ///   an older copy or someone has played on the backup. Take its state back by backing it up in
+    ///   turn, choose another place, or [`replace`](Backup::replace) it.
+    /// - [`Unsaved`](ErrorKind::Unsaved) if submitted changes could not be committed first, as on a
+    ///   full disk. It counts them, and the last commit is backed up all the same.
     /// - [`Damaged`](ErrorKind::Damaged) if what it is about to copy is, so damage never replaces a
     ///   good backup; see [`Backup::past_damage`].
     /// - [`NotOurs`](ErrorKind::NotOurs) if `to` holds anything but a copy of this database.
@@ -109,30 +49,35 @@ impl Database {
     ///   still lists: [`refresh`](Self::refresh), and try again.
     /// - [`Io`](ErrorKind::Io), also if the backup is made and its old files cannot be deleted.
     pub fn backup(&self, to: impl Into<Backup>) -> Result<BackupReport> {
-        let Backup { to, goes_past_damage } = to.into();
-        let refuse = |cause| Err(self.engine().error(ErrorKind::InvalidUse, cause));
-        match to {
-            Place::Path(folder) => self.back_up(&folder, &self.progress(), goes_past_damage),
+        let (request, engine) = (to.into(), self.engine());
+        let refuse = |cause| Err(engine.error(ErrorKind::InvalidUse, cause));
+        let (now, unsaved) = last_durable(engine)?;
+        let report = match &request.to {
+            Place::Path(folder) => self.back_up(now, folder, &request),
             #[cfg(any(feature = "bucket", fuzzing))]
-            Place::Bucket(_) if goes_past_damage => {
+            Place::Bucket(_) if request.goes_past_damage => {
                 refuse("only a backup to a folder can go past damage; make one, and send that")
             }
             #[cfg(any(feature = "bucket", fuzzing))]
-            Place::Bucket(bucket) => self.send_backup(&bucket),
+            Place::Bucket(bucket) => self.send_backup(&now, bucket, request.replaces),
             _ => refuse("a backup goes to a folder or a bucket"),
-        }
+        }?;
+        let Some(Unsaved { changes, cause }) = unsaved else { return Ok(report) };
+        let cause = format!(
+            "commit {} is backed up, but without {changes} submitted {}, which could not be \
+             committed: {}",
+            report.commit_number,
+            if changes == 1 { "change" } else { "changes" },
+            cause.cause()
+        );
+        Err(engine.error(ErrorKind::Unsaved, cause))
     }
 
-    fn back_up(
-        &self,
-        to: &Path,
-        progress: &Progress,
-        goes_past_damage: bool,
-    ) -> Result<BackupReport> {
-        let engine = self.engine();
-        let ((now, unsaved), bucket) = match engine.current.afresh() {
-            (_, None) => (last_durable(engine)?, None),
-            (backed_up, world) => ((backed_up, 0), world),
+    fn back_up(&self, now: Arc<View>, to: &Path, request: &Backup) -> Result<BackupReport> {
+        let (engine, progress) = (self.engine(), &self.progress());
+        let (now, bucket) = match engine.current.afresh() {
+            (_, None) => (now, None),
+            in_bucket => in_bucket,
         };
         let identity = now.head.reader.identity();
         if matches!(identity.role, Role::Sealed { .. }) {
@@ -146,32 +91,44 @@ impl Database {
             return Err(Error::at(ErrorKind::InvalidUse, to, cause));
         }
         let target = Target::claim(&storage, to, identity.database)?;
+        if !request.replaces {
+            let remote = bucket.as_ref().and_then(|world| world.remote.as_ref());
+            let published = remote.and_then(|remote| remote.standing().published);
+            Descent::of(engine.home.path(), &now.head, published)?.check_folder(&target)?;
+        }
         let backup = Run {
             engine,
             copier: Copier { target: &target, progress, files: 0, bytes: 0 },
-            goes_past_damage,
+            goes_past_damage: request.goes_past_damage,
             distrusts_target: target.went_past_damage()?,
             damage: Vec::new(),
         };
-        let report = BackupReport { unsaved, ..backup.run(&now)? };
+        let report = backup.run(&now)?;
         let Some(world) = bucket else { return Ok(report) };
         drop(target);
         add_published(&world, storage, to, progress)?;
-        Ok(BackupReport { commit: world.commit_number(), ..report })
+        Ok(BackupReport { commit_number: world.commit_number(), ..report })
     }
 }
 
-/// The commit to back up, and how many changes that were submitted before it lacks.
-pub(in crate::engine::database) fn last_durable(engine: &Arc<Engine>) -> Result<(Arc<View>, u64)> {
-    let waiting = || -> u64 {
+/// Submitted changes that a backup lacks. A key that several batches change may count for each.
+struct Unsaved {
+    changes: u64,
+    cause: Error,
+}
+
+/// The commit to back up, and what it lacks of that which was submitted before.
+fn last_durable(engine: &Arc<Engine>) -> Result<(Arc<View>, Option<Unsaved>)> {
+    let unsaved = |cause: Error| {
         let view = engine.current.view();
         let batches = view.waiting.iter().filter(|batch| batch.is_precious());
-        batches.map(|batch| batch.len() as u64).sum()
+        let changes = batches.map(|batch| batch.len() as u64).sum();
+        (changes > 0).then_some(Unsaved { changes, cause })
     };
     match engine.check_writable().and_then(|()| Transaction::begin(engine)) {
         Ok(mut tx) => {
             // Without a stall, whatever waits was submitted after this began.
-            let unsaved = engine.queue.stall().map_or(0, |_| waiting());
+            let unsaved = engine.queue.stall().and_then(unsaved);
             tx.guard().writer().flush().map(|()| (engine.current.committed(), unsaved))
         }
         // A writer that has stopped cannot flush, and then a backup matters most. Nor can a reader,
@@ -182,7 +139,7 @@ pub(in crate::engine::database) fn last_durable(engine: &Arc<Engine>) -> Result<
                 ErrorKind::Closed | ErrorKind::ReadOnly | ErrorKind::InvalidUse
             ) =>
         {
-            let unsaved = waiting();
+            let unsaved = unsaved(error);
             Ok((engine.current.committed(), unsaved))
         }
         Err(error) => Err(error),
@@ -232,15 +189,8 @@ impl Run<'_> {
         target.set_went_past_damage(!is_sound)?;
         target.tidy()?;
         let Self { copier: Copier { files, bytes, .. }, damage, .. } = self;
-        Ok(BackupReport {
-            commit: now.commit_number(),
-            files_copied: files,
-            bytes_copied: bytes,
-            damage,
-            kept_versions,
-            set_aside,
-            unsaved: 0,
-        })
+        let report = BackupReport::of(now.commit_number(), files, bytes);
+        Ok(BackupReport { damage, kept_versions, set_aside, ..report })
     }
 
     fn checker(&self) -> Checker<'_> {

@@ -8,7 +8,6 @@ use crate::engine::folder::backup::Target;
 use crate::engine::folder::{Pool, lineage};
 use crate::engine::format::Version;
 use crate::engine::format::layer::LayerSpec;
-use crate::engine::format::lineage::Session;
 use crate::engine::format::range::KeyRange;
 use crate::engine::format::span::Span;
 use crate::engine::parallel::Threads;
@@ -67,7 +66,9 @@ pub(super) fn fill_in(
         }
     }
     if filled > 0 {
-        lineage::begin_session(&copy.head, &mut writer.draft, Session(storage.random()))?;
+        // By this the next backup knows that the commit is not someone's play.
+        let session = lineage::filling_after(lineage::moment(&copy.head)?);
+        lineage::begin_session(&copy.head, &mut writer.draft, session)?;
         writer.commit(Durability::Durable)?;
         writer.close()?;
     }

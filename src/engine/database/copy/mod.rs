@@ -2,14 +2,16 @@
 
 mod backup;
 mod copier;
+mod descent;
 mod fill_in;
 mod published;
+mod report;
 mod request;
 mod restore;
 mod save_as;
 mod uncover;
 
-pub use backup::BackupReport;
 #[cfg(any(feature = "bucket", fuzzing))]
-pub(super) use backup::last_durable;
+pub(super) use descent::Descent;
+pub use report::BackupReport;
 pub use request::Backup;

@@ -16,11 +16,12 @@ use crate::engine::database::Place;
 pub struct Backup {
     pub(super) to: Place,
     pub(super) goes_past_damage: bool,
+    pub(super) replaces: bool,
 }
 
 impl<P: Into<Place>> From<P> for Backup {
     fn from(to: P) -> Self {
-        Self { to: to.into(), goes_past_damage: false }
+        Self { to: to.into(), goes_past_damage: false, replaces: false }
     }
 }
 
@@ -30,5 +31,11 @@ impl Backup {
     /// there too. The report lists the damage. Off by default.
     pub fn past_damage(self, goes_past_damage: bool) -> Self {
         Self { goes_past_damage, ..self }
+    }
+
+    /// Replaces a copy of this database even if it has commits that the database lacks. Those are
+    /// lost, with their checkpoints. Off by default.
+    pub fn replace(self, replaces: bool) -> Self {
+        Self { replaces, ..self }
     }
 }

@@ -75,7 +75,7 @@ pub(crate) struct Root {
     pub(crate) time: u64,
     /// Newest first.
     pub(crate) recent: Vec<Change>,
-    /// Once there has been a publish: the state that a backup has to descend from.
+    /// The state that the next backup has to descend from. 0.2 set it only after a publish.
     pub(crate) required: Option<Moment>,
     pub(crate) earlier: Option<Earlier>,
     pub(crate) backup: LastBackup,

@@ -252,5 +252,5 @@ fn an_interrupted_backup_does_not_send_again_what_has_arrived() {
     });
     assert_eq!(world.backup_to_bucket(&bucket).unwrap_err().kind(), ErrorKind::Unavailable);
     connection.always(Trouble::None);
-    assert_eq!(world.backup_to_bucket(&bucket).unwrap().bytes_copied(), 0);
+    assert_eq!(world.backup_to_bucket(&bucket).unwrap().bytes_copied, 0);
 }

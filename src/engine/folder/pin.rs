@@ -31,14 +31,22 @@ impl Pin {
     }
 
     /// Whether another opening holds the pin too. Only the writer may ask, since for a moment
-    /// nothing but its own lock on the folder protects the head.
+    /// nothing but its own lock on the folder protects the head. After an error that may last, so
+    /// the writer has to [`hold`](Self::hold) the pin before it leaves the head.
     pub(super) fn is_shared(&self, storage: &Storage) -> Result<bool> {
-        let mut own = self.lock.lock();
-        *own = None;
+        *self.lock.lock() = None;
         let alone = storage.try_lock(&self.path, LockMode::Exclusive).map(|lock| lock.is_some());
-        *own =
-            Some(storage.try_lock(&self.path, LockMode::Shared)?.ok_or_else(|| busy(&self.path))?);
-        Ok(!alone?)
+        self.hold(storage).and(alone.map(|alone| !alone))
+    }
+
+    /// Takes the lock again, if [`is_shared`](Self::is_shared) has failed to.
+    pub(super) fn hold(&self, storage: &Storage) -> Result<()> {
+        let mut own = self.lock.lock();
+        if own.is_none() {
+            let lock = storage.try_lock(&self.path, LockMode::Shared)?;
+            *own = Some(lock.ok_or_else(|| busy(&self.path))?);
+        }
+        Ok(())
     }
 }
 

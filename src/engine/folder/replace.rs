@@ -72,7 +72,7 @@ fn delete_replaced(storage: &Storage, path: &Path) -> Result<()> {
     for file in replaced.filter(|file| names::is_single_replaced(file, path)) {
         match storage.remove(&file) {
             // Someone still maps it, so a later writer deletes it.
-            Err(error) if is_refusal(&error) => {}
+            Err(error) if storage::is_in_use(&error) => {}
             removed => removed?,
         }
     }

@@ -2,6 +2,7 @@
 
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use super::Mapping;
 
@@ -30,6 +31,15 @@ pub(crate) enum LockMode {
 /// Held until dropped, or until the process ends.
 pub(crate) type Lock = Box<dyn Send + Sync>;
 
+/// The databases that new files and folders take their permissions from.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Models {
+    /// The one that they join.
+    pub(super) own: Option<PathBuf>,
+    /// The one that this is a copy of.
+    pub(super) source: Option<PathBuf>,
+}
+
 pub(crate) trait Disk: Send + Sync {
     fn open(&self, path: &Path, access: Access) -> io::Result<Box<dyn DiskFile>>;
     fn kind(&self, path: &Path) -> io::Result<PathKind>;
@@ -38,12 +48,22 @@ pub(crate) trait Disk: Send + Sync {
     fn list(&self, folder: &Path) -> io::Result<Vec<String>>;
     fn create_folder(&self, path: &Path) -> io::Result<()>;
     fn rename(&self, from: &Path, to: &Path) -> io::Result<()>;
+    /// A file that stays only because it is open somewhere is `ResourceBusy`.
     fn remove(&self, path: &Path) -> io::Result<()>;
     /// Makes creations, renames and deletions in the folder durable.
     fn sync_folder(&self, path: &Path) -> io::Result<()>;
     /// `None` if someone else's lock is in the way.
     fn try_lock(&self, path: &Path, mode: LockMode) -> io::Result<Option<Lock>>;
     fn random(&self) -> u64;
+    /// The same disk with other models; `None` if it has no permissions.
+    fn modelled_on(&self, _: &Models) -> Option<Arc<dyn Disk>> {
+        None
+    }
+
+    /// Closes the folder to all who cannot read the source.
+    fn restrict_folder(&self, _: &Path) -> io::Result<()> {
+        Ok(())
+    }
 }
 
 pub(crate) trait DiskFile: Send + Sync {
@@ -60,6 +80,16 @@ pub(crate) trait DiskFile: Send + Sync {
     fn sync(&self) -> io::Result<()>;
     /// A hint that leaves less for the next sync to wait for. It promises nothing.
     fn start_writing(&self, _offset: u64, _len: usize) {}
+    /// Whether its drive is known to be a network drive or a removable one.
+    fn may_vanish(&self) -> bool {
+        false
+    }
+
+    /// The bytes that its drive can still take, if that is known.
+    fn free_room(&self) -> Option<u64> {
+        None
+    }
+
     /// `None` where files cannot be mapped.
     fn map(&self, _offset: u64, _capacity: usize) -> Option<Mapping> {
         None

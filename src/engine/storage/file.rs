@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::io;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, OnceLock};
 
 use super::disk::DiskFile;
 use super::raw::Lender;
@@ -18,10 +18,37 @@ pub(crate) struct File {
     counters: Arc<Counters>,
 }
 
+/// Which files are mapped.
+#[derive(Clone)]
+pub(super) enum Mapped {
+    All,
+    None,
+    /// Those on a drive that stays. The first file to be mapped answers for all of its database.
+    OnFixedDrives(Arc<OnceLock<bool>>),
+}
+
+impl Mapped {
+    pub(super) fn new(asked_for: Option<bool>) -> Self {
+        match asked_for {
+            Some(true) => Self::All,
+            Some(false) => Self::None,
+            None => Self::OnFixedDrives(Arc::default()),
+        }
+    }
+
+    fn includes(&self, file: &dyn DiskFile) -> bool {
+        match self {
+            Self::All => true,
+            Self::None => false,
+            Self::OnFixedDrives(is_fixed) => *is_fixed.get_or_init(|| !file.may_vanish()),
+        }
+    }
+}
+
 enum Content {
     Whole {
         file: Box<dyn DiskFile>,
-        mappable: bool,
+        mapped: Mapped,
         lender: Lender,
     },
     /// Part of a larger file.
@@ -44,19 +71,19 @@ impl File {
     pub(super) fn new(
         path: &Path,
         file: Box<dyn DiskFile>,
-        mappable: bool,
+        mapped: Mapped,
         counters: Arc<Counters>,
     ) -> Self {
         Self {
             path: path.into(),
-            content: Content::Whole { file, mappable, lender: Lender::default() },
+            content: Content::Whole { file, mapped, lender: Lender::default() },
             counters,
         }
     }
 
     #[cfg(any(feature = "bucket", fuzzing))]
     pub(crate) fn remote(path: &Path, file: Box<dyn DiskFile>) -> Self {
-        Self::new(path, file, false, Arc::default())
+        Self::new(path, file, Mapped::None, Arc::default())
     }
 
     pub(crate) fn of_bytes(bytes: Bytes) -> Self {
@@ -98,7 +125,7 @@ impl File {
     pub(crate) fn len(&self) -> Result<u64> {
         match &self.content {
             Content::Whole { file, lender, .. } => {
-                let len = file.len().inspect(|&len| lender.reaches(len));
+                let len = lender.measure(|| file.len());
                 len.map_err(|error| Error::io(&self.path, "read its length", error))
             }
             Content::Range { len, .. } => Ok(*len),
@@ -165,6 +192,11 @@ impl File {
         matches!(&self.content, Content::Whole { file, .. } if file.can_map_ahead())
     }
 
+    /// The bytes that its drive can still take, if that is known.
+    pub(crate) fn free_room(&self) -> Option<u64> {
+        if let Content::Whole { file, .. } = &self.content { file.free_room() } else { None }
+    }
+
     /// A mapping of the first `capacity` bytes, unless plain reads are wanted or all there is.
     pub(crate) fn map(&self, capacity: u64) -> Option<Mapping> {
         self.map_from(0, capacity)
@@ -172,7 +204,7 @@ impl File {
 
     fn map_from(&self, offset: u64, capacity: u64) -> Option<Mapping> {
         match &self.content {
-            Content::Whole { file, mappable: true, .. } => {
+            Content::Whole { file, mapped, .. } if mapped.includes(&**file) => {
                 file.map(offset, capacity.try_into().ok()?)
             }
             Content::Range { file, start, len } => {
@@ -199,8 +231,7 @@ impl File {
         let end = offset + bytes.len() as u64;
         self.counters.bytes_written.fetch_add(bytes.len() as u64, Relaxed);
         self.change("write", |file, lender| {
-            assert!(lender.allows_change(offset..end), "a commit's bytes are never changed");
-            file.write_at(offset, bytes).map(|()| lender.reaches(end))
+            lender.change(offset..end, || file.write_at(offset, bytes))
         })
     }
 
@@ -226,10 +257,7 @@ impl File {
     }
 
     pub(crate) fn set_len(&self, len: u64) -> Result<()> {
-        self.change("set its length", |file, lender| {
-            assert!(lender.allows_cut(len), "a commit's bytes are never cut off");
-            file.set_len(len)
-        })
+        self.change("set its length", |file, lender| lender.cut(len, || file.set_len(len)))
     }
 
     pub(crate) fn sync(&self) -> Result<()> {
@@ -247,5 +275,65 @@ impl File {
             _ => Err(io::ErrorKind::ReadOnlyFilesystem.into()),
         };
         result.map_err(|error| Error::io(&self.path, action, error))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::mpsc;
+    use std::time::Duration;
+
+    use parking_lot::Mutex;
+
+    use super::*;
+
+    /// A file of 100 bytes whose cut is slow: it says that it has begun, and waits to be let go.
+    struct SlowCut {
+        len: Mutex<u64>,
+        has_begun: mpsc::Sender<()>,
+        goes_on: Mutex<mpsc::Receiver<()>>,
+    }
+
+    impl DiskFile for SlowCut {
+        fn len(&self) -> io::Result<u64> {
+            Ok(*self.len.lock())
+        }
+
+        fn set_len(&self, len: u64) -> io::Result<()> {
+            self.has_begun.send(()).unwrap();
+            // Whoever rightly waits for the cut never lets it go.
+            let _ = self.goes_on.lock().recv_timeout(Duration::from_millis(200));
+            *self.len.lock() = len;
+            Ok(())
+        }
+
+        fn read_at(&self, _: u64, _: &mut [u8]) -> io::Result<usize> {
+            unreachable!()
+        }
+
+        fn write_at(&self, _: u64, _: &[u8]) -> io::Result<()> {
+            unreachable!()
+        }
+
+        fn sync(&self) -> io::Result<()> {
+            unreachable!()
+        }
+    }
+
+    #[test]
+    fn bytes_that_are_being_cut_off_are_not_lent() {
+        let ((has_begun, begun), (go_on, goes_on)) = (mpsc::channel(), mpsc::channel());
+        let slow = SlowCut { len: Mutex::new(100), has_begun, goes_on: Mutex::new(goes_on) };
+        let file = File::new(Path::new("file"), Box::new(slow), Mapped::All, Arc::default());
+        let mapping = Mapping::holding(&[0; 100]).unwrap();
+        let lent = std::thread::scope(|scope| {
+            scope.spawn(|| file.set_len(50).unwrap());
+            begun.recv().unwrap();
+            let lent = file.len().map(|_| file.lend(&mapping, 0..100));
+            drop(go_on);
+            lent
+        });
+        assert!(lent.unwrap().is_none());
+        assert!(file.lend(&mapping, 0..50).is_some());
     }
 }

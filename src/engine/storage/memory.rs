@@ -101,7 +101,7 @@ impl Disk for MemoryDisk {
     }
 
     fn random(&self) -> u64 {
-        OsDisk.random()
+        OsDisk::default().random()
     }
 }
 

@@ -1,13 +1,16 @@
 //! All I/O of the database, behind one seam that real, in-memory and simulated disks implement.
 
 mod disk;
+mod drive;
 mod file;
 mod memory;
+mod offline;
 mod os;
+#[cfg(unix)]
+mod permissions;
 mod raw;
 #[cfg(test)]
 pub(crate) mod simulated;
-mod waiting;
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -16,16 +19,18 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 #[cfg(not(any(feature = "bucket", fuzzing)))]
 use disk::Disk;
+use disk::Models;
 pub(crate) use disk::{Access, Lock, LockMode, PathKind};
 #[cfg(any(feature = "bucket", fuzzing))]
 pub(crate) use disk::{Disk, DiskFile};
 pub(crate) use file::File;
+use file::Mapped;
+#[cfg(any(feature = "bucket", fuzzing))]
+pub(crate) use offline::may_wait;
+pub(crate) use offline::without_network;
 #[cfg(any(feature = "anvil", feature = "luanti", feature = "swb", feature = "sync-record"))]
 pub(crate) use os::{sync_file, sync_folder};
 pub(crate) use raw::{Bytes, Mapping, PREFETCH_LEN, prefetch, train_dictionary, with_popcount};
-#[cfg(any(feature = "bucket", fuzzing))]
-pub(crate) use waiting::may_wait;
-pub(crate) use waiting::without_network;
 
 use crate::engine::error::{Error, ErrorKind, Result};
 
@@ -39,33 +44,53 @@ pub(crate) struct Counters {
 #[derive(Clone)]
 pub(crate) struct Storage {
     disk: Arc<dyn Disk>,
-    mapped: bool,
+    mapped: Mapped,
+    models: Models,
     is_memory: bool,
     pub(crate) counters: Arc<Counters>,
 }
 
 impl Storage {
-    pub(crate) fn os(mapped: bool) -> Self {
-        Self { disk: Arc::new(os::OsDisk), mapped, is_memory: false, counters: Arc::default() }
+    fn on(disk: Arc<dyn Disk>, mapped: Option<bool>) -> Self {
+        let (mapped, models) = (Mapped::new(mapped), Models::default());
+        Self { disk, mapped, models, is_memory: false, counters: Arc::default() }
+    }
+
+    /// Unless `mapped` says, files are mapped where their drive is not known to come and go.
+    pub(crate) fn os(mapped: impl Into<Option<bool>>) -> Self {
+        Self::on(Arc::new(os::OsDisk::default()), mapped.into())
     }
 
     pub(crate) fn memory() -> Self {
-        Self {
-            disk: Arc::new(memory::MemoryDisk::default()),
-            mapped: false,
-            is_memory: true,
-            counters: Arc::default(),
-        }
+        Self { is_memory: true, ..Self::on(Arc::new(memory::MemoryDisk::default()), Some(false)) }
     }
 
     #[cfg(any(feature = "bucket", fuzzing))]
     pub(crate) fn remote(disk: Arc<dyn Disk>) -> Self {
-        Self { disk, ..Self::os(false) }
+        Self::on(disk, Some(false))
     }
 
-    /// Where backups and saved files go: a database in memory writes them to the real disk.
-    pub(crate) fn outside(&self, mapped: bool) -> Self {
-        if self.is_memory { Self::os(mapped) } else { self.clone() }
+    fn modelled_on(&self, models: Models) -> Self {
+        let disk = self.disk.modelled_on(&models).unwrap_or_else(|| self.disk.clone());
+        Self { disk, models, ..self.clone() }
+    }
+
+    /// For the database at `path`: what is made gets the mode and the owner of its files.
+    pub(crate) fn of_database(&self, path: &Path) -> Self {
+        self.modelled_on(Models { own: Some(path.into()), source: self.models.source.clone() })
+    }
+
+    /// Where copies of its database go, which are no more open than that and may be on another
+    /// drive. A database in memory writes them to the real disk.
+    pub(crate) fn outside(&self, mapped: impl Into<Option<bool>>) -> Self {
+        if self.is_memory {
+            return Self::os(mapped);
+        }
+        let mut outside = self.modelled_on(Models { own: None, source: self.models.own.clone() });
+        if let Mapped::OnFixedDrives(is_fixed) = &mut outside.mapped {
+            *is_fixed = Arc::default();
+        }
+        outside
     }
 
     pub(crate) fn random(&self) -> u64 {
@@ -75,7 +100,7 @@ impl Storage {
     pub(crate) fn open(&self, path: &Path, access: Access) -> Result<File> {
         let action = if access == Access::Create { "create" } else { "open" };
         let file = self.disk.open(path, access).map_err(|error| Error::io(path, action, error))?;
-        Ok(File::new(path, file, self.mapped, self.counters.clone()))
+        Ok(File::new(path, file, self.mapped.clone(), self.counters.clone()))
     }
 
     /// `None` if nothing is there.
@@ -127,6 +152,11 @@ impl Storage {
             }
             _ => Ok(()),
         }
+    }
+
+    /// Closes a folder that is to take a copy to all who cannot read the source.
+    pub(crate) fn restrict_folder(&self, path: &Path) -> Result<()> {
+        self.disk.restrict_folder(path).map_err(|error| Error::io(path, "make it private", error))
     }
 
     /// Makes the way to `path` durable. Any folder on it may be new, made by a process that was
@@ -182,6 +212,11 @@ fn found<T>(result: io::Result<T>) -> io::Result<Option<T>> {
     }
 }
 
+/// Whether a file could not be deleted only because it is open somewhere, as on Windows.
+pub(crate) fn is_in_use(error: &Error) -> bool {
+    error.io_error().is_some_and(|error| error.kind() == io::ErrorKind::ResourceBusy)
+}
+
 /// The folder that holds `path`.
 pub(crate) fn parent(path: &Path) -> &Path {
     match path.parent() {
@@ -226,5 +261,38 @@ impl Drop for Provisional {
         {
             log::warn!("{error}");
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::simulated::Simulated;
+    use super::*;
+
+    fn maps(storage: &Storage) -> bool {
+        let path = PathBuf::from(format!("/{}", storage.random()));
+        let file = storage.open(&path, Access::Create).unwrap();
+        file.write_at(0, b"chunk").map(|()| file.map(5).is_some()).unwrap()
+    }
+
+    #[test]
+    fn a_drive_that_may_vanish_is_mapped_only_on_request() {
+        for may_vanish in [false, true] {
+            let disk = Simulated::new(1);
+            disk.set_may_vanish(may_vanish);
+            for asked_for in [None, Some(false), Some(true)] {
+                let storage = Storage::on(Arc::new(disk.clone()), asked_for);
+                assert_eq!(maps(&storage), asked_for.unwrap_or(!may_vanish));
+            }
+        }
+    }
+
+    #[test]
+    fn the_drive_is_asked_once_for_a_database_and_again_for_its_copy() {
+        let disk = Simulated::new(1);
+        let storage = Storage::on(Arc::new(disk.clone()), None);
+        assert!(maps(&storage));
+        disk.set_may_vanish(true);
+        assert!(maps(&storage) && !maps(&storage.outside(None)));
     }
 }

@@ -4,11 +4,33 @@ use std::fs::{self, File, OpenOptions, TryLockError};
 use std::hash::{BuildHasher, RandomState};
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use super::Mapping;
-use super::disk::{Access, Disk, DiskFile, Lock, LockMode, PathKind};
+use super::disk::{Access, Disk, DiskFile, Lock, LockMode, Models, PathKind};
+#[cfg(unix)]
+use super::permissions;
+use super::{Mapping, drive};
 
-pub(super) struct OsDisk;
+#[derive(Default)]
+pub(super) struct OsDisk(Models);
+
+/// On Windows a new file gets the permissions of the folder that it is made in.
+#[cfg(not(unix))]
+mod permissions {
+    use super::{File, Models, Path, fs, io};
+
+    pub(super) fn create_file(_: &Models, path: &Path) -> io::Result<File> {
+        File::create_new(path)
+    }
+
+    pub(super) fn create_folder(_: &Models, path: &Path) -> io::Result<()> {
+        fs::create_dir(path)
+    }
+
+    pub(super) fn restrict_folder(_: &Models, _: &Path) -> io::Result<()> {
+        Ok(())
+    }
+}
 
 /// Unlocks outright: a child between fork and exec holds a copy of the descriptor, and with it
 /// would keep the lock past our closing the file.
@@ -45,9 +67,10 @@ fn set_lock(file: &File, mode: Option<LockMode>) -> Result<(), TryLockError> {
 
 impl Disk for OsDisk {
     fn open(&self, path: &Path, access: Access) -> io::Result<Box<dyn DiskFile>> {
-        let mut options = OpenOptions::new();
-        options.read(true).write(access != Access::Read).create_new(access == Access::Create);
-        Ok(Box::new(options.open(path)?))
+        Ok(Box::new(match access {
+            Access::Create => permissions::create_file(&self.0, path)?,
+            _ => OpenOptions::new().read(true).write(access == Access::Write).open(path)?,
+        }))
     }
 
     fn kind(&self, path: &Path) -> io::Result<PathKind> {
@@ -72,7 +95,7 @@ impl Disk for OsDisk {
     }
 
     fn create_folder(&self, path: &Path) -> io::Result<()> {
-        fs::create_dir(path)
+        permissions::create_folder(&self.0, path)
     }
 
     fn rename(&self, from: &Path, to: &Path) -> io::Result<()> {
@@ -80,7 +103,12 @@ impl Disk for OsDisk {
     }
 
     fn remove(&self, path: &Path) -> io::Result<()> {
-        fs::remove_file(path)
+        let removed = fs::remove_file(path);
+        #[cfg(windows)]
+        if removed.as_ref().is_err_and(|error| is_in_use(error, path)) {
+            return removed.map_err(|error| io::Error::new(io::ErrorKind::ResourceBusy, error));
+        }
+        removed
     }
 
     fn sync_folder(&self, path: &Path) -> io::Result<()> {
@@ -89,7 +117,16 @@ impl Disk for OsDisk {
 
     fn try_lock(&self, path: &Path, mode: LockMode) -> io::Result<Option<Lock>> {
         let exclusive = mode == LockMode::Exclusive;
-        let file = OpenOptions::new().read(true).write(exclusive).create(exclusive).open(path)?;
+        let open = || OpenOptions::new().read(true).write(exclusive).open(path);
+        let file = match open() {
+            Err(error) if exclusive && error.kind() == io::ErrorKind::NotFound => {
+                match permissions::create_file(&self.0, path) {
+                    Err(error) if error.kind() == io::ErrorKind::AlreadyExists => open()?,
+                    created => created?,
+                }
+            }
+            opened => opened?,
+        };
         match set_lock(&file, Some(mode)) {
             Ok(()) => Ok(Some(Box::new(HeldLock(file)))),
             Err(TryLockError::WouldBlock) => Ok(None),
@@ -101,6 +138,34 @@ impl Disk for OsDisk {
         // The keys come from the operating system; the rest tells forked processes apart.
         RandomState::new().hash_one((std::process::id(), std::time::SystemTime::now()))
     }
+
+    fn modelled_on(&self, models: &Models) -> Option<Arc<dyn Disk>> {
+        Some(Arc::new(Self(models.clone())))
+    }
+
+    fn restrict_folder(&self, path: &Path) -> io::Result<()> {
+        permissions::restrict_folder(&self.0, path)
+    }
+}
+
+/// Whether Windows refuses to delete a file only for as long as it is open or mapped somewhere.
+#[cfg(windows)]
+fn is_in_use(error: &io::Error, path: &Path) -> bool {
+    use std::os::windows::fs::OpenOptionsExt;
+    const ACCESS_DENIED: i32 = 5;
+    /// A sharing violation, a lock violation, a pending deletion, and a mapped file.
+    const IN_USE: [i32; 4] = [32, 33, 303, 1224];
+    const DELETE: u32 = 0x1_0000;
+    // Access is also denied to a mapped file, which we may open to delete it, and to one that waits
+    // to be deleted, which nobody may open at all.
+    let is_forbidden = || {
+        let for_deleting = OpenOptions::new().access_mode(DELETE).open(path);
+        for_deleting.is_err_and(|error| error.raw_os_error() == Some(ACCESS_DENIED))
+            && File::open(path).is_ok()
+    };
+    error
+        .raw_os_error()
+        .is_some_and(|code| IN_USE.contains(&code) || code == ACCESS_DENIED && !is_forbidden())
 }
 
 #[cfg(unix)]
@@ -208,6 +273,14 @@ impl DiskFile for File {
     #[cfg(target_os = "linux")]
     fn start_writing(&self, offset: u64, len: usize) {
         super::raw::start_writing(self, offset, len);
+    }
+
+    fn may_vanish(&self) -> bool {
+        drive::may_vanish(self)
+    }
+
+    fn free_room(&self) -> Option<u64> {
+        drive::free_room(self)
     }
 
     fn map(&self, offset: u64, capacity: usize) -> Option<Mapping> {

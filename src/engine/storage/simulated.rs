@@ -57,6 +57,8 @@ pub(crate) enum Fault {
     /// The next rename happens but reports an error. With `then_offline`, no path can be looked
     /// up after it.
     LostReply { then_offline: bool },
+    /// That step panics, as a fault in the code around it would.
+    Panic,
 }
 
 #[derive(Default)]
@@ -75,6 +77,8 @@ struct Log {
     failing_reads: usize,
     refuses_replacing: bool,
     fails_shared_locks: bool,
+    removal_error: Option<ErrorKind>,
+    may_vanish: bool,
     listings: usize,
 }
 
@@ -99,16 +103,11 @@ impl Simulated {
 
     /// With mappings, which are copies, and so do not show a later [`edit`](Self::edit).
     pub(crate) fn mapped_storage(&self) -> Storage {
-        Storage { mapped: true, ..self.storage() }
+        Storage::on(Arc::new(self.clone()), Some(true))
     }
 
     pub(crate) fn storage(&self) -> Storage {
-        Storage {
-            disk: Arc::new(self.clone()),
-            mapped: false,
-            is_memory: false,
-            counters: Arc::default(),
-        }
+        Storage::on(Arc::new(self.clone()), Some(false))
     }
 
     /// Steps that have changed the disk so far.
@@ -127,6 +126,10 @@ impl Simulated {
         self.log.lock().capacity = capacity;
     }
 
+    pub(crate) fn set_may_vanish(&self, may_vanish: bool) {
+        self.log.lock().may_vanish = may_vanish;
+    }
+
     /// Makes renames fail whose new name is taken.
     pub(crate) fn refuse_replacing(&self) {
         self.log.lock().refuses_replacing = true;
@@ -139,6 +142,10 @@ impl Simulated {
 
     pub(crate) fn fail_shared_locks(&self, fails: bool) {
         self.log.lock().fails_shared_locks = fails;
+    }
+
+    pub(crate) fn fail_removals(&self, error: Option<ErrorKind>) {
+        self.log.lock().removal_error = error;
     }
 
     /// How often a folder has been listed.
@@ -215,6 +222,11 @@ impl Simulated {
             Some((at, Fault::Once)) if attempt == at => io::Error::other("simulated device error"),
             Some((at, Fault::DiskFull)) if attempt >= at && needs_room => {
                 ErrorKind::StorageFull.into()
+            }
+            Some((at, Fault::Panic)) if attempt == at => {
+                log.has_failed = true;
+                // Without the message that `panic!` prints.
+                std::panic::resume_unwind(Box::new("simulated panic"))
             }
             _ => return Ok(()),
         };
@@ -389,6 +401,7 @@ impl Disk for Simulated {
 
     fn remove(&self, path: &Path) -> io::Result<()> {
         self.memory.kind(path)?;
+        self.log.lock().removal_error.map_or(Ok(()), Err)?;
         self.attempt(false)?;
         self.memory.remove(path)?;
         self.record(Step::Name { remove: Some(path.into()), add: None });
@@ -431,6 +444,15 @@ impl DiskFile for SimulatedFile {
         }
         drop(log);
         self.content.read_at(offset, buffer)
+    }
+
+    fn may_vanish(&self) -> bool {
+        self.disk.log.lock().may_vanish
+    }
+
+    fn free_room(&self) -> Option<u64> {
+        let capacity = self.disk.log.lock().capacity?;
+        Some(capacity.saturating_sub(self.disk.files().values().sum()) as u64)
     }
 
     fn map(&self, offset: u64, capacity: usize) -> Option<Mapping> {

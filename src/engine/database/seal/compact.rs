@@ -33,19 +33,15 @@ pub(super) struct Compaction {
 pub(super) struct Claim {
     fold: Fold,
     effort: Effort,
+    region_len: u64,
     /// The regions, under a head without entries.
     view: Arc<View>,
 }
 
 impl Claim {
-    pub(super) fn write(
-        &self,
-        monitor: &RunMonitor,
-        region_len: u64,
-        ids: &mut Ids,
-    ) -> Result<Folded> {
+    pub(super) fn write(&self, monitor: &RunMonitor, ids: &mut Ids) -> Result<Folded> {
         monitor.with_packer(self.effort, true, |packer| {
-            self.fold.write(&self.view, packer, region_len, ids)
+            self.fold.write(&self.view, packer, self.region_len, ids)
         })
     }
 }
@@ -57,8 +53,7 @@ impl Compaction {
 
     /// The next regions to write again. No run may be under way, since its plan may have them too.
     pub(super) fn claim(&mut self, context: &mut UpkeepContext) -> Result<Option<Claim>> {
-        let (now, region_len) =
-            (context.engine.current.committed(), context.engine.options.region_len());
+        let (now, region_len) = (context.engine.current.committed(), context.region_len());
         let place = |sealed: &Sealed| Some((sealed.layer, sealed.range.last.clone()));
         for layer in now
             .head
@@ -99,6 +94,7 @@ impl Compaction {
             return Ok(Some(Claim {
                 fold,
                 effort: self.effort,
+                region_len,
                 view: View::over(head, &now.shelf),
             }));
         }

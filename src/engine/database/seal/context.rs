@@ -6,6 +6,8 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use parking_lot::Mutex;
 
+use super::handover::Handover;
+use super::look::Tally;
 use crate::engine::cache::RecordId;
 use crate::engine::codec::training::Effort;
 use crate::engine::database::state::{Engine, Wanted, pressure};
@@ -27,10 +29,18 @@ use crate::engine::region::writer::Durability;
 use crate::engine::storage::Provisional;
 use crate::engine::view::{self, View};
 
+/// Where room is short, a region or a head takes at most this share of it.
+const ROOM_SHARE: u64 = 8;
+/// Shorter regions are made only on request, however short room is.
+const SHORT_REGION_LEN: u64 = 1 << 20;
+/// A head is copied to free what its readers keep once that comes to this share of it.
+const HELD_SHARE: u64 = 4;
+
 /// The files, as far as upkeep knows more of them than the head says.
 pub(super) struct UpkeepContext {
     pub(super) engine: Arc<Engine>,
     pub(super) sweeper: Sweeper,
+    pub(super) tally: Tally,
     /// The regions that compaction is writing again.
     pub(super) claimed: Option<(LayerId, KeyRange)>,
     /// Regions that could not be read. The background leaves them alone from then on.
@@ -44,6 +54,7 @@ impl UpkeepContext {
         Self {
             engine: engine.clone(),
             sweeper,
+            tally: Tally::default(),
             claimed: None,
             unreadable: HashSet::new(),
             is_settled: false,
@@ -52,6 +63,34 @@ impl UpkeepContext {
 
     pub(super) fn folder(&self) -> &Folder {
         self.engine.home.regions()
+    }
+
+    pub(super) fn measure_room(&self) {
+        self.engine.schedule.measure_room(&self.engine.current.head());
+    }
+
+    /// About how long new regions are to be.
+    pub(super) fn region_len(&self) -> u64 {
+        let fitting = self.engine.schedule.room().map_or(u64::MAX, |room| room / ROOM_SHARE);
+        self.engine.options.region_len().min(fitting.max(SHORT_REGION_LEN))
+    }
+
+    /// Whether the next head had better carry nothing.
+    pub(super) fn is_cramped(&self) -> bool {
+        let head_len = self.engine.current.head().commit.end;
+        self.engine.schedule.room().is_some_and(|room| head_len > room / ROOM_SHARE)
+    }
+
+    /// The length of the replaced regions that stay for as long as the head is read.
+    pub(super) fn held_len(&mut self) -> Result<u64> {
+        let now = self.engine.current.committed();
+        self.sweeper.held_len(self.engine.home.regions(), &now.head, &now.shelf)
+    }
+
+    /// Whether readers keep so much that it pays to give them a new head to move on to.
+    pub(super) fn is_much_held(&mut self) -> Result<bool> {
+        let head_len = self.engine.current.head().commit.end;
+        Ok(self.held_len()? > self.engine.options.seal_after.max(head_len / HELD_SHARE))
     }
 
     pub(super) fn on_release(&self) -> OnRelease {
@@ -85,7 +124,7 @@ impl UpkeepContext {
             .retired
             .extend(change.removed.iter().filter(|gone| !gone.is_unknown()).map(|gone| gone.file));
 
-        let mut guard = engine.lock_writer()?;
+        let mut guard = Handover::begin(&engine)?;
         let old = engine.current.committed();
         debug_assert!(Arc::ptr_eq(&old.shelf, &shelf), "only upkeep changes the list of regions");
         shelf.write(guard.draft()?, notes, &change)?;
@@ -130,7 +169,7 @@ impl UpkeepContext {
             return Ok(());
         };
         {
-            let mut guard = engine.lock_writer()?;
+            let mut guard = Handover::begin(&engine)?;
             guard.writer().check()?;
             if !self.is_settled {
                 guard.draft()?;
@@ -196,7 +235,8 @@ impl RunMonitor {
     /// Writers that have to wait for sealing leave it their share of the processor.
     pub(super) fn threads(&self) -> Threads {
         let options = &self.engine.options;
-        let is_behind = pressure(&self.engine.current.head(), options.seal_after).holds_writers();
+        let (head, room) = (self.engine.current.head(), self.engine.schedule.room());
+        let is_behind = pressure(&head, options.seal_after, room).holds_writers();
         if is_behind { options.threads } else { self.threads }
     }
 

@@ -8,6 +8,7 @@ use crate::engine::database::state::{NextLook, pressure};
 use crate::engine::error::{Result, unless_damaged};
 use crate::engine::folder::shelf::Sizes;
 use crate::engine::format::LayerId;
+use crate::engine::format::header::Role;
 use crate::engine::format::layer::LayerState;
 use crate::engine::format::span::Span;
 use crate::engine::region::cursor::Differences;
@@ -17,6 +18,8 @@ use crate::engine::view::View;
 
 /// Sealing is due once this share of the world has been replaced or removed.
 const DEAD_SHARE: u64 = 8;
+/// For a single file, all of which is written again, it is the share that makes a region due.
+const DEAD_SHARE_OF_FILE: u64 = super::plan::CHANGED_SHARE;
 /// A small cap on a cache layer brings sealing forward, but no further than this.
 const LEAST_CAP_STEP: u64 = 64 << 10;
 /// Taken for the longest record in the head, which nothing notes.
@@ -63,6 +66,13 @@ impl Tally {
         Self { counted_to: base, untrimmed, ..Self::default() }
     }
 
+    /// For when the caches have been trimmed, and nothing has been sealed.
+    pub(super) fn note_trimmed(&mut self, head: &Region) {
+        let capped = head.catalog.layers.iter().filter(|layer| cap_step(layer).is_some());
+        capped.for_each(|layer| _ = self.added.remove(&layer.id));
+        self.untrimmed = 0;
+    }
+
     fn growth(&self, layer: &LayerState) -> u64 {
         self.added.get(&layer.id).unwrap_or(&0).saturating_add(self.untrimmed)
     }
@@ -74,17 +84,25 @@ impl Tally {
             .map_or((head.carried(), 0), |at| (at.commit.end, at.catalog.changes))
     }
 
-    pub(super) fn look(&mut self, now: &Arc<View>, seal_after: u64) -> Result<Findings> {
-        let (head, pressure) = (&now.head, pressure(&now.head, seal_after));
+    pub(super) fn look(
+        &mut self,
+        now: &Arc<View>,
+        seal_after: u64,
+        room: Option<u64>,
+    ) -> Result<Findings> {
+        let (head, pressure) = (&now.head, pressure(&now.head, seal_after, room));
         let (sealed, dropped) = sealed(now)?;
         let longest = sealed.longest.max(head.carried().min(LONG_RECORD)) + ENTRY_LEN;
-        let dead_limit = seal_after.max(sealed.len.saturating_add(head.carried()) / DEAD_SHARE);
+        let is_single = head.reader.identity().role == Role::Single;
+        let share = if is_single { DEAD_SHARE_OF_FILE } else { DEAD_SHARE };
+        let dead_limit = seal_after.max(sealed.len.saturating_add(head.carried()) / share);
         let next = |tally: &Self| {
             let (end, changes) = tally.marks(head);
-            let room = |layer: &LayerState| {
+            let until_trim = |layer: &LayerState| {
                 Some(cap_step(layer)?.saturating_sub(tally.growth(layer)).max(LEAST_CAP_STEP / 4))
             };
-            let by_caps = head.catalog.layers.iter().filter_map(room).min().unwrap_or(u64::MAX);
+            let by_caps =
+                head.catalog.layers.iter().filter_map(until_trim).min().unwrap_or(u64::MAX);
             NextLook {
                 head: head.reader.id(),
                 end: head
@@ -113,8 +131,8 @@ impl Tally {
     /// Whether so much is garbage that closing would leave the folder past its bound.
     pub(super) fn is_past_bound(&mut self, now: &Arc<View>, seal_after: u64) -> Result<bool> {
         let (appended, slack) =
-            (pressure(&now.head, seal_after).appended, seal_after.saturating_mul(2));
-        if !self.look(now, seal_after)?.is_due {
+            (pressure(&now.head, seal_after, None).appended, seal_after.saturating_mul(2));
+        if !self.look(now, seal_after, None)?.is_due {
             return Ok(false);
         }
         self.count(now)?;

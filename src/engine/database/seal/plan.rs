@@ -4,7 +4,7 @@ use std::ops::Range;
 
 /// A region is rewritten once its changes are a third of it. That bounds what sealing writes for
 /// each byte committed, and what the head has to carry.
-const CHANGED_SHARE: u64 = 3;
+pub(super) const CHANGED_SHARE: u64 = 3;
 /// What has less than this stays in the head, rather than be its layer's only file.
 pub(super) const LEAST_FILE_LEN: u64 = 256 << 10;
 /// What the smallest file takes: header, one block of records, and parity.

@@ -8,6 +8,8 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::catch_up::Successor;
 use super::context::{RunMonitor, UpkeepContext};
+use super::handover::Handover;
+use super::look::Tally;
 use super::plan::LEAST_FILE_LEN;
 use super::upgrade;
 use crate::engine::codec::training::Effort;
@@ -80,6 +82,16 @@ impl Renewal<'_> {
             engine.home.begin_next(Some(start.reader.identity().database), monitor.threads())?;
         let is_single = engine.home.folder().is_none();
         monitor.with_packer(effort, is_single, |packer| {
+            let chunks = start.catalog.layers.iter().map(|layer| layer.chunks);
+            let chunk_len = start.commit.end / chunks.fold(1, u64::saturating_add);
+            // Writers that wait go on bit by bit, rather than after the whole file.
+            let advance = &|chunks: u64| {
+                if is_single && chunks > 0 {
+                    engine.schedule.got_on(chunks.saturating_mul(chunk_len));
+                }
+                (packer.advance)(chunks)
+            };
+            let packer = Packer { advance, ..packer };
             let copied_layers =
                 start.catalog.layers.iter().map(|layer| (layer.id, layer.clone())).collect();
             let first_kept = start.catalog.commit;
@@ -91,14 +103,13 @@ impl Renewal<'_> {
                 kept: BTreeMap::new(),
                 first_kept,
             };
-            let ancestry = match is_single {
-                true => pack_layers(&mut successor, &start).map(|()| None)?,
-                false => Some(self.start_head(
-                    &mut successor,
-                    &View::over(start, &shelf),
-                    folds.map(|folds| folds.1),
-                )?),
-            };
+            let mut ancestry = Ancestry::of(&start)?;
+            if is_single {
+                pack_layers(&mut successor, &start)?;
+            } else {
+                let (start, folded) = (View::over(start, &shelf), folds.map(|folds| folds.1));
+                self.start_head(&mut successor, &start, folded, &mut ancestry)?;
+            }
             let mended = || {
                 Ok::<_, crate::Error>(View::over(mending.apply(&engine.current.head())?, &shelf))
             };
@@ -123,8 +134,8 @@ impl Renewal<'_> {
         next: &mut Successor<'_>,
         start: &Arc<View>,
         folded: Option<&FoldedRanges>,
-    ) -> Result<Ancestry> {
-        let mut ancestry = Ancestry::of(&start.head)?;
+        ancestry: &mut Ancestry,
+    ) -> Result<()> {
         let mut notes = self.context.sweeper.notes(&start.shelf)?;
         let is_upgrade = start.head.version() == Version::One;
         if is_upgrade {
@@ -148,7 +159,7 @@ impl Renewal<'_> {
                 at,
             });
         }
-        Ok(ancestry)
+        Ok(())
     }
 
     /// Takes the last commits, and makes the next file the database.
@@ -156,22 +167,21 @@ impl Renewal<'_> {
         &mut self,
         file: NextFile,
         mut next: Successor<'_>,
-        ancestry: Option<Ancestry>,
+        ancestry: Ancestry,
         mended: impl Fn() -> Result<Arc<View>>,
     ) -> Result<()> {
         let engine = self.context.engine.clone();
-        let mut guard = engine.lock_writer()?;
+        let mut guard = Handover::begin(&engine)?;
         guard.writer().check()?;
         let last = mended()?;
         next.packer.advance = &|_| Ok(());
         next.catch_up(&last)?;
-        if let Some(ancestry) = ancestry {
-            ancestry.pass_on(&last.head, &mut next.draft)?;
-        }
+        ancestry.pass_on(&last.head, &mut next.draft)?;
         let (slot, _) = next.draft.complete()?;
         if self.effort.only_shrinks && slot.commit.end > last.head.commit.end {
             return Ok(());
         }
+        self.context.sweeper.hold_pin(self.context.folder())?;
         let writable = match engine.home.publish(file) {
             Ok(writable) => writable,
             Err(failure) if failure.is_in_doubt => {
@@ -184,6 +194,7 @@ impl Renewal<'_> {
         let old = guard.publish(0).committed();
         let (new, old_file) = (engine.current.committed(), old.head.reader.id());
         self.context.sweeper.head_replaced(old_file, writable.pin, &self.context.on_release());
+        self.context.tally = Tally::default();
         let prepared = guard.draft().map(drop);
         drop(guard);
 

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use super::handover::Handover;
 use crate::engine::chunk::Chunk;
 use crate::engine::codec::Encoder;
 use crate::engine::database::state::Engine;
@@ -161,7 +162,7 @@ impl<'a> Store<'a> {
         match &mut self.destination {
             Destination::Next(draft) => write(draft),
             Destination::Live(engine) => {
-                let mut guard = engine.lock_writer()?;
+                let mut guard = Handover::begin(engine)?;
                 write(guard.draft()?)?;
                 // The commit that replaces regions is durable, and makes this one so.
                 guard.amend(Durability::Buffered)?;

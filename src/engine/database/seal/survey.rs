@@ -25,6 +25,13 @@ pub(super) struct Place {
     hidden: u64,
 }
 
+impl Place {
+    /// Its region, if the head replaces or removes every chunk of that.
+    pub(super) fn hidden_region(&self) -> Option<&Sealed> {
+        self.sealed.as_ref().filter(|sealed| !sealed.is_unknown() && sealed.chunks == self.hidden)
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Survey {
     pub(super) places: Vec<Place>,

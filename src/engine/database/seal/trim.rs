@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::context::RunMonitor;
+use super::handover::Handover;
 use crate::engine::database::state::Engine;
 use crate::engine::error::{Result, unless_damaged};
 use crate::engine::format::LayerId;
@@ -47,7 +48,7 @@ pub(super) fn trim_caches(engine: &Engine, monitor: &RunMonitor) -> Result<BTree
 }
 
 fn remove(engine: &Engine, layer: LayerId, chunks: Vec<(Key, Stored)>) -> Result<()> {
-    let mut guard = engine.lock_writer()?;
+    let mut guard = Handover::begin(engine)?;
     let now = engine.current.head();
     for (key, stored) in chunks.into_iter().filter(|_| now.catalog.layer(layer).is_some()) {
         // It may have been built again meanwhile.

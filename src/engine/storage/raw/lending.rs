@@ -8,42 +8,63 @@
 //! by name, which leaves a mapping whole. Slots do change, so they are never lent.
 //!
 //! What we cannot rule out is another program changing or truncating the file, or the device
-//! failing; `Options::mapped(false)` is for those places.
+//! failing. Files on a drive that is known to come and go are therefore not mapped.
 
+use std::io;
 use std::ops::Range;
-use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
+
+use parking_lot::Mutex;
 
 use super::{Bytes, Mapping};
 
-pub(in crate::engine::storage) struct Lender {
+/// Measuring, cutting and lending exclude each other, so no loan goes by a length from before a cut.
+#[derive(Default)]
+pub(in crate::engine::storage) struct Lender(Mutex<Loans>);
+
+#[derive(Default)]
+struct Loans {
     /// The file is at least this long.
-    len: AtomicU64,
-    /// All that was ever lent lies between these.
-    start: AtomicU64,
-    end: AtomicU64,
+    len: u64,
+    /// All that was ever lent lies in here.
+    lent: Option<Range<u64>>,
 }
 
-impl Default for Lender {
-    fn default() -> Self {
-        Self { len: AtomicU64::new(0), start: AtomicU64::new(u64::MAX), end: AtomicU64::new(0) }
+impl Loans {
+    fn touch(&self, range: Range<u64>) -> bool {
+        self.lent.as_ref().is_some_and(|lent| range.start < lent.end && lent.start < range.end)
     }
 }
 
 impl Lender {
-    /// Notes that the file has been seen to reach `len`.
-    pub(in crate::engine::storage) fn reaches(&self, len: u64) {
-        self.len.fetch_max(len, SeqCst);
+    /// Takes note of the length that `len` finds the file to have.
+    pub(in crate::engine::storage) fn measure(
+        &self,
+        len: impl FnOnce() -> io::Result<u64>,
+    ) -> io::Result<u64> {
+        let mut loans = self.0.lock();
+        len().inspect(|&len| loans.len = loans.len.max(len))
     }
 
-    /// Whether the bytes in `range` may be changed.
-    pub(in crate::engine::storage) fn allows_change(&self, range: Range<u64>) -> bool {
-        range.end <= self.start.load(SeqCst) || range.start >= self.end.load(SeqCst)
+    /// Has `write` change the bytes in `range`, which no commit may have. Loans go on meanwhile.
+    pub(in crate::engine::storage) fn change(
+        &self,
+        range: Range<u64>,
+        write: impl FnOnce() -> io::Result<()>,
+    ) -> io::Result<()> {
+        assert!(!self.0.lock().touch(range.clone()), "a commit's bytes are never changed");
+        write().and_then(|()| self.measure(|| Ok(range.end))).map(drop)
     }
 
-    /// Whether the file may be cut to `len`. If so, nothing past that is lent from now on.
-    pub(in crate::engine::storage) fn allows_cut(&self, len: u64) -> bool {
-        self.len.fetch_min(len, SeqCst);
-        self.allows_change(len..u64::MAX)
+    /// Has `cut` make the file `len` long.
+    pub(in crate::engine::storage) fn cut(
+        &self,
+        len: u64,
+        cut: impl FnOnce() -> io::Result<()>,
+    ) -> io::Result<()> {
+        let mut loans = self.0.lock();
+        assert!(!loans.touch(len..u64::MAX), "a commit's bytes are never cut off");
+        loans.len = loans.len.min(len);
+        cut()
     }
 
     /// The bytes in `range` of a mapping that starts at `offset` of this file.
@@ -53,10 +74,11 @@ impl Lender {
         offset: u64,
         range: Range<usize>,
     ) -> Option<Bytes> {
-        let end =
-            offset.checked_add(range.end as u64).filter(|&end| end <= self.len.load(SeqCst))?;
-        self.start.fetch_min(offset.saturating_add(range.start as u64), SeqCst);
-        self.end.fetch_max(end, SeqCst);
+        let mut loans = self.0.lock();
+        let end = offset.checked_add(range.end as u64).filter(|&end| end <= loans.len)?;
+        let start = offset.saturating_add(range.start as u64);
+        let lent = loans.lent.get_or_insert(start..end);
+        *lent = lent.start.min(start)..lent.end.max(end);
         // SAFETY: the file has these bytes, and from now on refuses to change them.
         unsafe { mapping.published(range) }
     }

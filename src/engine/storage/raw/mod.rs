@@ -7,6 +7,8 @@ mod bytes;
 mod lending;
 mod mapping;
 mod training;
+#[cfg(any(target_os = "linux", target_os = "android", target_vendor = "apple", windows))]
+pub(super) mod volume;
 
 pub(crate) use bytes::Bytes;
 pub(super) use lending::Lender;

@@ -1,7 +1,10 @@
 //! When upkeep runs: what is wanted of it, the thread that takes its steps, and holding back
 //! writers that outrun it. What a step does is the [`Worker`]'s business.
 //!
-//! The thread sleeps until something is wanted. It looks at a clock only to pause after a failure.
+//! The thread sleeps until something is wanted. It looks at a clock only to pause after a failure,
+//! and while files wait for another process's readers.
+
+mod pressure;
 
 use std::collections::BTreeSet;
 use std::sync::{Arc, OnceLock, Weak};
@@ -9,6 +12,7 @@ use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
+pub(in crate::engine::database) use pressure::pressure;
 
 use crate::engine::error::{Error, ErrorKind, Result};
 use crate::engine::format::{FileId, LayerId};
@@ -16,31 +20,9 @@ use crate::engine::region::Region;
 
 const FIRST_PAUSE: Duration = Duration::from_millis(10);
 const LONGEST_PAUSE: Duration = Duration::from_secs(5);
-/// Another process's readers leave without a word, so commits look for that this often.
+/// Another process's readers leave without a word, so commits look for that this often. Without
+/// commits the thread does, ever more seldom.
 const SWEEP_EVERY: Duration = Duration::from_millis(250);
-
-/// How a head stands towards being sealed.
-#[derive(Clone, Copy)]
-pub(in crate::engine::database) struct Pressure {
-    pub(in crate::engine::database) appended: u64,
-    /// What was carried into a head is copied again only after as much has been appended.
-    pub(in crate::engine::database) due_at: u64,
-    /// By how much it is past the point where writers wait.
-    excess: u64,
-}
-
-impl Pressure {
-    pub(in crate::engine::database) fn holds_writers(self) -> bool {
-        self.excess > 0
-    }
-}
-
-pub(in crate::engine::database) fn pressure(head: &Region, seal_after: u64) -> Pressure {
-    let appended = head.commit.end.saturating_sub(head.carried());
-    let due_at = seal_after.max(head.carried());
-    let slack = seal_after.saturating_mul(2).max(due_at / 4);
-    Pressure { appended, due_at, excess: appended.saturating_sub(due_at.saturating_add(slack)) }
-}
 
 #[derive(Clone, Default, PartialEq, Eq)]
 pub(in crate::engine::database) struct Wanted {
@@ -86,14 +68,29 @@ pub(in crate::engine::database) struct Schedule {
     worker: OnceLock<Weak<dyn Worker>>,
 }
 
+/// What the thread is at.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Activity {
+    #[default]
+    Idle,
+    /// A step is being taken, or another is to follow.
+    Busy,
+    /// After a failure.
+    Paused,
+    Stopped,
+}
+
 #[derive(Default)]
 struct Inner {
     wanted: Wanted,
-    /// A step is being taken, or another is to follow.
-    is_busy: bool,
+    activity: Activity,
     next_look: Option<NextLook>,
     /// Set while files wait for readers: when that was last looked at.
     swept_at: Option<Instant>,
+    /// How often the thread has looked for them since the last commit did.
+    idle_sweeps: u32,
+    /// What the head and the free part of its drive had together between runs.
+    room: Option<u64>,
     /// Bytes that writers may append past the limit, since sealing is getting on.
     credit: u64,
     /// The disk was full, so writers leave what room there is to sealing.
@@ -101,15 +98,27 @@ struct Inner {
     /// Counts steps and grants of credit, so that a waiting writer misses none.
     turns: u64,
     pause: Option<Duration>,
-    is_paused: bool,
-    is_stopped: bool,
     thread: Option<JoinHandle<()>>,
     failure: Option<Error>,
 }
 
 impl Inner {
     fn has_work(&self) -> bool {
-        self.is_busy || self.wanted != Wanted::default()
+        match self.activity {
+            Activity::Idle => self.wanted != Wanted::default(),
+            Activity::Busy => true,
+            Activity::Paused | Activity::Stopped => false,
+        }
+    }
+
+    fn is_stopped(&self) -> bool {
+        self.activity == Activity::Stopped
+    }
+
+    fn turn_to(&mut self, activity: Activity) {
+        if !self.is_stopped() {
+            self.activity = activity;
+        }
     }
 }
 
@@ -125,7 +134,7 @@ impl Schedule {
     fn want(self: &Arc<Self>, inner: &mut Inner, wanted: Wanted) {
         inner.wanted.add(wanted);
         if let Some(worker) =
-            self.worker.get().filter(|_| inner.thread.is_none() && !inner.is_stopped)
+            self.worker.get().filter(|_| inner.thread.is_none() && !inner.is_stopped())
         {
             let (schedule, worker) = (self.clone(), worker.clone());
             let builder = std::thread::Builder::new().name("regionstore-seal".into());
@@ -152,6 +161,9 @@ impl Schedule {
             .swept_at
             .take_if(|at| self.worker.get().is_none() || at.elapsed() >= SWEEP_EVERY)
             .is_some();
+        if sweep {
+            inner.idle_sweeps = 0;
+        }
         if sweep || look && !inner.wanted.look {
             self.want(inner, Wanted { look, sweep, ..Wanted::default() });
         }
@@ -174,7 +186,22 @@ impl Schedule {
     }
 
     pub(in crate::engine::database) fn swept(&self, is_pending: bool) {
-        self.inner.lock().swept_at = is_pending.then(Instant::now);
+        let mut inner = self.inner.lock();
+        inner.swept_at = is_pending.then(Instant::now);
+        if !is_pending {
+            inner.idle_sweeps = 0;
+        }
+        self.changed.notify_all();
+    }
+
+    pub(in crate::engine::database) fn room(&self) -> Option<u64> {
+        self.inner.lock().room
+    }
+
+    /// Not during a run, whose copies take room only for a while.
+    pub(in crate::engine::database) fn measure_room(&self, head: &Region) {
+        let free = head.reader.file().and_then(|file| file.free_room());
+        self.inner.lock().room = free.map(|free| free.saturating_add(head.commit.end));
     }
 
     pub(in crate::engine::database) fn is_short_of_room(&self) -> bool {
@@ -204,12 +231,12 @@ impl Schedule {
     ) -> bool {
         let mut has_asked = false;
         loop {
-            let (turns, is_short_of_room) = {
+            let (turns, is_short_of_room, room) = {
                 let inner = self.inner.lock();
-                (inner.turns, inner.is_short_of_room)
+                (inner.turns, inner.is_short_of_room, inner.room)
             };
             let head = head();
-            let excess = pressure(&head, seal_after).excess;
+            let excess = pressure(&head, seal_after, room).excess;
             if excess == 0 && !is_short_of_room {
                 return false;
             }
@@ -218,11 +245,7 @@ impl Schedule {
             }
             drop(head);
             let mut inner = self.inner.lock();
-            if !inner.has_work()
-                || inner.is_paused
-                || inner.is_stopped
-                || excess <= inner.credit && !inner.is_short_of_room
-            {
+            if !inner.has_work() || excess <= inner.credit && !inner.is_short_of_room {
                 return false;
             }
             if inner.thread.is_none() {
@@ -235,24 +258,34 @@ impl Schedule {
     }
 
     fn work(&self, worker: &Weak<dyn Worker>) {
-        loop {
-            let mut inner = self.inner.lock();
-            self.changed.wait_while(&mut inner, |inner| !inner.has_work() && !inner.is_stopped);
-            if inner.is_stopped {
-                return;
+        let mut inner = self.inner.lock();
+        while !inner.is_stopped() {
+            if !inner.has_work() {
+                self.sleep(&mut inner);
+                continue;
             }
             let has_failed = MutexGuard::unlocked(&mut inner, || {
                 worker.upgrade().is_none_or(|worker| self.take_step(&*worker).is_err())
             });
             if has_failed {
                 let pause = inner.pause.map_or(FIRST_PAUSE, |last| LONGEST_PAUSE.min(last * 2));
-                (inner.pause, inner.is_paused) = (Some(pause), true);
+                inner.pause = Some(pause);
+                inner.turn_to(Activity::Paused);
                 self.changed.notify_all();
-                self.changed.wait_while_for(&mut inner, |inner| !inner.is_stopped, pause);
-                inner.is_paused = false;
-            } else if !inner.is_busy {
+                self.changed.wait_while_for(&mut inner, |inner| !inner.is_stopped(), pause);
+                inner.turn_to(Activity::Idle);
+            } else if inner.activity == Activity::Idle {
                 inner.pause = None;
             }
+        }
+    }
+
+    fn sleep(&self, inner: &mut MutexGuard<'_, Inner>) {
+        let patience = SWEEP_EVERY.saturating_mul(2u32.saturating_pow(inner.idle_sweeps));
+        if inner.swept_at.is_none() {
+            self.changed.wait(inner);
+        } else if self.changed.wait_for(inner, patience).timed_out() {
+            (inner.wanted.sweep, inner.idle_sweeps) = (true, inner.idle_sweeps + 1);
         }
     }
 
@@ -263,7 +296,7 @@ impl Schedule {
             if !inner.has_work() {
                 return Ok(false);
             }
-            inner.is_busy = true;
+            inner.activity = Activity::Busy;
             std::mem::take(&mut inner.wanted)
         };
         // Writers must not wait for ever for a thread that has died.
@@ -272,8 +305,8 @@ impl Schedule {
         let stepped =
             stepped.unwrap_or_else(|_| Err(Error::new(ErrorKind::Closed, "sealing panicked")));
         let mut inner = self.inner.lock();
-        (inner.is_busy, inner.turns) = (matches!(stepped, Ok(true)), inner.turns + 1);
-
+        inner.turn_to(if matches!(stepped, Ok(true)) { Activity::Busy } else { Activity::Idle });
+        inner.turns += 1;
         self.changed.notify_all();
         drop(inner);
         stepped.inspect_err(|error| self.report(error)).map(|_| true)
@@ -281,7 +314,7 @@ impl Schedule {
 
     /// Keeps an error of upkeep for whoever asks next. Being cut off by closing is none.
     pub(in crate::engine::database) fn report(&self, error: &Error) {
-        if error.kind() == ErrorKind::Closed && self.inner.lock().is_stopped {
+        if error.kind() == ErrorKind::Closed && self.inner.lock().is_stopped() {
             return;
         }
         log::error!("upkeep: {error}");
@@ -300,7 +333,7 @@ impl Schedule {
     /// The caller joins the thread.
     pub(in crate::engine::database) fn stop(&self) -> Option<JoinHandle<()>> {
         let mut inner = self.inner.lock();
-        inner.is_stopped = true;
+        inner.activity = Activity::Stopped;
         self.changed.notify_all();
         inner.thread.take()
     }

@@ -1,5 +1,8 @@
 //! Upkeep with little room, and with nothing to do.
 
+mod failures;
+mod readers;
+
 use std::path::Path;
 
 use super::kit;
@@ -18,9 +21,13 @@ fn put(db: &Database, layer: &Layer, chunks: impl IntoIterator<Item = (i32, u64)
     tx.commit()
 }
 
-fn world(disk: &Simulated, chunks: i32) -> (Database, Layer) {
+fn open(disk: &Simulated) -> Database {
     let options = Options::new().stepped().threads(1).seal_after(REGION_LEN as u64);
-    let db = options.open_on(disk.storage(), Path::new(WORLD)).unwrap();
+    options.open_on(disk.storage(), Path::new(WORLD)).unwrap()
+}
+
+fn world(disk: &Simulated, chunks: i32) -> (Database, Layer) {
+    let db = open(disk);
     let layer = db.layer("terrain").unwrap();
     put(&db, &layer, (0..chunks).zip(0..)).unwrap();
     db.seal().unwrap();
@@ -69,6 +76,57 @@ fn a_disk_that_the_head_has_filled_is_got_out_of_with_room_for_one_region() {
     }
     println!("{failed} of 400 saves failed");
     assert!(failed < 20, "{failed}");
+}
+
+#[test]
+fn a_first_load_fits_on_a_disk_with_room_for_one_and_a_half_of_it() {
+    const CHUNKS: i32 = 8000;
+    let result = CHUNKS as usize * 2050;
+    for stride in [1, 2477] {
+        let disk = Simulated::new(1);
+        disk.set_capacity(Some(result * 3 / 2));
+        let options = Options::new().stepped().threads(1);
+        let db = options.open_on(disk.storage(), Path::new(WORLD)).unwrap();
+        let layer = db.layer("terrain").unwrap();
+        for first in (0..CHUNKS).step_by(100) {
+            // The writer is as far ahead of sealing as it is allowed to be.
+            while db.is_far_behind() && db.step_background().unwrap() {}
+            let chunks = (first..first + 100).map(|nth| (nth * stride % CHUNKS, nth as u64));
+            put(&db, &layer, chunks).unwrap();
+        }
+        db.seal().unwrap();
+        assert_eq!(layer.count().unwrap(), CHUNKS as u64);
+        assert!(used(&disk) < result * 11 / 10, "{}", used(&disk));
+    }
+}
+
+#[test]
+fn sealing_gives_back_the_room_that_it_took_for_a_commit_too_large_to_copy() {
+    let disk = Simulated::new(1);
+    let db = open(&disk);
+    let layer = db.layer("terrain").unwrap();
+    put(&db, &layer, (0..1500).zip(0..)).unwrap();
+    let loaded = used(&disk);
+    disk.set_capacity(Some(loaded * 3 / 2));
+    let settle = || assert!((0..200).any(|_| matches!(db.step_background(), Ok(false))));
+    settle();
+    assert!(db.take_background_error().unwrap().is_disk_full());
+    assert!(used(&disk) < loaded * 11 / 10, "{} after {loaded}", used(&disk));
+
+    // Saves go on, and do not each start another attempt.
+    for x in 0..20 {
+        save(&db, &layer, x, x as u64).unwrap();
+        settle();
+    }
+    assert!(db.take_background_error().is_none());
+    assert!(db.seal().unwrap_err().is_disk_full());
+
+    db.prune(&layer, &Prune::new().matching(|entry| entry.position()[0] >= 500)).unwrap();
+    settle();
+    assert!(used(&disk) < loaded / 2, "{} after {loaded}", used(&disk));
+    for x in 0..500 {
+        assert!(*layer.get([x, 0, 0]).unwrap().unwrap() == kit::noise(x as u64, 2000));
+    }
 }
 
 #[test]

@@ -79,10 +79,10 @@ fn main() {
 
     let (mut baseline, mut cache) = (files.baseline(), files.cache().with_cache_bytes(memory));
     race("miss (ns)", &mut baseline, &mut cache, &queries);
-    assert_eq!((baseline.hits, cache.stats().hits()), (0, 0));
+    assert_eq!((baseline.hits, cache.stats().hits), (0, 0));
     let mut small = files.cache().with_cache_bytes(memory / 8);
     race("miss, no uniform chunks (ns)", &mut baseline, &mut small, &rugged);
-    assert_eq!(small.stats().hits(), 0);
+    assert_eq!(small.stats().hits, 0);
 
     let mut rng = Rng::with_seed(2);
     let scattered: Vec<_> = (0..1 << 20).map(|_| queries[rng.usize(..RESIDENT)]).collect();
@@ -94,7 +94,7 @@ fn main() {
     ] {
         let (mut baseline, mut cache) = (files.baseline(), files.cache().with_cache_bytes(memory));
         race(name, &mut baseline, &mut cache, queries);
-        assert!(baseline.misses <= RESIDENT as u64 && cache.stats().misses() == baseline.misses);
+        assert!(baseline.misses <= RESIDENT as u64 && cache.stats().misses == baseline.misses);
     }
 }
 
@@ -138,9 +138,10 @@ fn survey(path: &Path) -> (Vec<Query>, Vec<Query>) {
         let query = [x, y, chunk.cell(x, y).main().0.into()];
         all.push(query);
         rugged.extend((!chunk.is_uniform()).then_some(query));
-        for (count, has) in
-            mix.iter_mut().zip([chunk.is_uniform(), chunk.has_swim_layer(), chunk.has_strata()])
-        {
+        let cells = || (0..256).map(|index| chunk.cell(index % 16, index / 16));
+        let swims = cells().any(|cell| cell.swim_layer().is_some());
+        let has_strata = cells().any(|cell| cell.strata().is_some());
+        for (count, has) in mix.iter_mut().zip([chunk.is_uniform(), swims, has_strata]) {
             *count += u32::from(has);
         }
     }
@@ -160,7 +161,7 @@ fn residency(files: &Files, queries: &[Query]) -> usize {
 
     let (mut cache, before) = (files.cache().with_cache_bytes(memory), live());
     (0..3).for_each(|_| _ = ask(queries, |[x, y, z]| cache.query(x, y, z)));
-    let (used, chunks) = (live() - before, cache.stats().resident_chunks() as f64);
+    let (used, chunks) = (live() - before, cache.stats().resident_chunks as f64);
     assert!(used <= memory, "{used} bytes of {memory}");
     row("chunks resident", RESIDENT as f64, chunks, chunks / RESIDENT as f64);
     row(

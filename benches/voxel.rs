@@ -32,10 +32,14 @@ fn main() {
 }
 
 fn settings() -> Settings {
-    Settings::default()
-        .with_palette(["air", "grass", "stone", "water", "sand", "snow", "brick"])
-        .with_view_radius(32)
-        .with_impostor_radius(96)
+    Settings {
+        palette: ["air", "grass", "stone", "water", "sand", "snow", "brick"]
+            .map(String::from)
+            .into(),
+        view_radius: 32,
+        impostor_radius: 96,
+        ..Settings::default()
+    }
 }
 
 fn open(folder: &Path, settings: &Settings) -> (World, Saver) {
@@ -71,7 +75,7 @@ fn frames() {
     let flight = |frame: f64| [frame * 8.0, 30.0, frame * 5.0];
     for budget in [3, 256] {
         let folder = tempfile::tempdir().unwrap();
-        let (mut world, _) = open(folder.path(), &settings().with_load_budget(budget));
+        let (mut world, _) = open(folder.path(), &Settings { load_budget: budget, ..settings() });
         time_frames(&mut world, &format!("budget {budget}, flying from nothing"), 300, flight);
         world.fill(&ORIGIN);
         time_frames(&mut world, &format!("budget {budget}, at rest"), 100, |_| ORIGIN[0]);
@@ -85,7 +89,7 @@ fn memory() {
     println!("heap over a straight flight of 100,000 chunks, with an edit in each (target: flat)");
     let folder = tempfile::tempdir().unwrap();
     let (mut world, mut saver) =
-        open(folder.path(), &settings().with_view_radius(2).with_impostor_radius(6));
+        open(folder.path(), &Settings { view_radius: 2, impostor_radius: 6, ..settings() });
     let (mut loads, mut samples) = (0, Vec::with_capacity(100_000));
     for chunk in 1..=100_000 {
         let events = world.fill(&[[chunk as f64 * 16.0, 30.0, 0.0]]);
@@ -109,7 +113,7 @@ fn band() {
 }
 
 fn time_fill(what: &str, view_radius: u32) {
-    let settings = settings().with_view_radius(view_radius).with_load_budget(u32::MAX);
+    let settings = Settings { view_radius, load_budget: u32::MAX, ..settings() };
     let fill = |folder: &Path| {
         let (mut world, _) = open(folder, &settings);
         let started = Instant::now();
@@ -141,7 +145,8 @@ fn size() {
     for (what, spacing) in [("side by side", 1), ("2 chunks apart", 2), ("4 chunks apart", 4)] {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("world");
-        let (mut world, mut saver) = open(folder.path(), &settings().with_impostor_radius(0));
+        let (mut world, mut saver) =
+            open(folder.path(), &Settings { impostor_radius: 0, ..settings() });
         let (mut rng, mut records) = (fastrand::Rng::with_seed(1), 0);
         for (x, z) in (-50..50).flat_map(|x| (-50..50).map(move |z| (x * spacing, z * spacing))) {
             let mut edits = std::collections::BTreeMap::new();

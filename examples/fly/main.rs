@@ -110,8 +110,7 @@ fn fly(
 /// A point in world units at the top of the world, above block `x`, 0.
 fn camera(world: &World, x: i64) -> [f64; 3] {
     let settings = world.settings();
-    [x as f64, settings.chunk_blocks()[1].into(), 0.0]
-        .map(|at| at * f64::from(settings.block_size()))
+    [x as f64, settings.chunk_blocks[1].into(), 0.0].map(|at| at * f64::from(settings.block_size))
 }
 
 fn check(events: Vec<Event<regionstore::voxel::VoxelError>>) -> Result<()> {
@@ -126,7 +125,7 @@ fn check(events: Vec<Event<regionstore::voxel::VoxelError>>) -> Result<()> {
 /// Builds a tower to one side of the flight, and digs a stepped quarry to the other.
 fn dig_and_build(world: &mut World, x: i64, work: &mut Work) -> Result<()> {
     let brick = world.palette().block("brick").unwrap_or(world.palette().under());
-    let height = i64::from(world.settings().chunk_blocks()[1]);
+    let height = i64::from(world.settings().chunk_blocks[1]);
     let mut set = |world: &mut World, at: BlockPosition, block| {
         work.insert(at, block);
         world.set_block(at, block)

@@ -9,8 +9,10 @@ const SUN: Point = [-0.45, 0.7, 0.55];
 /// A view along x from behind and above `viewer`, so that the edge of the detailed band shows.
 pub fn draw(world: &World, viewer: [f64; 3]) -> Canvas {
     let settings = world.settings();
-    let [near, far] = [settings.view_radius(), settings.impostor_radius()]
-        .map(|radius| (radius + 1) as f32 * settings.footprint()[0]);
+    let [x, _, z] = settings.chunk_blocks;
+    let footprint = [x, z].map(|blocks| blocks as f32 * settings.block_size);
+    let [near, far] = [settings.view_radius, settings.impostor_radius]
+        .map(|radius| (radius + 1) as f32 * footprint[0]);
     let eye = [viewer[0] - 0.95 * f64::from(near), viewer[1] + 0.1 * f64::from(near), viewer[2]];
     let colours: Vec<Colour> = world.palette().names().iter().map(|name| colour(name)).collect();
     let mut canvas = Canvas::new(far + near);
@@ -20,9 +22,9 @@ pub fn draw(world: &World, viewer: [f64; 3]) -> Canvas {
         let origin = world.chunk_origin(position);
         let origin = [0, 1, 2].map(|axis| (origin[axis] - eye[axis]) as f32);
         if let Some(blocks) = world.chunk(position) {
-            draw_blocks(&mut canvas, blocks, origin, settings.block_size(), &colours);
+            draw_blocks(&mut canvas, blocks, origin, settings.block_size, &colours);
         } else if let Some(impostor) = world.impostor(position) {
-            draw_impostor(&mut canvas, impostor, origin, settings.footprint(), &colours);
+            draw_impostor(&mut canvas, impostor, origin, footprint, &colours);
         }
     }
     canvas

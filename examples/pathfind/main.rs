@@ -76,12 +76,7 @@ fn search_after_start(name: &str, save: &Path, cached: bool) -> Result<Vec<Vec<P
         valley::trips().map(|(_, mover, from, to)| search(mover, from, to, &mut steps_from));
 
     let (time, stats) = (start.elapsed(), cache.stats());
-    println!(
-        "{name:<10}{time:>16.1?}{:>15}{:>7}{:>9}",
-        stats.baked(),
-        stats.hits(),
-        stats.misses()
-    );
+    println!("{name:<10}{time:>16.1?}{:>15}{:>7}{:>9}", stats.baked, stats.hits, stats.misses);
     paths.into_iter().collect()
 }
 

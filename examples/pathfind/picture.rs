@@ -16,7 +16,7 @@ const SCALE: usize = 4;
 const PATHS: [Colour; 3] = [[220, 40, 40], [130, 40, 170], [255, 255, 255]];
 
 pub fn draw(world: &World, paths: &[Vec<Place>], to: &Path) -> Result<()> {
-    let [width, height] = MAP.max().map(|last| last as usize + 1);
+    let [width, height] = MAP.max.map(|last| last as usize + 1);
     let (mut cells, mut has_deck) = (Vec::new(), Vec::new());
     for (x, y) in (0..height as i64).flat_map(|y| (0..width as i64).map(move |x| (x, y))) {
         let (name, top) = highest_block(world, x, y)?;

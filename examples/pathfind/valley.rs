@@ -13,7 +13,11 @@ const RIVER_LEVEL: i32 = 8;
 pub const DECK: i32 = RIVER_LEVEL + 3;
 
 pub fn open(db: &Database) -> Result<World> {
-    Ok(World::start(db, &Settings::default().with_palette(PALETTE), Valley)?)
+    Ok(World::start(
+        db,
+        &Settings { palette: PALETTE.map(String::from).into(), ..Settings::default() },
+        Valley,
+    )?)
 }
 
 pub fn build_bridge(db: &Database) -> Result<()> {

@@ -8,12 +8,14 @@ use regionstore::voxel::{Block, Hills, Settings, WorldOptions};
 
 fuzz_target!(|input: &[u8]| {
     let &[place, step, keep, ref bytes @ ..] = input else { return };
-    let settings = Settings::default()
-        .with_chunk_blocks([5, 8, 3])
-        .with_palette(["air", "grass", "stone"])
-        .with_view_radius(0)
-        .with_impostor_radius(1)
-        .with_impostor_step(u32::from(step % 8));
+    let settings = Settings {
+        chunk_blocks: [5, 8, 3],
+        palette: ["air", "grass", "stone"].map(String::from).into(),
+        view_radius: 0,
+        impostor_radius: 1,
+        impostor_step: u32::from(step % 8),
+        ..Settings::default()
+    };
     let options = WorldOptions::new().threads(0).adopt_generator(true);
     let db = Database::in_memory().unwrap();
     let mut world = options.start(&db, &settings, Hills).unwrap();
@@ -40,7 +42,8 @@ fuzz_target!(|input: &[u8]| {
     }
     tx.commit().unwrap();
 
-    let settings = if place & 8 == 0 { settings } else { settings.with_chunk_blocks([2, 9, 7]) };
+    let settings =
+        if place & 8 == 0 { settings } else { Settings { chunk_blocks: [2, 9, 7], ..settings } };
     let Ok(mut world) = options.start(&db, &settings, Hills) else { return };
     world.fill(&[[0.0; 3]]);
     for mesh in world.loaded().filter_map(|position| world.impostor(position)) {

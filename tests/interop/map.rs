@@ -96,7 +96,7 @@ fn changes_are_told_apart_and_a_new_time_alone_is_none() {
     let mut png = Vec::new();
     picture.write_png(&mut png).unwrap();
     let expected = [[70, 72, 80], [58, 92, 170], YELLOW, [60, 170, 130], [220, 110, 220]];
-    assert_eq!((pixels(&png), picture.changes()), (vec![expected.to_vec()], 3));
+    assert_eq!((pixels(&png), picture.changes), (vec![expected.to_vec()], 3));
 }
 
 #[test]

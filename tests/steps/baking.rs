@@ -33,7 +33,7 @@ fn cached_answers_equal_the_direct_probe_for_every_cell() {
             assert_eq!(cache.query(x, y, z), expected, "{x}, {y}, {z}");
         }
     }
-    assert_eq!(cache.stats().misses(), 25);
+    assert_eq!(cache.stats().misses, 25);
 }
 
 #[test]
@@ -57,13 +57,9 @@ fn irregular_chunks_answer_from_their_compact_form_as_expanded() {
 #[test]
 fn cancelled_bake_is_resumed_without_baking_anything_twice() {
     let folder = tempfile::tempdir().unwrap();
-    let open = || {
-        StepCache::open(
-            &Options::new().threads(3).open(folder.path()).unwrap(),
-            "map",
-            chunks(50, 40),
-            1,
-        )
+    let open = |progress: &Progress| {
+        let db = Options::new().threads(3).open(folder.path()).unwrap();
+        StepCache::open(&db.with_progress(progress), "map", chunks(50, 40), 1).unwrap()
     };
     let (source, progress) = (Level::new(1), Progress::new());
     let canceller = progress.clone();
@@ -72,16 +68,13 @@ fn cancelled_bake_is_resumed_without_baking_anything_twice() {
             canceller.cancel();
         }
     });
-    let error = open().unwrap().with_progress(&progress).bake(Area::ALL, &source).unwrap_err();
+    let error = open(&progress).bake(Area::ALL, &source).unwrap_err();
     assert!(matches!(error, BakeError::Database(error) if error.kind() == ErrorKind::Cancelled));
     let before = source.baked.load(SeqCst);
     assert!((1200..2000).contains(&before));
 
     let progress = Progress::new();
-    assert_eq!(
-        open().unwrap().with_progress(&progress).bake(Area::ALL, &source).unwrap(),
-        2000 - before
-    );
+    assert_eq!(open(&progress).bake(Area::ALL, &source).unwrap(), 2000 - before);
     assert_eq!((source.baked.load(SeqCst), progress.done(), progress.total()), (2000, 2000, 2000));
 }
 
@@ -109,7 +102,7 @@ fn chunks_baked_on_a_miss_are_appended_and_kept() {
     for x in (-300..0).chain(-300..0) {
         assert_eq!(cache.query_or_bake(x * 16, 0, 7, &source).unwrap(), on_flat(7));
     }
-    assert_eq!(cache.stats().baked(), 300);
+    assert_eq!(cache.stats().baked, 300);
     drop(cache);
 
     let mut cache = open();
@@ -161,7 +154,7 @@ fn chunk_of_another_version_or_of_no_sense_is_baked_again() {
     }
     tx.commit().unwrap();
     assert_eq!([0, 16, 32].map(|x| cache.query(x, 0, 1)), [NO_CHUNK; 3]);
-    assert_eq!(cache.stats().unusable(), 3);
+    assert_eq!(cache.stats().unusable, 3);
     assert_eq!(cache.query_or_bake(0, 0, 1, &Level::new(2)).unwrap(), on_flat(2));
     assert_eq!(cache.bake(Area::ALL, &Level::new(2)).unwrap(), 2);
     assert_eq!([0, 16, 32].map(|x| cache.clone().query(x, 0, 1)), [on_flat(2); 3]);
@@ -196,18 +189,17 @@ fn damage_anywhere_gives_no_wrong_answer_and_is_mended_by_baking() {
         fs::write(&path, bytes).unwrap();
         let Ok(db) = Database::open_file(&path) else { continue };
         let open = || StepCache::open(&db, "map", map, 1).unwrap();
-        let cache = open();
-        let lost = missing(&cache);
+        let lost = missing(&open());
         losses.push(lost);
         if let Some(area) = invalidated {
-            cache.invalidate(area).unwrap();
+            open().invalidate(area).unwrap();
             assert_eq!(missing(&open()), 120, "byte {at}");
         } else {
             let (out, options) =
                 (folder.path().join("out.swb"), ExportOptions::new().overwrite(true));
             assert_eq!(export(&db, out, Format::Swb, options).is_err(), lost > 0, "byte {at}");
         }
-        cache.bake(Area::ALL, &source).unwrap();
+        open().bake(Area::ALL, &source).unwrap();
         assert_eq!(missing(&open()), 0, "byte {at}");
     }
     assert!(

@@ -3,8 +3,8 @@
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
 
-use regionstore::Database;
 use regionstore::steps::{Answer, Area, Reason, StepCache};
+use regionstore::{Database, Selection};
 
 use crate::support::{Chunks, Level, NO_CHUNK, chunks, flat, on_flat, random_chunk};
 
@@ -21,7 +21,9 @@ fn baked() -> (Database, StepCache) {
 
 /// The cache as the next run of the program would find it.
 fn restarted(db: &Database) -> StepCache {
-    StepCache::open(db, "map", Area::ALL, 1).unwrap()
+    let copy = Database::in_memory().unwrap();
+    copy.restore(&db.snapshot(), &Selection::everything()).unwrap();
+    StepCache::open(&copy, "map", Area::ALL, 1).unwrap()
 }
 
 fn missing(cache: &mut StepCache) -> Vec<i32> {
@@ -57,6 +59,15 @@ fn bake_of_an_edit_is_stored_only_by_a_flush() {
     assert_eq!(restarted(&db).query(5, 5, 0), NO_CHUNK);
     cache.flush().unwrap();
     assert_eq!([restarted(&db).query(5, 5, 0), cache.clone().query(5, 5, 0)], [on_flat(2); 2]);
+}
+
+#[test]
+fn a_map_that_is_opened_twice_shares_invalidations_and_covers() {
+    let (db, mut cache) = baked();
+    let again = StepCache::open(&db, "map", Area::ALL, 1).unwrap();
+    again.invalidate(Area::cell(5, 5)).unwrap();
+    let _cart = again.cover(Area::cell(40, 40));
+    assert_eq!((missing(&mut cache), cache.query(40, 40, 0)), (vec![0], COVERED));
 }
 
 #[test]
@@ -151,7 +162,7 @@ fn covered_cells_and_their_neighbours_fall_through_until_uncovered() {
     assert_eq!(covered(&mut cache), (9 + 16, Some([16, 11])));
     drop((ship, crate_on_deck));
     assert_eq!(covered(&mut cache), (0, None));
-    assert_eq!(cache.stats().misses(), 0);
+    assert_eq!(cache.stats().misses, 0);
 }
 
 #[test]
@@ -172,20 +183,20 @@ fn memory_is_bounded_lazily_and_preloaded_and_keeps_what_is_in_use() {
     cache.bake(Area::ALL, &source).unwrap();
 
     let mut lazy = cache.clone().with_cache_bytes(MEMORY);
-    assert_eq!(lazy.stats().resident_bytes(), 0);
+    assert_eq!(lazy.stats().resident_bytes, 0);
     for x in 1..1000 {
         assert_ne!(lazy.query(x * 16, 0, 0), NO_CHUNK);
         assert_eq!(lazy.query(0, 0, 0), on_flat(0));
-        assert!(lazy.stats().resident_bytes() <= MEMORY);
+        assert!(lazy.stats().resident_bytes <= MEMORY);
         if x == 699 {
-            assert_eq!(lazy.stats().misses(), 700, "the chunk in use stays");
+            assert_eq!(lazy.stats().misses, 700, "the chunk in use stays");
         }
     }
-    assert!(lazy.stats().evictions() > 700);
+    assert!(lazy.stats().evictions > 700);
 
     let mut preloaded = cache.with_cache_bytes(MEMORY);
     let count = preloaded.preload(Area::ALL).unwrap();
     let stats = preloaded.stats();
-    assert!((100..1000).contains(&count) && stats.resident_bytes() <= MEMORY);
-    assert_eq!((stats.resident_chunks() as u64, stats.evictions()), (count, 0));
+    assert!((100..1000).contains(&count) && stats.resident_bytes <= MEMORY);
+    assert_eq!((stats.resident_chunks as u64, stats.evictions), (count, 0));
 }

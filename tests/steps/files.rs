@@ -47,7 +47,7 @@ pub fn crowded_chunk() -> StepChunk {
 fn corpus_bodies_match_their_digests_and_are_written_back_the_same() {
     let path = corpus("edge-cases.swb");
     let mut original = Reader::open(&path).unwrap();
-    assert_eq!(swb::peek_fingerprint(&path).unwrap(), original.header().fingerprint());
+    assert_eq!(swb::peek_fingerprint(&path).unwrap(), original.header().fingerprint);
     assert_eq!(original.positions().len(), 47);
 
     let folder = tempfile::tempdir().unwrap();

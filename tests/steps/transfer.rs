@@ -59,7 +59,7 @@ fn corpus_queries_are_answered_and_counted_by_the_cache() {
     let (db, file) = (Database::in_memory().unwrap(), Reader::open(&path).unwrap());
     import(&db, &fs::read(path).unwrap());
     for memory in [0, 1 << 20] {
-        let cache = StepCache::open(&db, "steps", swb::AREA, file.header().fingerprint());
+        let cache = StepCache::open(&db, "steps", swb::AREA, file.header().fingerprint);
         let mut cache = cache.unwrap().with_cache_bytes(memory);
         for ([x, y, z], expected) in corpus_queries() {
             assert_eq!(cache.query(x, y, z), expected, "{x}, {y}, {z}");
@@ -67,8 +67,8 @@ fn corpus_queries_are_answered_and_counted_by_the_cache() {
         let stats = cache.stats();
         let reasons = [Reason::OffMap, Reason::NoChunk, Reason::NoStratum, Reason::HeightMismatch];
         assert_eq!(reasons.map(|reason| stats.fall_throughs(reason)), [28, 61, 311, 397]);
-        assert_eq!(stats.hits() + stats.misses(), 3000 - 28);
-        assert_eq!(stats.evictions() + stats.resident_chunks() as u64, stats.misses() - 61);
+        assert_eq!(stats.hits + stats.misses, 3000 - 28);
+        assert_eq!(stats.evictions + stats.resident_chunks as u64, stats.misses - 61);
     }
 }
 
@@ -184,12 +184,13 @@ fn map_baked_anew_is_exported_under_its_own_header() {
     import(&db, &assemble(&[uniform_body(1, 2, 3)]));
     let cache = StepCache::open(&db, "steps", Area::cell(0, 0), 78).unwrap();
     cache.bake(Area::ALL, &Level::new(4)).unwrap();
-    assert_eq!(export(&db).unwrap().header().map_id(), 0);
+    assert_eq!(export(&db).unwrap().header().map_id, 0);
     swb::set_map_id(&db, "steps", 5).unwrap();
 
     let mut file = export(&db).unwrap();
-    assert_eq!((file.header().map_id(), file.header().fingerprint()), (5, 78));
-    assert!(file.header().bake_time().abs_diff(Stamp::new().time()) < 3_600_000);
+    assert_eq!((file.header().map_id, file.header().fingerprint), (5, 78));
+    let unix_ms = (file.header().bake_ticks - 621_355_968_000_000_000) / 10_000;
+    assert!(unix_ms.abs_diff(Stamp::new().time()) < 3_600_000);
     assert!(file.positions().eq([[0, 0]]));
     assert_eq!(file.chunk(0, 0).unwrap(), Some(flat(4)));
 }
@@ -205,5 +206,5 @@ fn an_export_overwrites_nothing_but_a_swb() {
     run(&own).unwrap_err();
     assert!(fs::read(&own).unwrap() == before);
     fs::write(&out, "").unwrap();
-    assert_eq!([&out, &out].map(|out| run(out).unwrap().replaced_files()), [1, 1]);
+    assert_eq!([&out, &out].map(|out| run(out).unwrap().replaced_files), [1, 1]);
 }

@@ -15,9 +15,11 @@ const STONE: Block = Block::new(2);
 const WATER: Block = Block::new(3);
 
 fn open(db: &Database, chunk_blocks: [u32; 3]) -> (World, StepCache) {
-    let settings = Settings::default()
-        .with_palette(["air", "grass", "stone", "water"])
-        .with_chunk_blocks(chunk_blocks);
+    let settings = Settings {
+        palette: ["air", "grass", "stone", "water"].map(String::from).into(),
+        chunk_blocks,
+        ..Settings::default()
+    };
     let world = World::start(db, &settings, Hills).unwrap();
     let fingerprint = StepRule::new().fingerprint(VoxelTerrain::new(&world).fingerprint());
     (world, StepCache::open(db, "steps", Area::ALL, fingerprint).unwrap())

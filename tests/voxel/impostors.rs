@@ -12,7 +12,7 @@ use crate::terrain::height;
 const FAR: Position = [2, 0, 0];
 
 fn banded() -> Settings {
-    settings().with_view_radius(0).with_impostor_radius(3)
+    Settings { view_radius: 0, impostor_radius: 3, ..settings() }
 }
 
 fn triangles(mesh: &Impostor) -> impl Iterator<Item = [[f32; 3]; 3]> {
@@ -37,7 +37,7 @@ fn band_is_one_sheet_without_cracks_for_any_step_and_any_edits() {
     for (size_x, size_z) in [(16, 16), (7, 10), (1, 5)] {
         for step in [1, 2, 3, 4, 5, 7, 15, 16, 17, 64] {
             let settings =
-                banded().with_chunk_blocks([size_x, 24, size_z]).with_impostor_step(step);
+                Settings { chunk_blocks: [size_x, 24, size_z], impostor_step: step, ..banded() };
             let mut world = open(&Database::in_memory().unwrap(), &settings);
             let (size_x, size_z) = (i64::from(size_x), i64::from(size_z));
             for _ in 0..60 {
@@ -78,7 +78,7 @@ fn band_is_one_sheet_without_cracks_for_any_step_and_any_edits() {
 
 #[test]
 fn vertices_lie_on_the_ground_and_neighbours_share_normals() {
-    let settings = banded().with_impostor_step(5).with_block_size(0.5);
+    let settings = Settings { impostor_step: 5, block_size: 0.5, ..banded() };
     let mut world = open(&Database::in_memory().unwrap(), &settings);
     world.fill(&HOME);
     let mut normals = HashMap::new();
@@ -101,7 +101,7 @@ fn vertices_lie_on_the_ground_and_neighbours_share_normals() {
 #[test]
 fn every_edit_of_the_surface_shows_and_undoing_it_shows_too() {
     for step in [1, 4, 5, 64] {
-        let settings = banded().with_impostor_step(step);
+        let settings = Settings { impostor_step: step, ..banded() };
         let mut world =
             crate::probe::start(&Database::in_memory().unwrap(), &settings, Level::default())
                 .unwrap();
@@ -141,14 +141,18 @@ fn impostors_are_rebuilt_only_for_their_own_edits_or_new_settings() {
     let each = columns(&banded()) / 48;
     assert!(each >= 25);
     assert_eq!(columns(&banded()), 0);
-    assert_eq!(columns(&banded().with_load_budget(9).with_block_size(3.0)), 0);
+    assert_eq!(columns(&Settings { load_budget: 9, block_size: 3.0, ..banded() }), 0);
 
     session(&banded()).set_block([32, 20, 0], BRICK).unwrap();
     assert_eq!(columns(&banded()), each + 1);
     assert_eq!(columns(&banded()), 0);
 
-    assert!(columns(&banded().with_impostor_step(2)) > 48 * each);
-    let reordered = banded().with_impostor_step(2).with_palette(["air", "brick", "stone", "grass"]);
+    assert!(columns(&Settings { impostor_step: 2, ..banded() }) > 48 * each);
+    let reordered = Settings {
+        impostor_step: 2,
+        palette: ["air", "brick", "stone", "grass"].map(String::from).into(),
+        ..banded()
+    };
     let mut world = session(&reordered);
     assert_eq!(far_impostor(&mut world).blocks()[0], Block::new(3));
 }

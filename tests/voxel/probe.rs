@@ -15,7 +15,12 @@ pub const NOBODY: &[regionstore::stream::Viewer] = &[];
 pub const HOME: [[f64; 3]; 1] = [[0.5; 3]];
 
 pub fn settings() -> Settings {
-    Settings::default().with_seed(5).with_palette(PALETTE).with_view_radius(1)
+    Settings {
+        seed: 5,
+        palette: PALETTE.map(String::from).into(),
+        view_radius: 1,
+        ..Settings::default()
+    }
 }
 
 pub fn open(db: &Database, settings: &Settings) -> Played {

@@ -1,6 +1,7 @@
 //! Defaults, clamps, encodings and messages of the voxel world's settings.
 
-use regionstore::voxel::{Hills, Settings, Terrain};
+use regionstore::Database;
+use regionstore::voxel::{Hills, Settings, Terrain, World, WorldOptions};
 
 use crate::mutate::mutations;
 
@@ -24,46 +25,50 @@ fn read(json: &str) -> Settings {
 fn empty_object_gives_the_defaults() {
     let settings = read("{}");
     assert_eq!(settings, Settings::default());
-    assert_eq!((settings.seed(), settings.chunk_blocks()), (0, [16, 24, 16]));
-    assert_eq!((settings.block_size(), settings.footprint()), (1.0, [16.0, 16.0]));
-    assert_eq!((settings.view_radius(), settings.impostor_radius()), (5, 5));
-    assert_eq!((settings.impostor_step(), settings.load_budget()), (4, 3));
-    assert!(!settings.impostors_on() && settings.palette().is_empty());
-    assert_eq!(settings.material(), None);
+    assert_eq!((settings.seed, settings.chunk_blocks, settings.block_size), (0, [16, 24, 16], 1.0));
+    assert_eq!((settings.view_radius, settings.impostor_radius), (5, 0));
+    assert_eq!((settings.impostor_step, settings.load_budget), (4, 3));
+    assert_eq!((settings.palette.len(), settings.material), (0, None));
 }
 
 #[test]
-fn shapes_are_clamped() {
-    let tiny = read(r#"{"chunk_blocks":[0,0,0],"block_size":0.0}"#);
-    assert_eq!((tiny.chunk_blocks(), tiny.footprint()), ([1, 1, 1], [0.01, 0.01]));
-    assert_eq!(read(r#"{"chunk_blocks":[8,64,4],"block_size":0.5}"#).footprint(), [4.0, 2.0]);
-    assert_eq!(Settings::default().with_block_size(f32::NAN).block_size(), 0.01);
+fn a_world_has_the_settings_that_are_in_effect() {
+    let db = Database::in_memory().unwrap();
+    let tiny = read(r#"{"chunk_blocks":[0,0,0],"block_size":0.0,"load_budget":0}"#);
+    let world = World::start(&db, &tiny, Hills).unwrap();
+    assert_eq!((world.settings().chunk_blocks, world.settings().block_size), ([1, 1, 1], 0.01));
+    assert_eq!(world.block_at([0.015; 3]), [1; 3]);
+    assert_eq!(WorldOptions::new().stored_settings(&db).unwrap(), Some(tiny));
+    assert_eq!(
+        Settings { block_size: f32::NAN, ..Settings::default() }.in_effect().block_size,
+        0.01
+    );
 }
 
 #[test]
 fn radii_are_clamped() {
     for (json, expected) in [
-        (r#"{"view_radius":999,"impostor_radius":999}"#, (32, 96, true)),
-        (r#"{"view_radius":10,"impostor_radius":2}"#, (10, 10, false)),
-        (r#"{"view_radius":4294967295}"#, (32, 32, false)),
-        (r#"{"view_radius":4294967296,"impostor_radius":1e30}"#, (32, 96, true)),
-        (r#"{"view_radius":-1,"impostor_radius":6.0}"#, (0, 6, true)),
+        (r#"{"view_radius":999,"impostor_radius":999}"#, (32, 96)),
+        (r#"{"view_radius":10,"impostor_radius":2}"#, (10, 10)),
+        (r#"{"view_radius":4294967295}"#, (32, 32)),
+        (r#"{"view_radius":4294967296,"impostor_radius":1e30}"#, (32, 96)),
+        (r#"{"view_radius":-1,"impostor_radius":6.0}"#, (0, 6)),
     ] {
-        let s = read(json);
-        assert_eq!((s.view_radius(), s.impostor_radius(), s.impostors_on()), expected, "{json}");
+        let s = read(json).in_effect();
+        assert_eq!((s.view_radius, s.impostor_radius), expected, "{json}");
     }
 }
 
 #[test]
 fn whole_seed_may_have_a_point() {
-    assert_eq!(read(r#"{"seed":99999999999999.0}"#).seed(), 99_999_999_999_999);
+    assert_eq!(read(r#"{"seed":99999999999999.0}"#).seed, 99_999_999_999_999);
 }
 
 #[test]
 fn step_and_budget_are_clamped() {
-    let low = read(r#"{"impostor_step":0,"load_budget":0}"#);
-    assert_eq!((low.impostor_step(), low.load_budget()), (1, 1));
-    assert_eq!(read(r#"{"impostor_step":999}"#).impostor_step(), 64);
+    let low = read(r#"{"impostor_step":0,"load_budget":0}"#).in_effect();
+    assert_eq!((low.impostor_step, low.load_budget), (1, 1));
+    assert_eq!(read(r#"{"impostor_step":999}"#).in_effect().impostor_step, 64);
 }
 
 #[test]
@@ -73,8 +78,8 @@ fn json_and_postcard_keep_what_was_typed() {
     let seed = [0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 1];
     let numbers = [8, 0xac, 2, 4, 0, 0, 0, 0x3f, 0xe7, 7, 40, 3, 7];
     let bytes = [&seed[..], &numbers, "\x02\x03air\x09Gräs🌱\x01\x01m".as_bytes()].concat();
-    assert_eq!(settings.to_postcard(), bytes);
-    assert_eq!(Settings::from_postcard(&bytes).unwrap(), settings);
+    assert_eq!(postcard::to_stdvec(&settings).unwrap(), bytes);
+    assert_eq!(postcard::from_bytes::<Settings>(&bytes).unwrap(), settings);
 }
 
 #[test]
@@ -94,15 +99,15 @@ fn mistakes_name_their_field() {
         (r#"{"palette":["air",3]}"#, "palette[1]", "string"),
     ] {
         let error = Settings::from_json(json).unwrap_err();
-        assert_eq!(error.field(), Some(expected));
+        assert_eq!(error.field.as_deref(), Some(expected));
         assert!(error.to_string().contains(hint), "{error}");
     }
 }
 
 #[test]
 fn huge_chunk_is_refused_however_it_arrives() {
-    let huge = Settings::default().with_chunk_blocks([1 << 16; 3]);
-    assert!(Settings::from_postcard(&huge.to_postcard()).is_err());
+    let huge = Settings { chunk_blocks: [1 << 16; 3], ..Settings::default() };
+    assert!(Settings::from_json(huge.to_json()).is_err());
     assert!(Terrain::new(&huge, Hills).is_err());
 }
 
@@ -139,19 +144,18 @@ fn file_errors_name_the_file() {
     let message = || Settings::from_json_file(&path).unwrap_err().to_string();
     assert!(message().contains("world.json"));
     let missing = Settings::from_json_file(&path).unwrap_err();
-    assert_eq!(missing.path(), Some(&*path));
-    assert_eq!(missing.io_error().unwrap().kind(), std::io::ErrorKind::NotFound);
+    assert_eq!(missing.path.as_deref(), Some(&*path));
+    assert_eq!(missing.io.unwrap().kind(), std::io::ErrorKind::NotFound);
     std::fs::write(&path, r#"{"sed":1}"#).unwrap();
     assert!(message().contains("world.json: setting `sed`"), "{}", message());
 }
 
 #[test]
 fn damaged_settings_fail_or_stay_in_range() {
-    let postcard = read(FULL).to_postcard();
-    let from_json = mutations(FULL.as_bytes(), 3000).map(Settings::from_json);
-    let from_postcard = mutations(&postcard, 3000).map(|bytes| Settings::from_postcard(&bytes));
-    for settings in from_json.chain(from_postcard).flatten() {
-        assert!(settings.footprint().iter().all(|side| side.is_finite() && *side >= 0.01));
-        assert!(settings.view_radius() <= settings.impostor_radius());
+    for settings in mutations(FULL.as_bytes(), 3000).flat_map(Settings::from_json) {
+        let settings = settings.in_effect();
+        let sides = settings.chunk_blocks.map(|blocks| blocks as f32 * settings.block_size);
+        assert!(sides.iter().all(|side| side.is_finite() && *side >= 0.01));
+        assert!(settings.view_radius <= settings.impostor_radius);
     }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use regionstore::stream::{Event, LayerSource, StreamOptions, Streamer, restore_together};
 use regionstore::typed::{Schema, TypedError, TypedLayer, TypedSource, TypedValues};
-use regionstore::voxel::{Hills, VoxelError, World, WorldOptions};
+use regionstore::voxel::{Hills, Settings, VoxelError, World, WorldOptions};
 use regionstore::{Bounds, Database, ErrorKind, Position, Saver, Selection, Stamp};
 
 use crate::probe::{self, BRICK};
@@ -122,7 +122,7 @@ fn a_batched_world_does_not_save_under_another_manifest() {
     let db = Database::in_memory().unwrap();
     let (mut world, mut saver) = (world(&db), Saver::new(&db));
     world.set_block([0, 23, 0], BRICK).unwrap();
-    let other = probe::settings().with_chunk_blocks([8, 24, 8]);
+    let other = Settings { chunk_blocks: [8, 24, 8], ..probe::settings() };
     WorldOptions::new().adopt_generator(true).start(&db, &other, Hills).unwrap();
     assert!(matches!(world.save_into(&mut saver), Err(VoxelError::Replaced { .. })));
     assert_eq!((saver.batch().len(), world.unsaved()), (0, 1));
@@ -174,7 +174,10 @@ fn a_layer_that_was_never_saved_is_restored_too() {
 #[test]
 fn a_world_does_not_restore_edits_whose_ids_mean_other_blocks() {
     let (db, fork) = (Database::in_memory().unwrap(), Database::in_memory().unwrap());
-    let other = probe::settings().with_palette(["air", "grass", "gold"]);
+    let other = Settings {
+        palette: ["air", "grass", "gold"].map(String::from).into(),
+        ..probe::settings()
+    };
     World::start(&fork, &other, Hills).unwrap();
     let refused = world(&db).restore(&fork.snapshot(), Bounds::ALL).unwrap_err();
     assert!(refused.to_string().contains("other blocks"), "{refused}");

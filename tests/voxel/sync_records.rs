@@ -83,8 +83,8 @@ fn record_goes_through_a_layer_with_its_version_flags_and_time() {
 #[test]
 fn header_reads_without_the_payload() {
     let header = Header::decode(&valid()[..24]).unwrap();
-    assert_eq!(header.stamp(), stamp());
-    assert_eq!((header.payload_len(), header.compressed_len()), (11, 20));
+    assert_eq!(header.stamp, stamp());
+    assert_eq!((header.payload_len(), header.compressed_len), (11, 20));
 }
 
 #[test]

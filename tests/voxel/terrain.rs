@@ -5,8 +5,9 @@ use regionstore::voxel::{Block, Generator, Hills, Settings, Terrain};
 pub const PALETTE: [&str; 7] = ["air", "grass", "stone", "water", "sand", "snow", "brick"];
 
 fn terrain(seed: u64, chunk_blocks: [u32; 3], palette: &[&str]) -> Terrain {
-    let settings = Settings::default().with_seed(seed).with_chunk_blocks(chunk_blocks);
-    Terrain::new(&settings.with_palette(palette.iter().copied()), Hills).unwrap()
+    let settings = Settings { seed, chunk_blocks, ..Settings::default() };
+    let palette = palette.iter().copied().map(String::from).collect();
+    Terrain::new(&Settings { palette, ..settings }, Hills).unwrap()
 }
 
 pub fn height(column: &[Block]) -> usize {

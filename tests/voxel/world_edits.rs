@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use regionstore::stream::Event;
-use regionstore::voxel::{Block, Hills, Terrain, VoxelError};
+use regionstore::voxel::{Block, Hills, Settings, Terrain, VoxelError};
 use regionstore::{Database, Stamp};
 
 use crate::mutate::mutations;
@@ -26,7 +26,7 @@ fn put_edits(db: &Database, bytes: &[u8], version: u16) {
 #[test]
 fn edits_match_a_model_across_flights_and_restarts() {
     let folder = tempfile::tempdir().unwrap();
-    let settings = settings().with_chunk_blocks([5, 12, 3]).with_impostor_radius(3);
+    let settings = Settings { chunk_blocks: [5, 12, 3], impostor_radius: 3, ..settings() };
     let terrain = Terrain::new(&settings, Hills).unwrap();
     let (mut rng, mut model) = (fastrand::Rng::with_seed(1), HashMap::new());
     for _ in 0..6 {
@@ -80,7 +80,8 @@ fn edits_are_stored_as_documented() {
 
 #[test]
 fn edits_work_to_the_ends_of_the_grid_and_no_further() {
-    let mut world = open(&Database::in_memory().unwrap(), &settings().with_impostor_radius(2));
+    let mut world =
+        open(&Database::in_memory().unwrap(), &Settings { impostor_radius: 2, ..settings() });
     let (first, last) = (i64::from(i32::MIN) * 16, i64::from(i32::MAX) * 16 + 15);
     world.set_block([first, 23, last], BRICK).unwrap();
     world.save().unwrap();
@@ -96,7 +97,7 @@ fn edits_work_to_the_ends_of_the_grid_and_no_further() {
 
 #[test]
 fn points_map_to_blocks_and_chunks_by_the_block_size() {
-    let world = open(&Database::in_memory().unwrap(), &settings().with_block_size(0.5));
+    let world = open(&Database::in_memory().unwrap(), &Settings { block_size: 0.5, ..settings() });
     assert_eq!(world.block_at([-0.1, 3.0, 8.0]), [-1, 6, 16]);
     assert_eq!(world.chunk_at([-0.1, 300.0, 8.0]), [-1, 0, 1]);
     assert_eq!(world.chunk_origin([-1, 0, 1]), [-8.0, 0.0, 8.0]);
@@ -118,7 +119,7 @@ fn unusable_edits_are_an_error_and_are_never_overwritten() {
     let past_the_chunk = [0x80, 0x30, 1];
     for (bytes, version) in [(&[0, 1][..], 0), (&[0], 1), (&[0, 99], 1), (&past_the_chunk, 1)] {
         let db = Database::in_memory().unwrap();
-        let mut world = open(&db, &settings().with_view_radius(0));
+        let mut world = open(&db, &Settings { view_radius: 0, ..settings() });
         put_edits(&db, bytes, version);
         assert!(matches!(
             world.fill(&HOME)[..],
@@ -134,7 +135,7 @@ fn unusable_edits_are_an_error_and_are_never_overwritten() {
 #[test]
 fn damaged_edits_load_or_fail_as_bad_edits() {
     let db = Database::in_memory().unwrap();
-    let mut world = open(&db, &settings().with_view_radius(0).with_impostor_radius(1));
+    let mut world = open(&db, &Settings { view_radius: 0, impostor_radius: 1, ..settings() });
     for bytes in mutations(&[2, 0, 0, 6, 0x99, 3, 6, 0xff, 0x20, 1], 300) {
         put_edits(&db, &bytes, 1);
         let sound = match world.reader().chunk([0; 3]) {
@@ -153,8 +154,10 @@ fn read_only_world_streams_and_keeps_edits_it_cannot_save() {
     let path = folder.path().join("world");
     open(&Database::open(&path).unwrap(), &settings()).set_block([0, 23, 0], BRICK).unwrap();
 
-    let mut world =
-        open(&Database::open_read_only(&path).unwrap(), &settings().with_impostor_radius(2));
+    let mut world = open(
+        &Database::open_read_only(&path).unwrap(),
+        &Settings { impostor_radius: 2, ..settings() },
+    );
     world.fill(&HOME);
     assert_eq!((world.loaded().count(), world.block([0, 23, 0]).unwrap()), (25, BRICK));
     world.set_block([1, 23, 0], BRICK).unwrap();

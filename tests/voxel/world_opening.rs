@@ -7,7 +7,11 @@ use crate::mutate::mutations;
 use crate::probe::{BRICK, HOME, Level, name_at, open, settings};
 
 fn level(db: &Database, palette: &[&str]) -> Result<crate::probe::Played, VoxelError> {
-    crate::probe::start(db, &settings().with_palette(palette.iter().copied()), Level::default())
+    crate::probe::start(
+        db,
+        &Settings { palette: palette.iter().copied().map(String::from).collect(), ..settings() },
+        Level::default(),
+    )
 }
 
 fn set_named(world: &mut World, at: [i64; 3], name: &str) {
@@ -24,9 +28,16 @@ fn another_seed_shape_or_generator_is_refused_by_name() {
     crate::probe::start(&db, &settings(), Level::default()).unwrap();
     let newer = Level { version: 1, ..Level::default() };
     for (outcome, words) in [
-        (crate::probe::start(&db, &settings().with_seed(6), Level::default()), "seed 5, not 6"),
         (
-            crate::probe::start(&db, &settings().with_chunk_blocks([8, 24, 16]), Level::default()),
+            crate::probe::start(&db, &Settings { seed: 6, ..settings() }, Level::default()),
+            "seed 5, not 6",
+        ),
+        (
+            crate::probe::start(
+                &db,
+                &Settings { chunk_blocks: [8, 24, 16], ..settings() },
+                Level::default(),
+            ),
             "chunk_blocks [16, 24, 16], not [8, 24, 16]",
         ),
         (
@@ -49,7 +60,8 @@ fn other_settings_may_change_and_are_stored() {
     let db = Database::in_memory().unwrap();
     assert_eq!(WorldOptions::new().stored_settings(&db).unwrap(), None);
     open(&db, &settings());
-    let changed = settings().with_view_radius(9).with_block_size(2.0).with_material("clay");
+    let changed =
+        Settings { view_radius: 9, block_size: 2.0, material: Some("clay".into()), ..settings() };
     open(&db, &changed);
     assert_eq!(WorldOptions::new().stored_settings(&db).unwrap(), Some(changed));
 }
@@ -65,10 +77,12 @@ fn adopting_keeps_every_edit_in_place_on_the_new_terrain() {
     edits.iter().for_each(|&at| set_named(&mut world, at, "brick"));
     drop(world);
 
-    let new = settings().with_seed(6).with_chunk_blocks([7, 20, 33]);
+    let new = Settings { seed: 6, chunk_blocks: [7, 20, 33], ..settings() };
     adopting().start(&db, &new, Hills).unwrap();
-    let (mut world, terrain) =
-        (open(&db, &new.clone().with_view_radius(16)), Terrain::new(&new, Hills).unwrap());
+    let (mut world, terrain) = (
+        open(&db, &Settings { view_radius: 16, ..new.clone() }),
+        Terrain::new(&new, Hills).unwrap(),
+    );
     world.fill(&HOME);
     for (x, z) in (-60..60).flat_map(|x| (-100..100).map(move |z| (x, z))) {
         let mut expected = terrain.column(x, z);
@@ -85,7 +99,8 @@ fn adopting_keeps_every_edit_in_place_on_the_new_terrain() {
 fn adopting_a_world_too_low_for_an_edit_changes_nothing() {
     let db = Database::in_memory().unwrap();
     open(&db, &settings()).set_block([40, 23, 0], BRICK).unwrap();
-    let refused = adopting().start(&db, &settings().with_chunk_blocks([16, 23, 16]), Hills);
+    let refused =
+        adopting().start(&db, &Settings { chunk_blocks: [16, 23, 16], ..settings() }, Hills);
     assert!(matches!(refused, Err(VoxelError::OutsideWorld { at: [40, 23, 0], .. })));
     assert_eq!(open(&db, &settings()).block([40, 23, 0]).unwrap(), BRICK);
 }
@@ -129,8 +144,10 @@ fn palette_that_moves_air_is_refused() {
 fn named_worlds_share_a_database_and_nothing_else() {
     let db = Database::in_memory().unwrap();
     open(&db, &settings()).set_block([0, 23, 0], BRICK).unwrap();
-    let moon =
-        WorldOptions::new().name("moon").start(&db, &settings().with_seed(1), Hills).unwrap();
+    let moon = WorldOptions::new()
+        .name("moon")
+        .start(&db, &Settings { seed: 1, ..settings() }, Hills)
+        .unwrap();
     assert_eq!(moon.block([0, 23, 0]).unwrap(), Block::AIR);
 }
 
@@ -208,8 +225,15 @@ fn a_save_keeps_its_blocks_names_when_a_restore_took_them_away() {
 #[test]
 fn a_world_does_not_save_under_another_shape_or_other_blocks() {
     let palette = ["air", "grass", "stone"];
-    let taller = settings().with_palette(palette).with_chunk_blocks([16, 32, 16]);
-    for other in [taller, settings().with_palette(["air", "grass", "gold"])] {
+    let taller = Settings {
+        palette: palette.map(String::from).into(),
+        chunk_blocks: [16, 32, 16],
+        ..settings()
+    };
+    for other in [
+        taller,
+        Settings { palette: ["air", "grass", "gold"].map(String::from).into(), ..settings() },
+    ] {
         let (db, backup) = (Database::in_memory().unwrap(), Database::in_memory().unwrap());
         crate::probe::start(&backup, &other, Level::default()).unwrap();
         let mut world = level(&db, &palette).unwrap();
@@ -226,7 +250,8 @@ fn edits_restored_from_before_a_new_shape_are_not_read_in_another_place() {
         let db = Database::in_memory().unwrap();
         open(&db, &settings()).set_block([1, 5, 0], BRICK).unwrap();
         let earlier = db.snapshot();
-        let world = adopting().start(&db, &settings().with_chunk_blocks(shape), Hills).unwrap();
+        let world =
+            adopting().start(&db, &Settings { chunk_blocks: shape, ..settings() }, Hills).unwrap();
         db.restore(&earlier, &Selection::all_layers()).unwrap();
         assert!(matches!(world.block([1, 5, 0]), Err(VoxelError::BadEdits { .. })), "{shape:?}");
     }

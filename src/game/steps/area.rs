@@ -7,11 +7,14 @@ pub(super) const SIDE: usize = 16;
 /// Cells in a chunk.
 pub(super) const CELLS: usize = SIDE * SIDE;
 
-/// A rectangle of cells. Both corners are inside it, so it is never empty.
+/// A rectangle of cells. Both corners are inside it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub struct Area {
-    min: [i32; 2],
-    max: [i32; 2],
+    /// The north-west corner.
+    pub min: [i32; 2],
+    /// The south-east corner.
+    pub max: [i32; 2],
 }
 
 impl Area {
@@ -28,16 +31,6 @@ impl Area {
     /// One cell.
     pub const fn cell(x: i32, y: i32) -> Self {
         Self { min: [x, y], max: [x, y] }
-    }
-
-    /// The north-west corner.
-    pub fn min(&self) -> [i32; 2] {
-        self.min
-    }
-
-    /// The south-east corner.
-    pub fn max(&self) -> [i32; 2] {
-        self.max
     }
 
     /// Whether the cell is inside.

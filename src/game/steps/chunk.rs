@@ -62,7 +62,9 @@ impl StepChunk {
     }
 
     /// Calls `cell` for each x and y in `0..16`, and stops at its first error.
-    pub fn try_from_fn<E>(mut cell: impl FnMut(i32, i32) -> Result<Cell, E>) -> Result<Self, E> {
+    pub(super) fn try_from_fn<E>(
+        mut cell: impl FnMut(i32, i32) -> Result<Cell, E>,
+    ) -> Result<Self, E> {
         let mut chunk = Self::filled(Level::default());
         for index in 0..CELLS {
             let cell = cell((index % SIDE) as i32, (index / SIDE) as i32)?;
@@ -98,13 +100,11 @@ impl StepChunk {
             && planes.all(|plane| plane[1..] == plane[..CELLS - 1])
     }
 
-    /// Whether the chunk has a swim layer.
-    pub fn has_swim_layer(&self) -> bool {
+    pub(super) fn has_swim_layer(&self) -> bool {
         self.swim.is_some()
     }
 
-    /// Whether the chunk has a table of strata.
-    pub fn has_strata(&self) -> bool {
+    pub(super) fn has_strata(&self) -> bool {
         self.strata.is_some()
     }
 

@@ -23,10 +23,13 @@ const _: () = assert!(size_of::<Layout>() == Header::LEN);
 
 /// What a SYNC record says of itself, readable without its payload.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub struct Header {
-    pub(super) stamp: Stamp,
+    /// The record's version, flags and time.
+    pub stamp: Stamp,
+    /// The length of the zstd frame that follows the header.
+    pub compressed_len: u32,
     pub(super) payload_len: u32,
-    pub(super) compressed_len: u32,
 }
 
 impl Header {
@@ -72,18 +75,8 @@ impl Header {
         })
     }
 
-    /// The record's version, flags and time.
-    pub fn stamp(&self) -> Stamp {
-        self.stamp
-    }
-
     /// The payload's length before compression.
     pub fn payload_len(&self) -> usize {
         self.payload_len as usize
-    }
-
-    /// The length of the zstd frame that follows the header.
-    pub fn compressed_len(&self) -> usize {
-        self.compressed_len as usize
     }
 }

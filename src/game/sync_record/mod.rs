@@ -11,7 +11,7 @@
 //! let stamp = Stamp::new().with_version(1);
 //! let bytes = SyncRecord::from_value(&edits)?.with_stamp(stamp).encode()?;
 //!
-//! assert_eq!(Header::decode(&bytes)?.stamp(), stamp);
+//! assert_eq!(Header::decode(&bytes)?.stamp, stamp);
 //! assert_eq!(SyncRecord::decode(&bytes)?.value::<Vec<(u16, u16)>>()?, edits);
 //! # Ok::<(), regionstore::sync_record::SyncError>(())
 //! ```

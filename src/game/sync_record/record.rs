@@ -39,10 +39,10 @@ impl SyncRecord {
     /// Each way to fail has its own [`SyncError`].
     pub fn decode(bytes: &[u8]) -> Result<Self, SyncError> {
         let header = Header::decode(bytes)?;
-        let rest = &bytes[Header::LEN..];
-        let frame = rest.get(..header.compressed_len()).ok_or(SyncError::CutShort {
+        let (rest, needed) = (&bytes[Header::LEN..], header.compressed_len as usize);
+        let frame = rest.get(..needed).ok_or(SyncError::CutShort {
             offset: Header::LEN,
-            needed: header.compressed_len(),
+            needed,
             available: rest.len(),
         })?;
         let payload = decompress(frame, header.payload_len())?;
@@ -76,8 +76,7 @@ impl SyncRecord {
         &self.payload
     }
 
-    /// The raw payload, without a copy.
-    pub fn into_payload(self) -> Vec<u8> {
+    pub(crate) fn into_payload(self) -> Vec<u8> {
         self.payload
     }
 

@@ -17,7 +17,7 @@ pub(super) struct BlockMap {
 
 impl BlockMap {
     pub fn new(manifest: &Manifest, terrain: &Palette) -> Result<Self, SettingsError> {
-        let listed = Palette::new(manifest.settings.palette());
+        let listed = Palette::new(&manifest.settings.palette);
         let dropped = manifest.block_names.iter().filter(|name| listed.block(name).is_none());
         let names: Vec<String> = listed.names().iter().chain(dropped).cloned().collect();
         if names.len() > MAX_PALETTE_LEN {

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use serde::{Deserialize, Serialize};
 
+use super::shape::Shape;
 use super::{Generator, MAX_PALETTE_LEN, Palette, Settings, SettingsError, VoxelError};
 use crate::{Chunk, Database, Stamp, Transaction};
 
@@ -25,6 +26,10 @@ pub(super) struct Manifest {
 }
 
 impl Manifest {
+    pub fn shape(&self) -> Shape {
+        Shape(self.settings.in_effect().chunk_blocks)
+    }
+
     pub fn get(db: &Database, name: &str) -> Result<Option<Self>, VoxelError> {
         db.values().get(name)?.map(|value| Self::decode(&value, name)).transpose()
     }
@@ -65,9 +70,7 @@ impl Manifest {
         let stored = Self::decode(&value, name)?;
         // Air is id 0 under any name.
         let mut names = stored.block_names.iter().zip(&self.block_names).skip(1);
-        if stored.settings.chunk_blocks() != self.settings.chunk_blocks()
-            || names.any(|(stored, own)| stored != own)
-        {
+        if stored.shape() != self.shape() || names.any(|(stored, own)| stored != own) {
             return Err(VoxelError::Replaced { name: name.into() });
         }
         let lacks_names = stored.block_names.len() < self.block_names.len();
@@ -80,7 +83,7 @@ impl Manifest {
         generator: &dyn Generator,
         known_names: &[String],
     ) -> Result<Self, SettingsError> {
-        let palette = Palette::new(settings.palette());
+        let palette = Palette::new(&settings.palette);
         Ok(Self {
             settings: settings.clone(),
             generator_name: generator.name().to_owned(),
@@ -111,8 +114,8 @@ impl Manifest {
     /// What must stay the same for the terrain under the edits to stay the same.
     pub fn identity(&self) -> [(&'static str, String); 3] {
         [
-            ("seed", self.settings.seed().to_string()),
-            ("chunk_blocks", format!("{:?}", self.settings.chunk_blocks())),
+            ("seed", self.settings.seed.to_string()),
+            ("chunk_blocks", format!("{:?}", self.shape().0)),
             ("generator", format!("{:?} version {}", self.generator_name, self.generator_version)),
         ]
     }

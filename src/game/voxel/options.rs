@@ -5,7 +5,6 @@ use std::sync::Arc;
 use super::impostor::Impostors;
 use super::manifest::Manifest;
 use super::reshape::reshape;
-use super::shape::Shape;
 use super::source::VoxelSource;
 use super::{Generator, Settings, VoxelError, World, WorldReader};
 use crate::Database;
@@ -80,13 +79,15 @@ impl WorldOptions {
         generator: impl Generator,
     ) -> Result<World, VoxelError> {
         let (manifest, reader) = self.open_reader(db, settings, Arc::new(generator))?;
+        let settings = &settings.in_effect();
         let cache = self.part("impostors");
         let open_impostors =
             || Impostors::open(db, &cache, self.impostor_disk_cap, &reader, settings);
-        let impostors = settings.impostors_on().then(open_impostors).transpose()?;
-        let mut stream = StreamOptions::new(settings.view_radius())
-            .coarse_radius(settings.impostor_radius())
-            .load_budget(settings.load_budget());
+        let impostors =
+            (settings.impostor_radius > settings.view_radius).then(open_impostors).transpose()?;
+        let mut stream = StreamOptions::new(settings.view_radius)
+            .coarse_radius(settings.impostor_radius)
+            .load_budget(settings.load_budget);
         if let Some(threads) = self.threads {
             stream = stream.threads(threads);
         }
@@ -115,7 +116,7 @@ impl WorldOptions {
         };
         let reader = WorldReader::new(&manifest, generator, edits)?;
 
-        let old_shape = stored.as_ref().map(|stored| Shape(stored.settings.chunk_blocks()));
+        let old_shape = stored.as_ref().map(Manifest::shape);
         let old_shape = old_shape.filter(|&shape| shape != reader.shape());
         // A reader can do without storing new names or radii, but not without moving the edits.
         let must_write = old_shape.is_some() || !db.is_read_only();

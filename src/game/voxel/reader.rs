@@ -8,7 +8,8 @@ use super::edited_chunk::EditedChunk;
 use super::manifest::Manifest;
 use super::shape::Shape;
 use super::{
-    Block, BlockPosition, Blocks, Generator, Palette, SettingsError, Terrain, VoxelError, edits,
+    Block, BlockPosition, Blocks, Generator, Palette, Settings, SettingsError, Terrain, VoxelError,
+    edits,
 };
 use crate::engine::hash::xxh3_64;
 use crate::{Chunk, Layer, Position};
@@ -30,7 +31,8 @@ impl WorldReader {
         generator: Arc<dyn Generator>,
         edits: Layer,
     ) -> Result<Self, SettingsError> {
-        let terrain_settings = manifest.settings.clone().with_palette(&manifest.terrain_palette);
+        let terrain_settings =
+            Settings { palette: manifest.terrain_palette.clone(), ..manifest.settings.clone() };
         let terrain = Terrain::shared(&terrain_settings, generator)?;
         let map = BlockMap::new(manifest, terrain.palette())?;
         let sources = (

@@ -75,12 +75,12 @@ impl Terrain {
         generator: Arc<dyn Generator>,
     ) -> Result<Self, SettingsError> {
         settings.check()?;
-        let palette = Arc::new(Palette::new(settings.palette()));
+        let palette = Arc::new(Palette::new(&settings.palette));
         let [water, sand, snow] = ["water", "sand", "snow"].map(|name| palette.block(name));
         Ok(Self {
             generator,
-            shape: Shape(settings.chunk_blocks()),
-            seed: settings.seed(),
+            shape: Shape(settings.in_effect().chunk_blocks),
+            seed: settings.seed,
             palette,
             extras: Extras { water, sand, snow },
         })

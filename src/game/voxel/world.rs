@@ -97,12 +97,12 @@ impl World {
 
     /// The block that holds a point in world units.
     pub fn block_at(&self, point: [f64; 3]) -> BlockPosition {
-        point.map(|units| (units / f64::from(self.settings.block_size())).floor() as i64)
+        point.map(|units| (units / f64::from(self.settings.block_size)).floor() as i64)
     }
 
     /// The chunk above or below a point in world units, or the last one before the grid ends.
     pub fn chunk_at(&self, point: [f64; 3]) -> Position {
-        let (at, size) = (self.block_at(point), self.settings.chunk_blocks());
+        let (at, size) = (self.block_at(point), self.settings.chunk_blocks);
         let chunk = |axis: usize| {
             at[axis].div_euclid(size[axis].into()).clamp(i32::MIN.into(), i32::MAX.into()) as i32
         };
@@ -112,7 +112,7 @@ impl World {
     /// A chunk's lowest corner in world units, which its impostor's positions count from.
     pub fn chunk_origin(&self, position: Position) -> [f64; 3] {
         let origin = self.reader().shape().origin(position);
-        origin.map(|blocks| blocks as f64 * f64::from(self.settings.block_size()))
+        origin.map(|blocks| blocks as f64 * f64::from(self.settings.block_size))
     }
 
     /// The chunk's blocks with every edit so far, if it is loaded in full detail.
@@ -229,7 +229,7 @@ impl World {
         self.streamer.reload(position);
     }
 
-    /// The settings that it was opened with.
+    /// The settings that it was opened with, [as they are in effect](Settings::in_effect).
     pub fn settings(&self) -> &Settings {
         &self.settings
     }

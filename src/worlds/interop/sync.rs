@@ -100,7 +100,7 @@ fn read(position: Position, path: &Path) -> Result<Packed> {
     let unpack = |bytes: Vec<u8>| {
         SyncRecord::decode(&bytes).map(SyncRecord::into_payload).map_err(|cause| cause.to_string())
     };
-    Ok(Packed { file: path.into(), position, stamp: header.stamp(), bytes, unpack })
+    Ok(Packed { file: path.into(), position, stamp: header.stamp, bytes, unpack })
 }
 
 impl Records {

@@ -23,7 +23,7 @@ use crate::{Layer, Position, Result, Selection, Snapshot};
 /// let every_byte = |_: &[u8], _: &[u8]| true;
 /// let picture =
 ///     map::draw_changes(&earlier, &db.snapshot(), "terrain", every_byte, MapOptions::new())?;
-/// assert_eq!(picture.changes(), 1);
+/// assert_eq!(picture.changes, 1);
 /// # Ok::<(), regionstore::Error>(())
 /// ```
 ///

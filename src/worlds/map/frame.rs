@@ -55,7 +55,7 @@ impl Frame {
     fn draw_axes(&self, sheet: &mut Sheet, picture: &Picture) {
         let [width, height] = picture.canvas.size();
         let label = |chunk: i64| (chunk * i64::from(self.blocks_per_chunk)).to_string();
-        let corners = [picture.bounds().min(), picture.bounds().max()];
+        let corners = [picture.canvas.bounds.min(), picture.canvas.bounds.max()];
         let letters = corners.iter().map(|corner| label(corner[0].into()).len()).max().unwrap_or(0);
         let every = spacing(picture, 1, f64::from((letters as u32 + 3).max(7) * LETTER[0]));
         for (chunk, x) in marks(picture, 0, every) {
@@ -114,7 +114,7 @@ fn draw_grid(sheet: &mut Sheet, picture: &Picture, every: i64) {
 
 /// `chunks`, doubled until that many cover `pixels`.
 fn spacing(picture: &Picture, mut chunks: i64, pixels: f64) -> i64 {
-    while (chunks as f64) < pixels * picture.chunks_per_pixel() {
+    while (chunks as f64) < pixels * picture.canvas.chunks_per_pixel() {
         chunks *= 2;
     }
     chunks
@@ -122,7 +122,7 @@ fn spacing(picture: &Picture, mut chunks: i64, pixels: f64) -> i64 {
 
 /// The multiples of `every` along an axis of the map, each with the pixel at which it starts.
 fn marks(picture: &Picture, axis: usize, every: i64) -> impl Iterator<Item = (i64, u32)> {
-    let bounds = picture.bounds();
+    let bounds = picture.canvas.bounds;
     let [low, high] = [bounds.min(), bounds.max()].map(|corner| i64::from(corner[axis]));
     let first = low + (-low).rem_euclid(every);
     let pixel = move |chunk: i64| picture.canvas.pixel((chunk - low) as u64);

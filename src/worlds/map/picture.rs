@@ -10,21 +10,44 @@ use crate::{Bounds, Position};
 
 /// A drawn map, and the key to it. It takes up to 16 bytes a pixel.
 #[derive(Clone)]
+#[non_exhaustive]
 pub struct Picture {
+    /// Width and height in pixels, with the frame if it has one.
+    pub size: [u32; 2],
+    /// The box that it shows. The lowest x and z are at the top left.
+    pub bounds: Bounds,
+    /// Chunks along the side of one pixel; less than 1 if a small world was magnified.
+    pub chunks_per_pixel: f64,
+    /// The bytes or Unix milliseconds at the blue and the yellow end of the scale. Up to 1% of
+    /// pixels lie beyond each. `None` if no whole chunk is shown.
+    pub range: Option<[u64; 2]>,
+    /// How many chunks it shows.
+    pub chunks: u64,
+    /// How many chunks [`draw_changes`](super::draw_changes) shows as new, gone or changed.
+    pub changes: u64,
+    /// How many damaged chunks it shows, plus damaged parts of the index, which it cannot show.
+    pub damaged: u64,
     pub(super) canvas: Canvas,
     pub(super) palette: Palette,
-    pub(super) range: Option<[u64; 2]>,
-    pub(super) chunks: u64,
-    pub(super) changes: u64,
-    pub(super) damaged: u64,
     frame: Option<Frame>,
 }
 
 impl Picture {
     pub(super) fn new(canvas: Canvas, options: &MapOptions) -> Self {
         let frame = |blocks_per_chunk| Frame { blocks_per_chunk, title: String::new(), ends: None };
-        let (palette, frame) = (Palette::Scale([0; 2]), options.frame_scale().map(frame));
-        Self { canvas, palette, range: None, chunks: 0, changes: 0, damaged: 0, frame }
+        let frame = options.frame_scale().map(frame);
+        Self {
+            size: size(&canvas, frame.as_ref()),
+            bounds: canvas.bounds,
+            chunks_per_pixel: canvas.chunks_per_pixel(),
+            range: None,
+            chunks: 0,
+            changes: 0,
+            damaged: 0,
+            canvas,
+            palette: Palette::Scale([0; 2]),
+            frame,
+        }
     }
 
     pub(super) fn mark_damaged(&mut self, position: Position) {
@@ -39,49 +62,13 @@ impl Picture {
         Self { frame: self.frame.map(|frame| Frame { title: title.into(), ends, ..frame }), ..self }
     }
 
-    /// Width and height in pixels, with the frame if it has one.
-    pub fn size(&self) -> [u32; 2] {
-        if self.frame.is_some() { frame::size(self.canvas.size()) } else { self.canvas.size() }
-    }
-
-    /// The box that it shows. The lowest x and z are at the top left.
-    pub fn bounds(&self) -> Bounds {
-        self.canvas.bounds
-    }
-
-    /// Chunks along the side of one pixel; less than 1 if a small world was magnified.
-    pub fn chunks_per_pixel(&self) -> f64 {
-        self.canvas.chunks_per_pixel()
-    }
-
-    /// The bytes or Unix milliseconds at the blue and the yellow end of the scale. Up to 1% of
-    /// pixels lie beyond each. `None` if no whole chunk is shown.
-    pub fn range(&self) -> Option<[u64; 2]> {
-        self.range
-    }
-
-    /// How many chunks it shows.
-    pub fn chunks(&self) -> u64 {
-        self.chunks
-    }
-
-    /// How many chunks [`draw_changes`](super::draw_changes) shows as new, gone or changed.
-    pub fn changes(&self) -> u64 {
-        self.changes
-    }
-
-    /// How many damaged chunks it shows, plus damaged parts of the index, which it cannot show.
-    pub fn damaged(&self) -> u64 {
-        self.damaged
-    }
-
     /// Encodes it as a PNG.
     ///
     /// # Errors
     /// Only if `out` fails.
     pub fn write_png(&self, out: impl io::Write) -> io::Result<()> {
         use io::Write;
-        let [width, height] = self.size();
+        let [width, height] = size(&self.canvas, self.frame.as_ref());
         let mut encoder = png::Encoder::new(out, width, height);
         encoder.set_color(png::ColorType::Rgb);
         let mut writer = encoder.write_header()?;
@@ -95,8 +82,12 @@ impl Picture {
     }
 }
 
+fn size(canvas: &Canvas, frame: Option<&Frame>) -> [u32; 2] {
+    if frame.is_some() { frame::size(canvas.size()) } else { canvas.size() }
+}
+
 impl fmt::Debug for Picture {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Picture").field("size", &self.size()).finish_non_exhaustive()
+        f.debug_struct("Picture").field("size", &self.size).finish_non_exhaustive()
     }
 }

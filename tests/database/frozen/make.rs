@@ -22,7 +22,7 @@ pub fn settings() -> Settings {
 }
 
 pub fn swb_header() -> swb::Header {
-    swb::Header::new(3, 99).with_bake_ticks(638_000_000_000_000_000)
+    swb::Header { map_id: 3, fingerprint: 99, bake_ticks: 638_000_000_000_000_000 }
 }
 
 /// Chunks that have enough in common for a dictionary to win.

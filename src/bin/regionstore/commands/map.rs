@@ -80,26 +80,26 @@ impl Map {
         let written = picture.write_png(&mut png).and_then(|()| fs::write(&self.out, png));
         written.map_err(io_failure(&self.out))?;
 
-        let [width, height] = picture.size();
-        let (chunks, bounds) = (count(picture.chunks(), "chunk"), show_box(picture.bounds()));
+        let [width, height] = picture.size;
+        let (chunks, bounds) = (count(picture.chunks, "chunk"), show_box(picture.bounds));
         let mut lines = vec![format!("Drew {chunks} of {bounds} in {width} x {height} pixels")];
         lines.extend(key);
-        if picture.damaged() > 0 {
+        if picture.damaged > 0 {
             console.found_damage();
             lines.push(format!(
                 "Found damage in {}; red where it is a chunk's own",
-                count(picture.damaged(), "place")
+                count(picture.damaged, "place")
             ));
         }
         let json = json!({
             "width": width,
             "height": height,
-            "bounds": box_json(picture.bounds()),
-            "chunks_per_pixel": picture.chunks_per_pixel(),
-            "chunks": picture.chunks(),
-            "changes": matches!(self.by, By::Change).then(|| picture.changes()),
-            "damaged": picture.damaged(),
-            "range": picture.range().filter(|_| !matches!(self.by, By::Damage)),
+            "bounds": box_json(picture.bounds),
+            "chunks_per_pixel": picture.chunks_per_pixel,
+            "chunks": picture.chunks,
+            "changes": matches!(self.by, By::Change).then(|| picture.changes),
+            "damaged": picture.damaged,
+            "range": picture.range.filter(|_| !matches!(self.by, By::Damage)),
         });
         console.report(lines, json);
         Ok(())
@@ -119,7 +119,7 @@ impl Map {
             &layer,
             self.options(std::slice::from_ref(&layer), &work)?.colouring(colouring),
         )?;
-        let range = show.zip(picture.range());
+        let range = show.zip(picture.range);
         let key = range.map(|(show, [low, high])| match low == high {
             true => format!("All are alike: {}", show(low)),
             false => format!("Blue is {}, yellow is {}", show(low), show(high)),
@@ -145,7 +145,7 @@ impl Map {
         let options = self.options(&layers, &work)?;
         let picture =
             map::draw_changes(&earlier, &now, layer.name(), mirror::blocks_differ, options)?;
-        let changes = count(picture.changes(), "chunk");
+        let changes = count(picture.changes, "chunk");
         let key = format!("Changed (yellow), new (green) or gone (pink) since {name}: {changes}");
         Ok((picture.with_legend(&format!("Since {name}: {}", layer.name()), None), Some(key)))
     }

@@ -24,8 +24,8 @@ pub struct CheckSwb {
 impl CheckSwb {
     pub fn run(self, console: &mut Console) -> Result {
         let header = swb::Reader::open(&self.file)?.header();
-        let index = self.file_index.unwrap_or(header.map_id());
-        let hashes = [header.fingerprint(), swb::server_fingerprint(&self.data, index)?];
+        let index = self.file_index.unwrap_or(header.map_id);
+        let hashes = [header.fingerprint, swb::server_fingerprint(&self.data, index)?];
         let [baked, now] = hashes.map(|hash| format!("{hash:016x}"));
         let line = format!("It was baked from {baked}, and the files of map {index} are {now}");
         console.report([line], json!({ "stale": baked != now, "baked": baked, "files": now }));

@@ -54,6 +54,18 @@ impl Layer {
         self.table.spec.compressed
     }
 
+    /// Tells the opening that it belongs to from all others.
+    #[cfg(feature = "steps")]
+    pub(crate) fn opening(&self) -> u64 {
+        self.table.engine.serial
+    }
+
+    /// Whether both, of one opening, are handles on the same layer.
+    #[cfg(feature = "steps")]
+    pub(crate) fn is(&self, other: &Self) -> bool {
+        (self.table.spec.id, self.name()) == (other.table.spec.id, other.name())
+    }
+
     #[cfg(feature = "stream")]
     pub(crate) fn is_remote(&self) -> bool {
         self.table.is_remote()

@@ -27,7 +27,7 @@ impl StepCache {
         area: Area,
         source: &(impl StepSource + Sync + ?Sized),
     ) -> Result<u64, BakeError> {
-        let progress = &self.progress.clone().unwrap_or_default();
+        let progress = &self.progress;
         let Some(bounds) = area.intersection(self.map).map(Area::chunks) else { return Ok(0) };
         self.flush()?;
         let stamp = stored::stamp();

@@ -53,8 +53,8 @@ pub(super) fn cells_within(
     let mut cells: Option<Box<CellSet>> = None;
     for part in areas.filter_map(|area| area.intersection(Area::of_chunk(position))) {
         let cells = cells.get_or_insert_default();
-        for y in part.min()[1]..=part.max()[1] {
-            for index in index_of(part.min()[0], y)..=index_of(part.max()[0], y) {
+        for y in part.min[1]..=part.max[1] {
+            for index in index_of(part.min[0], y)..=index_of(part.max[0], y) {
                 cells[usize::from(index / 64)] |= 1 << (index % 64);
             }
         }

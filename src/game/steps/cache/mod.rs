@@ -15,13 +15,13 @@ use self::shared::Shared;
 pub use self::stats::StepStats;
 use super::area::Area;
 use super::stored;
-use crate::{Database, Result};
+use crate::{Database, Progress, Result};
 
 const DEFAULT_CACHE_BYTES: usize = 32 << 20;
 
 /// The baked steps of one map. See the [module](super) for an example.
 ///
-/// Open a map once, and give each thread a clone. Clones share the bake, invalidations and
+/// Give each thread a clone. All handles on one map of a database share the bake, invalidations and
 /// covers. Each has its own chunks in memory and its own counts, and starts without either.
 /// The database stays open as long as a handle does.
 pub struct StepCache {
@@ -32,7 +32,7 @@ pub struct StepCache {
     invalidations_seen: u64,
     loaded: LoadedChunks,
     stats: StepStats,
-    progress: Option<crate::Progress>,
+    progress: Progress,
 }
 
 impl StepCache {
@@ -40,13 +40,15 @@ impl StepCache {
     ///
     /// Queries outside `map` fall through. `fingerprint` stands for all that the steps are baked
     /// from, such as [`fingerprint_files`](crate::fingerprint_files) of the map's files: a bake
-    /// that has another is dropped, or ignored if the database is read-only.
+    /// that has another is dropped, or ignored if the database is read-only. [`bake`](Self::bake)
+    /// counts chunks on the [progress](Database::with_progress) of `db`.
     ///
     /// # Errors
     /// If `name` is not valid or is a layer that is no cache, or a stale bake cannot be dropped.
     pub fn open(db: &Database, name: &str, map: Area, fingerprint: u64) -> Result<Self> {
         let layer = stored::open_layer(db, name, fingerprint)?;
-        Ok(Self::new(Arc::new(Shared::new(db, layer)), map, DEFAULT_CACHE_BYTES))
+        let cache = Self::new(Shared::of(db, layer), map, DEFAULT_CACHE_BYTES);
+        Ok(Self { progress: db.progress(), ..cache })
     }
 
     fn new(shared: Arc<Shared>, map: Area, memory: usize) -> Self {
@@ -58,7 +60,7 @@ impl StepCache {
             invalidations_seen: 0,
             loaded,
             stats: StepStats::default(),
-            progress: None,
+            progress: Progress::new(),
         }
     }
 
@@ -67,13 +69,6 @@ impl StepCache {
     #[must_use]
     pub fn with_cache_bytes(self, bytes: usize) -> Self {
         Self { loaded: LoadedChunks::new(bytes), ..self }
-    }
-
-    /// A clone whose [`bake`](Self::bake) reports chunks, baked or not, to `progress`, and is
-    /// cancelled by it.
-    #[must_use]
-    pub fn with_progress(&self, progress: &crate::Progress) -> Self {
-        Self { progress: Some(progress.clone()), ..self.clone() }
     }
 
     /// Drops the bake of every chunk that an edit within `area` affects: those that it touches,
@@ -125,7 +120,8 @@ impl StepCache {
 
 impl Clone for StepCache {
     fn clone(&self) -> Self {
-        Self::new(self.shared.clone(), self.map, self.loaded.budget())
+        let clone = Self::new(self.shared.clone(), self.map, self.loaded.budget());
+        Self { progress: self.progress.clone(), ..clone }
     }
 }
 
@@ -147,11 +143,6 @@ pub struct Cover {
 }
 
 impl Cover {
-    /// The cells that it covers.
-    pub fn area(&self) -> Area {
-        self.area
-    }
-
     /// Covers `area` instead.
     pub fn move_to(&mut self, area: Area) {
         let old = std::mem::replace(&mut self.area, area);

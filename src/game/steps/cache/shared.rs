@@ -6,6 +6,7 @@
 
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Weak};
 
 use arc_swap::ArcSwap;
 use parking_lot::Mutex;
@@ -67,13 +68,26 @@ impl State {
 }
 
 impl Shared {
-    pub fn new(db: &Database, layer: Layer) -> Self {
-        Self {
+    /// That of the handles which this layer has already, if it has any.
+    pub fn of(db: &Database, layer: Layer) -> Arc<Self> {
+        static OPEN: Mutex<Vec<(u64, Weak<Shared>)>> = Mutex::new(Vec::new());
+        // Dropped after the lock, since the last handle on a cache saves its backlog.
+        let mut others = Vec::new();
+        let (mut open, opening) = (OPEN.lock(), layer.opening());
+        open.retain(|(_, shared)| shared.strong_count() > 0);
+        // Holding another database's, even briefly, would keep that from closing.
+        others.extend(open.iter().filter(|it| it.0 == opening).filter_map(|it| it.1.upgrade()));
+        if let Some(shared) = others.iter().find(|shared| shared.layer.load().is(&layer)) {
+            return shared.clone();
+        }
+        let shared = Arc::new(Self {
             db: db.clone(),
             layer: ArcSwap::from_pointee(layer),
             changes: AtomicU64::new(0),
             state: Mutex::default(),
-        }
+        });
+        open.push((opening, Arc::downgrade(&shared)));
+        shared
     }
 
     pub fn cover(&self, area: Area) {

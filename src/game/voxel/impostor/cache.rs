@@ -41,12 +41,12 @@ impl Impostors {
         world: &WorldReader,
         settings: &Settings,
     ) -> Result<Self, VoxelError> {
-        let step = settings.impostor_step();
+        let step = settings.impostor_step;
         let fingerprint = xxh3_64(format!("{FORMAT} {step} {}", world.fingerprint()).as_bytes());
         // An entry is about a hundred bytes, too few to repay a decompression.
         let options = LayerOptions::new().compressed(false).cache(fingerprint).disk_cap(disk_cap);
         let layer = db.layer_with(name, options)?;
-        let mesher = Mesher::new(Grid::new(world.shape(), step), settings.block_size());
+        let mesher = Mesher::new(Grid::new(world.shape(), step), settings.block_size);
         Ok(Self { db: db.clone(), layer, mesher, unwritten: Mutex::default() })
     }
 

@@ -5,30 +5,19 @@ use std::{fmt, io};
 
 /// Why settings could not be read or used. The message names the file and the field, if any.
 #[derive(Debug)]
+#[non_exhaustive]
 pub struct SettingsError {
-    path: Option<PathBuf>,
-    field: Option<String>,
+    /// The settings file, if they came from one.
+    pub path: Option<PathBuf>,
+    /// The field that is unknown, has the wrong type or asks for more than can be held, as it was
+    /// typed: `chunk_blocks[1]`. `None` if the bytes are not settings at all.
+    pub field: Option<String>,
+    /// The operating system's error, if the file could not be read.
+    pub io: Option<io::Error>,
     cause: String,
-    io: Option<io::Error>,
 }
 
 impl SettingsError {
-    /// The field that is unknown, has the wrong type or asks for more than can be held, as it was
-    /// typed: `chunk_blocks[1]`. `None` if the bytes are not settings at all.
-    pub fn field(&self) -> Option<&str> {
-        self.field.as_deref()
-    }
-
-    /// The settings file, if they came from one.
-    pub fn path(&self) -> Option<&Path> {
-        self.path.as_deref()
-    }
-
-    /// The operating system's error, if the file could not be read.
-    pub fn io_error(&self) -> Option<&io::Error> {
-        self.io.as_ref()
-    }
-
     pub(super) fn malformed(cause: String) -> Self {
         Self { path: None, field: None, cause, io: None }
     }

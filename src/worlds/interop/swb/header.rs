@@ -18,9 +18,12 @@ const TICKS_AT_UNIX_EPOCH: u64 = 621_355_968_000_000_000;
 /// What a `.swb` file says of itself.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Header {
-    map_id: u32,
-    fingerprint: u64,
-    bake_ticks: u64,
+    /// The game's number for the map.
+    pub map_id: u32,
+    /// The fingerprint of the files that the map was baked from.
+    pub fingerprint: u64,
+    /// The time of the bake, in .NET ticks: 100 ns since the year 1.
+    pub bake_ticks: u64,
 }
 
 impl Header {
@@ -31,29 +34,8 @@ impl Header {
         Self { map_id, fingerprint, bake_ticks: TICKS_AT_UNIX_EPOCH.saturating_add(ticks as u64) }
     }
 
-    /// Sets the time of the bake, in .NET ticks: 100 ns since the year 1.
-    #[must_use]
-    pub fn with_bake_ticks(self, bake_ticks: u64) -> Self {
-        Self { bake_ticks, ..self }
-    }
-
-    /// The game's number for the map.
-    pub fn map_id(&self) -> u32 {
-        self.map_id
-    }
-
-    /// The fingerprint of the files that the map was baked from.
-    pub fn fingerprint(&self) -> u64 {
-        self.fingerprint
-    }
-
-    /// The time of the bake, in .NET ticks.
-    pub fn bake_ticks(&self) -> u64 {
-        self.bake_ticks
-    }
-
     /// The time of the bake in Unix milliseconds, or 0 if it lies before 1970.
-    pub fn bake_time(&self) -> u64 {
+    pub(super) fn bake_time(&self) -> u64 {
         self.bake_ticks.saturating_sub(TICKS_AT_UNIX_EPOCH) / 10_000
     }
 }

@@ -33,7 +33,7 @@ pub(in crate::worlds::interop) fn import(
     progress.start(entries.len() as u64);
     progress.advance(0)?;
 
-    let layer = stored::open_layer(db, layer, header.fingerprint())?;
+    let layer = stored::open_layer(db, layer, header.fingerprint)?;
     let stamp = stored::stamp().with_time(header.bake_time());
     let (mut tx, mut count) = (db.write()?, 0);
     kept::put(&mut tx, &layer, header)?;
@@ -77,12 +77,12 @@ pub(in crate::worlds::interop) fn import(
 
 fn refuse_other_map(db: &Database, name: &str, given: Header) -> Result<()> {
     if let Some(kept) = kept::get(&db.snapshot(), name)?
-        && kept.map_id() != given.map_id()
+        && kept.map_id != given.map_id
         && let Some(layer) = db.find_layer(name)
-        && layer.fingerprint() == Some(kept.fingerprint())
+        && layer.fingerprint() == Some(kept.fingerprint)
         && layer.iter().next().is_some()
     {
-        let (stored, given) = (kept.map_id(), given.map_id());
+        let (stored, given) = (kept.map_id, given.map_id);
         return Err(InteropError::OtherMap { layer: name.into(), stored, given });
     }
     Ok(())

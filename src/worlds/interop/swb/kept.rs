@@ -17,7 +17,7 @@ pub fn set_map_id(db: &Database, layer: &str, map_id: u32) -> Result<()> {
     // A snapshot lacks a layer that nothing has been baked into, but has the error for none.
     let layer = db.find_layer(layer).map_or_else(|| snapshot.layer(layer), Ok)?;
     let old = current(&snapshot, &layer)?;
-    put(&mut tx, &layer, Header::new(map_id, old.fingerprint()).with_bake_ticks(old.bake_ticks()))?;
+    put(&mut tx, &layer, Header { map_id, ..old })?;
     tx.commit()
 }
 
@@ -28,7 +28,7 @@ pub(super) fn get(snapshot: &Snapshot, layer: &str) -> Result<Option<Header>> {
     match (value.stamp().version(), value.as_chunks::<8>()) {
         (VERSION, (&[map_id @ [.., 0, 0, 0, 0], fingerprint, ticks], [])) => {
             let [map_id, fingerprint, ticks] = [map_id, fingerprint, ticks].map(u64::from_le_bytes);
-            Ok(Some(Header::new(map_id as u32, fingerprint).with_bake_ticks(ticks)))
+            Ok(Some(Header { map_id: map_id as u32, fingerprint, bake_ticks: ticks }))
         }
         (version, _) if version > VERSION => {
             let cause = format!("the value {name:?} has schema version {version}");
@@ -44,12 +44,12 @@ pub(super) fn get(snapshot: &Snapshot, layer: &str) -> Result<Option<Header>> {
 /// The header of what the layer holds now.
 pub(super) fn current(snapshot: &Snapshot, layer: &Layer) -> Result<Header> {
     let fingerprint = layer.fingerprint().unwrap_or(0);
-    let kept = get(snapshot, layer.name())?.filter(|kept| kept.fingerprint() == fingerprint);
+    let kept = get(snapshot, layer.name())?.filter(|kept| kept.fingerprint == fingerprint);
     Ok(kept.unwrap_or_else(|| Header::new(0, fingerprint)))
 }
 
 pub(super) fn put(tx: &mut Transaction, layer: &Layer, header: Header) -> Result<()> {
-    let fields = [header.map_id().into(), header.fingerprint(), header.bake_ticks()];
+    let fields = [header.map_id.into(), header.fingerprint, header.bake_ticks];
     let bytes = fields.map(u64::to_le_bytes).concat();
     tx.put_value_stamped(&value_name(layer.name()), bytes, Stamp::new().with_version(VERSION))
 }

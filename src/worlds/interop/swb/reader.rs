@@ -18,7 +18,7 @@ use crate::steps::{StepChunk, planar};
 /// If the file cannot be read, or is not a `.swb` of version 9. Either way there is no cache.
 pub fn peek_fingerprint(path: impl AsRef<Path>) -> Result<u64, InteropError> {
     let path = path.as_ref();
-    Ok(read_header(path, open_regular(path)?.0, PEEK_LEN)?.header().fingerprint())
+    Ok(read_header(path, open_regular(path)?.0, PEEK_LEN)?.header().fingerprint)
 }
 
 trait Input: Read + Seek + Send + Sync {}
@@ -28,7 +28,7 @@ impl<T: Read + Seek + Send + Sync> Input for T {}
 ///
 /// ```no_run
 /// let mut file = regionstore::interop::swb::Reader::open("Data/Pathfinding/0.swb")?;
-/// println!("map {} has {} chunks", file.header().map_id(), file.positions().len());
+/// println!("map {} has {} chunks", file.header().map_id, file.positions().len());
 /// if let Some(chunk) = file.chunk(1500 >> 4, 1620 >> 4)? {
 ///     println!("{:?}", chunk.query(1500, 1620, 10));
 /// }

@@ -97,6 +97,12 @@ class Layer:
             assert not number(stream, 1), "a part of the index is lost"
         if flags & 128:
             varint(stream)
+        for _ in range(varint(stream) if flags & 256 else 0):
+            *_, enums = (varint(stream) for _ in range(3))
+            for _ in range(enums):
+                varint(stream)
+            field(stream)
+            field(stream)
 
 
 Layers = dict[Layer, dict[Digits, Chunk]]
@@ -330,7 +336,7 @@ def show(layers: Layers) -> None:
     for layer, chunks in layers.items():
         for key, (chunk, time, schema) in chunks.items():
             place = ",".join(map(str, position(key))) if layer.id else name(key)
-            print(layer.name, place, schema % 2**16, schema >> 16, time, len(chunk), xxhash.xxh3_64_hexdigest(chunk), sep="\t")
+            print(layer.name, place, schema % 2**16, (schema >> 16) % 2**16, time, len(chunk), xxhash.xxh3_64_hexdigest(chunk), sep="\t")
 
 
 if __name__ == "__main__":

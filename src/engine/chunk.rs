@@ -22,7 +22,7 @@ pub struct Chunk {
 impl Chunk {
     /// Its version, flags and time.
     pub fn stamp(&self) -> Stamp {
-        self.stamp
+        self.stamp.public()
     }
 
     /// The bytes as a slice of `T`, without a copy.

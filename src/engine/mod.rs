@@ -34,8 +34,13 @@ mod view;
 
 #[cfg(feature = "stream")]
 pub(crate) use database::Watch;
+#[cfg(any(feature = "anvil", feature = "luanti", feature = "swb", feature = "sync-record"))]
 #[allow(unused_imports, reason = "each serves only some features")]
+pub(crate) use storage::{sync_file, sync_folder};
+#[cfg(feature = "typed")]
 pub(crate) use {
-    parallel::Threads,
-    storage::{sync_file, sync_folder, without_network},
+    database::{Spot, StoredSchemas, Unsaved},
+    format::schemas::SchemaId,
 };
+#[allow(unused_imports, reason = "each serves only some features")]
+pub(crate) use {parallel::Threads, storage::without_network};

@@ -15,9 +15,15 @@ pub struct Stamp {
     time: u64,
     version: u16,
     flags: u16,
+    /// A hash of the shape of the type that the bytes were made from, or 0. Users get stamps without
+    /// it, so that it never vouches for other bytes.
+    shape: u32,
 }
 
 impl Stamp {
+    /// It has 24 bits, so that a whole schema fits a varint of 8 bytes.
+    pub(crate) const MAX_SHAPE: u32 = (1 << 24) - 1;
+
     /// Version 0, no flags, the present time.
     #[must_use]
     pub fn new() -> Self {
@@ -57,13 +63,32 @@ impl Stamp {
         self.time
     }
 
-    /// Version and flags as the index stores them.
-    pub(crate) fn schema(&self) -> u32 {
+    pub(crate) fn shape(&self) -> u32 {
+        self.shape
+    }
+
+    pub(crate) fn with_shape(self, shape: u32) -> Self {
+        Self { shape: shape & Self::MAX_SHAPE, ..self }
+    }
+
+    /// As a user sees it.
+    pub(crate) fn public(self) -> Self {
+        self.with_shape(0)
+    }
+
+    /// What tells two chunks with the same bytes apart, besides their time.
+    pub(crate) fn version_and_flags(&self) -> u32 {
         u32::from(self.version) | u32::from(self.flags) << 16
     }
 
-    pub(crate) fn from_parts(schema: u32, time: u64) -> Self {
-        Self { time, version: schema as u16, flags: (schema >> 16) as u16 }
+    /// All but the time, as it is stored.
+    pub(crate) fn schema(&self) -> u64 {
+        u64::from(self.version_and_flags()) | u64::from(self.shape) << 32
+    }
+
+    pub(crate) fn from_parts(schema: u64, time: u64) -> Self {
+        let plain = Self { time, version: schema as u16, flags: (schema >> 16) as u16, shape: 0 };
+        plain.with_shape((schema >> 32) as u32)
     }
 }
 

@@ -83,11 +83,3 @@ fn positions_may_repeat_or_be_absent() {
     check(&Selection::positions(listed), |_, at| some.contains(&at));
     check(&Selection::positions([]), |_, _| false);
 }
-
-#[test]
-#[expect(deprecated)]
-fn within_replaces_the_box_and_keeps_the_values() {
-    let [near, far] = [0, 9].map(|x| Bounds::around([x, 0, 0], 1));
-    let selection = Selection::everything().within(near).within(far);
-    assert_eq!(selection, Selection::area(far).with_values(""));
-}

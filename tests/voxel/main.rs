@@ -18,5 +18,6 @@ mod traits;
 mod typed_encodings;
 mod typed_layers;
 mod typed_migration;
+mod typed_shapes;
 mod world_edits;
 mod world_opening;

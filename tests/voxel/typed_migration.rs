@@ -177,7 +177,6 @@ fn values_migrate_and_upgrade_under_their_prefix() {
 }
 
 #[test]
-#[expect(deprecated)]
 fn steps_of_all_kinds_mix_and_may_change_the_encoding() {
     let db = Database::in_memory().unwrap();
     put(&db, [0], b"7", 0);
@@ -185,7 +184,7 @@ fn steps_of_all_kinds_mix_and_may_change_the_encoding() {
     put(&db, [2], b"\x017", 2);
     let layer = put(&db, [3], b"\x82\x03\x617", 3);
     let schema = Schema::<String>::postcard(2)
-        .migrate(1, |_, id: u8| Ok(id.to_string()))
+        .migrate_bytes(1, |_, id| Ok(vec![1, b'0' + id[0]]))
         .then(Cbor, |address, name| Ok((x_of(address), name)))
         .migrate_bytes(0, |_, digit| Ok(vec![digit[0] - b'0']));
     let land = TypedLayer::new(&layer, schema);

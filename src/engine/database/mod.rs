@@ -58,3 +58,5 @@ pub use state::{Receipt, SaveState};
 #[cfg(feature = "stream")]
 pub(crate) use write::Watch;
 pub use write::{Batch, Saver, Transaction};
+#[cfg(feature = "typed")]
+pub(crate) use write::{Spot, StoredSchemas, Unsaved};

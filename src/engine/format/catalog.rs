@@ -94,13 +94,18 @@ impl Catalog {
         self.grids().find(|layer| layer.spec.name == name)
     }
 
-    /// Adds the layer, or gives the one with its id these settings.
+    /// Adds the layer, or gives the one with its id these settings. It keeps its schemas.
     pub(crate) fn declare(&mut self, spec: &Arc<LayerSpec>) {
         if !spec.id.is_internal() {
             self.last_layer = self.last_layer.max(spec.id.marks_of().unwrap_or(spec.id).0);
         }
         match self.layers.binary_search_by_key(&spec.id, |layer| layer.id) {
-            Ok(index) => self.layers[index].spec = spec.clone(),
+            Ok(index) if self.layers[index].spec == *spec => {}
+            Ok(index) => {
+                let own = &mut self.layers[index].spec;
+                let schemas = own.with_schemas(&spec.schemas).schemas.clone();
+                *own = Arc::new(LayerSpec { schemas, ..LayerSpec::clone(spec) });
+            }
             Err(index) => self.layers.insert(index, LayerState::empty(spec.clone())),
         }
     }

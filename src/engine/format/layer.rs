@@ -8,6 +8,7 @@ use super::key::Key;
 use super::node::NodeRef;
 use super::range::KeyRange;
 use super::record::RecordRef;
+use super::schemas::Schemas;
 use super::wire::{self, Fields};
 use super::{Flaw, LayerId, Unreadable, Version};
 
@@ -19,6 +20,7 @@ const AREAS: u64 = 16;
 const DICTIONARY: u64 = 32;
 const MASKS: u64 = 64;
 const PUTS: u64 = 128;
+const SCHEMAS: u64 = 256;
 
 /// What a layer is, apart from what it holds.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -29,11 +31,14 @@ pub(crate) struct LayerSpec {
     /// Set for a cache layer.
     pub(crate) fingerprint: Option<u64>,
     pub(crate) disk_cap: Option<u64>,
+    /// It only grows: [declaring](super::catalog::Catalog::declare) a layer again adds to it.
+    pub(crate) schemas: Schemas,
 }
 
 impl LayerSpec {
     pub(crate) fn plain(id: LayerId, name: &str) -> Self {
-        Self { id, name: name.into(), compressed: true, fingerprint: None, disk_cap: None }
+        let (name, schemas) = (name.into(), Schemas::default());
+        Self { id, name, compressed: true, fingerprint: None, disk_cap: None, schemas }
     }
 
     /// For the values and the internal layers.
@@ -44,6 +49,15 @@ impl LayerSpec {
     /// That of an overlay's marks for this layer.
     pub(crate) fn marks(&self) -> Arc<Self> {
         Arc::new(Self::plain(self.id.marks(), &self.name))
+    }
+
+    /// The same, with `schemas` among its own.
+    pub(crate) fn with_schemas(self: &Arc<Self>, schemas: &Schemas) -> Arc<Self> {
+        let mut spec = self.clone();
+        if !self.schemas.has_all(schemas) {
+            Arc::make_mut(&mut spec).schemas.add_all(schemas);
+        }
+        spec
     }
 
     pub(crate) fn is_cache(&self) -> bool {
@@ -119,6 +133,7 @@ impl LayerState {
             (DICTIONARY, self.dictionary.is_some()),
             (MASKS, !self.masks.is_empty()),
             (PUTS, puts.is_some()),
+            (SCHEMAS, !spec.schemas.is_empty()),
         ];
         wire::put_varint(out, spec.id.0.into());
         wire::put_bytes(out, spec.name.as_bytes());
@@ -140,12 +155,15 @@ impl LayerState {
             });
         }
         puts.into_iter().for_each(|puts| wire::put_varint(out, puts));
+        if !spec.schemas.is_empty() {
+            spec.schemas.encode(out);
+        }
     }
 
     pub(crate) fn parse(fields: &mut Fields<'_>, version: Version) -> Result<Self, Unreadable> {
         let (id, name, chunks) = (LayerId(fields.u32()?), fields.name()?, fields.count()?);
         let flags = fields.varint()?;
-        let known = if version == Version::One { MASKS - 1 } else { (PUTS << 1) - 1 };
+        let known = if version == Version::One { MASKS - 1 } else { (SCHEMAS << 1) - 1 };
         if flags > known {
             return Err(Unreadable::NeedsFeature(format!("layer flags {flags:#04x}")));
         }
@@ -161,8 +179,16 @@ impl LayerState {
         };
         let masks = if has(MASKS) { fields.list(mask)? } else { Vec::new() };
         let puts = if has(PUTS) { fields.count()? } else { 0 };
+        let schemas = if has(SCHEMAS) { Schemas::parse(fields)? } else { Schemas::default() };
         let compressed = !has(UNCOMPRESSED);
-        let spec = Arc::new(LayerSpec { id, name: name.into(), compressed, fingerprint, disk_cap });
+        let spec = Arc::new(LayerSpec {
+            id,
+            name: name.into(),
+            compressed,
+            fingerprint,
+            disk_cap,
+            schemas,
+        });
         Ok(Self { id, spec, root, chunks, areas, dictionary, masks, puts })
     }
 }

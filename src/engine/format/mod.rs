@@ -17,6 +17,7 @@ pub(crate) mod overlay;
 pub(crate) mod parity;
 pub(crate) mod range;
 pub(crate) mod record;
+pub(crate) mod schemas;
 pub(crate) mod span;
 pub(crate) mod wire;
 

@@ -19,9 +19,11 @@ const LEAF: u8 = 0x1E;
 const ORDERED_LEAF: u8 = 0x2E;
 /// Added to the kind of a leaf that is a list. Its keys' ends and their width precede its prefix.
 const LISTED: u8 = 0x40;
+/// Added to the kind of a leaf whose entries and orders are followed by their shapes, in that way.
+const SHAPED: u8 = 0x80;
 /// The most digits that a list has for a key.
 pub(crate) const MAX_END_LEN: usize = 32;
-const ORDERS_HEADER_LEN: usize = 9;
+const COLUMN_HEADER_LEN: usize = 9;
 const MALFORMED: Flaw = Flaw("an index node is malformed");
 pub(crate) const MISPLACED: Flaw = Flaw("an index node is out of place");
 
@@ -126,20 +128,19 @@ impl<'a> Node<'a> {
         let count = self.bitmap().count_ones() as usize;
         let items_len = match self.header.kind & !LISTED {
             BRANCH if count >= 2 && !self.is_list() => count * size_of::<NodeRef>(),
-            kind @ (LEAF | ORDERED_LEAF) if count >= 1 => {
+            kind if matches!(kind & !SHAPED, LEAF | ORDERED_LEAF) && count >= 1 => {
                 let (leaf, _) = LeafHeader::ref_from_prefix(self.body).map_err(|_| MALFORMED)?;
                 if leaf.offset_width > 6 || leaf.time_width > 8 || leaf.schema_width > 4 {
                     return Err(MALFORMED);
                 }
                 let stored = (self.bitmap() & !leaf.removed.get()).count_ones() as usize;
-                let entries_end = size_of::<LeafHeader>() + stored * leaf.stride();
-                match self.body.get(entries_end + ORDERS_HEADER_LEN - 1) {
-                    _ if kind == LEAF => entries_end,
-                    Some(&width @ ..=8) => {
-                        entries_end + ORDERS_HEADER_LEN + stored * usize::from(width)
-                    }
-                    _ => return Err(MALFORMED),
+                let mut end = size_of::<LeafHeader>() + stored * leaf.stride();
+                for _ in 0..u8::from(kind & !SHAPED == ORDERED_LEAF) + u8::from(kind & SHAPED != 0)
+                {
+                    let width = self.body.get(end + COLUMN_HEADER_LEN - 1).filter(|&&it| it <= 8);
+                    end += COLUMN_HEADER_LEN + stored * usize::from(*width.ok_or(MALFORMED)?);
                 }
+                end
             }
             _ => return Err(MALFORMED),
         };
@@ -266,19 +267,31 @@ impl<'a> Node<'a> {
         let time = leaf.base_time.get().wrapping_add(field(entries, time_start, leaf.time_width));
         let schema = field(entries, time_start + usize::from(leaf.time_width), leaf.schema_width);
         let schema = leaf.base_schema.get().wrapping_add(schema as u32);
-        let order = match self.header.kind & !LISTED {
-            ORDERED_LEAF => order(entries, chunks.count_ones() as usize * leaf.stride(), index),
-            _ => 0,
+        let [order, shape] = match self.header.kind & !LISTED {
+            LEAF => [0; 2],
+            kind => {
+                let stored = chunks.count_ones() as usize;
+                order_and_shape(kind, entries.get(stored * leaf.stride()..), stored, index)
+            }
         };
-        Ok(IndexEntry::Stored(Stored { record, stamp: Stamp::from_parts(schema, time), order }))
+        let stamp = Stamp::from_parts(u64::from(schema) | shape << 32, time);
+        Ok(IndexEntry::Stored(Stored { record, stamp, order }))
     }
 }
 
+/// From the columns that follow a leaf's `stored` entries.
 #[inline(never)]
-fn order(entries: &[u8], start: usize, index: usize) -> u64 {
-    let width = field(entries, start + 8, 1) as u8;
-    let own = field(entries, start + ORDERS_HEADER_LEN + index * usize::from(width), width);
-    field(entries, start, 8).wrapping_add(own)
+fn order_and_shape(kind: u8, columns: Option<&[u8]>, stored: usize, index: usize) -> [u64; 2] {
+    let (columns, mut start) = (columns.unwrap_or_default(), 0);
+    [kind & !SHAPED == ORDERED_LEAF, kind & SHAPED != 0].map(|is_there| {
+        if !is_there {
+            return 0;
+        }
+        let (base, width) = (field(columns, start, 8), field(columns, start + 8, 1) as u8);
+        let own = field(columns, start + COLUMN_HEADER_LEN + index * usize::from(width), width);
+        start += COLUMN_HEADER_LEN + stored * usize::from(width);
+        base.wrapping_add(own)
+    })
 }
 
 /// The prefix follows the entries, so a whole word can nearly always be loaded.
@@ -366,17 +379,19 @@ pub(crate) fn encode_list(out: &mut Vec<u8>, depth: usize, listed: &[(&Key, Inde
 fn put_entries(out: &mut Vec<u8>, prefix: &[u8], entries: &[Option<IndexEntry>; 64], flag: u8) {
     let stored = || entries.iter().flatten().filter_map(|entry| entry.stored());
     let fields = |stored: Stored| {
-        [stored.record.offset, stored.stamp.time(), stored.stamp.schema().into(), stored.order]
+        let Stored { record, stamp, order } = stored;
+        [record.offset, stamp.time(), stamp.version_and_flags().into(), order, stamp.shape().into()]
     };
-    let (mut base, mut highest) = ([u64::MAX; 4], [0; 4]);
+    let (mut base, mut highest) = ([u64::MAX; 5], [0; 5]);
     for values in stored().map(fields) {
         base = std::array::from_fn(|field| base[field].min(values[field]));
         highest = std::array::from_fn(|field| highest[field].max(values[field]));
     }
     let width =
         |field: usize| 8 - (highest[field].saturating_sub(base[field]).leading_zeros() / 8) as u8;
-    let widths = [0, 1, 2, 3].map(width);
-    let is_ordered = highest[3] > 0;
+    let widths = [0, 1, 2, 3, 4].map(width);
+    let (is_ordered, is_shaped) = (highest[3] > 0, highest[4] > 0);
+    let flag = flag | if is_shaped { SHAPED } else { 0 };
 
     put_header(
         out,
@@ -403,9 +418,9 @@ fn put_entries(out: &mut Vec<u8>, prefix: &[u8], entries: &[Option<IndexEntry>; 
         out.extend_from_slice(&entry.record.tag.to_le_bytes());
         (0..3).for_each(|field| put(out, entry, field));
     }
-    if is_ordered {
-        out.extend_from_slice(&base[3].to_le_bytes());
-        out.push(widths[3]);
-        stored().for_each(|entry| put(out, entry, 3));
+    for column in [3, 4].into_iter().filter(|&column| highest[column] > 0) {
+        out.extend_from_slice(&base[column].to_le_bytes());
+        out.push(widths[column]);
+        stored().for_each(|entry| put(out, entry, column));
     }
 }

@@ -73,7 +73,7 @@ pub(crate) enum Digest {
 impl Digest {
     pub(crate) fn of(chunk: Option<(&[u8], Stamp)>) -> Self {
         chunk.map_or(Self::Absent, |(bytes, stamp)| {
-            Self::Content(checksum::hash(bytes).wrapping_add(stamp.schema().into()))
+            Self::Content(checksum::hash(bytes).wrapping_add(stamp.version_and_flags().into()))
         })
     }
 

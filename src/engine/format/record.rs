@@ -98,7 +98,7 @@ pub(crate) enum Owner {
     Chunk {
         layer: LayerId,
         key: Key,
-        schema: u32,
+        schema: u64,
     },
     Catalog,
     Dictionary(LayerId),
@@ -126,7 +126,7 @@ impl Owner {
                     key.position().into_iter().for_each(|c| wire::put_signed(out, c));
                 }
                 if *schema != 0 {
-                    wire::put_varint(out, (*schema).into());
+                    wire::put_varint(out, *schema);
                 }
             }
             Self::Dictionary(layer) => wire::put_varint(out, layer.0.into()),
@@ -227,7 +227,7 @@ impl RecordHeader {
                 } else {
                     Key::of_position([fields.signed()?, fields.signed()?, fields.signed()?])
                 };
-                let schema = if fields.0.is_empty() { 0 } else { fields.u32()? };
+                let schema = if fields.0.is_empty() { 0 } else { fields.varint()? };
                 Owner::Chunk { layer, key, schema }
             }
             1 => Owner::Catalog,

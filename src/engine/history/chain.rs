@@ -297,7 +297,7 @@ impl Chain {
             if let Some(newer) = previous {
                 let earlier = newer.stamp.time().wrapping_sub(version.stamp.time()) as i64;
                 wire::put_varint(out, ((earlier << 1) ^ (earlier >> 63)) as u64);
-                wire::put_varint(out, version.stamp.schema().into());
+                wire::put_varint(out, version.stamp.schema());
             }
             let (kind, len, data) = match &version.form {
                 Form::Absent => (0, None, None),
@@ -336,7 +336,7 @@ impl Chain {
                         .wrapping_sub((earlier >> 1) ^ (earlier & 1).wrapping_neg());
                     let until =
                         newer.until.checked_sub(step).filter(|_| step > 0).ok_or(MALFORMED)?;
-                    (until, Stamp::from_parts(fields.u32()?, time))
+                    (until, Stamp::from_parts(fields.varint()?, time))
                 }
             };
             let form = match fields.array()? {

@@ -202,7 +202,8 @@ pub(crate) fn is_same(
     comparison: Comparison,
 ) -> Result<bool> {
     let time = |hit: Hit<'_>| if comparison.ignores_time { 0 } else { hit.stamp().time() };
-    if (old.stamp().schema(), time(old)) != (new.stamp().schema(), time(new)) {
+    if (old.stamp().version_and_flags(), time(old)) != (new.stamp().version_and_flags(), time(new))
+    {
         return Ok(false);
     }
     if let (Hit::Stored(old_region, old), Hit::Stored(new_region, new)) = (old, new) {

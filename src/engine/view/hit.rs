@@ -77,7 +77,7 @@ impl Hit<'_> {
                 (record.payload().raw_len, record.payload().bytes.len())
             }
         };
-        Ok(Meta { stamp: self.stamp(), size, stored_size })
+        Ok(Meta { stamp: self.stamp().public(), size, stored_size })
     }
 
     /// The chunk, leaving the cache alone.

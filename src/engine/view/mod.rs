@@ -18,6 +18,7 @@ pub(crate) mod join;
 mod locate;
 pub(crate) mod past;
 pub(crate) mod remote;
+mod schemas;
 mod touched;
 mod waiting;
 pub(crate) mod walk;

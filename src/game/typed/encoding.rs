@@ -7,6 +7,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::heap_size::heap_size;
+use super::shape::Shape;
 use super::{BoxError, read_back};
 
 /// Turns a `T` into a chunk's bytes and back. Implement it for a format of your own.
@@ -48,12 +49,19 @@ pub trait Encoding<T>: Send + Sync + 'static {
     fn heap_size(&self, _value: &T) -> usize {
         0
     }
+
+    /// For an encoding that goes by the order of fields.
+    #[doc(hidden)]
+    fn shape(&self) -> Option<Shape> {
+        None
+    }
 }
 
 /// Serde types, as postcard.
 ///
-/// Postcard stores no field names, so any change to the type needs a new version. Bytes left over
-/// after decoding are an error, which catches many changes that lack one.
+/// Postcard stores no names, so each chunk carries a hash of its type's shape: the names, order and
+/// types of all fields and variants. Under the same version, a type of another shape can neither
+/// read nor replace it. A type may be renamed, and an enum may gain last variants.
 ///
 /// It cannot read `#[serde(tag)]`, `untagged`, `flatten` or a field that `skip_serializing_if` has
 /// left out; [`Cbor`] can. A put decodes each value once, and refuses one that would not read back.
@@ -76,6 +84,10 @@ impl<T: Serialize + DeserializeOwned> Encoding<T> for Postcard {
 
     fn heap_size(&self, value: &T) -> usize {
         heap_size(value)
+    }
+
+    fn shape(&self) -> Option<Shape> {
+        Some(Shape::of::<T>())
     }
 }
 

@@ -13,7 +13,7 @@ pub enum TypedError {
     #[error(transparent)]
     Database(#[from] crate::Error),
 
-    /// A later version of the program wrote it.
+    /// A later version of the program wrote it, so it can be neither read nor replaced.
     #[error(
         "{address} has schema version {found}, and this program knows up to {known}; update the program"
     )]
@@ -49,7 +49,8 @@ pub enum TypedError {
         cause: BoxError,
     },
 
-    /// The bytes have the schema's version, but are not its type.
+    /// The bytes have the schema's version, but are not its type. A put fails so too, with the
+    /// address of the chunk or value that is in its way.
     #[error(
         "{address} does not decode as {type_name}: {cause}; if the type changed, raise its version"
     )]

@@ -3,9 +3,10 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::schema::SchemaDecoder;
+use super::guard::Guard;
 use super::upgrade::{Place, upgrade};
 use super::{Schema, Sink, TypedError};
+use crate::engine::{Spot, StoredSchemas, Unsaved};
 use crate::{
     Address, Batch, Chunk, Database, Decoded, Error, Layer, Position, Request, Stamp, Transaction,
 };
@@ -18,14 +19,17 @@ use crate::{
 /// [module](super) has an example.
 pub struct TypedLayer<T> {
     layer: Layer,
-    decoded: Decoded<SchemaDecoder<T>>,
+    decoded: Decoded<Guard<T>>,
 }
 
 impl<T: Send + Sync + 'static> TypedLayer<T> {
     /// Reads nothing yet. The layer may be a snapshot's.
     #[must_use]
     pub fn new(layer: &Layer, schema: Schema<T>) -> Self {
-        Self { layer: layer.clone(), decoded: layer.decoded(SchemaDecoder(schema)) }
+        Self {
+            layer: layer.clone(),
+            decoded: layer.decoded(Guard::new(schema, StoredSchemas::of_layer(layer))),
+        }
     }
 
     /// The same layer as bytes.
@@ -35,7 +39,11 @@ impl<T: Send + Sync + 'static> TypedLayer<T> {
 
     /// The schema that it was made with.
     pub fn schema(&self) -> &Schema<T> {
-        &self.decoded.decoder().0
+        &self.guard().schema
+    }
+
+    fn guard(&self) -> &Guard<T> {
+        self.decoded.decoder()
     }
 
     /// The chunk at `position`, or `None` if there is none. A cached one allocates nothing. An old
@@ -68,7 +76,7 @@ impl<T: Send + Sync + 'static> TypedLayer<T> {
 
     /// Migrates and decodes a chunk that was read as bytes, as when iterating. It skips the cache.
     pub fn decode(&self, position: Position, chunk: &Chunk) -> Result<T, TypedError> {
-        self.schema().decode(&self.address(position), chunk)
+        self.guard().read(&self.address(position), chunk)
     }
 
     /// [`Layer::get_or_build`] for a `T`, which is stored in the schema's version.
@@ -94,11 +102,12 @@ impl<T: Send + Sync + 'static> TypedLayer<T> {
         if let Some(value) = self.get(position)? {
             return Ok(value);
         }
+        self.guard().admit(Unsaved::Nothing, Spot::Position(position))?;
         let built = self.layer.get_or_build_stamped(position, || {
             let value = build().map_err(BuildError)?;
             let bytes = self.schema().encode(|| self.address(position), &value);
             let bytes = bytes.map_err(|error| BuildError(error.into()))?.into_owned();
-            Ok((bytes, Stamp::new().with_version(self.schema().version())))
+            Ok((bytes, self.schema().stamp(Stamp::new())))
         });
         // Another thread's chunk may have won.
         Ok(Arc::new(self.decode(position, &built.map_err(|BuildError(error)| error)?)?))
@@ -107,8 +116,13 @@ impl<T: Send + Sync + 'static> TypedLayer<T> {
     /// Encodes a chunk and puts it into a transaction or batch, with the schema's version.
     ///
     /// # Errors
-    /// [`TypedError::Encode`], also for a value that would not read back, which leaves `sink` as it
-    /// was; and those of the sink's own `put`.
+    /// Each leaves `sink` as it was:
+    /// - [`Encode`](TypedError::Encode), also for a value that would not read back.
+    /// - [`Newer`](TypedError::Newer) if the chunk that is there has a later version. To replace it
+    ///   on purpose, remove it first.
+    /// - [`Decode`](TypedError::Decode) if the layer has chunks of this version in another shape.
+    ///
+    /// The others are those of the sink's own `put`.
     pub fn put(
         &self,
         sink: &mut impl Sink,
@@ -127,21 +141,17 @@ impl<T: Send + Sync + 'static> TypedLayer<T> {
         value: &T,
         stamp: Stamp,
     ) -> Result<(), TypedError> {
+        sink.unsaved(|unsaved| self.guard().admit(unsaved, Spot::Position(position)))?;
         let bytes = self.schema().encode(|| self.address(position), value)?;
-        Ok(sink.chunk(
-            &self.layer,
-            position,
-            &bytes,
-            stamp.with_version(self.schema().version()),
-        )?)
+        Ok(sink.chunk(&self.layer, position, &bytes, self.schema().stamp(stamp))?)
     }
 
     /// Like [`put`](Self::put), but takes a `T` or an `Arc<T>` and leaves encoding it to the thread
     /// that commits the batch. Keep an `Arc`, and change it with [`Arc::make_mut`], which copies
     /// the value only if that is still to be encoded.
     ///
-    /// A value that [`put`](Self::put) would refuse fails the whole batch instead, with
-    /// [`Callback`](crate::ErrorKind::Callback). See [`Batch::put_deferred`].
+    /// It fails as [`put`](Self::put) does, but a value that cannot be encoded is found only then:
+    /// see [`Batch::put_deferred`].
     pub fn put_deferred(
         &self,
         batch: &mut Batch,
@@ -149,11 +159,18 @@ impl<T: Send + Sync + 'static> TypedLayer<T> {
         value: impl Into<Arc<T>>,
     ) -> Result<(), TypedError> {
         let stamp = Stamp::new();
-        Ok(batch.put_deferred(
-            &self.layer,
-            position,
-            self.schema().defer(value.into(), move || stamp),
-        )?)
+        self.defer(batch, position, value.into(), move || stamp)
+    }
+
+    pub(super) fn defer(
+        &self,
+        batch: &mut Batch,
+        position: Position,
+        value: Arc<T>,
+        stamp: impl Fn() -> Stamp + Send + Sync + 'static,
+    ) -> Result<(), TypedError> {
+        self.guard().admit(Unsaved::Batch(batch), Spot::Position(position))?;
+        Ok(batch.put_deferred(&self.layer, position, self.schema().defer(value, stamp))?)
     }
 
     /// Rewrites every old chunk in the schema's version, with its flags and time, and counts them.
@@ -168,7 +185,7 @@ impl<T: Send + Sync + 'static> TypedLayer<T> {
     /// chunk.
     pub fn upgrade(&self, db: &Database) -> Result<u64, TypedError> {
         let entries = || self.layer.own().iter();
-        upgrade(db, self.schema(), &db.progress(), entries, |entry| {
+        upgrade(db, self.guard(), &db.progress(), entries, |entry| {
             Place::Chunk(&self.layer, entry.position())
         })
     }

@@ -26,11 +26,13 @@
 
 mod encoding;
 mod error;
+mod guard;
 mod heap_size;
 mod layer;
 mod parts;
 mod read_back;
 mod schema;
+mod shape;
 mod sink;
 #[cfg(feature = "stream")]
 mod source;

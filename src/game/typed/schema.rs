@@ -9,10 +9,26 @@ use std::sync::Arc;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use super::guard::other_shape;
+use super::shape::Shape;
 use super::{BoxError, Cast, Cbor, Encoding, Postcard, TypedError};
-use crate::{Address, Chunk, Decoder, Stamp};
+use crate::engine::SchemaId;
+use crate::{Address, Chunk, Stamp};
 
 type ByteStep = dyn Fn(&Address, &[u8]) -> Result<Vec<u8>, BoxError> + Send + Sync;
+
+/// Bytes on their way through a schema's steps.
+#[derive(Clone, Copy)]
+struct Stored<'a> {
+    address: &'a Address,
+    bytes: &'a [u8],
+    /// The version and shape of `bytes`.
+    stamp: Stamp,
+    summary: Summary<'a>,
+}
+
+/// Finds what a layer's summary has on a stamp's shape.
+pub(super) type Summary<'a> = &'a dyn Fn() -> Vec<SchemaId>;
 
 /// How a `T` is stored now, and how each older version becomes the next.
 ///
@@ -20,8 +36,9 @@ type ByteStep = dyn Fn(&Address, &[u8]) -> Result<Vec<u8>, BoxError> + Send + Sy
 /// [`Address`], can capture whatever else it needs, and must give the same result each time.
 #[must_use]
 pub struct Schema<T> {
-    version: u16,
+    id: SchemaId,
     encoding: Arc<dyn Encoding<T>>,
+    shape: Option<Arc<Shape>>,
     /// By the version that each starts from.
     byte_steps: BTreeMap<u16, Arc<ByteStep>>,
     previous: Option<Arc<dyn Previous<T>>>,
@@ -30,7 +47,7 @@ pub struct Schema<T> {
 /// The schema that [`Schema::then`] was called on, and the step from its type to `T`.
 trait Previous<T>: Send + Sync {
     fn has_step(&self, from: u16) -> bool;
-    fn migrate(&self, address: &Address, bytes: &[u8], found: u16) -> Result<T, TypedError>;
+    fn migrate(&self, stored: Stored) -> Result<T, TypedError>;
 }
 
 impl<Old: 'static, New, Step> Previous<New> for (Schema<Old>, Step)
@@ -38,20 +55,22 @@ where
     Step: Fn(&Address, Old) -> Result<New, BoxError> + Send + Sync,
 {
     fn has_step(&self, from: u16) -> bool {
-        from == self.0.version || self.0.has_step(from)
+        from == self.0.id.version || self.0.has_step(from)
     }
 
-    fn migrate(&self, address: &Address, bytes: &[u8], found: u16) -> Result<New, TypedError> {
-        let (schema, step) = self;
-        let failed =
-            |cause| TypedError::Migration { address: address.clone(), from: schema.version, cause };
-        let old =
-            schema.migrate_and_decode(address, bytes, found).map_err(|error| match error {
-                TypedError::Decode { type_name, cause, .. } => {
-                    failed(format!("it does not decode as {type_name}: {cause}").into())
-                }
-                other => other,
-            })?;
+    fn migrate(&self, stored: Stored) -> Result<New, TypedError> {
+        let ((schema, step), address) = (self, stored.address);
+        let failed = |cause| TypedError::Migration {
+            address: address.clone(),
+            from: schema.id.version,
+            cause,
+        };
+        let old = schema.migrate_and_decode(stored).map_err(|error| match error {
+            TypedError::Decode { type_name, cause, .. } => {
+                failed(format!("it does not decode as {type_name}: {cause}").into())
+            }
+            other => other,
+        })?;
         step(address, old).map_err(failed)
     }
 }
@@ -59,7 +78,20 @@ where
 impl<T: 'static> Schema<T> {
     /// `T` is `version`, in any encoding. Bytes put without a stamp have version 0.
     pub fn new(version: u16, encoding: impl Encoding<T>) -> Self {
-        Self { version, encoding: Arc::new(encoding), byte_steps: BTreeMap::new(), previous: None }
+        let shape = encoding.shape().map(Arc::new);
+        let id = match &shape {
+            Some(shape) => {
+                SchemaId { version, shape: shape.hash, variants: shape.variants[..].into() }
+            }
+            None => SchemaId { version, ..SchemaId::default() },
+        };
+        Self {
+            id,
+            encoding: Arc::new(encoding),
+            shape,
+            byte_steps: BTreeMap::new(),
+            previous: None,
+        }
     }
 
     /// A serde type, as [`Postcard`].
@@ -117,32 +149,8 @@ impl<T: 'static> Schema<T> {
         encoding: impl Encoding<New>,
         step: impl Fn(&Address, T) -> Result<New, BoxError> + Send + Sync + 'static,
     ) -> Schema<New> {
-        let version = self.version.checked_add(1).expect("no schema version follows 65535");
+        let version = self.id.version.checked_add(1).expect("no schema version follows 65535");
         Schema { previous: Some(Arc::new((self, step))), ..Schema::new(version, encoding) }
-    }
-
-    /// Adds the step from version `from` to `from + 1`, where both are serde types in postcard.
-    ///
-    /// # Panics
-    /// Like [`migrate_bytes`](Self::migrate_bytes).
-    #[deprecated(
-        since = "0.2.0",
-        note = "nothing checks that one step's type is the next one's; start from the oldest \
-                version's schema and use `then`"
-    )]
-    pub fn migrate<Old, New>(
-        self,
-        from: u16,
-        step: impl Fn(&Address, Old) -> Result<New, BoxError> + Send + Sync + 'static,
-    ) -> Self
-    where
-        Old: Serialize + DeserializeOwned,
-        New: Serialize + DeserializeOwned,
-    {
-        self.migrate_bytes(from, move |address, bytes| {
-            let new = step(address, Postcard.decode(bytes)?)?;
-            Ok(Postcard.encode(&new)?.into_owned())
-        })
     }
 
     /// Adds the step from version `from` to `from + 1`, on bytes in any encoding.
@@ -154,7 +162,11 @@ impl<T: 'static> Schema<T> {
         from: u16,
         step: impl Fn(&Address, &[u8]) -> Result<Vec<u8>, BoxError> + Send + Sync + 'static,
     ) -> Self {
-        assert!(from < self.version, "a step from version {from} cannot lead to {}", self.version);
+        assert!(
+            from < self.id.version,
+            "a step from version {from} cannot lead to {}",
+            self.id.version
+        );
         assert!(!self.has_step(from), "two steps from version {from}");
         self.byte_steps.insert(from, Arc::new(step));
         self
@@ -162,7 +174,35 @@ impl<T: 'static> Schema<T> {
 
     /// The version that new chunks get.
     pub fn version(&self) -> u16 {
-        self.version
+        self.id.version
+    }
+
+    pub(super) fn id(&self) -> &SchemaId {
+        &self.id
+    }
+
+    /// `stamp` with this schema's version and shape.
+    pub(super) fn stamp(&self, stamp: Stamp) -> Stamp {
+        stamp.with_version(self.id.version).with_shape(self.id.shape)
+    }
+
+    pub(super) fn heap_size(&self, value: &T) -> usize {
+        self.encoding.heap_size(value)
+    }
+
+    /// Whether bytes of that shape are a `T`. Where either side has none, only decoding can tell.
+    pub(super) fn reads(&self, stored: &SchemaId) -> bool {
+        stored.shape == 0 || self.shape.as_ref().is_none_or(|shape| shape.reads(stored))
+    }
+
+    pub(super) fn reads_stamp(&self, stamp: Stamp, summary: Summary) -> bool {
+        if [0, self.id.shape].contains(&stamp.shape()) {
+            return true;
+        }
+        match &summary()[..] {
+            [] => self.reads(&SchemaId::of(stamp)),
+            known => known.iter().any(|id| self.reads(id)),
+        }
     }
 
     fn has_step(&self, from: u16) -> bool {
@@ -172,44 +212,57 @@ impl<T: 'static> Schema<T> {
 
     /// Whether bytes of version `found` have a way to the present.
     pub(super) fn check(&self, address: &Address, found: u16) -> Result<(), TypedError> {
-        if found > self.version {
-            return Err(TypedError::Newer { address: address.clone(), found, known: self.version });
+        if found > self.id.version {
+            return Err(TypedError::Newer {
+                address: address.clone(),
+                found,
+                known: self.id.version,
+            });
         }
-        match (found..self.version).find(|&from| !self.has_step(from)) {
+        match (found..self.id.version).find(|&from| !self.has_step(from)) {
             Some(from) => Err(TypedError::NoMigration { address: address.clone(), from }),
             None => Ok(()),
         }
     }
 
-    pub(super) fn decode(&self, address: &Address, chunk: &Chunk) -> Result<T, TypedError> {
-        let found = chunk.stamp().version();
-        self.check(address, found)?;
-        self.migrate_and_decode(address, chunk, found)
-    }
-
-    /// Every step from `found` on must be there.
-    fn migrate_and_decode(
+    pub(super) fn decode(
         &self,
         address: &Address,
-        bytes: &[u8],
-        found: u16,
+        chunk: &Chunk,
+        summary: Summary,
     ) -> Result<T, TypedError> {
-        let (mut bytes, mut from) = (Cow::Borrowed(bytes), found);
+        self.check(address, chunk.stamp.version())?;
+        self.migrate_and_decode(Stored { address, bytes: chunk, stamp: chunk.stamp, summary })
+    }
+
+    /// Every step from the stored version on must be there.
+    fn migrate_and_decode(&self, stored: Stored) -> Result<T, TypedError> {
+        let (address, found) = (stored.address, stored.stamp.version());
+        if found == self.id.version && !self.reads_stamp(stored.stamp, stored.summary) {
+            return Err(other_shape::<T>(address.clone()));
+        }
+        let (mut bytes, mut from) = (Cow::Borrowed(stored.bytes), found);
         while let Some(step) = self.byte_steps.get(&from) {
             let failed = |cause| TypedError::Migration { address: address.clone(), from, cause };
             bytes = step(address, &bytes).map_err(failed)?.into();
             from += 1;
         }
-        if let Some(previous) = self.previous.as_ref().filter(|_| from < self.version) {
-            return previous.migrate(address, &bytes, from);
+        if let Some(previous) = self.previous.as_ref().filter(|_| from < self.id.version) {
+            // What a step on bytes has made has no shape.
+            let stamp = if from == found { stored.stamp } else { stored.stamp.public() };
+            return previous.migrate(Stored {
+                bytes: &bytes,
+                stamp: stamp.with_version(from),
+                ..stored
+            });
         }
         self.encoding.decode(&bytes).map_err(|cause| {
             let (address, type_name) = (address.clone(), type_name::<T>());
-            if found == self.version {
+            if found == self.id.version {
                 return TypedError::Decode { address, type_name, cause };
             }
             let cause = format!("what the step made does not decode as {type_name}: {cause}");
-            TypedError::Migration { address, from: self.version - 1, cause: cause.into() }
+            TypedError::Migration { address, from: self.id.version - 1, cause: cause.into() }
         })
     }
 
@@ -228,9 +281,11 @@ impl<T: 'static> Schema<T> {
         value: Arc<T>,
         stamp: F,
     ) -> impl Fn() -> Result<(Vec<u8>, Stamp), BoxError> + use<T, F> {
-        let (encoding, version) = (self.encoding.clone(), self.version);
+        let (encoding, SchemaId { version, shape, .. }) = (self.encoding.clone(), &self.id);
+        let (version, shape) = (*version, *shape);
         move || {
-            Ok((encode_checked(&*encoding, &value)?.into_owned(), stamp().with_version(version)))
+            let bytes = encode_checked(&*encoding, &value)?.into_owned();
+            Ok((bytes, stamp().with_version(version).with_shape(shape)))
         }
     }
 }
@@ -246,8 +301,9 @@ fn encode_checked<'a, T: 'static>(
 impl<T> Clone for Schema<T> {
     fn clone(&self) -> Self {
         Self {
-            version: self.version,
+            id: self.id.clone(),
             encoding: self.encoding.clone(),
+            shape: self.shape.clone(),
             byte_steps: self.byte_steps.clone(),
             previous: self.previous.clone(),
         }
@@ -258,28 +314,7 @@ impl<T> fmt::Debug for Schema<T> {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.debug_struct("Schema")
             .field("type", &type_name::<T>())
-            .field("version", &self.version)
+            .field("version", &self.id.version)
             .finish_non_exhaustive()
-    }
-}
-
-/// A schema as the database's cache sees it.
-pub(super) struct SchemaDecoder<T>(pub Schema<T>);
-
-impl<T: Send + Sync + 'static> Decoder for SchemaDecoder<T> {
-    type Output = T;
-    type Error = TypedError;
-
-    fn decode(&self, address: &Address, chunk: &Chunk) -> Result<T, TypedError> {
-        self.0.decode(address, chunk)
-    }
-
-    fn size(&self, value: &T, chunk: &Chunk) -> usize {
-        size_of::<T>().saturating_add(self.0.encoding.heap_size(value)).max(chunk.len())
-    }
-
-    /// Migration may turn identical old chunks into different new ones.
-    fn needs_address(&self, stamp: Stamp) -> bool {
-        stamp.version() != self.0.version
     }
 }

@@ -1,5 +1,6 @@
 //! Where typed puts go.
 
+use crate::engine::Unsaved;
 use crate::{Batch, Layer, Position, Result, Stamp, Transaction};
 
 /// A [`Transaction`] or a [`Batch`]: typed puts take either. No other type can implement it.
@@ -12,6 +13,7 @@ impl Sink for Batch {}
 pub(super) trait Store {
     /// What its own `put` would give a chunk.
     fn plain_stamp(&self) -> Stamp;
+    fn unsaved<T>(&mut self, look: impl FnOnce(Unsaved) -> T) -> T;
     fn chunk(
         &mut self,
         layer: &Layer,
@@ -25,6 +27,10 @@ pub(super) trait Store {
 impl Store for Transaction<'_> {
     fn plain_stamp(&self) -> Stamp {
         self.stamp()
+    }
+
+    fn unsaved<T>(&mut self, look: impl FnOnce(Unsaved) -> T) -> T {
+        look(Unsaved::Transaction(self))
     }
 
     fn chunk(
@@ -45,6 +51,10 @@ impl Store for Transaction<'_> {
 impl Store for Batch {
     fn plain_stamp(&self) -> Stamp {
         Stamp::new()
+    }
+
+    fn unsaved<T>(&mut self, look: impl FnOnce(Unsaved) -> T) -> T {
+        look(Unsaved::Batch(self))
     }
 
     fn chunk(

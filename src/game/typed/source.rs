@@ -74,8 +74,7 @@ impl<T: Clone + Send + Sync + 'static> Source for TypedSource<T> {
         let stamps = Stamps::now(&self.db, self.layer(), &self.stamps);
         for &(position, ref chunk) in chunks {
             let stamps = stamps.clone();
-            let encode = self.layer.schema().defer(chunk.clone(), move || stamps.of(position));
-            batch.put_deferred(self.layer(), position, encode)?;
+            self.layer.defer(batch, position, chunk.clone(), move || stamps.of(position))?;
         }
         Ok(())
     }

@@ -3,15 +3,17 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::schema::SchemaDecoder;
+use super::guard::Guard;
 use super::upgrade::{Place, upgrade};
 use super::{Schema, Sink, TypedError};
+use crate::engine::{Spot, StoredSchemas, Unsaved};
 use crate::{Address, Batch, Chunk, Database, Decoded, Request, Stamp, Transaction, Values};
 
 /// [`Values`] read and written as `T`. It costs and fails as a [`TypedLayer`](super::TypedLayer)
 /// does.
 ///
-/// All values share one set of names, so give each type a prefix, such as `players/`.
+/// Each name holds one type. To list or upgrade a type's values, give them a prefix, such as
+/// `players/`.
 ///
 /// ```
 /// # use regionstore::typed::{Schema, TypedValues};
@@ -26,14 +28,17 @@ use crate::{Address, Batch, Chunk, Database, Decoded, Request, Stamp, Transactio
 /// ```
 pub struct TypedValues<T> {
     values: Values,
-    decoded: Decoded<SchemaDecoder<T>, String>,
+    decoded: Decoded<Guard<T>, String>,
 }
 
 impl<T: Send + Sync + 'static> TypedValues<T> {
     /// Reads nothing yet. The values may be a snapshot's.
     #[must_use]
     pub fn new(values: &Values, schema: Schema<T>) -> Self {
-        Self { values: values.clone(), decoded: values.decoded(SchemaDecoder(schema)) }
+        Self {
+            values: values.clone(),
+            decoded: values.decoded(Guard::new(schema, StoredSchemas::of_values(values))),
+        }
     }
 
     /// The same values as bytes, to list and count them.
@@ -43,7 +48,11 @@ impl<T: Send + Sync + 'static> TypedValues<T> {
 
     /// The schema that it was made with.
     pub fn schema(&self) -> &Schema<T> {
-        &self.decoded.decoder().0
+        &self.guard().schema
+    }
+
+    fn guard(&self) -> &Guard<T> {
+        self.decoded.decoder()
     }
 
     /// The value called `name`, migrated if it is old, or `None` if there is none.
@@ -67,7 +76,7 @@ impl<T: Send + Sync + 'static> TypedValues<T> {
 
     /// Migrates and decodes a value that was read as bytes, as when listing. It skips the cache.
     pub fn decode(&self, name: &str, chunk: &Chunk) -> Result<T, TypedError> {
-        self.schema().decode(&address(name), chunk)
+        self.guard().read(&address(name), chunk)
     }
 
     /// Encodes a value and puts it into a transaction or batch, with the schema's version.
@@ -84,8 +93,9 @@ impl<T: Send + Sync + 'static> TypedValues<T> {
         value: &T,
         stamp: Stamp,
     ) -> Result<(), TypedError> {
+        sink.unsaved(|unsaved| self.guard().admit(unsaved, Spot::Name(name)))?;
         let bytes = self.schema().encode(|| address(name), value)?;
-        Ok(sink.value(name, &bytes, stamp.with_version(self.schema().version()))?)
+        Ok(sink.value(name, &bytes, self.schema().stamp(stamp))?)
     }
 
     /// [`TypedLayer::put_deferred`](super::TypedLayer::put_deferred) for a value.
@@ -95,6 +105,7 @@ impl<T: Send + Sync + 'static> TypedValues<T> {
         name: &str,
         value: impl Into<Arc<T>>,
     ) -> Result<(), TypedError> {
+        self.guard().admit(Unsaved::Batch(batch), Spot::Name(name))?;
         let stamp = Stamp::new();
         Ok(batch.put_value_deferred(name, self.schema().defer(value.into(), move || stamp))?)
     }
@@ -103,7 +114,7 @@ impl<T: Send + Sync + 'static> TypedValues<T> {
     /// `prefix`, which must all be of this type.
     pub fn upgrade(&self, db: &Database, prefix: &str) -> Result<u64, TypedError> {
         let entries = || self.values.own().list(prefix);
-        upgrade(db, self.schema(), &db.progress(), entries, |entry| Place::Value(entry.name()))
+        upgrade(db, self.guard(), &db.progress(), entries, |entry| Place::Value(entry.name()))
     }
 }
 

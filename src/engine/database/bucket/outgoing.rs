@@ -70,14 +70,20 @@ impl Outgoing {
         Ok(Self(layers))
     }
 
-    /// Layers match by name, and one that the bucket lacks gets its next id.
+    /// Layers match by name, and one that the bucket lacks gets its next id. Each gains the overlay's
+    /// schemas.
     pub(super) fn targets(&self, now: &View) -> Result<Targets> {
         let mut catalog = now.head.catalog.clone();
         let target = |LayerChanges { spec, .. }: &LayerChanges| {
             let theirs = catalog.layer_named(&spec.name).map(|layer| layer.spec.clone());
             match theirs {
-                _ if spec.id == LayerId::VALUES => Ok(Some(spec.clone())),
-                Some(theirs) if theirs.fingerprint == spec.fingerprint => Ok(Some(theirs)),
+                _ if spec.id == LayerId::VALUES => {
+                    let theirs = catalog.layer(spec.id).map_or(spec, |layer| &layer.spec);
+                    Ok(Some(theirs.with_schemas(&spec.schemas)))
+                }
+                Some(theirs) if theirs.fingerprint == spec.fingerprint => {
+                    Ok(Some(theirs.with_schemas(&spec.schemas)))
+                }
                 Some(_) if spec.is_cache() => Ok(None),
                 Some(_) => {
                     let cause = format!(

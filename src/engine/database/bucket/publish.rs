@@ -11,6 +11,7 @@ use crate::engine::database::Database;
 use crate::engine::database::overlay::world;
 use crate::engine::error::{ErrorKind, Result};
 use crate::engine::format::bucket::root::{Root, Run};
+use crate::engine::format::layer::LayerSpec;
 use crate::engine::format::lineage::{Moment, Session};
 use crate::engine::format::overlay::{Digest, Mark, Sent};
 use crate::engine::remote::{World, merge};
@@ -138,9 +139,13 @@ impl Publish<'_> {
         let required = Some(Moment { session: Session(root.backup.change.id), commit });
         let mut next =
             Root { number, commit, time: crate::engine::stamp::now(), required, ..root.clone() };
-        let new =
-            targets.into_iter().flatten().filter(|it| view.head.catalog.layer(it.id).is_none());
-        next.layers.extend(new);
+        let is_known = |spec: &Arc<LayerSpec>| {
+            view.head.catalog.layer(spec.id).is_some_and(|known| known.spec == *spec)
+        };
+        for spec in targets.into_iter().flatten().filter(|spec| !is_known(spec)) {
+            next.layers.retain(|earlier| earlier.id != spec.id);
+            next.layers.push(spec);
+        }
         next.runs.insert(0, Run { number, ..run });
         Ok(Some(next))
     }

@@ -2,6 +2,7 @@
 
 use super::uncover::{Uncovering, Way};
 use crate::engine::database::read::selection::Part;
+use crate::engine::database::read::table::Table;
 use crate::engine::database::write::declare_like;
 use crate::engine::database::{Database, Selection, Snapshot, Transaction};
 use crate::engine::error::{Error, Result, unless_damaged};
@@ -84,6 +85,9 @@ impl Database {
                 && source.as_ref().is_some_and(|source| source.fingerprint != live.fingerprint)
             {
                 part.tables[1] = None;
+            }
+            if let Some(schemas) = part.tables[1].as_ref().map(Table::schemas) {
+                self.engine().declared.with_announced(live.id, |own| own.add_all(&schemas));
             }
             let layers = [live.id, source.map_or(live.id, |source| source.id)];
             let overlay = Uncovering::begin(&mut tx, &now.view, &live, &part)?;

@@ -100,7 +100,7 @@ fn save_layer(
     let item =
         |(key, found): (_, Found)| Some(Item { key, chunk: found.located()?.clone(), older: None });
     let records = || chunks().filter_map(|found| found.map(item).transpose());
-    draft.declare(spec);
+    draft.declare(&spec.with_schemas(&table.schemas()));
     packer.pack(draft, (spec, &packer.train(spec, 1, records)?), records(), u64::MAX)?;
     if !table.view().is_archived() && table.view().waiting.is_empty() {
         return Ok(());

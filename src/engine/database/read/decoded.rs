@@ -129,9 +129,9 @@ impl<D: Decoder, K> Decoded<D, K> {
             key,
             #[inline(always)]
             |hit| {
-                let own = self.decoder.needs_address(hit.stamp());
+                let own = self.decoder.needs_address(hit.stamp().public());
                 let place = if own { checksum::hash(key) as u32 | 1 } else { 0 };
-                let form = [self.serial, u64::from(place) << 32 | u64::from(hit.stamp().schema())];
+                let form = [self.serial, u64::from(place) << 32 ^ hit.stamp().schema()];
                 let cache_key = hit.record_id().map(|record| CacheKey { record, form });
                 let cached = cache_key.and_then(|cache_key| {
                     self.table.engine.cache.get(&cache_key, |held| match held {
@@ -164,7 +164,7 @@ impl<D: Decoder, K> Decoded<D, K> {
         };
         let output = Arc::new(self.decoder.decode(&table.address(key), &chunk)?);
         if let Some(cache_key) = cache_key {
-            let held = match self.decoder.needs_address(chunk.stamp) {
+            let held = match self.decoder.needs_address(chunk.stamp()) {
                 true => Held::DecodedFor(Arc::new((key.clone(), output.clone()))),
                 false => Held::Decoded(output.clone()),
             };

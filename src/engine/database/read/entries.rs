@@ -90,7 +90,7 @@ impl Entry<String> {
 impl<K> Entry<K> {
     /// Its version, flags and time, which the index has.
     pub fn stamp(&self) -> Stamp {
-        self.found.hit().stamp()
+        self.found.hit().stamp().public()
     }
 
     /// Its sizes too. This checks the record but does not decode it, and fails as

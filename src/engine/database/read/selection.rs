@@ -106,16 +106,6 @@ impl Selection {
         Self::layers::<String>([]).with_value(name)
     }
 
-    /// Of the layers, only this box, in place of any that was given before. Values stay selected.
-    #[deprecated(
-        since = "0.2.0",
-        note = "it drops an earlier box, and after `everything` keeps all values selected; \
-                start with `Selection::area`, `areas` or `positions`, and narrow that with `in_layers`"
-    )]
-    pub fn within(self, bounds: Bounds) -> Self {
-        Self { places: Places::Boxes(vec![bounds]), ..self }
-    }
-
     /// Of the layers selected so far, only these. Using it fails with
     /// [`NotFound`](crate::ErrorKind::NotFound) if one of them exists nowhere.
     pub fn in_layers<S: AsRef<str>>(self, names: impl IntoIterator<Item = S>) -> Self {

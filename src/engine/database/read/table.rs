@@ -10,6 +10,7 @@ use crate::engine::error::{ErrorKind, Result};
 use crate::engine::format::key::Key;
 use crate::engine::format::layer::LayerSpec;
 use crate::engine::format::node::Stored;
+use crate::engine::format::schemas::Schemas;
 use crate::engine::format::span::Span;
 use crate::engine::region::Region;
 use crate::engine::stamp::Stamp;
@@ -40,6 +41,16 @@ impl Table {
 
     pub(in crate::engine::database) fn address(&self, key: &Key) -> Address {
         view::address(&self.spec, key)
+    }
+
+    /// The summary of its schemas that a copy of it needs.
+    pub(in crate::engine::database) fn schemas(&self) -> Schemas {
+        let (view, mut all) = (self.view(), Schemas::default());
+        view.for_schemas(self.spec.id, &mut |schemas| all.add_all(schemas));
+        if !view.waiting.is_empty() {
+            self.engine.declared.with_announced(self.spec.id, |schemas| all.add_all(schemas));
+        }
+        all
     }
 
     /// Like [`View::locate`], but damage in a cache layer is a miss.
@@ -169,7 +180,7 @@ impl Table {
                 }
                 (None, _) => buffer.extend_from_slice(&hit.read(self.spec.id)?),
             }
-            Ok(hit.stamp())
+            Ok(hit.stamp().public())
         })
     }
 

@@ -32,7 +32,7 @@ impl KeptVersion {
 
     /// Its version, flags and time of change; `None` if there was no chunk.
     pub fn stamp(&self) -> Option<Stamp> {
-        self.found.as_ref().map(|(_, found)| found.hit().stamp())
+        self.found.as_ref().map(|(_, found)| found.hit().stamp().public())
     }
 
     /// Its bytes; `None` if there was no chunk.

@@ -1,7 +1,8 @@
-//! New layers and changed settings that no commit has stored yet.
+//! New layers, changed settings and schemas that no commit has stored yet.
 //!
 //! A new layer is only declared, which needs no lock on the writer and changes no byte.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
@@ -11,6 +12,8 @@ use crate::engine::error::{Error, Result};
 use crate::engine::format::LayerId;
 use crate::engine::format::catalog::Catalog;
 use crate::engine::format::layer::LayerSpec;
+use crate::engine::format::schemas::{SchemaId, Schemas};
+use crate::engine::stamp::Stamp;
 use crate::limits::MAX_LAYERS;
 
 /// No layer has this id, so every read of it misses.
@@ -23,6 +26,8 @@ pub(in crate::engine::database) struct Declared(Mutex<Layers>);
 pub(in crate::engine::database) struct Layers {
     specs: Vec<Arc<LayerSpec>>,
     last_id: u32,
+    /// The schemas that this opening has put or is about to. A stamp says only a part of one.
+    announced: BTreeMap<LayerId, Schemas>,
 }
 
 impl Declared {
@@ -50,6 +55,31 @@ impl Declared {
 
     pub(in crate::engine::database) fn forget(&self, is_done: impl Fn(&Arc<LayerSpec>) -> bool) {
         self.0.lock().specs.retain(|spec| !is_done(spec));
+    }
+
+    pub(in crate::engine::database) fn with_announced<T>(
+        &self,
+        layer: LayerId,
+        work: impl FnOnce(&mut Schemas) -> T,
+    ) -> T {
+        work(self.0.lock().announced.entry(layer).or_default())
+    }
+
+    /// The schema of `stamp`, as fully as it has been announced.
+    pub(in crate::engine::database) fn schema_of(&self, layer: LayerId, stamp: Stamp) -> SchemaId {
+        let own = SchemaId::of(stamp);
+        if own.shape == 0 {
+            return own;
+        }
+        self.with_announced(layer, |schemas| {
+            let same =
+                schemas.under(None).filter(|id| (id.version, id.shape) == (own.version, own.shape));
+            same.max_by_key(|id| id.variants.len()).cloned().unwrap_or(own)
+        })
+    }
+
+    pub(in crate::engine::database) fn forget_announced(&self, layer: LayerId) {
+        self.0.lock().announced.remove(&layer);
     }
 }
 

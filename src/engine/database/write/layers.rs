@@ -15,7 +15,7 @@ use crate::engine::region::writer::Durability;
 impl LayerOptions {
     fn spec(&self, id: LayerId, name: &str) -> Arc<LayerSpec> {
         let Self { compressed, fingerprint, disk_cap } = *self;
-        Arc::new(LayerSpec { id, name: name.into(), compressed, fingerprint, disk_cap })
+        Arc::new(LayerSpec { compressed, fingerprint, disk_cap, ..LayerSpec::plain(id, name) })
     }
 }
 
@@ -96,7 +96,9 @@ impl Database {
             } else {
                 self.refingerprint(name, &options)?
             };
-        } else if !engine.options.read_only && spec != options.spec(spec.id, name) {
+        } else if !engine.options.read_only
+            && (spec.compressed, spec.disk_cap) != (options.compressed, options.disk_cap)
+        {
             engine.declared.with(&engine.current, |declared, catalog| {
                 if declared.find(catalog, name).is_some_and(|now| now.id == spec.id) {
                     spec = declared.set(options.spec(spec.id, name));
@@ -151,6 +153,7 @@ impl Database {
         }
         // Another thread may have given it new settings meanwhile, which would bring it back.
         engine.declared.forget(|spec| spec.id == old.id);
+        engine.declared.forget_announced(old.id);
         drop(tx);
         if was_stored {
             engine.schedule.request(Wanted { owed: true, ..Wanted::default() });

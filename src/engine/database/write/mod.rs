@@ -11,6 +11,9 @@ mod landing;
 mod layers;
 mod marking;
 mod saver;
+mod schemas;
+#[cfg(feature = "typed")]
+mod stored_schemas;
 mod submit;
 #[cfg(feature = "stream")]
 mod watch;
@@ -18,6 +21,8 @@ mod watch;
 pub use batch::Batch;
 pub(super) use layers::declare_like;
 pub use saver::Saver;
+#[cfg(feature = "typed")]
+pub(crate) use stored_schemas::{Spot, StoredSchemas, Unsaved};
 pub use transaction::Transaction;
 pub(super) use transaction::check_same_database;
 #[cfg(feature = "stream")]

@@ -250,6 +250,7 @@ impl<'db> Transaction<'db> {
         content.map_or(Ok(()), |(bytes, _)| check_len(bytes))?;
         self.declare(layer)?;
         self.note(layer, &key);
+        content.into_iter().for_each(|(_, stamp)| self.note_schema(layer, &key, stamp));
         if let Some(base) = self.base() {
             if let Some(content) = content
                 && self.take_back_if_same(&base, layer, &key, content)?

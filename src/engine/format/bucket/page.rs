@@ -148,7 +148,7 @@ impl Leaf {
             Extent::encode(entry.chunk.map(|chunk| chunk.0), end, out);
             if let Some((extent, stamp)) = entry.chunk {
                 put_step(out, time, stamp.time());
-                wire::put_varint(out, stamp.schema().into());
+                wire::put_varint(out, stamp.schema());
                 (end, time) = (extent.bytes().end, stamp.time());
             }
             before = &entry.key;
@@ -170,7 +170,7 @@ impl Leaf {
             let (number, mut chunk) = (fields.count()?, None);
             if let Some(extent) = Extent::parse(fields, end)? {
                 (end, time) = (extent.bytes().end, step(fields, time)?);
-                chunk = Some((extent, Stamp::from_parts(fields.u32()?, time)));
+                chunk = Some((extent, Stamp::from_parts(fields.varint()?, time)));
             }
             entries.push(Entry { key, number, chunk });
         }

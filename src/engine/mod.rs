@@ -34,6 +34,8 @@ mod view;
 
 #[cfg(feature = "stream")]
 pub(crate) use database::Watch;
+#[cfg(all(target_os = "linux", any(feature = "anvil", feature = "luanti")))]
+pub(crate) use storage::is_open_elsewhere;
 #[cfg(any(feature = "anvil", feature = "luanti", feature = "swb", feature = "sync-record"))]
 #[allow(unused_imports, reason = "each serves only some features")]
 pub(crate) use storage::{sync_file, sync_folder};

@@ -24,7 +24,7 @@ fn import(db: &Database, file: &[u8]) -> u64 {
 fn export(db: &Database) -> Result<Reader, InteropError> {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("out.swb");
-    let count = interop::export(db, &path, Format::Swb, ExportOptions::new())?.chunks();
+    let count = interop::export(db, &path, Format::Swb, ExportOptions::new())?.chunks;
     let file = Reader::from_bytes(fs::read(path).unwrap()).unwrap();
     assert_eq!(file.positions().len() as u64, count);
     Ok(file)

@@ -116,11 +116,6 @@ pub struct ExportReport {
 }
 
 impl ExportReport {
-    /// The chunks of all layers.
-    pub fn chunks(&self) -> u64 {
-        self.chunks
-    }
-
     /// Runs `export`, which writes the job's layers and so many other `files`.
     pub(super) fn of(
         job: &Job,

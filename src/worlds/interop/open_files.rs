@@ -70,6 +70,11 @@ fn look<'a>(files: impl Iterator<Item = &'a PathBuf>) -> (Vec<&'a PathBuf>, Sigh
     (open, Sight::Unsure)
 }
 
+#[cfg(target_os = "linux")]
+fn is_open(file: &Path) -> Option<bool> {
+    crate::engine::is_open_elsewhere(std::fs::File::open(file).ok()?)
+}
+
 #[cfg(windows)]
 fn is_open(file: &Path) -> Option<bool> {
     use std::os::windows::fs::OpenOptionsExt;
@@ -80,7 +85,7 @@ fn is_open(file: &Path) -> Option<bool> {
     }
 }
 
-#[cfg(not(windows))]
+#[cfg(not(any(target_os = "linux", windows)))]
 fn is_open(_: &Path) -> Option<bool> {
     None
 }

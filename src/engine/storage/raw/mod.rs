@@ -4,6 +4,8 @@
 #![allow(unsafe_code)]
 
 mod bytes;
+#[cfg(all(target_os = "linux", any(feature = "anvil", feature = "luanti")))]
+pub(crate) mod lease;
 mod lending;
 mod mapping;
 mod training;

@@ -41,3 +41,11 @@ fn a_save_is_changed_patched_and_flattened_from_the_command() {
     let read = [0, 1, 2].map(|x| shell.ok(&format!("get whole {x} 0 0")));
     assert_eq!(read, ["mine", "patched", "patched"]);
 }
+
+#[test]
+fn a_base_that_nothing_needs_is_named_and_a_silent_command_gives_json_too() {
+    let shell = Shell::new();
+    ["map", "plain"].into_iter().for_each(|db| shell.put(&format!("put {db} 0 0 0"), b"a"));
+    assert!(shell.ends(0, "ls plain --base map").1.contains("--base had no effect"));
+    assert_eq!(shell.ok("checkpoint make plain first --json"), "{}\n");
+}

@@ -1,9 +1,11 @@
 //! The base that an overlay is opened over.
 
+use std::cell::Cell;
 use std::path::{Path, PathBuf};
 
 use regionstore::{Database, ErrorKind, Options, Snapshot};
 
+use crate::console::warn;
 use crate::failure::{Result, Status};
 use crate::open::{Opener, no_database};
 
@@ -18,6 +20,8 @@ pub struct Base {
     /// Take a base that has changed since; `overlay clashes` lists what both have changed
     #[arg(long, global = true, display_order = 112, requires = "base")]
     accept_patched_base: bool,
+    #[arg(skip)]
+    was_needed: Cell<bool>,
 }
 
 impl Base {
@@ -33,6 +37,7 @@ impl Base {
             }
             opened => return Ok(opened?),
         };
+        self.was_needed.set(true);
         let newest = self.base.as_ref().filter(|_| self.base_checkpoint.is_none());
         if let Some(bucket) = newest.map_or(Ok(None), |base| opener.network.bucket_at(base))? {
             return options.open_over(path, &bucket).map_err(no_database);
@@ -41,6 +46,13 @@ impl Base {
             Some(base) => options.open_over(path, &base).map_err(no_database),
             None if error.kind() == ErrorKind::NotFound => Err(no_database(error)),
             None => Err(Status::Usage.because(format!("{error}, with --base"))),
+        }
+    }
+
+    /// Says so if a base was given and nothing has been opened over it.
+    pub fn warn_if_unused(&self) {
+        if self.base.is_some() && !self.was_needed.get() {
+            warn("--base had no effect: this opened no overlay that needs one");
         }
     }
 

@@ -21,16 +21,18 @@ pub struct Console {
     write_error: Option<io::Error>,
     /// The JSON list being written: whether it has a row yet, and what closes it.
     list: Option<(bool, &'static str)>,
+    has_output: bool,
     status: Status,
 }
 
 impl Console {
     pub fn new(json: bool) -> Self {
         let out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
-        Self { json, out, write_error: None, list: None, status: Status::Done }
+        Self { json, out, write_error: None, list: None, has_output: false, status: Status::Done }
     }
 
     pub fn bytes(&mut self, bytes: &[u8]) {
+        self.has_output = true;
         if self.write_error.is_none() {
             self.write_error = self.out.write_all(bytes).err();
         }
@@ -119,6 +121,9 @@ impl Console {
     pub fn finish(mut self, outcome: Result) -> Status {
         if let Some((_, closing)) = self.list {
             self.bytes(closing.as_bytes());
+        } else if self.json && !self.has_output && outcome.is_ok() {
+            // A script that asks for JSON parses what it gets, also if there is nothing to say.
+            self.bytes(b"{}\n");
         }
         let written = self.write_error.take().map_or_else(|| self.out.flush(), Err);
         let failure = match (outcome, written) {

@@ -43,6 +43,7 @@ struct Arguments {
 fn main() -> ExitCode {
     let Arguments { command, json, resources } = Arguments::parse();
     let mut console = Console::new(json);
-    let outcome = command.run(&open::Opener::new(&resources), &mut console);
+    let opener = open::Opener::new(&resources);
+    let outcome = command.run(&opener, &mut console).inspect(|()| opener.base.warn_if_unused());
     ExitCode::from(console.finish(outcome) as u8)
 }

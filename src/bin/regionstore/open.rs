@@ -32,7 +32,7 @@ pub struct Resources {
 
 pub struct Opener {
     options: Options,
-    base: Base,
+    pub base: Base,
     pub network: Network,
 }
 

@@ -72,3 +72,21 @@ fn every_night_comes_back_before_and_after_a_new_snapshot() {
     shell.ok("verify db");
     check("after", &["house", "crater", "tower"]);
 }
+
+#[test]
+fn going_back_to_a_night_keeps_the_chunks_that_it_may_have_been_unable_to_read() {
+    let shell = Shell::new();
+    copy_folder(&frozen(), &shell.path("db"));
+    play(&shell, "tower");
+    let unknown = shell.path("server/world/DIM-1/entities");
+    save_regions(&unknown, [([0, 0], entities([0, 0], "a ghast"))]);
+    let log = write(shell.path("server/logs/latest.log"), "excluded");
+    for line in
+        ["rollback db server --area 0,0:0,0 --dimension nether --yes", "export db server --force"]
+    {
+        let errors = shell.ends(0, &format!("{line} --checkpoint house --server-stopped")).1;
+        assert!(errors.contains("left as it is") && log.exists(), "{errors}");
+        assert_eq!(read_clean(&unknown).len(), 1);
+        assert_eq!(read_clean(shell.path("server/world/DIM-1/region")), [terrain([0, 0], "house")]);
+    }
+}

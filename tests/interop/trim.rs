@@ -63,6 +63,7 @@ fn a_trim_changes_the_games_folder_as_it_is_now_and_can_be_undone() {
     for folder in ["world/region", "world/entities", "world/poi"] {
         assert_eq!(row_in(&shell, folder), [-1, 0, 1, 8, 9, 10]);
     }
+    assert_eq!(shell.path("world/region/r.0.0.mca").metadata().unwrap().len(), (2 + 5) * 4096);
     // The nightly job goes on, though most of the world is gone.
     shell.snapshot();
     run_printed(&shell, &printed, "To undo it");
@@ -141,4 +142,26 @@ fn luantis_blocks_only_go_with_all_that_generating_them_would_touch() {
     let errors = shell.ends(0, "trim db world --outside -2,0:1,0 --server-stopped --yes").1;
     assert!(errors.contains("(2, 0, 0) is left"), "{errors}");
     assert_eq!(row_in(&shell, "world").last(), Some(&2));
+}
+
+#[test]
+fn a_dimension_that_was_trimmed_to_nothing_comes_back_after_later_snapshots() {
+    let shell = minecraft_world();
+    let before = contents(&shell.path("world"));
+    shell.snapshot();
+    let printed = shell.ok("trim db world --dimension nether --box -9,-9:9,9 --yes");
+    shell.snapshot();
+    run_printed(&shell, &printed, "To undo it");
+    assert_eq!(contents(&shell.path("world")), before);
+}
+
+#[test]
+fn a_chunk_that_cannot_be_read_keeps_its_bytes_through_a_trim() {
+    let shell = minecraft_world();
+    shell.snapshot();
+    let chunks = [(0, 2, encode(2, &terrain([0, 0], "house"))), (1, 53, b"a mod's".into())];
+    let region = write(shell.path("world/region/r.0.0.mca"), anvil_of(&chunks));
+    shell.ends(0, "trim db world --box 0,0:0,0 --yes");
+    assert_eq!(row_in(&shell, "world/region"), [-2, -1]);
+    assert!(std::fs::read(region).unwrap().windows(7).any(|bytes| bytes == b"a mod's"));
 }

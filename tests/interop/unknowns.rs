@@ -160,14 +160,21 @@ fn damage_in_the_database_costs_no_live_chunk_or_file_and_does_not_stop_the_rest
     for at in (100..39_000).step_by(2000) {
         [&chunk, &file].into_iter().for_each(|payload| shell.damage("db", &payload[at..]));
     }
-    let listed = shell.json(4, "rollback db world --area 0,0:99,0 --checkpoint then");
-    assert!(listed["count"] == 5 && listed["left"] == 1, "{listed}");
-    let errors = shell.ends(4, "export db world --force --checkpoint then").1;
-    assert!(
-        errors.contains("(1, 0, 0) cannot be put back") && errors.contains("ada.dat: it cannot")
-    );
-    assert_eq!(saying(&shell, "region", "crater"), [1]);
-    assert_eq!(std::fs::read(shell.path("world/playerdata/ada.dat")).unwrap(), b"later");
+    // What a repair cannot save stays marked as damage.
+    shell.ends(4, "repair db repaired");
+    for db in ["db", "repaired"] {
+        save_dimension(&shell.path("world"), -2..2, "crater");
+        let listed =
+            shell.json(4, &format!("rollback {db} world --area 0,0:99,0 --checkpoint then"));
+        assert!(listed["count"] == 5 && listed["left"] == 1, "{listed}");
+        let errors = shell.ends(4, &format!("export {db} world --force --checkpoint then")).1;
+        assert!(
+            errors.contains("(1, 0, 0) cannot be put back")
+                && errors.contains("ada.dat: it cannot")
+        );
+        assert_eq!(saying(&shell, "region", "crater"), [1]);
+        assert_eq!(std::fs::read(shell.path("world/playerdata/ada.dat")).unwrap(), b"later");
+    }
 }
 
 #[test]

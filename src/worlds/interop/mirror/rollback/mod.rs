@@ -62,12 +62,17 @@ pub fn roll_back(
     if options.dry_run {
         let cut_short = "a rollback was cut short here, and the next one finishes it first";
         report.warnings.extend(journal.map(|_| Notice::new(world, cut_short)));
-        Plan::new(db, &View::of(db, world)?, &request, &mut report)?;
+        Plan::new(db, &View::of(db, world, Some(request.checkpoint))?, &request, &mut report)?;
         return Ok(report);
     } else if let Some(journal) = journal {
         report.warnings.push(finish(db, world, journal, &mut locks)?);
     }
-    let view = View::without_server(db, world, request.dimension, server, &mut locks)?;
+    let view = View::of(db, world, Some(request.checkpoint))?.without_server(
+        db,
+        request.dimension,
+        server,
+        &mut locks,
+    )?;
     let plan = Plan::new(db, &view, &request, &mut report)?;
     if !report.changes.is_empty() {
         let undo = keep_for_undo(db, world, &mut report)?;
@@ -132,7 +137,12 @@ fn finish(
     let [min, max] = journal.corners;
     let folder = dimension::split(&journal.terrain).0;
     let request = Request { checkpoint, dimension: Some(folder), bounds: Bounds::new(min, max) };
-    let view = View::without_server(db, world, request.dimension, Server::MayRun, locks)?;
+    let view = View::of(db, world, Some(checkpoint))?.without_server(
+        db,
+        request.dimension,
+        Server::MayRun,
+        locks,
+    )?;
     let report = &mut RollbackReport::default();
     let plan = Plan::new(db, &view, &request, report)?;
     keep_for_undo(db, world, report)?;

@@ -44,7 +44,10 @@ impl Plan {
         let terrain = view.find_dimension(request.dimension)?.terrain().to_owned();
         let earlier = past.layer(&terrain);
         if earlier.layer.is_none() {
-            let cause = format!("the checkpoint {:?} has no layer {terrain:?}", request.checkpoint);
+            let cause = format!(
+                "the checkpoint {:?} has no layer {terrain:?}; it is of the folder {}",
+                request.checkpoint, past.manifest.source
+            );
             return Err(Error::new(ErrorKind::NotFound, cause).into());
         } else if let Some(record) = earlier.record {
             view.check_world(db, &terrain, &past.manifest, record.path())?;

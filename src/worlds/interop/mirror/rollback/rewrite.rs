@@ -67,7 +67,16 @@ impl Staged {
             // Without a file, a stale twin would be taken for the region.
             Some(_) if is_left_empty && !plan.has_twins => {}
             Some((old, file)) if old.layout() == Layout::Anvil && !is_left_empty => {
-                patch_anvil(file, plan, &then, &place(file))?;
+                // A patched file keeps the room of removed chunks, which a trim is there to free.
+                let is_trim = earlier.is_none();
+                match is_trim
+                    .then(|| write_anew(Some(old), plan, &then, Layout::Anvil, &place(file)))
+                {
+                    None | Some(Err(InteropError::Damaged { .. })) => {
+                        patch_anvil(file, plan, &then, &place(file))?;
+                    }
+                    Some(written) => written?,
+                }
             }
             Some((old, file)) => {
                 let layout = old.layout();

@@ -23,29 +23,32 @@ use crate::{Database, Entry};
 pub(in crate::worlds::interop::mirror) struct View {
     pub survey: Survey,
     pub manifest: Manifest,
+    /// That of the checkpoint to go back to, which may have dimensions that are empty by now.
+    earlier: Option<Manifest>,
 }
 
 impl View {
-    pub fn of(db: &Database, world: &Path) -> Result<Self> {
+    pub fn of(db: &Database, world: &Path, checkpoint: Option<&str>) -> Result<Self> {
         if !world.metadata().map_err(InteropError::io(world))?.is_dir() {
             return Err(foreign::not_a_folder(world));
         }
         let manifest = Manifest::load(&db.snapshot())?.unwrap_or_default();
         let listing = Listing::of(world, &manifest.excluded, db.path())?;
-        Ok(Self { survey: Survey::of(listing, &manifest), manifest })
+        let earlier =
+            checkpoint.map(|name| Manifest::load(&db.open_checkpoint(name)?)).transpose()?;
+        Ok(Self { survey: Survey::of(listing, &manifest), manifest, earlier: earlier.flatten() })
     }
 
     /// The same, once no server has the world of that dimension or can start on it.
     pub fn without_server(
+        self,
         db: &Database,
-        world: &Path,
         dimension: Option<&str>,
         server: Server,
         locks: &mut SessionLocks,
     ) -> Result<Self> {
-        let view = Self::of(db, world)?;
-        let dimension = view.find_dimension(dimension)?;
-        if let Some(LayerSource::Map { path, .. }) = view.survey.layers.get(dimension.terrain()) {
+        let (world, dimension) = (self.root(), self.find_dimension(dimension)?);
+        if let Some(LayerSource::Map { path, .. }) = self.survey.layers.get(dimension.terrain()) {
             refuse_if_running(&path.with_file_name(""), Server::SaidToBeStopped)?;
             server
                 .must_be_confirmed(path, "Luanti has no lock that shows whether its server runs")?;
@@ -57,7 +60,8 @@ impl View {
             locks.lock_creating(level.unwrap_or(world))?;
         }
         // A server that was just stopping may have written since the first look.
-        Self::of(db, world)
+        let again = Self::of(db, world, None)?;
+        Ok(Self { earlier: self.earlier, ..again })
     }
 
     pub fn root(&self) -> &Path {
@@ -71,7 +75,8 @@ impl View {
             matches!(record, LayerRecord::Regions(folder) if listing.nodes.contains_key(&folder.path))
                 && !layers.keys().any(|present| are_same_part(name, present))
         };
-        let emptied = self.manifest.layers.iter().filter(is_emptied).map(|(name, _)| name);
+        let stored = self.earlier.iter().chain([&self.manifest]).flat_map(|it| &it.layers);
+        let emptied = stored.filter(is_emptied).map(|(name, _)| name);
         let names: Vec<_> = layers.keys().chain(emptied).map(String::as_str).collect();
         if names.is_empty() {
             return Err(InteropError::unknown_format(self.root(), "a Minecraft or Luanti world"));

@@ -108,10 +108,10 @@ pub fn trim(
     let (world, server) = (world.as_ref(), Server::stopped_if(options.server_is_stopped));
     let (mut locks, mut report) = (SessionLocks::new(server), RollbackReport::default());
     let dimension = options.dimension.as_deref();
-    let view = match options.dry_run {
-        true => View::of(db, world)?,
-        false => View::without_server(db, world, dimension, server, &mut locks)?,
-    };
+    let mut view = View::of(db, world, None)?;
+    if !options.dry_run {
+        view = view.without_server(db, dimension, server, &mut locks)?;
+    }
     Journal::unfinished(world).map_or(Ok(()), Err)?;
     let terrain = view.find_dimension(dimension)?.terrain().to_owned();
     let Some(record) = view.manifest.layers.get(&terrain) else {

@@ -35,7 +35,7 @@ fn assert_refused(db: &Database, to: &Path) -> String {
 
 #[test]
 fn an_older_or_diverged_copy_is_refused_by_a_folder_and_a_bucket() {
-    for is_single in [false] {
+    for is_single in [false, true] {
         let (folder, bucket) = (tempfile::tempdir().unwrap(), Bucket::in_memory());
         let [world, old, to] = ["world", "old", "backup"].map(|name| folder.path().join(name));
         let open = |path: &Path| Options::new().single_file(is_single).open(path).unwrap();

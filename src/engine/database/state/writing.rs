@@ -9,7 +9,6 @@ use super::current::Current;
 use super::schedule::Schedule;
 use crate::engine::error::Result;
 use crate::engine::folder::lineage;
-use crate::engine::format::header::Role;
 use crate::engine::format::lineage::Session;
 use crate::engine::region::draft::Draft;
 use crate::engine::region::writer::{Durability, Writer};
@@ -95,9 +94,8 @@ impl WriterGuard<'_> {
         batches: usize,
     ) -> Result<()> {
         let Writing { writer, unnoted, .. } = &mut *self.writing;
-        let has_lineage = writer.draft.identity().role == Role::Head;
         let has_changes = writer.has_changes();
-        let session = unnoted.filter(|_| has_lineage && has_changes);
+        let session = unnoted.filter(|_| has_changes);
         let result = drafted.and_then(|()| {
             if let Some(session) = session {
                 writer.prepare()?;

@@ -1,5 +1,5 @@
-//! A broken overlay is opened over its base, read and reverted. Anything but a panic, a hang or a
-//! huge allocation will do.
+//! A broken overlay is opened over its base, read, backed up and reverted, and then over a
+//! stranger. Anything but a panic, a hang or a huge allocation will do.
 
 #![no_main]
 
@@ -10,7 +10,7 @@ fn go_on(db: &Database) -> Result<()> {
     let (terrain, mut tx) = (db.layer("terrain")?, db.write()?);
     tx.put(&terrain, [55, 2, 0], b"new")?;
     tx.remove(&terrain, [60, 1, 0])?;
-    tx.commit()?;
+    db.backup("/backup").and_then(|_| tx.commit()).and_then(|()| db.backup("/backup"))?;
     db.keep_own(&Selection::all_layers())?;
     db.revert(&Selection::everything()).and_then(|_| db.seal())
 }
@@ -22,4 +22,6 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         read_everything(&db);
         let _ = (db.clashes(), go_on(&db));
     }
+    let stranger = Database::in_memory().unwrap().snapshot();
+    drop(disk.open_over(&options, WORLD, &stranger));
 });

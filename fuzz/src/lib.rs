@@ -61,6 +61,7 @@ static OVERLAY: LazyLock<(Files, Snapshot)> = LazyLock::new(|| overlay().expect(
 fn overlay() -> Result<(Files, Snapshot)> {
     let (base, disk) = (disk_with(&SAMPLES[0]).open(&options(), WORLD)?.snapshot(), Disk::empty());
     let db = disk.open_over(&options(), WORLD, &base)?;
+    db.name_map("a mod")?;
     for round in 1..3 {
         let (terrain, mut tx) = (db.layer("terrain")?, db.write()?);
         tx.put_stamped(&terrain, [60, round, 0], b"mine", Stamp::new().with_time(1))?;

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::annex::History;
 use super::layer::{LayerSpec, LayerState};
+use super::map::{self, MapIdentity};
 use super::node::NodeRef;
 use super::overlay::{self, BaseLink};
 use super::record::{CommitRef, RecordRef};
@@ -47,6 +48,7 @@ pub(crate) struct Catalog {
     pub(crate) history: History,
     /// Set in an overlay.
     pub(crate) base: Option<BaseLink>,
+    pub(crate) map: MapIdentity,
     /// A later release's feature that readers may ignore, but not writers.
     pub(crate) needed_to_write: Option<String>,
 }
@@ -112,10 +114,14 @@ impl Catalog {
 
     pub(crate) fn encode(&self) -> Vec<u8> {
         let mut out = Vec::with_capacity(48 + 48 * self.layers.len());
-        wire::put_list(&mut out, self.base, |out, link| {
-            wire::put_bytes(out, overlay::FEATURE.as_bytes());
-            out.push(NEEDED_TO_READ);
-            wire::put_bytes(out, &link.encode());
+        let base = self.base.map(|link| (overlay::FEATURE, NEEDED_TO_READ, link.encode()));
+        let map = (self.map != MapIdentity::default())
+            .then(|| (map::FEATURE, NEEDED_TO_WRITE, self.map.encode()));
+        let features: Vec<_> = base.into_iter().chain(map).collect();
+        wire::put_list(&mut out, features, |out, (name, need, data)| {
+            wire::put_bytes(out, name.as_bytes());
+            out.push(need);
+            wire::put_bytes(out, &data);
         });
         for number in [self.commit, self.time, self.last_layer.into(), self.changes] {
             wire::put_varint(&mut out, number);
@@ -133,13 +139,14 @@ impl Catalog {
     /// The annex is yet to be [added](Self::add_annex).
     pub(crate) fn parse(bytes: &[u8], version: Version) -> Result<Self, Unreadable> {
         let mut fields = Fields(bytes);
-        let (mut needed_to_write, mut base) = (None, None);
+        let (mut needed_to_write, mut base, mut map) = (None, None, MapIdentity::default());
         for _ in 0..fields.at_most(bytes.len())? {
             let (name, [need], data) = (fields.name()?, fields.array()?, fields.bytes()?);
             match need {
                 _ if name == overlay::FEATURE && version != Version::One => {
                     base = Some(BaseLink::parse(data)?);
                 }
+                _ if name == map::FEATURE => map = MapIdentity::parse(data)?,
                 OPTIONAL => {}
                 NEEDED_TO_WRITE => needed_to_write = Some(name.into()),
                 _ => return Err(Unreadable::NeedsFeature(name.into())),
@@ -148,6 +155,7 @@ impl Catalog {
         let mut catalog = Self {
             needed_to_write,
             base,
+            map,
             commit: fields.count()?,
             time: fields.varint()?,
             last_layer: fields.u32()?,

@@ -12,6 +12,7 @@ pub(crate) mod key;
 pub(crate) mod layer;
 pub(crate) mod ledger;
 pub(crate) mod lineage;
+pub(crate) mod map;
 pub(crate) mod node;
 pub(crate) mod overlay;
 pub(crate) mod parity;

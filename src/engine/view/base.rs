@@ -135,7 +135,13 @@ impl View {
         BaseId { database, commit: self.commit_number(), time: self.time() }
     }
 
-    fn digest(&self, layer: Option<LayerId>, key: &Key) -> Result<Digest> {
+    /// Its own name as a map, or else its base's.
+    pub(crate) fn map_name(&self) -> Option<&str> {
+        self.head.catalog.map.name.as_deref().or_else(|| self.base.as_ref()?.view.map_name())
+    }
+
+    /// What it has under `key`. `None` is a layer that it lacks.
+    pub(crate) fn digest(&self, layer: Option<LayerId>, key: &Key) -> Result<Digest> {
         let read = layer.map_or(Ok(None), |layer| self.read(layer, key));
         Ok(unless_damaged(read)?.map_or(Digest::Unknown, |chunk| {
             Digest::of(chunk.as_ref().map(|chunk| (&**chunk, chunk.stamp)))

@@ -19,10 +19,18 @@ use crate::url::refuse_url;
 Every other command takes an overlay too, with --base.
 
 Examples:
+  regionstore overlay name map.rgn valley
   regionstore overlay make save.db --base map.rgn
   regionstore overlay clashes save.db --base map-2.rgn --accept-patched-base
   regionstore overlay flatten save.db whole.db --base map.rgn")]
 pub enum Overlay {
+    /// Name a map, so that saves over it follow its patches and refuse other maps; or show its name
+    Name {
+        /// The map
+        db: PathBuf,
+        /// What this map and all its later versions are called
+        name: Option<String>,
+    },
     /// Make an empty overlay; with --accept-patched-base, move one to another base
     #[command(alias = "create")]
     Make {
@@ -66,6 +74,18 @@ impl Overlay {
             console.report([format!("{did} {}", count(number, noun))], json!({ "count": number }));
         };
         match self {
+            Self::Name { db, name: Some(name) } => {
+                let db = open.write(&db)?;
+                db.name_map(&name)?;
+                open.close(db)
+            }
+            Self::Name { db, name: None } => {
+                let map = open.read(&db)?.snapshot();
+                let name =
+                    map.map_name().ok_or_else(|| Status::Absent.because("it has no name"))?;
+                console.report([name.to_owned()], json!({ "name": name }));
+                Ok(())
+            }
             Self::Make { db } => open.create(&db, |db| match db.is_overlay() {
                 true => Ok(()),
                 false => Err(Status::Usage.because("give a new path, and the base with --base")),

@@ -57,6 +57,7 @@ impl Snapshot {
             Home::claim_single(self.engine.home.storage().outside(options.mapped), path.as_ref())?;
         let (file, mut draft) = home.begin_next(None, options.threads)?;
         (draft.catalog.commit, draft.catalog.time) = (self.commit_number(), self.time());
+        draft.catalog.map.name = self.map_name().map(Into::into);
         // Only an estimate: packing reports what cannot be read.
         progress.start(
             parts

@@ -28,6 +28,8 @@ impl Snapshot {
             return Err(Error::at(ErrorKind::AlreadyExists, to, cause));
         }
         db.restore(self, &Selection::everything())?;
+        // Only now, or after a crash saves would take an empty map for a patch.
+        self.map_name().map_or(Ok(()), |name| db.name_map(name))?;
         db.seal_due()?;
         db.close()
     }

@@ -5,8 +5,10 @@
 
 mod changes;
 mod flatten;
+mod name;
 mod open;
 mod own;
+mod recognise;
 
 #[cfg(any(feature = "bucket", fuzzing))]
 pub(super) use changes::world;

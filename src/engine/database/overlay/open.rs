@@ -3,15 +3,18 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use super::recognise;
 use crate::engine::database::state::Engine;
 use crate::engine::database::write::declare_like;
 use crate::engine::database::{Database, Options, Snapshot, Transaction};
-use crate::engine::error::{Error, ErrorKind, Result};
+use crate::engine::error::{ErrorKind, Result};
 
 use crate::engine::format::LayerId;
 use crate::engine::format::layer::LayerSpec;
+use crate::engine::format::map::KnownBy;
 use crate::engine::format::overlay::BaseLink;
 use crate::engine::region::Region;
+use crate::engine::region::writer::Durability;
 use crate::engine::storage::Storage;
 use crate::engine::view::View;
 use crate::engine::view::base::{self, Base};
@@ -83,8 +86,8 @@ impl Options {
     ///
     /// # Errors
     /// Those of [`open`](Self::open), and [`WrongBase`](ErrorKind::WrongBase) if what is at `path`
-    /// is no overlay, or was made over another base and that is not
-    /// [accepted](Self::accept_patched_base).
+    /// is no overlay, or `base` is neither its own, nor a map of the same
+    /// [name](Database::name_map), nor an [accepted](Self::accept_patched_base) patch.
     pub fn open_over(
         &self,
         path: impl AsRef<Path>,
@@ -114,7 +117,7 @@ impl Options {
     ) -> Result<Database> {
         let (engine, base) = (db.engine(), &base.view);
         let head = engine.current.head();
-        self.check_base(&head, base).map_err(|error| error.in_file(db.path()))?;
+        self.check_base(engine, base)?;
         let publishing = head.catalog.base.and_then(|link| link.publishing);
         let link = BaseLink { base: base.id(), publishing };
         if self.read_only {
@@ -126,35 +129,83 @@ impl Options {
         // A repaired copy may have its link, and yet lack layers.
         let lacks_layers = !base::lacking(&head.catalog.user_specs(), base).is_empty();
         if lacks_layers || head.catalog.base.is_none_or(|old| old.base != link.base) {
-            let mut tx = db.write()?;
+            let (known_by, mut tx) = (recognise::known_by(base), db.write()?);
             adopt_layers(&mut tx, base)?;
             tx.draft(|draft| {
-                draft.catalog.base = Some(link);
+                (draft.catalog.base, draft.catalog.map.base) = (Some(link), known_by);
                 Ok(())
             })?;
             tx.commit()?;
+        } else if head.catalog.map.base.is_none()
+            && let Err(error) = get_to_know(&db, base)
+        {
+            // A full disk must not keep the player from the save. The next opening tries again.
+            log::warn!("{error}");
         }
         Ok(db)
     }
 
-    fn check_base(&self, head: &Region, base: &View) -> Result<()> {
-        let refuse = |cause: String| Err(Error::new(ErrorKind::WrongBase, cause));
-        let (catalog, given) = (&head.catalog, base.id());
+    fn check_base(&self, engine: &Engine, base: &View) -> Result<()> {
+        let refuse = |cause: String| Err(engine.error(ErrorKind::WrongBase, cause));
+        let overlay = engine.current.committed();
+        let (catalog, given) = (&overlay.head.catalog, base.id());
         let is_new = catalog.commit == 0 && catalog.layers.is_empty();
         match catalog.base {
             None if is_new => Ok(()),
             None => refuse("this is a whole database, not an overlay; open it by itself".into()),
-            Some(_) if given.database == head.reader.identity().database => {
+            Some(_) if given.database == overlay.id().database => {
                 refuse("the base is this overlay, or a copy of it; give its base".into())
             }
-            Some(link) if link.base == given || self.accepts_patched_base => Ok(()),
-            Some(link) => refuse(format!(
-                "this overlay lies over {}, not over {}; give that base, or accept this one as a \
-                 patched base",
-                link.base, given
-            )),
+            Some(link) if link.base == given => Ok(()),
+            Some(link) => self.why_no_patch(&overlay, link, base)?.map_or(Ok(()), refuse),
         }
     }
+
+    /// `None` if the overlay is to move from the base of its `link` to `base`.
+    fn why_no_patch(&self, overlay: &View, link: BaseLink, base: &View) -> Result<Option<String>> {
+        let (old, given) = (link.base, base.id());
+        let name = match &overlay.head.catalog.map.base {
+            Some(KnownBy::Name(name)) => Some(&**name),
+            _ => None,
+        };
+        Ok(match (name, base.map_name()) {
+            (Some(name), Some(theirs)) if name != theirs => Some(format!(
+                "this overlay lies over the map {name:?}, and this base is {theirs:?}; give its own"
+            )),
+            (Some(name), None) => Some(format!(
+                "this overlay lies over the map {name:?}, and this base has no name; give its own \
+                 map, or if this is a patch of that, name it the same"
+            )),
+            // A base that only lies over the map, as a mod does, is more than a patch.
+            (Some(_), Some(_)) if base.head.catalog.map.name.is_some() => None,
+            _ if !self.accepts_patched_base => Some(format!(
+                "this overlay lies over {old}, not over {given}; give that base, or accept this one \
+                 as a patched base"
+            )),
+            (None, _)
+                if old.database != given.database
+                    && recognise::has_nothing_in_common(overlay, base)? =>
+            {
+                Some(format!(
+                    "this overlay lies over {old}, with which {given} has nothing in common; give \
+                     that base, or a patch that keeps some of its chunks"
+                ))
+            }
+            _ => None,
+        })
+    }
+}
+
+/// Notes what an overlay of format 2 is to know its base by. It is no commit, so the overlay stays
+/// the state that it was, for its backups and for whatever lies over it.
+fn get_to_know(db: &Database, base: &View) -> Result<()> {
+    let Some(known_by) = recognise::known_by(base) else { return Ok(()) };
+    let mut tx = db.write()?;
+    tx.draft(|draft| {
+        draft.catalog.map.base = Some(known_by);
+        Ok(())
+    })?;
+    tx.guard().amend(Durability::Durable)
 }
 
 /// Gives the overlay an empty layer for each of the base's, since handles go by its own ids.

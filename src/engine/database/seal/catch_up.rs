@@ -125,7 +125,7 @@ impl Successor<'_> {
     fn take_numbers(&mut self, old: &Region) {
         let (catalog, old) = (&mut self.draft.catalog, &old.catalog);
         (catalog.commit, catalog.time, catalog.last_layer) = (old.commit, old.time, old.last_layer);
-        catalog.base = old.base;
+        (catalog.base, catalog.map) = (old.base, old.map.clone());
     }
 
     /// Copies what has changed up to `now`, by way of each commit that is kept.

@@ -115,6 +115,7 @@ impl Fold {
                 (base.head.catalog.commit, base.head.catalog.time);
             // Should the head be lost, repair can still tell an overlay from a whole database.
             draft.catalog.base = base.head.catalog.base.map(BaseLink::settled);
+            draft.catalog.map = base.head.catalog.map.clone();
             draft.declare(&self.spec);
             let packed = packer.pack(&mut draft, (&self.spec, &codec), &mut items, limit)?;
             let (slot, catalog) = draft.complete()?;

@@ -76,7 +76,7 @@ impl Transaction<'_> {
     ) -> Result<bool> {
         let Some(theirs) = base.under(layer) else { return Ok(false) };
         let is_same = |hit: Hit<'_>| {
-            Ok((hit.stamp().version(), hit.stamp().flags()) == (stamp.version(), stamp.flags())
+            Ok(hit.stamp().version_and_flags() == stamp.version_and_flags()
                 && hit.meta()?.size == bytes.len()
                 && *hit.read(theirs)? == *bytes)
         };

@@ -102,6 +102,7 @@ impl Replay<'_> {
             });
             layers.iter().for_each(|spec| draft.declare(spec));
             draft.catalog.base = view.head.catalog.base;
+            draft.catalog.map = view.head.catalog.map.clone();
             (draft.catalog.commit, draft.catalog.time) =
                 (draft.catalog.commit.max(view.commit_number().min(LAST_NUMBER)), view.time());
             Ok(())

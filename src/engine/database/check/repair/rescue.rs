@@ -15,6 +15,7 @@ use crate::engine::format::LayerId;
 use crate::engine::format::header::Role;
 use crate::engine::format::key::Key;
 use crate::engine::format::layer::{LayerSpec, LayerState};
+use crate::engine::format::map::MapIdentity;
 use crate::engine::format::node::{IndexEntry, Stored};
 use crate::engine::format::overlay::BaseLink;
 use crate::engine::format::range::KeyRange;
@@ -62,7 +63,7 @@ impl<'a> Rescue<'a> {
         losses: Losses,
         progress: &'a Progress,
     ) -> Result<(RepairReport, Vec<Hole>)> {
-        let Sources { storage, head, layers, base, chunks, report, gone: holes, .. } = sources;
+        let Sources { storage, head, layers, base, map, chunks, report, gone: holes, .. } = sources;
         progress.start(chunks);
         let head_is_sure =
             report.gaps().is_empty() && head.as_ref().is_some_and(|head| head.doubt.is_none());
@@ -77,7 +78,7 @@ impl<'a> Rescue<'a> {
         };
         let old = head.as_ref().map(|head| head.region.clone());
         let (mut specs, mut names) = (Vec::new(), HashSet::new());
-        rescue.start_afresh(&layers.keys().copied().collect(), old.as_deref(), base)?;
+        rescue.start_afresh(&layers.keys().copied().collect(), old.as_deref(), base, map)?;
         // Of two layers with one name, the older was dropped.
         for (id, (mut spec, sources)) in layers.into_iter().rev() {
             if spec.is_grid() && (spec.name.is_empty() || !names.insert(spec.name.clone())) {
@@ -119,6 +120,7 @@ impl<'a> Rescue<'a> {
         layers: &HashSet<LayerId>,
         old: Option<&Region>,
         base: Option<BaseLink>,
+        map: MapIdentity,
     ) -> Result<()> {
         self.tx.draft(|draft| {
             for layer in
@@ -136,6 +138,9 @@ impl<'a> Rescue<'a> {
             let has_marks = layers.iter().any(|layer| layer.marks_of().is_some());
             draft.catalog.base =
                 base.or(draft.catalog.base).or(has_marks.then_some(BaseLink::LOST));
+            if map != MapIdentity::default() {
+                draft.catalog.map = map;
+            }
             if let Some(old) = old {
                 draft.catalog.commit =
                     draft.catalog.commit.max(old.catalog.commit.min(LAST_NUMBER).saturating_sub(1));

@@ -15,6 +15,7 @@ use crate::engine::folder::{Folder, Pool};
 use crate::engine::format::catalog::Catalog;
 use crate::engine::format::header::Role;
 use crate::engine::format::layer::LayerSpec;
+use crate::engine::format::map::MapIdentity;
 use crate::engine::format::overlay::BaseLink;
 use crate::engine::format::range::{self, KeyRange};
 use crate::engine::format::span::Span;
@@ -47,6 +48,7 @@ pub(super) struct Sources {
     pub(super) layers: BTreeMap<LayerId, (LayerSpec, Vec<Source>)>,
     /// An overlay's link, from the newest file that has one.
     pub(super) base: Option<BaseLink>,
+    pub(super) map: MapIdentity,
     /// The keys of sealed regions that the head lists, and that are gone.
     pub(super) gone: Vec<Hole>,
     pub(super) chunks: u64,
@@ -78,6 +80,7 @@ impl Sources {
                 .collect(),
             chunks: layers.map(|layer| layer.chunks).fold(0, u64::saturating_add),
             base: head.as_ref().and_then(|head| head.region.catalog.base),
+            map: head.as_ref().map(|head| head.region.catalog.map.clone()).unwrap_or_default(),
             head,
             gone: Vec::new(),
             report: RepairReport::new(),
@@ -149,6 +152,9 @@ impl Sources {
             listing.as_ref().is_none_or(|head| catalog.commit > head.catalog.commit)
         };
         let later = candidates.iter().map(|candidate| &candidate.catalog).filter(is_later);
+        if let Some(newest) = later.clone().rfind(|it| it.map != MapIdentity::default()) {
+            sources.map = newest.map.clone();
+        }
         sources.base = later.rev().find_map(|catalog| catalog.base).or(sources.base);
         let later_than =
             listing.filter(|_| is_in_doubt).map_or(u64::MAX, |head| head.catalog.commit);

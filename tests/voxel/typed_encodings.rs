@@ -156,6 +156,20 @@ fn in_cbor_a_new_field_needs_no_migration() {
 }
 
 #[test]
+fn cbor_refuses_a_some_that_would_read_back_as_none() {
+    #[derive(Debug, PartialEq, Serialize, Deserialize)]
+    struct Wrapped(Option<u8>);
+    fn is_kept<T: Value>(value: T) -> bool {
+        round_trip(Schema::cbor(1), &value).map(|read| assert_eq!(read, value)).is_ok()
+    }
+    assert!(
+        !is_kept(vec![Some(None::<u8>)]) && !is_kept(Some(())) && !is_kept(Some(Wrapped(None)))
+    );
+    assert!(is_kept(Some(Some(1))) && is_kept(Some((None::<u8>, ()))) && is_kept((Some(1), ())));
+    assert!(is_kept((Some([0u8; 0]), None::<u8>)));
+}
+
+#[test]
 fn bad_cbor_is_an_error() {
     type Things = (Vec<Tagged>, HashMap<String, Sparse>);
     let decode = |bytes: &[u8]| Encoding::<Things>::decode(&Cbor, bytes).map_err(|e| e.to_string());

@@ -186,6 +186,28 @@ fn a_version_that_came_with_plain_bytes_counts_too() {
 }
 
 #[test]
+fn what_an_earlier_release_stored_is_read_and_is_not_replaced_by_an_older_schema() {
+    type Plot = (u16, String);
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("features.rgn");
+    std::fs::copy(crate::kit::frozen(2).join("features.rgn"), &path).unwrap();
+    let db = Database::open_file(path).unwrap();
+    let plots = |db: &Database, version| {
+        TypedLayer::new(&db.layer("plots").unwrap(), Schema::<Plot>::postcard(version))
+    };
+    let is_refused = |db: &Database| {
+        let put = plots(db, 1).put(&mut db.write().unwrap(), [1, 2, 3], &Plot::default());
+        matches!(put, Err(TypedError::Newer { .. }))
+    };
+    assert!(is_refused(&db));
+    assert_eq!(plots(&db, 2).get([1, 2, 3]).unwrap().unwrap().1, "orchard");
+
+    // Outside the head, only a read can have seen it.
+    let save = Database::open_over(folder.path().join("save"), &db.snapshot()).unwrap();
+    assert!(plots(&save, 1).get([1, 2, 3]).is_err() && is_refused(&save));
+}
+
+#[test]
 fn a_put_that_nothing_stands_against_opens_no_sealed_region() {
     let folder = tempfile::tempdir().unwrap();
     let db = Database::open(folder.path()).unwrap();

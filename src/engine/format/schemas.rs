@@ -14,6 +14,8 @@ use crate::engine::stamp::Stamp;
 /// writes them.
 const MAX_PER_SHAPE: usize = 4;
 const MAX_WITHOUT_SHAPE: usize = 16;
+/// For a thousand types. Merging two summaries takes the square of this.
+const MAX_ENTRIES: usize = 4096;
 
 /// A version of a type, as it is stored.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -125,6 +127,7 @@ impl Schemas {
 
     fn push(&mut self, new: Entry) {
         self.0.retain(|old| !new.covers(&old.id, &old.start, &old.end));
+        self.0.drain(..self.0.len().saturating_sub(MAX_ENTRIES - 1));
         self.0.push(new);
     }
 
@@ -144,7 +147,7 @@ impl Schemas {
             let id = SchemaId { version, shape, variants: fields.list(Fields::u32)?.into() };
             Ok(Entry { id, start: fields.bytes()?.to_vec(), end: fields.bytes()?.to_vec() })
         };
-        fields.list(entry).map(Self)
+        (0..fields.at_most(MAX_ENTRIES)?).map(|_| entry(fields)).collect::<Result<_, _>>().map(Self)
     }
 }
 
@@ -188,5 +191,15 @@ mod tests {
         let mut bytes = Vec::new();
         all.encode(&mut bytes);
         assert_eq!(Schemas::parse(&mut Fields(&bytes)), Ok(all));
+        for _ in 0..2000 {
+            let at = random.usize(..bytes.len());
+            let before = std::mem::replace(&mut bytes[at], random.u8(..));
+            if let Ok(spoiled) = Schemas::parse(&mut Fields(&bytes)) {
+                let mut merged = other.clone();
+                merged.add_all(&spoiled);
+                assert!(merged.has_all(&spoiled) && merged.has_all(&other));
+            }
+            bytes[at] = before;
+        }
     }
 }

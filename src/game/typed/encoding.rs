@@ -97,8 +97,8 @@ impl<T: Serialize + DeserializeOwned> Encoding<T> for Postcard {
 /// reordered or dropped, and a new field needs no new version if it is an `Option` or has
 /// `#[serde(default)]`. It is larger and slower than [`Postcard`].
 ///
-/// As in JSON, `Some(None)` and `Some(())` read back as `None`. A put decodes each value once, and
-/// refuses one that does not decode, such as one nested more than 256 deep.
+/// A put decodes each value once, and refuses one that would not read back: one nested more than 256
+/// deep, or one with a `Some(None)` or `Some(())`, which CBOR cannot tell from `None`.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Cbor;
 
@@ -124,9 +124,9 @@ impl<T: Serialize + DeserializeOwned> Encoding<T> for Cbor {
         check_none_left(rest, bytes).map(|()| value)
     }
 
-    fn check(&self, _value: &T, bytes: &[u8]) -> Result<(), BoxError> {
+    fn check(&self, value: &T, bytes: &[u8]) -> Result<(), BoxError> {
         match self.decode(bytes) {
-            Ok::<T, _>(_) => Ok(()),
+            Ok::<T, _>(_) => read_back::check_no_some_is_null(value),
             Err(cause) => Err(format!("it would not read back: {cause}").into()),
         }
     }

@@ -19,6 +19,7 @@ pub(super) fn heap_size<T: Serialize>(value: &T) -> usize {
             Part::Text(len) => COLLECTION + len,
             Part::Collection => COLLECTION,
             Part::None | Part::Skipped(_) => size_of::<usize>(),
+            Part::Unit | Part::Fields => 0,
             Part::Some | Part::Variant(_) => TAG,
         });
     });

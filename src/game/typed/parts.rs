@@ -13,6 +13,10 @@ pub(super) enum Part {
     Text(usize),
     None,
     Some,
+    /// `()`, or a struct without fields.
+    Unit,
+    /// The start of a struct or a tuple.
+    Fields,
     /// The start of a list or a map.
     Collection,
     /// The start of an enum's variant, with its index.
@@ -82,8 +86,8 @@ impl<F: FnMut(Part)> Serializer for &mut Walk<F> {
     methods!(leaves:
         serialize_str(text: &str) = Part::Text(text.len()),
         serialize_bytes(bytes: &[u8]) = Part::Text(bytes.len()),
-        serialize_unit() = None,
-        serialize_unit_struct(_: Name) = None,
+        serialize_unit() = Part::Unit,
+        serialize_unit_struct(_: Name) = Part::Unit,
         serialize_none() = Part::None,
         serialize_unit_variant(_: Name, index: u32, _: Name) = Part::Variant(index)
     );
@@ -95,9 +99,9 @@ impl<F: FnMut(Part)> Serializer for &mut Walk<F> {
     methods!(compounds:
         serialize_seq(_: Option<usize>) = Part::Collection,
         serialize_map(_: Option<usize>) = Part::Collection,
-        serialize_tuple(_: usize) = None,
-        serialize_tuple_struct(_: Name, _: usize) = None,
-        serialize_struct(_: Name, _: usize) = None,
+        serialize_tuple(_: usize) = Part::Fields,
+        serialize_tuple_struct(_: Name, _: usize) = Part::Fields,
+        serialize_struct(_: Name, _: usize) = Part::Fields,
         serialize_tuple_variant(_: Name, index: u32, _: Name, _: usize) = Part::Variant(index),
         serialize_struct_variant(_: Name, index: u32, _: Name, _: usize) = Part::Variant(index)
     );

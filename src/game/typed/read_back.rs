@@ -1,6 +1,6 @@
-//! Finds out whether a value in postcard would read back, and if not, why.
+//! Finds out whether a value would read back, and if not, why.
 //!
-//! That its bytes decode is not enough: postcard has no field names, so where a field was left out,
+//! That its bytes decode is not enough. Postcard has no field names, so where a field was left out,
 //! the bytes of the next one may decode in its place. Nor can the decoded value be required to
 //! equal the first, since a type may tidy itself up on loading, or store the time that a timer has
 //! left. So the two are compared by outline, and a difference is held against the value only if a
@@ -37,6 +37,7 @@ impl Outline {
             Part::Variant(index) => {
                 outline.variants = outline.variants.wrapping_add(u64::from(index) + 1);
             }
+            Part::Unit | Part::Fields => {}
             Part::Skipped(_) => outline.skipped_fields += 1,
         });
         outline
@@ -70,6 +71,21 @@ pub(super) fn check<T: Serialize + DeserializeOwned>(
              or a field that is skipped in one direction only",
         )),
     }
+}
+
+/// CBOR has one null for `None` and `()`, and writes a `Some` as what it holds.
+pub(super) fn check_no_some_is_null<T: Serialize>(value: &T) -> Result<(), BoxError> {
+    let (mut is_after_some, mut is_null) = (false, false);
+    for_each_part(value, |part| {
+        is_null |= is_after_some && matches!(part, Part::None | Part::Unit);
+        is_after_some = matches!(part, Part::Some);
+    });
+    if is_null {
+        let cause = "CBOR would read a Some(None) or Some(()) back as None; use an enum or a bool \
+                     there, or Schema::postcard";
+        return Err(cause.into());
+    }
+    Ok(())
 }
 
 fn skipped_field<T: Serialize>(value: &T) -> BoxError {

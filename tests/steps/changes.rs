@@ -3,10 +3,10 @@
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
 
+use regionstore::Database;
 use regionstore::steps::{Answer, Area, Reason, StepCache};
-use regionstore::{Database, Selection};
 
-use crate::support::{Chunks, Level, NO_CHUNK, chunks, flat, on_flat, random_chunk};
+use crate::support::{Chunks, Level, NO_CHUNK, chunks, copy_of, flat, on_flat, random_chunk};
 
 const COVERED: Answer = Answer::FallThrough(Reason::Covered);
 
@@ -21,9 +21,7 @@ fn baked() -> (Database, StepCache) {
 
 /// The cache as the next run of the program would find it.
 fn restarted(db: &Database) -> StepCache {
-    let copy = Database::in_memory().unwrap();
-    copy.restore(&db.snapshot(), &Selection::everything()).unwrap();
-    StepCache::open(&copy, "map", Area::ALL, 1).unwrap()
+    StepCache::open(&copy_of(db), "map", Area::ALL, 1).unwrap()
 }
 
 fn missing(cache: &mut StepCache) -> Vec<i32> {

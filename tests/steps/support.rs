@@ -8,6 +8,7 @@ use regionstore::steps::{
     Answer, Area, BoxError, Cell, Column, Direction, Matter, Reason, StepChunk, StepSource, Steps,
     Terrain,
 };
+use regionstore::{Database, Selection};
 
 pub fn corpus(name: &str) -> PathBuf {
     let corpus = std::env::var_os("REGIONSTORE_CORPUS").expect("REGIONSTORE_CORPUS is not set");
@@ -177,3 +178,10 @@ pub fn on_flat(height: i8) -> Answer {
 }
 
 pub const NO_CHUNK: Answer = Answer::FallThrough(Reason::NoChunk);
+
+/// What is stored, without what the handles on a step cache share in memory.
+pub fn copy_of(db: &Database) -> Database {
+    let copy = Database::in_memory().unwrap();
+    copy.restore(&db.snapshot(), &Selection::everything()).unwrap();
+    copy
+}

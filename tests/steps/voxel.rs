@@ -9,7 +9,7 @@ use regionstore::steps::{
 use regionstore::voxel::{Block, Hills, Settings, World};
 
 use crate::rule::ByBlocks;
-use crate::support::NO_CHUNK;
+use crate::support::{NO_CHUNK, copy_of};
 
 const STONE: Block = Block::new(2);
 const WATER: Block = Block::new(3);
@@ -80,10 +80,10 @@ fn unsaved_edit_shows_in_the_neighbouring_chunk_and_is_not_stored() {
     world.set_block([16, 23, 3], STONE).unwrap();
     cache.invalidate(Area::cell(16, 3)).unwrap();
     assert_eq!(east(&world, &mut cache), Some(24));
-    assert_eq!(open(&db, [16, 24, 16]).1.query(15, 3, 24), NO_CHUNK);
+    assert_eq!(open(&copy_of(&db), [16, 24, 16]).1.query(15, 3, 24), NO_CHUNK);
     save(&db, &mut world);
     cache.flush().unwrap();
-    assert!(matches!(open(&db, [16, 24, 16]).1.query(15, 3, 24), Answer::Stratum(_)));
+    assert!(matches!(open(&copy_of(&db), [16, 24, 16]).1.query(15, 3, 24), Answer::Stratum(_)));
 }
 
 #[test]

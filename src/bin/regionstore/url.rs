@@ -16,7 +16,7 @@ pub struct Network {
     /// Megabytes to keep there; 0 for none [default: 1074]
     #[arg(long, global = true, display_order = 121, value_name = "MB")]
     disk_cache_mb: Option<u64>,
-    /// Seconds to wait for the store [default: 30]
+    /// Seconds for which the store may fail or stay silent [default: 30]
     #[arg(long, global = true, display_order = 122, value_name = "SECONDS")]
     #[arg(value_parser = clap::value_parser!(u64).range(1..))]
     deadline: Option<u64>,
@@ -25,10 +25,17 @@ pub struct Network {
     machine_credentials: bool,
 }
 
-/// The text of `path`, if that starts like a URL. One letter is a drive of Windows.
+/// Names that other tools put before a colon to name a store.
+const SCHEMES: [&str; 11] =
+    ["s3", "gs", "az", "http", "https", "file", "b2", "azure", "sftp", "rest", "rclone"];
+
+/// The text of `path`, if that starts like a URL, even a mistyped one: a local folder called `s3:`
+/// would pass for a copy that is safe elsewhere. One letter is a drive of Windows.
 pub fn as_url(path: &Path) -> Option<&str> {
-    let is_scheme = |scheme: &str| scheme.len() > 1 && scheme.chars().all(char::is_alphanumeric);
-    path.to_str().filter(|text| text.split_once("://").is_some_and(|(scheme, _)| is_scheme(scheme)))
+    let (scheme, rest) = path.to_str()?.trim_start().split_once(':')?;
+    let is_scheme = scheme.len() > 1 && scheme.chars().all(char::is_alphanumeric);
+    let is_known = SCHEMES.iter().any(|known| scheme.eq_ignore_ascii_case(known));
+    path.to_str().filter(|_| is_known || is_scheme && rest.starts_with("//"))
 }
 
 impl Network {

@@ -52,7 +52,7 @@ impl Objects {
             ..Reply::default()
         };
         match action {
-            Action::Get(_) => all.map(|all| got(all, all)),
+            Action::Get(_) | Action::GetPastCaches => all.map(|all| got(all, all)),
             Action::GetRange(range) => all.and_then(|all| {
                 Ok(got(
                     all,
@@ -73,6 +73,7 @@ impl Objects {
                     below.map(|(name, bytes)| (name.clone(), bytes.len() as u64)).collect();
                 Ok(Reply { listed, ..Reply::default() })
             }
+            Action::ListHidden | Action::DeleteHidden(_) => Err(Fault::Unsupported),
             Action::Delete => objects.remove(&name).map(|_| Reply::default()).ok_or(Fault::Missing),
         }
     }

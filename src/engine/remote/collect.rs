@@ -8,18 +8,28 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::host::Host;
-use super::merge;
-use super::store::{Action, Fault, Request};
+use super::link::Link;
+use super::store::{Action, Fault, Hidden, Request};
 use super::world::{self, World};
+use super::{merge, probe};
 use crate::engine::error::Result;
-use crate::engine::format::bucket::root::Root;
+use crate::engine::format::bucket::root::{self, Root};
 use crate::engine::format::bucket::{OBJECTS, Object};
 
 /// Deletions that go out together.
 const ROUND: usize = 256;
 
-/// Keeps the last `commits`, and gives what it has deleted.
-pub(crate) fn collect(host: &Arc<Host>, commits: u64) -> Result<Vec<Object>> {
+/// What a collection has done.
+#[derive(Default)]
+pub(crate) struct Collected {
+    pub(crate) objects: u64,
+    pub(crate) bytes: u64,
+    /// What the store goes on keeping as earlier versions.
+    pub(crate) bytes_retained: u64,
+}
+
+/// Keeps the last `commits`.
+pub(crate) fn collect(host: &Arc<Host>, commits: u64) -> Result<Collected> {
     let root = host.root()?;
     World::new(host, root.clone()).view().head.check_understood()?;
     let bulk = host.for_bulk();
@@ -27,7 +37,9 @@ pub(crate) fn collect(host: &Arc<Host>, commits: u64) -> Result<Vec<Object>> {
     let raised = host.change_root(host.link.random(), |now| {
         Ok(now.map(|now| {
             let kept_from = (now.number + 1).saturating_sub(commits.max(1)).max(now.kept_from);
-            Root { epoch: now.epoch + 1, kept_from, ..now.clone() }
+            // The newest commit alone needs no runs from before a merge: its readers move on.
+            let earlier = now.earlier.filter(|_| kept_from < now.number);
+            Root { epoch: now.epoch + 1, kept_from, earlier, ..now.clone() }
         }))
     })?;
     let root = raised.ok_or_else(|| host.no_world())?.root;
@@ -35,17 +47,67 @@ pub(crate) fn collect(host: &Arc<Host>, commits: u64) -> Result<Vec<Object>> {
     let mut garbage = host.list(OBJECTS)?;
     garbage
         .retain(|object| object.epoch < root.epoch && !needed.contains(&(object.epoch, object.id)));
+    let mut collected = delete(&host.link, &garbage)?;
+    if let Some(left) = delete_hidden(&host.link)? {
+        collected.bytes_retained = left;
+    }
+    Ok(collected)
+}
+
+fn delete(link: &Link, garbage: &[Object]) -> Result<Collected> {
+    let mut collected = Collected::default();
     for objects in garbage.chunks(ROUND) {
         let delete = |object: &Object| Request::new(object.name(), Action::Delete);
         let requests: Vec<Request> = objects.iter().map(delete).collect();
-        for (request, answer) in requests.iter().zip(host.link.send_all(&requests)) {
+        for (object, answer) in objects.iter().zip(link.send_all(&requests)) {
+            match answer {
+                Ok(reply) if reply.is_hidden => collected.bytes_retained += object.len,
+                Ok(_) | Err(Fault::Missing) => {}
+                Err(fault) => return Err(link.failure(&object.name(), fault)),
+            }
+            (collected.objects, collected.bytes) =
+                (collected.objects + 1, collected.bytes + object.len);
+        }
+    }
+    Ok(collected)
+}
+
+/// Deletes the versions of our names that the store keeps unasked, and gives the bytes of those that
+/// it will not let go of. `None` if it has no such versions, or does not show them.
+fn delete_hidden(link: &Link) -> Result<Option<u64>> {
+    let hidden = match link.send(Request::new("", Action::ListHidden)) {
+        Ok(reply) => reply.hidden,
+        Err(fault) if fault.may_pass() => return Err(link.failure("", fault)),
+        Err(_) => return Ok(None),
+    };
+    let is_ours =
+        |name: &str| [root::NAME, probe::NAME].contains(&name) || Object::named(name, 0).is_some();
+    let ours = hidden.iter().filter(|version| is_ours(&version.name));
+    let (versions, mut markers): (Vec<&Hidden>, Vec<&Hidden>) =
+        ours.partition(|it| it.len.is_some());
+    let left = try_to_delete(link, &versions)?;
+    // Without its marker, a version that is left would show again.
+    let names: BTreeSet<&str> = left.iter().map(|version| &*version.name).collect();
+    markers.retain(|marker| !names.contains(&*marker.name));
+    try_to_delete(link, &markers)?;
+    Ok(Some(left.iter().filter_map(|version| version.len).sum()))
+}
+
+/// Gives those that are locked, or that the keys may not delete.
+fn try_to_delete<'a>(link: &Link, hidden: &[&'a Hidden]) -> Result<Vec<&'a Hidden>> {
+    let mut left = Vec::new();
+    for versions in hidden.chunks(ROUND) {
+        let delete = |it: &&Hidden| Request::new(&it.name, Action::DeleteHidden(it.id.clone()));
+        let requests: Vec<Request> = versions.iter().map(delete).collect();
+        for (version, answer) in versions.iter().zip(link.send_all(&requests)) {
             match answer {
                 Ok(_) | Err(Fault::Missing) => {}
-                Err(fault) => return Err(host.link.failure(&request.name, fault)),
+                Err(fault) if fault.may_pass() => return Err(link.failure(&version.name, fault)),
+                Err(_) => left.push(*version),
             }
         }
     }
-    Ok(garbage)
+    Ok(left)
 }
 
 /// The epoch and id of all that `newest` and the kept roots before it list. Anything unreadable is

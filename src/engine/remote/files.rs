@@ -3,17 +3,19 @@
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, OnceLock, Weak};
 
 use super::cache::PlainFile;
 use super::host::{Host, Source, parts_of};
+use super::index::Indexed;
 use super::store::{Action, Fault, Request};
+use super::world::World;
 use crate::engine::error::{Error, ErrorKind, Result};
 use crate::engine::format::bucket::manifest::{Heading, Manifest};
-use crate::engine::format::bucket::page::{Extent, Leaf};
+use crate::engine::format::bucket::page::Extent;
 use crate::engine::format::bucket::{BLOCK_LEN, Object, Piece};
 use crate::engine::format::header::{HEADER_LEN, Role};
-use crate::engine::format::{FileId, checksum};
+use crate::engine::format::{FileId, LayerId, checksum};
 use crate::engine::storage::{Access, Disk, DiskFile, File, Lock, LockMode, PathKind, Storage};
 
 /// A file that can only be read.
@@ -63,6 +65,10 @@ struct Records {
     dictionary: Option<Extent>,
     has_read: AtomicBool,
     len: u64,
+    /// Where the leaf is from.
+    world: Weak<World>,
+    layer: LayerId,
+    found: Indexed,
 }
 
 impl Contents for Records {
@@ -75,15 +81,20 @@ impl Contents for Records {
         let Ok(index) = index else { return Ok(Vec::new()) };
         let parts = |extent: Extent| parts_of(&self.pieces, extent.bytes());
         let along = self.dictionary.filter(|_| !self.has_read.load(Relaxed));
-        let mut bytes =
-            self.source.read(&parts(self.extents[index]), &along.map_or(Vec::new(), parts))?;
+        let extent = self.extents[index];
+        let fetch = || self.source.read(&parts(extent), &along.map_or(Vec::new(), parts));
+        let mut bytes = match self.world.upgrade() {
+            Some(world) => world.record_on((self.layer, self.found.leaf()), extent, &fetch)?,
+            None => fetch()?,
+        };
         self.has_read.store(true, Relaxed);
         bytes.resize(len as usize, 0);
         Ok(bytes)
     }
 }
 
-pub(super) fn records_of(source: &Source, leaf: &Leaf) -> File {
+pub(super) fn records_of(world: &World, layer: LayerId, found: &Indexed) -> File {
+    let (source, leaf) = (&world.source, found.leaf());
     let mut extents: Vec<Extent> = leaf.extents().collect();
     extents.sort_unstable_by_key(|extent| extent.record.offset);
     let name = leaf.pieces.first().map_or(String::new(), |piece| piece.object.name());
@@ -94,6 +105,9 @@ pub(super) fn records_of(source: &Source, leaf: &Leaf) -> File {
         extents,
         dictionary: leaf.dictionary,
         has_read: AtomicBool::new(false),
+        world: world.this.clone(),
+        layer,
+        found: found.clone(),
     };
     File::remote(&source.host.link.path(&name), Box::new(ReadOnly(records)))
 }

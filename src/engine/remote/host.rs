@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::num::NonZero;
 use std::ops::Range;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use lru::LruCache;
 use parking_lot::Mutex;
@@ -11,10 +11,11 @@ use parking_lot::Mutex;
 use super::cache::{Blocks, DiskCache, Loaded, PlainFile, Stretch};
 use super::envelope;
 use super::link::Link;
+use super::store::Action;
 use crate::engine::error::{Error, ErrorKind, Result};
 use crate::engine::format::Flaw;
 use crate::engine::format::bucket::page::{Page, PageRef};
-use crate::engine::format::bucket::root::Root;
+use crate::engine::format::bucket::root::{self, Root, Run};
 use crate::engine::format::bucket::{BLOCK_LEN, MAX_OBJECT_LEN, Object, Piece};
 
 /// Bytes of blocks that stay in memory, and as many while a whole world is read.
@@ -33,8 +34,6 @@ pub(crate) struct Host {
     pub(crate) link: Arc<Link>,
     pub(super) blocks: Blocks,
     pages: Mutex<Pages>,
-    /// Whether the store honours the conditions of puts, once that has been tried.
-    pub(super) is_conditional: OnceLock<bool>,
     memory: u64,
 }
 
@@ -45,13 +44,7 @@ impl Host {
 
     fn with(link: &Arc<Link>, blocks: Blocks, memory: u64) -> Arc<Self> {
         let pages = Mutex::new(LruCache::new(PAGES));
-        Arc::new(Self {
-            link: link.clone(),
-            blocks,
-            pages,
-            is_conditional: OnceLock::new(),
-            memory,
-        })
+        Arc::new(Self { link: link.clone(), blocks, pages, memory })
     }
 
     /// One that has nothing cached and leaves the disk's cache alone, for reading everything.
@@ -80,6 +73,7 @@ pub(crate) struct Source {
     pub(crate) host: Arc<Host>,
     bucket: u64,
     number: u64,
+    published: Arc<[Run]>,
 }
 
 fn blocks_of<'a>(parts: impl IntoIterator<Item = &'a Part>) -> BTreeSet<(Object, u64)> {
@@ -115,7 +109,8 @@ pub(super) fn part_of(page: &PageRef) -> Part {
 impl Source {
     pub(super) fn new(host: &Arc<Host>, root: Option<&Root>) -> Self {
         let (bucket, number) = root.map_or((0, 0), |root| (root.bucket, root.number));
-        Self { host: host.clone(), bucket, number }
+        let published = root.map_or(&[][..], |root| &root.runs).into();
+        Self { host: host.clone(), bucket, number, published }
     }
 
     /// Gets all of `parts` into memory in one round trip. Damage is left to the read that meets it.
@@ -142,14 +137,26 @@ impl Source {
         Ok(())
     }
 
+    /// Whether no collector can have deleted what this root lists.
+    fn is_kept_by(&self, now: &Root) -> bool {
+        // The oldest commit may be kept only as it was after a merge.
+        let is_oldest = now.kept_from == self.number && now.runs.ends_with(&self.published);
+        now.bucket == self.bucket && (now.kept_from < self.number || is_oldest)
+    }
+
     /// An object is missing because this root is too old, or else by damage.
     fn explain(&self, error: Error) -> Error {
         let (ErrorKind::NotFound, Some(path)) = (error.kind(), error.path()) else { return error };
-        match self.host.newest_root() {
-            Ok(Some(now)) if now.bucket == self.bucket && now.kept_from <= self.number => {
-                Error::at(ErrorKind::Damaged, path, error.cause())
-            }
-            Ok(_) => self.host.link.error(
+        let now = self.host.fetch_root(&Action::GetPastCaches);
+        match now.map(|now| now.filter(|now| self.is_kept_by(&now.root))) {
+            Ok(Some(now)) if now.is_cached => Error::at(
+                ErrorKind::Unavailable,
+                &self.host.link.path(root::NAME),
+                "a cache in front of the store serves this from an earlier time, and an object \
+                 that it lists is gone; purge it, and have the cache leave this name alone",
+            ),
+            Ok(Some(_)) => Error::at(ErrorKind::Damaged, path, error.cause()),
+            Ok(None) => self.host.link.error(
                 ErrorKind::Expired,
                 "the bucket no longer keeps this commit; refresh, follow or open it again",
             ),

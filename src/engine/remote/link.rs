@@ -1,17 +1,15 @@
 //! Requests to a store, with deadlines and retries.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
-use super::store::{Action, Answer, Fault, Reply, Request, Store};
+use super::probe::Conditions;
+use super::retry::Retry;
+use super::store::{Answer, Fault, Reply, Request, Store};
 use crate::engine::error::{Error, ErrorKind, Result};
-
-pub(super) const TRIES: u32 = 6;
-const FIRST_PAUSE: Duration = Duration::from_millis(50);
-/// A deadline is later by a second for this many bytes.
-const SLOWEST_RATE: u64 = 128 << 10;
+use crate::engine::storage::Storage;
 
 #[derive(Default)]
 pub(crate) struct Traffic {
@@ -27,11 +25,23 @@ pub(crate) struct Link {
     pub(crate) url: PathBuf,
     pub(super) deadline: Duration,
     pub(crate) traffic: Traffic,
+    pub(super) conditions: OnceLock<Conditions>,
 }
 
 impl Link {
     pub(crate) fn new(store: Arc<dyn Store>, url: &str, deadline: Duration) -> Arc<Self> {
-        Arc::new(Self { store, url: url.into(), deadline, traffic: Traffic::default() })
+        let (traffic, conditions) = (Traffic::default(), OnceLock::new());
+        Arc::new(Self { store, url: url.into(), deadline, traffic, conditions })
+    }
+
+    /// See [`Store::restrict`].
+    pub(crate) fn restrict(&self, like: &Storage) -> Result<()> {
+        self.store.restrict(like)
+    }
+
+    /// See [`Store::for_copies`].
+    pub(crate) fn for_copies(&self, storage: Storage) -> Storage {
+        self.store.for_copies(storage)
     }
 
     pub(crate) fn random(&self) -> u64 {
@@ -46,58 +56,44 @@ impl Link {
         Error::at(kind, &self.url, cause)
     }
 
-    /// Waits for between half of `time` and all of it, so that rivals fall out of step.
-    pub(super) fn pause(&self, time: Duration) {
-        self.store.pause(time.mul_f64(0.5 + (self.random() % 512) as f64 / 1024.0));
+    /// Between half of `time` and all of it, so that rivals fall out of step.
+    pub(super) fn scattered(&self, time: Duration) -> Duration {
+        time.mul_f64(0.5 + (self.random() % 512) as f64 / 1024.0)
     }
 
-    pub(super) fn pause_after_failure(&self, tries: u32) {
-        self.pause(FIRST_PAUSE * (1 << (tries - 1)));
+    pub(super) fn wait(&self, time: Duration) {
+        self.store.pause(time);
     }
 
-    fn time_for(&self, requests: &[Request]) -> Duration {
-        let bytes: u64 = requests.iter().map(Request::len).sum();
-        self.deadline + Duration::from_secs(bytes / SLOWEST_RATE)
-    }
-
-    fn round_trip(&self, requests: Vec<Request>, timeout: Duration) -> Vec<Answer> {
-        let puts = requests.iter().filter(|request| matches!(request.action, Action::Put(..)));
-        self.traffic.sent.fetch_add(puts.map(Request::len).sum(), Relaxed);
+    /// Makes each request once.
+    pub(super) fn round_trip(&self, requests: Vec<Request>, patience: Duration) -> Vec<Answer> {
+        self.traffic.sent.fetch_add(requests.iter().map(Request::len).sum(), Relaxed);
         self.traffic.requests.fetch_add(requests.len() as u64, Relaxed);
         self.traffic.round_trips.fetch_add(1, Relaxed);
-        let answers = self.store.send(requests, timeout);
+        let answers = self.store.send(requests, patience);
         let received = answers.iter().flatten().map(|reply| reply.bytes.len() as u64);
         self.traffic.received.fetch_add(received.sum(), Relaxed);
         answers
     }
 
-    /// For a put that must not be repeated blindly.
-    pub(super) fn send_once(&self, request: Request) -> Answer {
-        let requests = vec![request];
-        let timeout = self.time_for(&requests);
-        self.round_trip(requests, timeout).remove(0)
-    }
-
-    /// Makes requests that are safe to repeat, side by side, until the deadline.
+    /// Makes requests that are safe to repeat, side by side, until a whole deadline has brought
+    /// none of them through.
     pub(super) fn send_all(&self, requests: &[Request]) -> Vec<Answer> {
-        let deadline = Instant::now() + self.time_for(requests);
-        let mut answers: Vec<Answer> = requests
-            .iter()
-            .map(|_| Err(Fault::Failed("there was no time to ask".into())))
-            .collect();
-        for tries in 0..TRIES {
-            let has_failed = |index: &usize| matches!(answers[*index], Err(Fault::Failed(_)));
-            let open: Vec<usize> = (0..requests.len()).filter(has_failed).collect();
-            if open.is_empty() || Instant::now() >= deadline {
-                break;
-            }
-            if tries > 0 {
-                self.pause_after_failure(tries);
-            }
-            let Some(left) = deadline.checked_duration_since(Instant::now()) else { break };
+        let mut answers: Vec<Answer> = requests.iter().map(|_| Err(Fault::Stalled)).collect();
+        let (mut open, mut retry) = (Vec::from_iter(0..requests.len()), Retry::new(self));
+        while !open.is_empty() {
+            let (start, asked) = (Instant::now(), open.len());
             let again = open.iter().map(|&index| requests[index].clone()).collect();
-            for (index, answer) in open.into_iter().zip(self.round_trip(again, left)) {
+            for (&index, answer) in open.iter().zip(self.round_trip(again, retry.patience())) {
                 answers[index] = answer;
+            }
+            open.retain(|&index| answers[index].as_ref().is_err_and(Fault::may_pass));
+            if open.len() < asked {
+                retry = Retry::new(self);
+            }
+            let faults = open.iter().filter_map(|&index| answers[index].as_ref().err());
+            if !open.is_empty() && !retry.goes_on(start.elapsed(), faults) {
+                break;
             }
         }
         answers
@@ -126,8 +122,15 @@ fn unavailable(path: &Path, fault: Fault) -> Error {
         Fault::Conflict => "the store is busy with this name; try again".into(),
         Fault::WrongRange => "the host does not serve the ranges that it is asked for".into(),
         Fault::Unsupported => "the store can only be read".into(),
-        Fault::Refused(why) => format!("the store refuses ({why}); check the keys and the URL"),
+        Fault::Refused(cause) => cause,
         Fault::Failed(why) => format!("the store has failed ({why}); try again later"),
+        Fault::Throttled(wait) => {
+            format!(
+                "the store is busy, and asks for a wait of {} s; try again then",
+                wait.as_secs()
+            )
+        }
+        Fault::Stalled => "the store has not answered before the deadline; try again later".into(),
     };
     Error::at(ErrorKind::Unavailable, path, cause)
 }

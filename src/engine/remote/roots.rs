@@ -7,21 +7,30 @@ use std::time::{Duration, Instant};
 
 use super::envelope;
 use super::host::Host;
-use super::link::TRIES;
-use super::store::{Action, Condition, Fault, Request, Version};
+use super::probe::Conditions;
+use super::retry::Retry;
+use super::store::{Action, Fault, Request, Version};
 use crate::engine::error::{Error, ErrorKind, Result};
 use crate::engine::format::Unreadable;
 use crate::engine::format::bucket::root::{self, Root};
 use crate::engine::storage::Bytes;
 
-/// Conditional puts are tried out on this name, which nobody deletes.
-const PROBE: &str = "regionstore.probe";
 const MAX_ROOT_LEN: usize = 16 << 20;
 /// Reads of a root that fails its checks, before that counts as damage.
 const READS: u32 = 3;
 /// Rivals are outwaited for this many deadlines, or this many races.
 const PATIENCE: u32 = 10;
 const RACES: u32 = 1000;
+/// How often a change starts over because a collector has overtaken the root that it has read.
+const STARTS: u32 = 6;
+
+/// The root as it was read.
+pub(super) struct Fetched {
+    pub(super) root: Root,
+    version: Version,
+    /// If so, the store may have a later one.
+    pub(super) is_cached: bool,
+}
 
 /// A change that has landed.
 pub(crate) struct Landed {
@@ -59,10 +68,10 @@ impl Host {
         })
     }
 
-    fn read_root(&self) -> Result<Option<(Root, Version)>> {
+    pub(super) fn fetch_root(&self, action: &Action) -> Result<Option<Fetched>> {
         let mut reads = 0;
         loop {
-            let reply = match self.link.send(Request::new(root::NAME, Action::Get(0))) {
+            let reply = match self.link.send(Request::new(root::NAME, action.clone())) {
                 Err(Fault::Missing) => return Ok(None),
                 answer => answer.map_err(|fault| self.link.failure(root::NAME, fault))?,
             };
@@ -72,9 +81,18 @@ impl Host {
                 false => Err(self.link.failure(root::NAME, Fault::WrongRange)),
             };
             if parsed.is_ok() || reads == READS {
-                return parsed.map(|root| Some((root, reply.version)));
+                let (version, is_cached) = (reply.version, reply.is_cached);
+                return parsed.map(|root| Some(Fetched { root, version, is_cached }));
             }
         }
+    }
+
+    fn read_root(&self) -> Result<Option<(Root, Version)>> {
+        let fetched = match self.fetch_root(&Action::Get(0))? {
+            Some(Fetched { is_cached: true, .. }) => self.fetch_root(&Action::GetPastCaches)?,
+            fetched => fetched,
+        };
+        Ok(fetched.map(|fetched| (fetched.root, fetched.version)))
     }
 
     pub(crate) fn newest_root(&self) -> Result<Option<Root>> {
@@ -89,24 +107,9 @@ impl Host {
         self.newest_root()?.ok_or_else(|| self.no_world())
     }
 
-    /// Whether the store refuses a put whose condition does not hold, of either kind.
+    /// Whether the store takes a put just if its condition holds.
     pub(crate) fn honours_conditions(&self) -> Result<bool> {
-        if let Some(known) = self.is_conditional.get() {
-            return Ok(*known);
-        }
-        let is_refused = |condition: Condition| {
-            let action = Action::Put(Bytes::new(*b"regionstore\n"), condition);
-            match self.link.send(Request::new(PROBE, action)) {
-                Err(Fault::Conflict) => Ok(true),
-                Ok(_) | Err(Fault::Unsupported) => Ok(false),
-                Err(fault) => Err(self.link.failure(PROBE, fault)),
-            }
-        };
-        let never = Version { tag: Some(format!("\"{:032}\"", 0)), generation: Some("1".into()) };
-        // The first put of all creates the probe.
-        let honours = (is_refused(Condition::IfAbsent)? || is_refused(Condition::IfAbsent)?)
-            && is_refused(Condition::IfStill(never))?;
-        Ok(*self.is_conditional.get_or_init(|| honours))
+        Ok(self.link.conditions()? != Conditions::Useless)
     }
 
     /// Replaces the root by what `change` makes of it, which is asked again whenever a rival was
@@ -116,8 +119,9 @@ impl Host {
         id: u64,
         mut change: impl FnMut(Option<&Root>) -> Result<Option<Root>>,
     ) -> Result<Option<Landed>> {
-        let (link, is_conditional) = (&self.link, self.honours_conditions()?);
-        let (start, mut failures, mut races) = (Instant::now(), 0, 0);
+        let (link, conditions) = (&self.link, self.link.conditions()?);
+        let (mut retry, mut starts, mut races) = (Retry::new(link), 0, 0);
+        let mut first_race: Option<Instant> = None;
         // The change that made the root which an unanswered put was to replace.
         let mut doubt: Option<u64> = None;
         loop {
@@ -135,33 +139,30 @@ impl Host {
             let read_time = round.elapsed();
             let next = match change(root.as_ref()) {
                 // A collector has overtaken this root already.
-                Err(error) if error.kind() == ErrorKind::Expired && failures < TRIES => {
-                    failures += 1;
+                Err(error) if error.kind() == ErrorKind::Expired && starts < STARTS => {
+                    starts += 1;
                     continue;
                 }
                 next => next?,
             };
             let Some(mut next) = next else { return Ok(None) };
             next.note(id);
-            let condition = version.map_or(Condition::IfAbsent, Condition::IfStill);
-            let condition = if is_conditional { condition } else { Condition::Always };
+            let (condition, sent) = (conditions.replacing(version), Instant::now());
             let put = Request::new(root::NAME, Action::Put(Bytes::new(encode(&next)), condition));
-            match link.send_once(put) {
+            match link.round_trip(vec![put], retry.patience()).remove(0) {
                 Ok(_) => return Ok(Some(Landed { number: next.number, root: next })),
                 Err(Fault::Conflict)
-                    if races < RACES && start.elapsed() < link.deadline * PATIENCE =>
+                    if races < RACES
+                        && first_race.get_or_insert(sent).elapsed() < link.deadline * PATIENCE =>
                 {
                     races += 1;
                     // Rivals spread over a few round trips, so that most of them find the way free.
                     let spread = read_time.clamp(Duration::from_millis(1), Duration::from_secs(1));
-                    link.pause(spread * (link.random() % u64::from(4 * races.min(4))) as u32);
+                    let trips = link.random() % u64::from(4 * races.min(4));
+                    link.wait(link.scattered(spread * trips as u32));
                 }
-                Err(Fault::Failed(_))
-                    if failures + 1 < TRIES && round.elapsed() < link.deadline =>
-                {
-                    failures += 1;
+                Err(fault) if fault.may_pass() && retry.goes_on(sent.elapsed(), [&fault]) => {
                     doubt = root.and_then(|root| Some(root.recent.first()?.id));
-                    link.pause_after_failure(failures);
                 }
                 Err(fault) => return Err(link.failure(root::NAME, fault)),
             }

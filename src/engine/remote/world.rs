@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::num::NonZero;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock, Weak};
 
 use lru::LruCache;
 use parking_lot::Mutex;
@@ -43,6 +43,9 @@ pub(crate) struct World {
     regions: Mutex<LruCache<(Object, u64), Arc<Region>>>,
     /// The world before a later backup, as it was last asked for.
     replaced: Mutex<Option<(u64, Option<Arc<Self>>)>>,
+    /// The same commit after a merge, once the runs of this one have been found collected.
+    pub(super) merged: OnceLock<Arc<Self>>,
+    pub(super) this: Weak<Self>,
 }
 
 impl World {
@@ -58,11 +61,14 @@ impl World {
             covered: head.covered,
         };
         let pool = Pool::new(&Folder::new(&folder.storage(), url), None);
-        Arc::new(Self {
-            runs: root.runs.iter().chain(&backup.runs).cloned().collect(),
+        let runs = root.runs.iter().chain(&backup.runs).cloned().collect();
+        Arc::new_cyclic(|this| Self {
+            runs,
             backed_up: View::of(Arc::new(head), &pool),
             regions: Mutex::new(LruCache::new(OPEN_LEAVES)),
             replaced: Mutex::default(),
+            merged: OnceLock::new(),
+            this: this.clone(),
             root,
             source,
             folder,
@@ -104,120 +110,10 @@ impl World {
 
     /// Fetches what [`Remote::as_it_was`] needs to know of `keys`.
     pub(crate) fn fetch_changes(&self, number: u64, layer: LayerId, keys: &[Key]) -> Result<()> {
-        self.source.fetch_index(self.runs_after(number), layer, Keys::Sorted(keys))
+        self.read_on(&|it| it.source.fetch_index(it.runs_after(number), layer, Keys::Sorted(keys)))
     }
 
-    /// `None` for a tombstone.
-    pub(super) fn locate(&self, layer: LayerId, found: &Indexed) -> Option<Located> {
-        let (extent, stamp) = found.entry().chunk?;
-        let open = || self.open_leaf(layer, found);
-        let region = self.regions.lock().get_or_insert(found.place, open).clone();
-        Some(Located { region, layer, stored: Stored { record: extent.record, stamp, order: 0 } })
-    }
-
-    /// A region that has the leaf's records and dictionary, and no index of its own.
-    fn open_leaf(&self, layer: LayerId, found: &Indexed) -> Arc<Region> {
-        let (leaf, head) = (found.leaf(), &self.backed_up.head);
-        let file = Arc::new(files::records_of(&self.source, leaf));
-        let end = leaf.extents().map(|extent| extent.bytes().end).max().unwrap_or(0);
-        let mut identity = head.reader.identity();
-        identity.file = leaf.file;
-        let mut state = LayerState::empty(LayerSpec::unnamed(layer));
-        state.dictionary = leaf.dictionary.map(|extent| extent.record);
-        let catalog = Catalog { layers: vec![state], ..Catalog::default() };
-        let reader = Reader::plain(file.clone(), identity, end, file.path(), None);
-        Arc::new(Region { reader, catalog, ..**head })
-    }
-
-    /// The root that this one has replaced, if that is still kept.
-    pub(super) fn earlier(&self) -> Result<Option<Root>> {
-        earlier(self.host(), &self.root, self.root.kept_from)
-    }
-
-    /// The last world over the backup that `number` lay over; `None` if it is no longer kept.
-    fn before_backup(&self, number: u64) -> Result<Option<Arc<Self>>> {
-        let known = self.replaced.lock().clone();
-        if let Some((_, world)) = known.filter(|known| known.0 == number) {
-            return Ok(world);
-        }
-        let mut root = self.earlier()?;
-        while let Some(later) = root.take_if(|root| root.backup.change.number > number) {
-            root = earlier(self.host(), &later, self.root.kept_from)?;
-        }
-        let world = root.map(|root| Self::new(self.host(), root));
-        *self.replaced.lock() = Some((number, world.clone()));
-        Ok(world)
-    }
-
-    fn was_published_after(&self, number: u64, layer: LayerId, key: &Key) -> Result<bool> {
-        let found = self.source.find(self.runs_after(number), layer, key)?;
-        Ok(found.is_some_and(|found| found.number() > number))
-    }
-
-    fn digest_before_backup(&self, number: u64, name: &str, key: &Key) -> Result<Digest> {
-        let Some(world) = self.before_backup(number)? else { return Ok(Digest::Unknown) };
-        let view = world.view();
-        let Some(layer) = view.layers().into_iter().find(|spec| spec.name == name) else {
-            return Ok(Digest::Absent);
-        };
-        if world.was_published_after(number, layer.id, key)? {
-            return Ok(Digest::Unknown);
-        }
-        let chunk = view.read(layer.id, key)?;
-        Ok(Digest::of(chunk.as_ref().map(|chunk| (&**chunk, chunk.stamp))))
-    }
-}
-
-/// The root before `root`, if it has objects of commits from `kept_from` on. A root names the hash
-/// of the one before it, so they form no circle.
-pub(super) fn earlier(host: &Arc<Host>, root: &Root, kept_from: u64) -> Result<Option<Root>> {
-    let Some(earlier) = root.earlier.filter(|earlier| earlier.until >= kept_from) else {
-        return Ok(None);
-    };
-    let source = Source::new(host, Some(&Root { number: earlier.until, ..root.clone() }));
-    let bytes = source.read(&[(earlier.root, 0..earlier.root.len)], &[])?;
-    if Object::of(earlier.root.epoch, &bytes) != earlier.root {
-        return Err(
-            source.damaged(&earlier.root, crate::engine::format::Flaw("it fails its checksum"))
-        );
-    }
-    host.parse_root(&earlier.root.name(), &bytes).map(Some)
-}
-
-impl Remote for World {
-    fn standing(&self) -> Standing {
-        let Root { bucket, number, backup, commit, .. } = &self.root;
-        let moment = Moment { session: Session(backup.change.id), commit: *commit };
-        let published = (*number > backup.change.number).then_some(moment);
-        Standing { bucket: *bucket, number: *number, backup: backup.change.id, published }
-    }
-
-    fn backed_up(&self) -> Arc<View> {
-        self.backed_up.clone()
-    }
-
-    fn find(&self, layer: LayerId, key: &Key) -> Result<Option<Located>> {
-        Ok(self.source.find(&self.runs, layer, key)?.and_then(|found| self.locate(layer, &found)))
-    }
-
-    fn walk(self: Arc<Self>, layer: LayerId, span: &Span) -> Walk<Located> {
-        Box::new(self.source.walk(&self.runs, layer, span).filter_map(move |step| {
-            step.map(|(key, found)| Some((key, self.locate(layer, &found)?))).transpose()
-        }))
-    }
-
-    fn published(
-        self: Arc<Self>,
-        after: u64,
-        layer: LayerId,
-        span: &Span,
-    ) -> Walk<Option<Located>> {
-        let steps = self.source.walk(self.runs_after(after), layer, span);
-        let steps = steps.filter(move |step| !matches!(step, Ok((_, it)) if it.number() <= after));
-        Box::new(steps.map(move |step| step.map(|(key, found)| (key, self.locate(layer, &found)))))
-    }
-
-    fn prefetch(
+    fn fetch_chunks(
         &self,
         layer: LayerId,
         keys: Keys<'_>,
@@ -251,6 +147,136 @@ impl Remote for World {
         self.source.fetch(&parts)
     }
 
+    /// `None` for a tombstone.
+    pub(super) fn locate(&self, layer: LayerId, found: &Indexed) -> Option<Located> {
+        let (extent, stamp) = found.entry().chunk?;
+        let open = || self.open_leaf(layer, found);
+        let region = self.regions.lock().get_or_insert(found.place, open).clone();
+        Some(Located { region, layer, stored: Stored { record: extent.record, stamp, order: 0 } })
+    }
+
+    /// A region that has the leaf's records and dictionary, and no index of its own.
+    fn open_leaf(&self, layer: LayerId, found: &Indexed) -> Arc<Region> {
+        let (leaf, head) = (found.leaf(), &self.backed_up.head);
+        let file = Arc::new(files::records_of(self, layer, found));
+        let end = leaf.extents().map(|extent| extent.bytes().end).max().unwrap_or(0);
+        let mut identity = head.reader.identity();
+        identity.file = leaf.file;
+        let mut state = LayerState::empty(LayerSpec::unnamed(layer));
+        state.dictionary = leaf.dictionary.map(|extent| extent.record);
+        let catalog = Catalog { layers: vec![state], ..Catalog::default() };
+        let reader = Reader::plain(file.clone(), identity, end, file.path(), None);
+        Arc::new(Region { reader, catalog, ..**head })
+    }
+
+    /// The root that this one has replaced, if that is still kept.
+    pub(super) fn earlier(&self) -> Result<Option<Root>> {
+        earlier(self.host(), &self.root, self.root.kept_from)
+    }
+
+    /// The last world over the backup that `number` lay over; `None` if it is no longer kept.
+    fn before_backup(&self, number: u64) -> Result<Option<Arc<Self>>> {
+        let known = self.replaced.lock().clone();
+        if let Some((_, world)) = known.filter(|known| known.0 == number) {
+            return Ok(world);
+        }
+        let mut root = self.earlier()?;
+        while let Some(later) = root.take_if(|root| root.backup.change.number > number) {
+            root = earlier(self.host(), &later, self.root.kept_from)?;
+        }
+        let world = root.map(|root| Self::new(self.host(), root));
+        *self.replaced.lock() = Some((number, world.clone()));
+        Ok(world)
+    }
+
+    fn was_published_after(&self, number: u64, layer: LayerId, key: &Key) -> Result<bool> {
+        let found = self.read_on(&|it| it.source.find(it.runs_after(number), layer, key))?;
+        Ok(found.is_some_and(|found| found.number() > number))
+    }
+
+    fn digest_before_backup(&self, number: u64, name: &str, key: &Key) -> Result<Digest> {
+        let Some(world) = self.before_backup(number)? else { return Ok(Digest::Unknown) };
+        let view = world.view();
+        let Some(layer) = view.layers().into_iter().find(|spec| spec.name == name) else {
+            return Ok(Digest::Absent);
+        };
+        if world.was_published_after(number, layer.id, key)? {
+            return Ok(Digest::Unknown);
+        }
+        let chunk = view.read(layer.id, key)?;
+        Ok(Digest::of(chunk.as_ref().map(|chunk| (&**chunk, chunk.stamp))))
+    }
+}
+
+/// The root before `root`, if it has objects of commits from `kept_from` on. A root names the hash
+/// of the one before it, so they form no circle.
+pub(super) fn earlier(host: &Arc<Host>, root: &Root, kept_from: u64) -> Result<Option<Root>> {
+    let Some(earlier) = root.earlier.filter(|earlier| earlier.until >= kept_from) else {
+        return Ok(None);
+    };
+    // The copy from before a merge goes as soon as the commit before its own does.
+    let number = earlier.until.saturating_sub(1);
+    let source = Source::new(host, Some(&Root { number, ..root.clone() }));
+    let bytes = source.read(&[(earlier.root, 0..earlier.root.len)], &[])?;
+    if Object::of(earlier.root.epoch, &bytes) != earlier.root {
+        return Err(
+            source.damaged(&earlier.root, crate::engine::format::Flaw("it fails its checksum"))
+        );
+    }
+    host.parse_root(&earlier.root.name(), &bytes).map(Some)
+}
+
+impl Remote for World {
+    fn standing(&self) -> Standing {
+        let Root { bucket, number, backup, commit, .. } = &self.root;
+        let moment = Moment { session: Session(backup.change.id), commit: *commit };
+        let published = (*number > backup.change.number).then_some(moment);
+        Standing { bucket: *bucket, number: *number, backup: backup.change.id, published }
+    }
+
+    fn backed_up(&self) -> Arc<View> {
+        self.backed_up.clone()
+    }
+
+    fn find(&self, layer: LayerId, key: &Key) -> Result<Option<Located>> {
+        self.read_on(&|world| {
+            let found = world.source.find(&world.runs, layer, key)?;
+            Ok(found.and_then(|found| world.locate(layer, &found)))
+        })
+    }
+
+    fn walk(self: Arc<Self>, layer: LayerId, span: &Span) -> Walk<Located> {
+        let span = span.clone();
+        self.walk_on(move |world| {
+            Box::new(world.source.walk(&world.runs, layer, &span).filter_map(move |step| {
+                step.map(|(key, found)| Some((key, world.locate(layer, &found)?))).transpose()
+            }))
+        })
+    }
+
+    fn published(
+        self: Arc<Self>,
+        after: u64,
+        layer: LayerId,
+        span: &Span,
+    ) -> Walk<Option<Located>> {
+        let span = span.clone();
+        self.walk_on(move |world| {
+            let steps = world.source.walk(world.runs_after(after), layer, &span);
+            let steps = steps.filter(move |it| !matches!(it, Ok((_, it)) if it.number() <= after));
+            Box::new(steps.map(move |it| it.map(|(key, found)| (key, world.locate(layer, &found)))))
+        })
+    }
+
+    fn prefetch(
+        &self,
+        layer: LayerId,
+        keys: Keys<'_>,
+        is_wanted: &dyn Fn(&Key, &Located) -> bool,
+    ) -> Result<()> {
+        self.read_on(&|world| world.fetch_chunks(layer, keys, is_wanted))
+    }
+
     fn as_it_was(&self, number: u64, layer: &LayerSpec, key: &Key) -> Result<Option<Digest>> {
         let known = if number > self.root.number {
             Ok(Some(Digest::Unknown))
@@ -267,7 +293,7 @@ impl Remote for World {
     }
 
     fn object_lens(&self) -> Result<Vec<u64>> {
-        Ok(self.objects()?.iter().map(|object| object.len).collect())
+        Ok(self.read_on(&Self::objects)?.iter().map(|object| object.len).collect())
     }
 
     fn newest(&self) -> Result<Arc<View>> {

@@ -38,6 +38,8 @@ pub(crate) struct Models {
     pub(super) own: Option<PathBuf>,
     /// The one that this is a copy of.
     pub(super) source: Option<PathBuf>,
+    /// Set where the source is not on this disk to be looked at, and may hold secrets.
+    pub(super) is_private: bool,
 }
 
 pub(crate) trait Disk: Send + Sync {

@@ -79,7 +79,13 @@ impl Storage {
 
     /// For the database at `path`: what is made gets the mode and the owner of its files.
     pub(crate) fn of_database(&self, path: &Path) -> Self {
-        self.modelled_on(Models { own: Some(path.into()), source: self.models.source.clone() })
+        self.modelled_on(Models { own: Some(path.into()), ..self.models.clone() })
+    }
+
+    /// What it makes, and what that is copied to, is for its owner alone.
+    #[cfg(any(feature = "bucket", fuzzing))]
+    pub(crate) fn private(&self) -> Self {
+        self.modelled_on(Models { is_private: true, ..self.models.clone() })
     }
 
     /// Where copies of its database go, which are no more open than that and may be on another
@@ -88,7 +94,8 @@ impl Storage {
         if self.is_memory {
             return Self::os(mapped);
         }
-        let mut outside = self.modelled_on(Models { own: None, source: self.models.own.clone() });
+        let Models { own: source, is_private, .. } = self.models.clone();
+        let mut outside = self.modelled_on(Models { own: None, source, is_private });
         if let Mapped::OnFixedDrives(is_fixed) = &mut outside.mapped {
             *is_fixed = Arc::default();
         }

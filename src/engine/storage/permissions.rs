@@ -94,6 +94,9 @@ impl Wanted {
             wanted.audience = source.audience();
             wanted.bits = wanted.audience.bits() & (source.top.mode() | 0o2755);
         }
+        if models.is_private {
+            (wanted.audience, wanted.bits) = (Audience::Owner, PRIVATE);
+        }
         if let Some(own) = Found::at(models.own.as_deref())? {
             if Audience::of(&own.top) == Audience::Owner {
                 wanted.bits &= PRIVATE;

@@ -1,6 +1,14 @@
 //! Worlds in object storage: in memory, in a local folder, on a web server and in S3.
 
+mod cdn;
+mod collecting;
+mod dialects;
+mod keys;
+mod local;
+mod mock;
 mod s3;
+mod tls;
+mod weather;
 mod web;
 
 use std::path::Path;
@@ -55,8 +63,8 @@ fn world_at(path: &Path) -> Database {
 #[track_caller]
 fn assert_same_with_history(copy: &Database, original: &Database) {
     assert!(content(&copy.snapshot()).unwrap() == content(&original.snapshot()).unwrap());
-    assert_eq!(crate::kit::checkpoints(&copy), crate::kit::checkpoints(&original));
-    for checkpoint in crate::kit::checkpoints(&original) {
+    assert_eq!(crate::kit::checkpoints(copy), crate::kit::checkpoints(original));
+    for checkpoint in crate::kit::checkpoints(original) {
         let [a, b] =
             [copy, original].map(|db| content(&db.open_checkpoint(checkpoint.name()).unwrap()));
         assert!(a.unwrap() == b.unwrap(), "{}", checkpoint.name());

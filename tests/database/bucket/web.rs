@@ -1,13 +1,12 @@
 //! Reading from web servers on loopback, good and bad.
 
-use std::io::{BufRead, BufReader, Write};
-use std::net::{TcpListener, TcpStream};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use regionstore::{Bucket, BucketOptions, Database, ErrorKind, Selection};
 
+use super::mock::http::{Framing, Request, Response, serve};
 use super::{assert_same_with_history, file_url, get, set, world_at};
 use crate::kit::{self, content};
 
@@ -17,8 +16,7 @@ enum Manner {
     IgnoresRange,
     /// It serves another range than the one asked for, and says so.
     OtherRange,
-    /// It hangs up halfway through each body.
-    CutsShort,
+    Frames(Framing),
     /// Every other request gets 503.
     Throttles,
     /// 403, with the whole request in the body, as some stores do.
@@ -34,17 +32,9 @@ struct Server {
 
 impl Server {
     fn of(folder: &Path) -> Self {
-        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let address = format!("http://{}", listener.local_addr().unwrap());
         let (state, folder) = (Arc::new(Mutex::new((Manner::Good, Vec::new()))), folder.to_owned());
         let shared = state.clone();
-        std::thread::spawn(move || {
-            for stream in listener.incoming().flatten() {
-                let (state, folder) = (shared.clone(), folder.clone());
-                std::thread::spawn(move || serve(&stream, folder, &state));
-            }
-        });
-        Self { address, state }
+        Self { address: serve(move |request| answer(request, &folder, &shared)), state }
     }
 
     fn behave(&self, manner: Manner) {
@@ -60,36 +50,25 @@ impl Server {
     }
 }
 
-fn serve(mut stream: &TcpStream, folder: PathBuf, state: &Mutex<(Manner, Vec<String>)>) {
-    let mut lines = BufReader::new(stream).lines().map_while(Result::ok);
-    let request: Vec<String> = lines.by_ref().take_while(|line| !line.is_empty()).collect();
-    let Some(path) = request.first().and_then(|line| line.split(' ').nth(1)) else { return };
+fn answer(request: &Request<'_>, folder: &Path, state: &Mutex<(Manner, Vec<String>)>) -> Response {
     let (manner, count) = {
         let state = &mut *state.lock().unwrap();
-        state.1.push(request.join("\n"));
+        state.1.push(request.head.clone());
         (state.0, state.1.len())
     };
-    let range = request.iter().find_map(|line| line.strip_prefix("range: bytes=")?.split_once('-'));
-    let (status, header, body) = match (manner, std::fs::read(folder.join(&path[1..])), range) {
-        (Manner::Silent, ..) => return drop(lines.next()),
-        (Manner::Refuses, ..) => (403, String::new(), request.join("\n").into_bytes()),
-        (Manner::Throttles, ..) if count % 2 == 1 => (503, String::new(), Vec::new()),
-        _ if !request[0].starts_with("GET") => (405, String::new(), Vec::new()),
-        (_, Err(_), _) => (404, String::new(), Vec::new()),
-        (Manner::IgnoresRange, Ok(all), _) | (_, Ok(all), None) => (200, String::new(), all),
-        (_, Ok(all), Some((first, last))) => {
-            let first = first.parse::<usize>().unwrap() + usize::from(manner == Manner::OtherRange);
-            let last = last.parse::<usize>().unwrap().min(all.len() - 1);
-            let header = format!("Content-Range: bytes {first}-{last}/{}\r\n", all.len());
-            (206, header, all[first..=last].to_vec())
+    match (manner, std::fs::read(folder.join(&request.path[1..])), request.range()) {
+        (Manner::Silent, ..) => Response::silence(),
+        (Manner::Refuses, ..) => Response::new(403, request.head.clone()),
+        (Manner::Throttles, ..) if count % 2 == 1 => Response::new(503, ""),
+        _ if request.method != "GET" => Response::new(405, ""),
+        (_, Err(_), _) => Response::new(404, ""),
+        (Manner::IgnoresRange, Ok(all), _) => Response::new(200, all),
+        (Manner::OtherRange, Ok(all), Some([first, last])) => {
+            Response::part(&all, Some([first + 1, last]))
         }
-    };
-    let len = body.len();
-    let head = format!(
-        "HTTP/1.1 {status} -\r\nConnection: close\r\n{header}Content-Length: {len}\r\n\r\n"
-    );
-    let sent = if manner == Manner::CutsShort { len / 2 } else { len };
-    let _ = stream.write_all(&[head.as_bytes(), &body[..sent]].concat());
+        (Manner::Frames(framing), Ok(all), range) => Response::part(&all, range).framed(framing),
+        (_, Ok(all), range) => Response::part(&all, range),
+    }
 }
 
 fn open(options: BucketOptions) -> regionstore::Result<Database> {
@@ -97,12 +76,14 @@ fn open(options: BucketOptions) -> regionstore::Result<Database> {
 }
 
 #[test]
-fn a_static_host_serves_a_world_whatever_it_makes_of_ranges() {
+fn a_static_host_serves_a_world_whatever_it_makes_of_ranges_and_lengths() {
     let folder = tempfile::tempdir().unwrap();
     let (world, server) = (world_at(&folder.path().join("world")), Server::of(folder.path()));
     world.backup_to_bucket(&Bucket::new(&file_url(&folder.path().join("site"))).unwrap()).unwrap();
     assert_same_with_history(&open(server.uncached("site/")).unwrap(), &world);
-    for manner in [Manner::IgnoresRange, Manner::OtherRange, Manner::Throttles] {
+    let without_length = [Framing::Chunks, Framing::HangingUp].map(Manner::Frames);
+    let odd = [Manner::IgnoresRange, Manner::OtherRange, Manner::Throttles];
+    for manner in without_length.into_iter().chain(odd) {
         server.behave(manner);
         assert_eq!(get(&open(server.uncached("site")).unwrap(), 15), get(&world, 15), "{manner:?}");
     }
@@ -166,7 +147,7 @@ fn a_host_that_is_down_slow_or_refuses_is_unavailable() {
         opened.is_some()
     });
     let terrain = opened.unwrap().layer("terrain").unwrap();
-    for manner in [Manner::Silent, Manner::CutsShort, Manner::Refuses] {
+    for manner in [Manner::Silent, Manner::Frames(Framing::CutShort), Manner::Refuses] {
         server.behave(manner);
         let errors = [open(brief()).unwrap_err(), terrain.get([0; 3]).unwrap_err()];
         assert_eq!(errors.map(|error| error.kind()), [ErrorKind::Unavailable; 2], "{manner:?}");

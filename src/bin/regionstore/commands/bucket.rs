@@ -2,12 +2,12 @@
 
 use std::path::PathBuf;
 
-use regionstore::ErrorKind;
+use regionstore::{ErrorKind, GarbageReport};
 use serde_json::json;
 
 use super::overlay::show_address;
 use super::upkeep::offer_ways_on;
-use crate::console::{Console, LongWork};
+use crate::console::{Console, LongWork, warn};
 use crate::failure::{Result, Status};
 use crate::open::{Opener, no_database};
 use crate::text::{count, show_bytes};
@@ -17,7 +17,8 @@ use crate::url::refuse_url;
 #[derive(clap::Subcommand)]
 #[command(after_help = "\
 `backup` sends a world to a URL, and every command that reads takes one. Keys come from the variables
-that start with AWS_, GOOGLE_ or AZURE_. An overlay follows its bucket whenever a command opens it.
+that start with AWS_, GOOGLE_ or AZURE_, or from ~/.aws. An overlay follows its bucket whenever a
+command opens it.
 
 Examples:
   regionstore backup world.db s3://worlds/valley
@@ -105,10 +106,17 @@ impl Bucket {
             Self::Collect { url, keep } => {
                 let report =
                     open.network.bucket(&url)?.collect_garbage(keep).map_err(no_database)?;
-                let (objects, bytes) = (report.objects, report.bytes);
+                let GarbageReport { objects, bytes, bytes_retained, .. } = report;
+                if bytes_retained > 0 {
+                    warn(format!(
+                        "the store keeps {} of what was deleted as earlier versions, and bills \
+                         them; give the bucket a lifecycle rule that expires noncurrent versions",
+                        show_bytes(bytes_retained)
+                    ));
+                }
                 console.report(
                     [format!("Deleted {} in {}", show_bytes(bytes), count(objects, "object"))],
-                    json!({ "objects": objects, "bytes": bytes }),
+                    json!({ "objects": objects, "bytes": bytes, "bytes_retained": bytes_retained }),
                 );
             }
         }

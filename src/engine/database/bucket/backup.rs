@@ -81,6 +81,7 @@ impl Backup<'_> {
             Err(error) if error.kind() == ErrorKind::Expired => return Ok(None),
             checked => checked?,
         }
+        host.link.restrict(&self.engine.home.storage().outside(false))?;
         let is_there = |root: &Root| {
             (root.backup.head.identity.file, root.backup.head.commit)
                 == (head.reader.id(), head.commit)

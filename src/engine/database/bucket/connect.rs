@@ -59,8 +59,9 @@ impl BucketOptions {
     /// Gives the store's client a setting, such as `endpoint`, `region`, `access_key_id` or
     /// `secret_access_key`, by the name that the crate `object_store` has for it.
     ///
-    /// Without any, they come from the variables that start with `AWS_`, `GOOGLE_` or `AZURE_`.
-    /// With one, the environment is not read.
+    /// Without any, they come from the variables that start with `AWS_`, `GOOGLE_` or `AZURE_`, and
+    /// from the profile in `~/.aws`. With one, neither is read, so that the keys found there are
+    /// never used with another store.
     pub fn setting(mut self, name: &str, value: &str) -> Self {
         self.login.settings.push((name.into(), value.into()));
         self
@@ -73,14 +74,14 @@ impl BucketOptions {
         self
     }
 
-    /// How long one round of requests may take, retries included, and a second more for every
-    /// 128 KiB that it moves. The default is 30 s.
+    /// How long the store may fail or stay silent before a call gives up. A transfer that keeps
+    /// moving takes as long as it needs. The default is 30 s.
     pub fn deadline(self, deadline: Duration) -> Self {
         Self { deadline: deadline.min(LONGEST_DEADLINE), ..self }
     }
 
-    /// Where fetched blocks are kept; any number of processes and buckets may share it. The default
-    /// is `regionstore` in the user's folder for caches.
+    /// Where fetched blocks are kept, for this user alone; processes and buckets may share it. The
+    /// default is `regionstore` in the user's folder for caches.
     pub fn disk_cache(self, folder: impl Into<PathBuf>) -> Self {
         Self { cache_folder: Some(folder.into()), ..self }
     }
@@ -124,7 +125,7 @@ impl Bucket {
     pub fn new(url: impl Into<BucketOptions>) -> Result<Self> {
         let options = url.into();
         let address = Address::parse(&options.url)?;
-        let client = Arc::new(address.connect(&options.login)?);
+        let client = address.connect(&options.login)?;
         let link = Link::new(client, address.folder(), options.deadline);
         let cache = if address.is_local() { None } else { options.open_cache() };
         Ok(Self { host: Host::new(&link, cache), file: address.file, progress: None })

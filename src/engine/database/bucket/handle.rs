@@ -6,7 +6,8 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use crate::engine::error::{ErrorKind, Result};
 use crate::engine::progress::Progress;
-use crate::engine::remote::{Host, collect};
+use crate::engine::remote::Host;
+use crate::engine::remote::collect::{self, Collected};
 
 /// The place of one world in object storage, or on a web server.
 ///
@@ -64,6 +65,9 @@ pub struct GarbageReport {
     pub objects: u64,
     /// Their total length.
     pub bytes: u64,
+    /// What the store goes on keeping, and billing, as earlier versions. Those are its owner's to
+    /// expire, with a lifecycle rule.
+    pub bytes_retained: u64,
 }
 
 impl Bucket {
@@ -94,9 +98,12 @@ impl Bucket {
     /// [`NotFound`](ErrorKind::NotFound) without a world, and [`Damaged`](ErrorKind::Damaged) if it
     /// cannot read what a kept commit needs. Nothing is deleted then.
     pub fn collect_garbage(&self, keep: u64) -> Result<GarbageReport> {
-        let deleted = collect::collect(self.world_host()?, keep)?;
-        let bytes = deleted.iter().map(|object| object.len).sum();
-        Ok(GarbageReport { objects: deleted.len() as u64, bytes })
+        let Collected { objects, bytes, bytes_retained } =
+            collect::collect(self.world_host()?, keep)?;
+        if bytes_retained > 0 {
+            log::warn!("{self:?} keeps {bytes_retained} deleted bytes as earlier versions");
+        }
+        Ok(GarbageReport { objects, bytes, bytes_retained })
     }
 
     /// Counts since it was made.

@@ -27,7 +27,7 @@ impl Options {
         bucket: &Bucket,
         storage: Storage,
     ) -> Result<Database> {
-        let host = &bucket.host;
+        let (host, storage) = (&bucket.host, bucket.host.link.for_copies(storage));
         if let Some(name) = &bucket.file {
             let (home, opened) = Home::embedded(storage, files::open_plain(host, name)?)?;
             return Ok(self.reader_of(home, opened));

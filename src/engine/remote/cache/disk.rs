@@ -2,7 +2,8 @@
 //!
 //! A block's hash picks one of a fixed number of files, and a full file replaces its oldest block.
 //! So the size is bounded without a list or a lock. Each block has a checksum over its bytes and its
-//! id: whatever a crash or another process leaves is a miss.
+//! id: whatever a crash or another process leaves is a miss. Only their owner may read the files,
+//! since the blocks may be of any world.
 
 use std::path::{Path, PathBuf};
 use std::sync::Once;
@@ -15,8 +16,10 @@ use super::BlockId;
 use crate::engine::error::Result;
 use crate::engine::format::bucket::BLOCK_LEN;
 use crate::engine::format::checksum;
-use crate::engine::storage::{Access, Bytes, File, Storage};
+use crate::engine::storage::{Access, Bytes, File, Storage, parent};
 
+/// A folder of our own can be closed to others, whichever one the user has named.
+const FOLDER: &str = "regionstore-blocks";
 const WAYS: usize = 64;
 /// A file starts with a label for each of its blocks.
 const LABELS_LEN: u64 = size_of::<[Label; WAYS]>() as u64;
@@ -56,8 +59,8 @@ impl DiskCache {
     /// `None` if `limit` has no room for one file.
     pub(crate) fn new(storage: Storage, folder: &Path, limit: u64) -> Option<Self> {
         (limit >= FILE_LEN).then(|| Self {
-            storage,
-            folder: folder.into(),
+            storage: storage.private(),
+            folder: folder.join(FOLDER),
             files: limit / FILE_LEN,
             is_prepared: Mutex::new(false),
             warning: Once::new(),
@@ -105,12 +108,21 @@ impl DiskCache {
         file.write_at((way * size_of::<Label>()) as u64, label.as_bytes())
     }
 
-    /// Makes the folder, and deletes what a higher limit has left in it.
     fn prepare(&self) -> Result<()> {
         self.storage.create_folders(&self.folder)?;
+        self.storage.restrict_folder(&self.folder)?;
+        // Release 0.2 kept its files one folder up, where anyone could read them.
+        if let Err(error) = self.delete_from(parent(&self.folder), 0) {
+            log::warn!("{error}");
+        }
+        // A higher limit may have left more.
+        self.delete_from(&self.folder, self.files)
+    }
+
+    fn delete_from(&self, folder: &Path, first: u64) -> Result<()> {
         let index = |name: &str| name.strip_prefix("blocks-")?.strip_suffix(".cache")?.parse().ok();
-        let names = self.storage.list(&self.folder)?;
-        let mut surplus = names.iter().filter_map(|name| index(name)).filter(|&n| n >= self.files);
-        surplus.try_for_each(|index| self.storage.remove(&self.folder.join(file_name(index))))
+        let names = self.storage.list(folder)?;
+        let mut surplus = names.iter().filter_map(|name| index(name)).filter(|&n| n >= first);
+        surplus.try_for_each(|index| self.storage.remove(&folder.join(file_name(index))))
     }
 }

@@ -1,38 +1,62 @@
-//! Real stores, through the crate `object_store`.
+//! Real stores: those on the network through the crate `object_store`, and local folders.
 //!
 //! Requests run on threads of our own, so a caller may be a plain thread or inside any runtime.
 
 mod address;
+mod clouds;
 mod fault;
+mod folder;
+mod profile;
+mod round;
+mod settings;
+mod tls;
+mod transport;
+mod versions;
 
-use std::future::Future;
-use std::path::PathBuf;
+use std::ops::Range;
 use std::sync::{Arc, OnceLock, mpsc};
 use std::time::Duration;
 
-pub(crate) use address::{Address, Login};
-use futures_util::StreamExt;
+pub(crate) use address::Address;
+use futures_util::{StreamExt, TryStreamExt};
 use object_store::path::Path;
-use object_store::{GetOptions, ObjectStore, ObjectStoreExt, PutMode, UpdateVersion};
-use tokio::runtime::Runtime;
-
-use super::store::{
-    Action, Answer, Condition, Fault, MAX_UNEXPECTED_LEN, Reply, Request, Store, Version,
+use object_store::{
+    Attribute, GetOptions, ObjectStore, ObjectStoreExt, PutMode, PutOptions, UpdateVersion,
 };
-use crate::engine::format::bucket::root;
-use crate::engine::format::checksum;
-use crate::engine::storage::{Lock, LockMode, Storage};
+use round::Round;
+pub(crate) use settings::Login;
+use tokio::runtime::Runtime;
+use transport::{Exchange, Freshness};
+use versions::Versions;
+
+use super::store::{Action, Answer, Condition, Fault, Reply, Request, Store, Version};
+use crate::engine::storage::Storage;
 
 /// Requests of one call that are under way at once.
 const SIDE_BY_SIDE: usize = 64;
 const THREADS: usize = 2;
 
+/// A store, and how we get in.
+struct Service {
+    store: Box<dyn ObjectStore>,
+    /// What to check if it denies access.
+    advice: String,
+    /// Whether we get in without keys, as anyone can.
+    is_public: bool,
+    kind: Kind,
+}
+
+enum Kind {
+    S3(Versions),
+    /// Its requests are not signed, so a query may be added to them.
+    Web,
+    Other,
+}
+
 #[derive(Clone)]
 pub(crate) struct Client {
-    store: Arc<dyn ObjectStore>,
+    service: Arc<Service>,
     prefix: Path,
-    /// A local folder has no put that replaces only one version, so a lock on this file makes one.
-    lock: Option<PathBuf>,
 }
 
 fn runtime() -> Result<&'static Runtime, Fault> {
@@ -44,28 +68,26 @@ fn runtime() -> Result<&'static Runtime, Fault> {
     runtime.as_ref().map_err(|error| Fault::Failed(format!("cannot start a thread: {error}")))
 }
 
-fn stopped() -> Fault {
-    Fault::Failed("the client has stopped".into())
-}
-
-async fn in_time<T>(timeout: Duration, work: impl Future<Output = T>) -> Result<T, Fault> {
-    let late = |_| Fault::Failed("no answer before the deadline".into());
-    tokio::time::timeout(timeout, work).await.map_err(late)
-}
-
 impl Store for Client {
-    fn send(&self, requests: Vec<Request>, timeout: Duration) -> Vec<Answer> {
+    fn send(&self, requests: Vec<Request>, patience: Duration) -> Vec<Answer> {
         let (client, count, (sender, receiver)) = (self.clone(), requests.len(), mpsc::channel());
-        let start = std::time::Instant::now();
-        let answers = futures_util::stream::iter(requests).map(move |request| {
-            client.clone().answer(request, timeout.saturating_sub(start.elapsed()))
+        let round = Round::new(patience);
+        let answers = futures_util::stream::iter(requests).enumerate().map(move |(at, request)| {
+            let (client, round) = (client.clone(), round.clone());
+            async move { (at, round.unless_stalled(client.answer(request, &round)).await) }
         });
         let answered = runtime().and_then(|runtime| {
-            runtime
-                .spawn(async move { sender.send(answers.buffered(SIDE_BY_SIDE).collect().await) });
-            receiver.recv().map_err(|_| stopped())
+            let all = answers.buffer_unordered(SIDE_BY_SIDE).collect::<Vec<_>>();
+            runtime.spawn(async move { sender.send(all.await) });
+            receiver.recv().map_err(|_| Fault::Refused("the store's client has panicked".into()))
         });
-        answered.unwrap_or_else(|fault| (0..count).map(|_| Err(fault.clone())).collect())
+        match answered {
+            Ok(mut answers) => {
+                answers.sort_unstable_by_key(|(at, _)| *at);
+                answers.into_iter().map(|(_, answer)| answer).collect()
+            }
+            Err(fault) => (0..count).map(|_| Err(fault.clone())).collect(),
+        }
     }
 
     fn pause(&self, time: Duration) {
@@ -75,93 +97,101 @@ impl Store for Client {
     fn random(&self) -> u64 {
         Storage::os(false).random()
     }
+
+    fn for_copies(&self, storage: Storage) -> Storage {
+        if self.service.is_public { storage } else { storage.private() }
+    }
 }
 
 impl Client {
     pub(crate) fn in_memory() -> Self {
-        let store = Arc::new(object_store::memory::InMemory::new());
-        Self { store, prefix: Path::default(), lock: None }
+        let store = Box::new(object_store::memory::InMemory::new());
+        let service = Service { store, advice: String::new(), is_public: true, kind: Kind::Other };
+        Self { service: Arc::new(service), prefix: Path::default() }
     }
 
-    async fn answer(self, request: Request, timeout: Duration) -> Answer {
+    async fn answer(&self, request: Request, round: &Arc<Round>) -> Answer {
         let name = Path::parse(&request.name).map_err(|_| Fault::Missing)?;
-        let (path, len): (Path, _) =
-            (self.prefix.parts().chain(name.parts()).collect(), request.len());
-        match request.action {
-            Action::Get(_) => in_time(timeout, self.get(&path, None, len)).await?,
-            Action::GetRange(range) => in_time(timeout, self.get(&path, Some(range), len)).await?,
-            Action::Put(bytes, condition) => {
-                in_time(timeout, self.put(&path, bytes.to_vec(), condition)).await?
+        let path: Path = self.prefix.parts().chain(name.parts()).collect();
+        if matches!((&request.action, &self.service.kind), (Action::GetPastCaches, Kind::Web)) {
+            let exchange = Exchange::new(round, &request, Freshness::NewQuery(self.random()));
+            // Not every host ignores a query.
+            if let Ok(reply) = self.exchange(&path, &request, exchange).await {
+                return Ok(reply);
             }
-            Action::Delete => {
-                in_time(timeout, self.store.delete(&path)).await??;
-                Ok(Reply::default())
+        }
+        let freshness = if request.may_change() { Freshness::Checked } else { Freshness::Any };
+        self.exchange(&path, &request, Exchange::new(round, &request, freshness)).await
+    }
+
+    async fn exchange(&self, path: &Path, request: &Request, exchange: Arc<Exchange>) -> Answer {
+        let outcome = exchange.clone().during(self.perform(path, request)).await;
+        let heard = exchange.take_heard();
+        if let (Kind::S3(versions), Some(Ok(heard))) = (&self.service.kind, &heard) {
+            versions.notice(heard);
+        }
+        match (outcome, heard) {
+            (Ok(reply), Some(Ok(heard))) => {
+                Ok(Reply { is_cached: heard.is_cached(), is_hidden: heard.is_hidden(), ..reply })
             }
-            // Each of its pages has the deadline.
-            Action::List => self.list(&path, timeout).await,
+            (Ok(reply), _) => Ok(reply),
+            (Err(_), Some(Err(fault))) => Err(fault),
+            (Err(error), heard) => {
+                Err(fault::of(&error, heard.and_then(Result::ok), request, &self.service.advice))
+            }
         }
     }
 
-    async fn get(&self, path: &Path, range: Option<std::ops::Range<u64>>, len: u64) -> Answer {
-        let is_whole = range.is_none();
-        let options = GetOptions { range: range.map(Into::into), ..GetOptions::default() };
-        let got = self.store.get_opts(path, options).await?;
-        let (meta, promised) = (got.meta.clone(), got.range.end - got.range.start);
-        if promised > len.max(MAX_UNEXPECTED_LEN) {
-            return Err(Fault::WrongRange);
-        }
-        let bytes = Vec::from(got.bytes().await?);
-        if bytes.len() as u64 != promised {
-            return Err(Fault::Failed("a reply was cut short".into()));
-        }
-        let mut version = Version { tag: meta.e_tag, generation: meta.version };
-        if self.lock.is_some() && is_whole && path.filename() == Some(root::NAME) {
-            // A file's time and length can come again.
-            version.tag = Some(checksum::hash(&bytes).to_string());
-        }
-        Ok(Reply { bytes, whole_len: meta.size, version, listed: Vec::new() })
-    }
-
-    async fn put(&self, path: &Path, bytes: Vec<u8>, condition: Condition) -> Answer {
-        let mode = match (condition, &self.lock) {
-            (Condition::Always, _) => PutMode::Overwrite,
-            (Condition::IfAbsent, _) => PutMode::Create,
-            (Condition::IfStill(Version { tag, generation }), None) => {
-                PutMode::Update(UpdateVersion { e_tag: tag, version: generation })
-            }
-            (Condition::IfStill(version), Some(lock)) => {
-                let (lock, store, path) =
-                    (take_lock(lock).await?, self.store.clone(), path.clone());
-                if self.get(&path, None, 0).await?.version != version {
-                    return Err(Fault::Conflict);
+    async fn perform(&self, path: &Path, request: &Request) -> object_store::Result<Reply> {
+        let Service { store, kind, .. } = &*self.service;
+        match (&request.action, kind) {
+            (Action::Get(_) | Action::GetPastCaches, _) => self.get(path, None).await,
+            (Action::GetRange(range), _) => self.get(path, Some(range.clone())).await,
+            (Action::Put(bytes, condition), _) => {
+                let mut options = PutOptions::from(mode(condition)?);
+                if request.may_change() {
+                    options.attributes.insert(Attribute::CacheControl, "no-cache".into());
                 }
-                // A task of its own, so that the lock lasts as long as the put, past a deadline too.
-                let put = async move { (store.put(&path, bytes.into()).await, lock).0 };
-                tokio::spawn(put).await.map_err(|_| stopped())??;
-                return Ok(Reply::default());
+                store.put_opts(path, bytes.to_vec().into(), options).await.map(|_| Reply::default())
             }
-        };
-        self.store.put_opts(path, bytes.into(), mode.into()).await?;
-        Ok(Reply::default())
+            (Action::List, _) => {
+                let listed = store.list(Some(path)).try_filter_map(async |meta| {
+                    Ok(self.name_of(&meta.location).map(|name| (name, meta.size)))
+                });
+                Ok(Reply { listed: listed.try_collect().await?, ..Reply::default() })
+            }
+            (Action::Delete, _) => store.delete(path).await.map(|()| Reply::default()),
+            (Action::ListHidden, Kind::S3(versions)) => {
+                let hidden = versions.hidden(path, |path| self.name_of(path)).await?;
+                Ok(Reply { hidden, ..Reply::default() })
+            }
+            (Action::DeleteHidden(id), Kind::S3(versions)) => {
+                versions.delete(path, id).await.map(|()| Reply::default())
+            }
+            (Action::ListHidden | Action::DeleteHidden(_), _) => Err(fault::unsupported()),
+        }
     }
 
-    async fn list(&self, folder: &Path, timeout: Duration) -> Answer {
-        let (mut found, mut listed) = (self.store.list(Some(folder)), Vec::new());
-        while let Some(meta) = in_time(timeout, found.next()).await? {
-            let meta = meta?;
-            let name = meta.location.prefix_match(&self.prefix).map(Path::from_iter);
-            listed.extend(name.map(|name| (name.to_string(), meta.size)));
-        }
-        Ok(Reply { listed, ..Reply::default() })
+    fn name_of(&self, path: &Path) -> Option<String> {
+        Some(Path::from_iter(path.prefix_match(&self.prefix)?).to_string())
+    }
+
+    async fn get(&self, path: &Path, range: Option<Range<u64>>) -> object_store::Result<Reply> {
+        let options = GetOptions { range: range.map(Into::into), ..GetOptions::default() };
+        let got = self.service.store.get_opts(path, options).await?;
+        let (meta, bytes) = (got.meta.clone(), got.bytes().await?.into());
+        let version = Version { tag: meta.e_tag, generation: meta.version };
+        Ok(Reply { bytes, whole_len: meta.size, version, ..Reply::default() })
     }
 }
 
-async fn take_lock(path: &std::path::Path) -> Result<Lock, Fault> {
-    loop {
-        match Storage::os(false).try_lock(path, LockMode::Exclusive) {
-            Ok(Some(lock)) => return Ok(lock),
-            Ok(None) => tokio::time::sleep(Duration::from_millis(2)).await,
-            Err(error) => return Err(Fault::Refused(error.cause().into())),
+fn mode(condition: &Condition) -> object_store::Result<PutMode> {
+    match condition.clone() {
+        Condition::Always => Ok(PutMode::Overwrite),
+        Condition::IfAbsent => Ok(PutMode::Create),
+        Condition::IfStill(Version { tag: None, .. }) => Err(fault::unsupported()),
+        Condition::IfStill(Version { tag, generation }) => {
+            Ok(PutMode::Update(UpdateVersion { e_tag: tag, version: generation }))
         }
     }
 }

@@ -113,7 +113,7 @@ impl Cloud {
                 return failed;
             }
             (Action::GetRange(_), Trouble::IgnoresRange) => Err(Fault::WrongRange),
-            (action @ (Action::Get(_) | Action::GetRange(_)), _) => {
+            (action @ (Action::Get(_) | Action::GetPastCaches | Action::GetRange(_)), _) => {
                 let all = objects.get(name).ok_or(Fault::Missing)?;
                 let mut bytes = match action {
                     Action::GetRange(range) => {
@@ -134,7 +134,7 @@ impl Cloud {
                     bytes,
                     whole_len: all.len() as u64,
                     version: version(all),
-                    listed: Vec::new(),
+                    ..Reply::default()
                 })
             }
             (Action::Put(bytes, condition), _) => {
@@ -153,6 +153,7 @@ impl Cloud {
                     below.map(|(name, bytes)| (name.clone(), bytes.len() as u64)).collect();
                 Ok(Reply { listed, ..Reply::default() })
             }
+            (Action::ListHidden | Action::DeleteHidden(_), _) => Err(Fault::Unsupported),
             (Action::Delete, _) => {
                 objects.remove(name).map(|_| Reply::default()).ok_or(Fault::Missing)
             }

@@ -1,0 +1,4 @@
+//! Servers on loopback.
+
+pub mod http;
+pub mod s3;

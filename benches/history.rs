@@ -44,7 +44,7 @@ fn real_play(folder: &Path, map: &Path, saves: &Path) -> Result<()> {
             save.iter().try_for_each(|(position, block)| tx.put(&layer, *position, block))?;
             tx.commit()?;
             if keeps {
-                db.checkpoint(&number.to_string())?;
+                db.checkpoint(number.to_string())?;
             }
         }
         let sealed = db.seal().map(|()| megabytes(&path))?;
@@ -89,7 +89,7 @@ fn many_checkpoints(folder: &Path) -> Result<()> {
         for number in 0..CHECKPOINTS {
             edit(&db, CHANGES, &mut rng)?;
             if keeps {
-                db.checkpoint(&number.to_string())?;
+                db.checkpoint(number.to_string())?;
             }
         }
         db.seal()?;
@@ -139,7 +139,7 @@ fn writes(dbs: &[Database; 2]) {
     compare("making a checkpoint", &mut |side, is_timed| {
         made += 1;
         match is_timed {
-            true => drop(dbs[side].checkpoint(&format!("new-{made}")).expect("a checkpoint")),
+            true => drop(dbs[side].checkpoint(format!("new-{made}")).expect("a checkpoint")),
             false => edit(&dbs[side], 1, &mut rngs[side]).expect("a commit"),
         }
     });

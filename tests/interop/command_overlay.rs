@@ -5,6 +5,33 @@ use serde_json::json;
 use crate::shell::Shell;
 
 #[test]
+fn a_named_map_is_followed_and_no_other_is_taken() {
+    let shell = Shell::new();
+    for (map, name) in [("first", "valley"), ("second", "valley"), ("other", "desert")] {
+        shell.put(&format!("put {map} 0 0 0"), map.as_bytes());
+        shell.ends(3, &format!("overlay name {map}"));
+        shell.ok(&format!("overlay name {map} {name}"));
+    }
+    assert_eq!(shell.ok("overlay name other"), "desert\n");
+    shell.ok("overlay make save --base first");
+    assert_eq!(shell.ok("get save 0 0 0 --base second"), "second");
+    assert!(
+        shell.ends(1, "get save 0 0 0 --base other --accept-patched-base").1.contains("valley")
+    );
+}
+
+#[test]
+fn pruning_a_save_leaves_its_map_whole() {
+    let shell = Shell::new();
+    (0..3).for_each(|x| shell.put(&format!("put map {x} 0 0"), b"shipped"));
+    [0, 1, 7].iter().for_each(|x| shell.put(&format!("put save {x} 0 0 --base map"), b"mine"));
+    assert_eq!(shell.json(0, "prune save --outside 0,0:0,0 --base map --yes")["count"], 2);
+    let read = [0, 1, 2].map(|x| shell.ok(&format!("get save {x} 0 0 --base map")));
+    assert_eq!(read, ["mine", "shipped", "shipped"]);
+    shell.ends(3, "get save 7 0 0 --base map");
+}
+
+#[test]
 fn a_save_is_changed_patched_and_flattened_from_the_command() {
     let shell = Shell::new();
     for x in 0..3 {

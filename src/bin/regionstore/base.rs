@@ -17,7 +17,7 @@ pub struct Base {
     /// The base as it was at this checkpoint
     #[arg(long, global = true, display_order = 111, value_name = "NAME", requires = "base")]
     base_checkpoint: Option<String>,
-    /// Take a base that has changed since; `overlay clashes` lists what both have changed
+    /// Take a patch of an unnamed base; `overlay clashes` lists what both have changed
     #[arg(long, global = true, display_order = 112, requires = "base")]
     accept_patched_base: bool,
     #[arg(skip)]

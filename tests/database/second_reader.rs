@@ -1,6 +1,7 @@
 //! `docs/format.md` is right and enough: a reader written from it in Python sees what we do.
 
 use regionstore::Database;
+use regionstore::typed::{Schema, TypedLayer};
 use std::path::Path;
 
 use regionstore::{LayerOptions, Options, Stamp};
@@ -27,6 +28,11 @@ fn a_reader_in_another_language_sees_the_same() {
                     _ => tx.put_stamped(layer, position, kit::terrain(index % 700, 900), stamp),
                 }
                 .unwrap();
+            }
+            // With a shape, among chunks that have none.
+            for layer in &layers {
+                let typed = TypedLayer::new(layer, Schema::postcard(round));
+                typed.put(&mut tx, [49, round.into(), 0], &(round, 'a')).unwrap();
             }
             tx.put_value(&format!("spieler/jörg {round}"), b"").and_then(|()| tx.commit()).unwrap();
             if round == 0 {

@@ -8,8 +8,9 @@ pub const MAX_CHUNK_LEN: usize = 128 << 20;
 /// Bytes in the name of a layer, value or checkpoint. It bounds the depth of the index.
 pub const MAX_NAME_LEN: usize = 255;
 
-/// Layers in one database. Every commit writes the list of them.
-pub const MAX_LAYERS: usize = 1024;
+/// Layers in one database. Every commit writes the list of them, at about 20 bytes and the name
+/// for each.
+pub const MAX_LAYERS: usize = 16_384;
 
 /// Checkpoints in one database. Sealing holds a number for each in memory.
 pub const MAX_CHECKPOINTS: usize = 1_000_000;

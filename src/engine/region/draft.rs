@@ -41,6 +41,9 @@ const MAX_UNPROTECTED_ENTRIES: usize = 16;
 const SMALL_HEAD: u64 = 32 << 10;
 /// A shorter region of old versions gets no mirror, which would add too much to it.
 const LONG_REGION: u64 = 256 << 10;
+/// Past this many layers, the catalogs that only serve repair take a fixed share of a file.
+const FEW_LAYERS: usize = 64;
+const BYTES_PER_NOTED_BYTE: u64 = 16;
 
 #[derive(Clone, Copy)]
 enum Change {
@@ -91,6 +94,7 @@ pub(crate) struct Draft {
     wants_parity: bool,
     annex_has_changed: bool,
     dictionary_blocks: usize,
+    next_note_at: u64,
     vital: Vital,
     /// In a new file, the number of the first commit that it keeps.
     first_kept: Option<u64>,
@@ -127,6 +131,7 @@ impl Draft {
             wants_parity: false,
             annex_has_changed: false,
             dictionary_blocks: 0,
+            next_note_at: 0,
         }
     }
 
@@ -345,7 +350,15 @@ impl Draft {
     /// layers so far in it, and the name of the one that follows.
     pub(crate) fn note_layers(&mut self) -> Result<()> {
         self.spill()?;
-        self.write_catalog().map(drop)
+        let start = self.len();
+        if start >= self.next_note_at {
+            self.write_catalog()?;
+            // With thousands of small layers, a catalog for each would dwarf the chunks.
+            if self.catalog.layers.len() > FEW_LAYERS {
+                self.next_note_at = self.len() + (self.len() - start) * BYTES_PER_NOTED_BYTE;
+            }
+        }
+        Ok(())
     }
 
     /// Goes back to compressing as commits do.

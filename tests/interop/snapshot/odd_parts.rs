@@ -219,3 +219,17 @@ fn a_world_whose_name_is_not_utf8_is_stored_as_files() {
     shell.ok("export db out");
     assert!(files_in(&shell.path("out")) == files_in(&shell.path("server")));
 }
+
+#[test]
+fn hundreds_of_dimensions_fit_and_their_list_does_not_swell_the_database() {
+    let shell = Shell::new();
+    save_world(&shell, "server", 1, 1, "house");
+    for number in 0..345 {
+        save_dimension(&shell.path(&format!("server/dimensions/mod/d{number}")), 0..1, "home");
+    }
+    shell.ok("snapshot server db");
+    shell.ok("compact db");
+    assert_eq!(shell.count("dimensions/mod/d344/poi"), 1);
+    let len: usize = files_in(&shell.path("db")).values().map(Vec::len).sum();
+    assert!(len < 2_000_000, "{len}");
+}

@@ -24,7 +24,8 @@ pub(in crate::engine::database) struct Declared(Mutex<Layers>);
 
 #[derive(Default)]
 pub(in crate::engine::database) struct Layers {
-    specs: Vec<Arc<LayerSpec>>,
+    /// By name.
+    specs: BTreeMap<String, Arc<LayerSpec>>,
     last_id: u32,
     /// The schemas that this opening has put or is about to. A stamp says only a part of one.
     announced: BTreeMap<LayerId, Schemas>,
@@ -46,15 +47,15 @@ impl Declared {
     }
 
     pub(in crate::engine::database) fn all(&self) -> Vec<Arc<LayerSpec>> {
-        self.0.lock().specs.clone()
+        self.0.lock().specs.values().cloned().collect()
     }
 
     pub(in crate::engine::database) fn with_id(&self, id: LayerId) -> Option<Arc<LayerSpec>> {
-        self.0.lock().specs.iter().find(|spec| spec.id == id).cloned()
+        self.0.lock().specs.values().find(|spec| spec.id == id).cloned()
     }
 
     pub(in crate::engine::database) fn forget(&self, is_done: impl Fn(&Arc<LayerSpec>) -> bool) {
-        self.0.lock().specs.retain(|spec| !is_done(spec));
+        self.0.lock().specs.retain(|_, spec| !is_done(spec));
     }
 
     pub(in crate::engine::database) fn with_announced<T>(
@@ -87,7 +88,7 @@ impl Layers {
     /// All layers, in order of name.
     pub(in crate::engine::database) fn over(&self, catalog: &Catalog) -> Vec<Arc<LayerSpec>> {
         let stored = catalog.grids().map(|layer| &layer.spec);
-        let mut specs: Vec<_> = self.specs.iter().chain(stored).cloned().collect();
+        let mut specs: Vec<_> = self.specs.values().chain(stored).cloned().collect();
         specs.sort_by(|a, b| a.name.cmp(&b.name));
         specs.dedup_by(|later, first| later.name == first.name);
         specs
@@ -98,23 +99,24 @@ impl Layers {
         catalog: &Catalog,
         name: &str,
     ) -> Option<Arc<LayerSpec>> {
-        let declared = self.specs.iter().find(|spec| spec.name == name);
+        let declared = self.specs.get(name);
         declared.or_else(|| Some(&catalog.layer_named(name)?.spec)).cloned()
     }
 
     pub(in crate::engine::database) fn take(&mut self, name: &str) -> Option<Arc<LayerSpec>> {
-        let index = self.specs.iter().position(|spec| spec.name == name)?;
-        Some(self.specs.remove(index))
+        self.specs.remove(name)
     }
 
     pub(in crate::engine::database) fn set(&mut self, spec: Arc<LayerSpec>) -> Arc<LayerSpec> {
-        self.take(&spec.name);
-        self.specs.push(spec.clone());
+        self.specs.insert(spec.name.clone(), spec.clone());
         spec
     }
 
     /// Fails if there is no room for another layer.
     pub(in crate::engine::database) fn check_room(&self, catalog: &Catalog) -> Result<()> {
+        if self.specs.len() + catalog.user_layers().len() < MAX_LAYERS {
+            return Ok(());
+        }
         match self.over(catalog).len() + 1 {
             count if count > MAX_LAYERS => {
                 Err(Error::over_limit("the number of layers", count, MAX_LAYERS))

@@ -19,6 +19,14 @@ impl LayerOptions {
     }
 }
 
+/// A layer that is being dropped.
+struct Replaced {
+    old: Arc<LayerSpec>,
+    was_stored: bool,
+    /// What no commit had stored of it, to put back after an error.
+    declared_as: Option<Arc<LayerSpec>>,
+}
+
 fn handle(engine: &Arc<Engine>, spec: Arc<LayerSpec>) -> Layer {
     Layer { table: Table::new(engine, spec, None) }
 }
@@ -109,56 +117,77 @@ impl Database {
     }
 
     fn refingerprint(&self, name: &str, options: &LayerOptions) -> Result<Arc<LayerSpec>> {
-        self.replace_layer(
-            name,
+        self.replace_layers(
+            &[name],
             |old| old.is_cache() && old.fingerprint != options.fingerprint,
             Some(options),
         )?;
         find_or_declare(self.engine(), name, options)
     }
 
-    /// In one commit, drops the layer if `goes` says so and makes a new one with `options`.
-    fn replace_layer(
+    /// In one commit, drops each layer if `goes` says so and makes a new one with `options`. Says
+    /// whether any went.
+    fn replace_layers(
         &self,
-        name: &str,
+        names: &[&str],
         goes: impl Fn(&LayerSpec) -> bool,
         options: Option<&LayerOptions>,
     ) -> Result<bool> {
         let engine = self.engine();
-        let mut tx = self.write()?;
-        let replaced = engine.declared.with(&engine.current, |declared, catalog| -> Result<_> {
-            let Some(old) = declared.find(catalog, name).filter(|old| goes(old)) else {
-                return Ok(None);
-            };
-            let new = options
-                .map(|options| declared.next_id(catalog).map(|id| options.spec(id, name)))
-                .transpose()?;
-            let before = declared.take(name);
-            // Declared in the same step, or another thread could make a second layer of this name.
-            new.into_iter().for_each(|new| drop(declared.set(new)));
-            Ok(Some((catalog.layer(old.id).is_some(), old, before)))
-        });
-        let Some((was_stored, old, before)) = replaced? else { return Ok(false) };
-        let dropped = tx.draft(|draft| {
-            draft.drop_layer(old.id);
+        let (mut tx, mut replaced) = (self.write()?, Vec::new());
+        let taken = engine.declared.with(&engine.current, |declared, catalog| -> Result<()> {
+            for name in names {
+                let Some(old) = declared.find(catalog, name).filter(|old| goes(old)) else {
+                    continue;
+                };
+                let new = options
+                    .map(|options| declared.next_id(catalog).map(|id| options.spec(id, name)))
+                    .transpose()?;
+                let (was_stored, declared_as) =
+                    (catalog.layer(old.id).is_some(), declared.take(name));
+                // Declared in the same step, or another thread could make a second layer of this name.
+                new.into_iter().for_each(|new| drop(declared.set(new)));
+                replaced.push(Replaced { old, was_stored, declared_as });
+            }
             Ok(())
         });
-        let dropped = dropped.and_then(|()| tx.drop_marks(&old, options.is_none()));
+        if replaced.is_empty() {
+            return taken.map(|()| false);
+        }
+        let dropped = taken.and_then(|()| {
+            replaced.iter().try_for_each(|Replaced { old, .. }| {
+                tx.draft(|draft| {
+                    draft.drop_layer(old.id);
+                    Ok(())
+                })?;
+                tx.drop_marks(old, options.is_none())
+            })
+        });
         if let Err(error) = dropped.and_then(|()| tx.finish(Durability::Durable, 0)) {
             engine.declared.with(&engine.current, |declared, _| {
-                declared.take(name);
-                before.into_iter().for_each(|before| drop(declared.set(before)));
+                for Replaced { old, declared_as, .. } in replaced {
+                    declared.take(&old.name);
+                    declared_as.into_iter().for_each(|spec| drop(declared.set(spec)));
+                }
             });
             return Err(error);
         }
-        // Another thread may have given it new settings meanwhile, which would bring it back.
-        engine.declared.forget(|spec| spec.id == old.id);
-        engine.declared.forget_announced(old.id);
+        for Replaced { old, .. } in &replaced {
+            // Another thread may have given it new settings meanwhile, which would bring it back.
+            engine.declared.forget(|spec| spec.id == old.id);
+            engine.declared.forget_announced(old.id);
+        }
         drop(tx);
-        if was_stored {
+        if replaced.iter().any(|it| it.was_stored) {
             engine.schedule.request(Wanted { owed: true, ..Wanted::default() });
         }
         Ok(true)
+    }
+
+    /// Like [`drop_layer`](Self::drop_layer) for each, in one commit.
+    #[cfg(feature = "mirror")]
+    pub(crate) fn drop_layers(&self, names: &[&str]) -> Result<bool> {
+        self.replace_layers(names, |_| true, None)
     }
 
     /// The layer called `name`, if there is one. Nothing is made.
@@ -193,6 +222,6 @@ impl Database {
     /// # Errors
     /// Those of [every call that writes](Database#calls-that-write).
     pub fn drop_layer(&self, name: &str) -> Result<bool> {
-        self.replace_layer(name, |_| true, None)
+        self.replace_layers(&[name], |_| true, None)
     }
 }

@@ -168,9 +168,8 @@ pub fn update(
         next.save(&mut tx)?;
     }
     tx.commit()?;
-    for name in last.layers.keys().filter(|name| !next.layers.contains_key(*name)) {
-        db.drop_layer(name)?;
-    }
+    let gone = last.layers.keys().filter(|name| !next.layers.contains_key(*name));
+    db.drop_layers(&gone.map(String::as_str).collect::<Vec<_>>())?;
     Ok(report.finish(&next, checkpoints::make(db, options.occasion)?))
 }
 

@@ -1,5 +1,5 @@
 //! A mirror's manifest, with the input laid over a real one. An export writes nothing outside its
-//! destination, and an update ends.
+//! destination, and an update ends. The input is also read as an SQLite journal.
 
 #![no_main]
 
@@ -10,6 +10,7 @@ use regionstore::interop::mirror::{self, UpdateOptions};
 use regionstore::interop::{ExportOptions, Format, export};
 
 libfuzzer_sys::fuzz_target!(|edits: Vec<(u8, u8)>| {
+    mirror::fuzz_journal(&edits.iter().flat_map(|&(a, b)| [a, b]).collect::<Vec<_>>());
     let folder = tempfile::tempdir().unwrap();
     let (world, around) = (folder.path().join("world"), folder.path().join("around"));
     let db = Options::new().threads(1).open(regionstore::Place::Memory).unwrap();
@@ -20,7 +21,7 @@ libfuzzer_sys::fuzz_target!(|edits: Vec<(u8, u8)>| {
     fs::create_dir(world.join("aa")).unwrap();
     fs::write(world.join("aa/file"), "text").unwrap();
     std::os::unix::fs::symlink("aa", world.join("link")).unwrap();
-    mirror::update(&db, &world, UpdateOptions::new().confirmed(true)).unwrap();
+    mirror::update(&db, &world, UpdateOptions::new().confirmed(true).exclude("*.[a-z]?")).unwrap();
 
     let name = format!("{}manifest", mirror::RECORDS_PREFIX);
     let mut manifest = db.values().get(&name).unwrap().unwrap().to_vec();

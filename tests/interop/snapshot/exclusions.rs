@@ -119,6 +119,13 @@ fn the_database_is_private_also_if_it_was_not() {
     copy_folder(&crate::kit::frozen(2).join("snapshots"), &shell.path("old"));
     for db in ["new", "old"] {
         shell.ends(0, &format!("snapshot world {db} --yes"));
-        assert_eq!(shell.path(db).metadata().unwrap().permissions().mode() & 0o077, 0);
+        shell.ok(&format!("compact {db}"));
+        shell.ok(&format!("backup {db} {db}-copy"));
+        for folder in [shell.path(db), shell.path(&format!("{db}-copy"))] {
+            for path in files_in(&folder).keys().flat_map(|name| name.ancestors()) {
+                let mode = folder.join(path).metadata().unwrap().permissions().mode();
+                assert_eq!(mode & 0o077, 0, "{folder:?} {path:?}");
+            }
+        }
     }
 }

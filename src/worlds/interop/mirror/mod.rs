@@ -33,6 +33,9 @@ use std::time::Duration;
 pub use self::dimension::Dimension;
 pub use self::export::{UndoReport, export, undo_export};
 pub use self::rollback::{ChunkChange, RollbackOptions, RollbackReport, roll_back};
+#[cfg(fuzzing)]
+#[doc(hidden)]
+pub use self::source::sqlite::fuzz_journal;
 pub use self::trim::{TrimChoice, TrimOptions, trim};
 pub use self::update::{UpdateOptions, UpdateReport, update};
 use super::{luanti, minecraft};

@@ -35,6 +35,8 @@ const RETRY_AFTER: Duration = Duration::from_micros(200);
 const MAX_PASSES: u64 = 8;
 /// SQLite locks these bytes and stores nothing in them. Windows refuses to read them.
 const LOCKED_BYTES: Range<u64> = 1 << 30..(1 << 30) + 512;
+/// The copy is synced this often. Written out all at once, it would stall the server's own syncs.
+const SYNC_AFTER: usize = 16 << 20;
 const HEADER_LEN: u64 = 100;
 
 /// SQLite's shared lock on a database.
@@ -172,7 +174,7 @@ fn wait_for(lock: &Lock, journals: &mut Journals, patience: Duration) -> bool {
 struct Named<'a>(&'a File, &'a Path);
 
 fn copy_stale(from: Named, to: Named, shared: &Shared, progress: &Progress) -> Result<()> {
-    let (mut bytes, mut copied) = (Vec::new(), Vec::new());
+    let (mut bytes, mut copied, mut unsynced) = (Vec::new(), Vec::new(), 0);
     loop {
         let mut state = shared.state.lock();
         let is_idle = |it: &mut State| !it.has_ended && it.hold.and(it.stale.first()).is_none();
@@ -204,6 +206,11 @@ fn copy_stale(from: Named, to: Named, shared: &Shared, progress: &Progress) -> R
             let written =
                 copy.seek(SeekFrom::Start(range.start)).and_then(|_| copy.write_all(&bytes));
             written.map_err(InteropError::io(to.1))?;
+            unsynced += bytes.len();
+        }
+        if unsynced >= SYNC_AFTER {
+            copy.sync_data().map_err(InteropError::io(to.1))?;
+            unsynced = 0;
         }
         progress.advance(0)?;
     }

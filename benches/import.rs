@@ -32,7 +32,7 @@ fn main() -> Result<()> {
             let folder = tempfile::tempdir_in(scratch.path())?;
             let start = Instant::now();
             let db = Options::new().threads(2).open(folder.path().join("db"))?;
-            let imported = import(&db, &Source::open(&world)?, ImportOptions::new())?.chunks();
+            let imported = import(&db, &Source::open(&world)?, ImportOptions::new())?.chunks;
             db.close()?;
             let ours = start.elapsed().as_secs_f64() * 1e3;
             assert_eq!(imported, chunks);
@@ -51,7 +51,7 @@ fn main() -> Result<()> {
 fn recompress(world: &Path) -> Result<u64> {
     let (mut compressor, mut frame, mut chunks) = (zstd::bulk::Compressor::new(3)?, Vec::new(), 0);
     for chunk in Source::open(world)?.chunks() {
-        let payload = chunk?.into_payload();
+        let payload = chunk?.payload;
         frame.clear();
         frame.reserve(zstd::zstd_safe::compress_bound(payload.len()));
         black_box(compressor.compress_to_buffer(&payload, &mut frame)?);

@@ -34,7 +34,7 @@ impl World {
             }
             Self::OnDisk(source) => source.chunks().try_for_each(|chunk| {
                 let chunk = chunk?;
-                visit(chunk.layer(), chunk.position(), chunk.stamp(), chunk.payload())
+                visit(&chunk.layer, chunk.position, chunk.stamp, &chunk.payload[..])
             }),
         }
     }
@@ -43,9 +43,7 @@ impl World {
     pub fn get(&self, layer: &str, position: Position) -> Result<Option<Vec<u8>>> {
         match self {
             Self::Generated => Ok(Some(generated::chunk(position))),
-            Self::OnDisk(source) => {
-                Ok(source.get(layer, position)?.map(|chunk| chunk.into_payload()))
-            }
+            Self::OnDisk(source) => Ok(source.get(layer, position)?.map(|chunk| chunk.payload)),
         }
     }
 }

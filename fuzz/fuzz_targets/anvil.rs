@@ -16,6 +16,6 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
 
     let source = Source::open(folder.path()).unwrap();
     for chunk in source.chunks().flatten() {
-        assert_eq!(source.get("region", chunk.position()).unwrap(), Some(chunk));
+        assert_eq!(source.get("region", chunk.position).unwrap(), Some(chunk));
     }
 });

@@ -33,7 +33,7 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     }
     let source = Source::open(folder.path()).unwrap();
     for chunk in source.chunks().flatten() {
-        assert_eq!(source.get("region", chunk.position()).unwrap(), Some(chunk));
+        assert_eq!(source.get("region", chunk.position).unwrap(), Some(chunk));
     }
 
     let chunk = [b"\x0a\0\0", data].concat();

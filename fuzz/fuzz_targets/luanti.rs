@@ -41,6 +41,6 @@ libfuzzer_sys::fuzz_target!(|input: (Vec<(u16, u8)>, u16)| {
 
     let Ok(source) = Source::open(folder.path()) else { return };
     for chunk in source.chunks().flatten().step_by(16) {
-        let _ = source.get("map", chunk.position());
+        let _ = source.get("map", chunk.position);
     }
 });

@@ -29,7 +29,7 @@ fn every_chunk_of_the_corpus_comes_back_as_listed() {
         let db = Database::open_file(folder.path().join("world")).unwrap();
         let (layer, mut tx) = (db.layer("chunks").unwrap(), db.write().unwrap());
         for chunk in Source::open(&file).unwrap().chunks().map(Result::unwrap) {
-            tx.put_stamped(&layer, chunk.position(), chunk.payload(), chunk.stamp()).unwrap();
+            tx.put_stamped(&layer, chunk.position, chunk.payload, chunk.stamp).unwrap();
         }
         tx.commit().and_then(|()| db.seal()).and_then(|()| db.close()).unwrap();
 

@@ -66,7 +66,7 @@ fn reading_by_position_agrees_with_streaming() {
     for path in ["anvil/overworld", "anvil/codecs", "anvil/linear", "luanti/xyz-columns"] {
         let source = Source::open(corpus.join(path)).unwrap();
         for chunk in source.chunks().map(Result::unwrap) {
-            assert!(source.get(chunk.layer(), chunk.position()).unwrap() == Some(chunk), "{path}");
+            assert!(source.get(&chunk.layer, chunk.position).unwrap() == Some(chunk), "{path}");
         }
     }
 }
@@ -89,7 +89,7 @@ fn step_caches_come_back_with_the_same_header_and_bodies() {
 
         let exported = Source::open(shell.path("out/0.swb")).unwrap();
         let digest = |chunk: regionstore::interop::SourceChunk| {
-            let ([x, _, y], body) = (chunk.position(), chunk.payload());
+            let ([x, _, y], body) = (chunk.position, &chunk.payload[..]);
             format!("{x}\t{y}\t{}\t{:016x}", body.len(), xxh3_64(body))
         };
         let found: BTreeSet<_> = exported.chunks().map(Result::unwrap).map(digest).collect();

@@ -73,7 +73,7 @@ fn each_format_gives_back_the_payloads_and_what_it_keeps_of_the_stamp() {
         assert_eq!(export(&db, dir.path(), format, ExportOptions::new()).unwrap().chunks, 2);
         assert_eq!(read_clean(dir.path()), [&new[..], &old]);
         let source = Source::open(dir.path()).unwrap();
-        let stamp = source.chunks().next().unwrap().unwrap().stamp();
+        let stamp = source.chunks().next().unwrap().unwrap().stamp;
         assert_eq!((source.format(), (stamp.version(), stamp.time())), (format, kept));
     }
 }

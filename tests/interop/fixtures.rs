@@ -110,7 +110,7 @@ pub fn read_all(path: impl AsRef<Path>) -> (BTreeMap<Position, Vec<u8>>, Vec<Int
     let (mut chunks, mut errors) = (BTreeMap::new(), Vec::new());
     for chunk in Source::open(path).unwrap().chunks() {
         match chunk {
-            Ok(chunk) => drop(chunks.insert(chunk.position(), chunk.into_payload())),
+            Ok(chunk) => drop(chunks.insert(chunk.position, chunk.payload)),
             Err(error) => errors.push(error),
         }
     }

@@ -23,7 +23,7 @@ fn damage_fails_an_import_whole_unless_it_is_to_be_skipped() {
         let mut skipped = Vec::new();
         let options = ImportOptions::new().skip_unreadable(|error| skipped.push(error));
         let report = import(&db, &source, options).unwrap();
-        assert_eq!((report.chunks(), report.skipped()), (2, 1));
+        assert_eq!((report.chunks, report.skipped), (2, 1));
         assert_eq!(damaged_positions(&skipped), [Some([1, 0, 0])]);
         assert_eq!(*db.layer("region").unwrap().get([2, 0, 0]).unwrap().unwrap(), *b"c");
     }
@@ -42,8 +42,11 @@ fn a_cancelled_import_changes_nothing() {
             cancel.cancel()
         }
     });
-    let outcome =
-        import(&db, &Source::open(dir.path()).unwrap(), ImportOptions::new().progress(&progress));
+    let outcome = import(
+        &db.with_progress(&progress),
+        &Source::open(dir.path()).unwrap(),
+        ImportOptions::new(),
+    );
     assert!(matches!(outcome, Err(InteropError::Database(e)) if e.kind() == ErrorKind::Cancelled));
     assert_eq!((progress.done(), progress.total()), (500, 5 * 1024));
     assert_eq!(db.layer("region").unwrap().count().unwrap(), 0);
@@ -62,8 +65,8 @@ fn a_layer_option_renames_a_lone_layer_and_picks_among_several() {
             ImportOptions::new().layer(layer),
         )
     };
-    assert!(run("", "poi").unwrap().layers().eq([("poi", 2)]));
-    assert!(run("region", "spawn").unwrap().layers().eq([("spawn", 1)]));
+    assert_eq!(run("", "poi").unwrap().layers, [("poi".into(), 2)]);
+    assert_eq!(run("region", "spawn").unwrap().layers, [("spawn".into(), 1)]);
     assert!(matches!(run("", "spawn"), Err(InteropError::WhichLayer { .. })));
     assert_eq!(db.layers().len(), 2);
 }
@@ -82,9 +85,9 @@ fn sync_records_keep_their_stamps_and_strays_are_left_alone() {
 
     let (db, source) = (Database::in_memory().unwrap(), Source::open(dir.path()).unwrap());
     assert_eq!(source.left_alone().len(), 2);
-    assert_eq!(source.get("sync", [-1, 2, -3]).unwrap().unwrap().payload(), b"edits");
+    assert_eq!(source.get("sync", [-1, 2, -3]).unwrap().unwrap().payload, b"edits");
     let report = import(&db, &source, ImportOptions::new().skip_unreadable(drop)).unwrap();
-    assert_eq!((report.chunks(), report.skipped()), (1, 1));
+    assert_eq!((report.chunks, report.skipped), (1, 1));
     assert_eq!(db.layer("sync").unwrap().get([-1, 2, -3]).unwrap().unwrap().stamp(), stamp);
 }
 
@@ -115,7 +118,7 @@ fn asking_a_world_for_a_layer_that_it_lacks_does_not_rename_its_only_one() {
     for (path, layer) in
         [("", "region"), ("", "spawn"), ("region", "poi"), ("region/r.0.0.mca", "DIM1/region")]
     {
-        assert!(run(path, layer).unwrap().layers().eq([(layer, 1)]));
+        assert_eq!(run(path, layer).unwrap().layers, [(layer.into(), 1)]);
     }
 }
 
@@ -132,7 +135,10 @@ fn a_map_that_cannot_be_read_to_its_end_is_not_imported_in_part() {
         }
     });
     let db = Options::new().threads(1).open(regionstore::Place::Memory).unwrap();
-    let options = ImportOptions::new().progress(&progress).skip_unreadable(drop);
-    assert!(matches!(import(&db, &source, options), Err(InteropError::Io { .. })));
+    let options = ImportOptions::new().skip_unreadable(drop);
+    assert!(matches!(
+        import(&db.with_progress(&progress), &source, options),
+        Err(InteropError::Io { .. })
+    ));
     assert_eq!(db.layer("map").unwrap().count().unwrap(), 0);
 }

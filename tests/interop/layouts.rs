@@ -174,7 +174,7 @@ fn exports_and_rollbacks_write_the_layout_that_they_found() {
             assert!(read_all(&path).0 == *chunks, "{name}");
             assert_eq!(std::fs::read(&path).unwrap()[..9], old[..9], "{name}");
             let first = Source::open(&path).unwrap().chunks().next().unwrap().unwrap();
-            assert_eq!(first.stamp().time(), if name.ends_with("pump") { 0 } else { LATER * 1000 });
+            assert_eq!(first.stamp.time(), if name.ends_with("pump") { 0 } else { LATER * 1000 });
         }
     }
 }

@@ -51,7 +51,7 @@ fn every_layout_of_the_table_reads_alike() {
         assert!(read_all(&path).0 == expected, "{layout}");
         let source = Source::open(&path).unwrap();
         assert_eq!(source.chunks().count(), positions.len(), "{layout}");
-        assert_eq!(source.get("map", corners[1]).unwrap().unwrap().payload(), block(2047));
+        assert_eq!(source.get("map", corners[1]).unwrap().unwrap().payload, block(2047));
         assert_eq!(source.get("map", [4096, -2, 1]).unwrap(), None);
     }
 }
@@ -96,7 +96,7 @@ fn a_server_can_save_while_its_map_is_being_read() {
     let mut chunks = source.chunks();
     chunks.next().unwrap().unwrap();
     save_block(&map, [1050, -1, 2], &block(9999));
-    assert_eq!(chunks.last().unwrap().unwrap().payload(), block(9999));
+    assert_eq!(chunks.last().unwrap().unwrap().payload, block(9999));
 }
 
 #[test]

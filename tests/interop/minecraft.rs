@@ -61,7 +61,7 @@ fn a_stray_region_hides_no_dimension_and_no_world_of_a_server() {
         write(dir.path().join(folder).join("r.5.5.mca"), anvil(&[b"stray"]));
         let source = Source::open(dir.path()).unwrap();
         assert!(source.layers().eq([layer]));
-        assert!(matches!(source.left_alone(), [stray] if stray.reason().is_some()));
+        assert!(matches!(source.left_alone(), [stray] if stray.reason.is_some()));
         assert_eq!(Source::open(dir.path().join(folder)).unwrap().layers().len(), 1);
     }
 }
@@ -82,7 +82,7 @@ fn a_world_has_a_layer_for_each_folder_and_names_what_it_leaves() {
     assert_eq!(source.layers().collect::<Vec<_>>(), layers);
     assert_eq!(source.size_on_disk().unwrap(), 4 * 3 * 4096);
     let left = source.left_alone().iter();
-    let left: Vec<_> = left.map(|file| (file.path(), file.reason().is_some())).collect();
+    let left: Vec<_> = left.map(|file| (file.path.as_path(), file.reason.is_some())).collect();
     let expected = [
         ("level.dat", false),
         ("playerdata", false),
@@ -94,7 +94,7 @@ fn a_world_has_a_layer_for_each_folder_and_names_what_it_leaves() {
     for layer in layers {
         let chunk = source.get(layer, [0, 0, 0]).unwrap().unwrap();
         assert_eq!(
-            (chunk.payload(), chunk.stamp().time()),
+            (&chunk.payload[..], chunk.stamp.time()),
             (layer.as_bytes(), u64::from(SECONDS) * 1000)
         );
         assert_eq!(source.get(layer, [0, 1, 0]).unwrap(), None);
@@ -201,6 +201,6 @@ fn a_linear_region_too_large_to_hold_reads_in_any_order() {
     let path = write(dir.path().join("r.0.0.linear"), linear(&[b"a", &vec![7; 65 << 20], b"c"]));
     let source = Source::open(path).unwrap();
     for (x, payload) in [(2, b"c"), (0, b"a"), (2, b"c")] {
-        assert_eq!(source.get("region", [x, 0, 0]).unwrap().unwrap().payload(), payload);
+        assert_eq!(source.get("region", [x, 0, 0]).unwrap().unwrap().payload, payload);
     }
 }

@@ -27,8 +27,8 @@ fn read_mutants(path: &Path, whole: &[u8], seeds: u64, check: impl Fn(&[u8]) -> 
         for chunk in source.chunks() {
             match chunk {
                 Ok(chunk) => {
-                    assert!(check(chunk.payload()), "seed {seed}");
-                    let _ = source.get(chunk.layer(), chunk.position());
+                    assert!(check(&chunk.payload[..]), "seed {seed}");
+                    let _ = source.get(&chunk.layer, chunk.position);
                 }
                 Err(_) => noticed += 1,
             }

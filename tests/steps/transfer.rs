@@ -14,7 +14,7 @@ use crate::support::{Level, corpus, corpus_digests, corpus_queries, flat};
 fn import_with(db: &Database, file: &[u8], options: ImportOptions) -> Result<u64, InteropError> {
     let path = tempfile::NamedTempFile::new().unwrap();
     fs::write(&path, file).unwrap();
-    Ok(interop::import(db, &Source::open(&path)?, options)?.chunks())
+    Ok(interop::import(db, &Source::open(&path)?, options)?.chunks)
 }
 
 fn import(db: &Database, file: &[u8]) -> u64 {
@@ -118,9 +118,11 @@ fn cancelled_import_adds_nothing() {
     let progress = Progress::new();
     let canceller = progress.clone();
     let progress = progress.on_update(move |_, _| canceller.cancel());
-    let (file, options) =
-        (assemble(&[uniform_body(1, 2, 3)]), ImportOptions::new().progress(&progress));
-    assert_eq!(kind(import_with(&db, &file, options).unwrap_err()), ErrorKind::Cancelled);
+    let (file, options) = (assemble(&[uniform_body(1, 2, 3)]), ImportOptions::new());
+    assert_eq!(
+        kind(import_with(&db.with_progress(&progress), &file, options).unwrap_err()),
+        ErrorKind::Cancelled
+    );
     assert_eq!(db.layer("steps").unwrap().count().unwrap(), 0);
 }
 

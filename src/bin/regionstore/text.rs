@@ -38,7 +38,7 @@ pub fn box_json(bounds: Bounds) -> Value {
 }
 
 pub fn notices_json(notices: &[Notice]) -> Value {
-    let one = |it: &Notice| json!({ "path": it.path().to_string_lossy(), "message": it.message() });
+    let one = |it: &Notice| json!({ "path": it.path.to_string_lossy(), "message": it.message });
     notices.iter().map(one).collect()
 }
 

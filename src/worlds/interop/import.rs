@@ -7,7 +7,7 @@ use std::thread;
 use super::error::{InteropError, Result};
 use super::notice::Notice;
 use super::source::{Source, SourceChunk};
-use crate::{Database, ErrorKind, Layer, Progress};
+use crate::{Database, ErrorKind, Layer};
 
 /// The reading thread hands chunks over in batches that end at either of these.
 const BATCH_BYTES: usize = 1 << 20;
@@ -21,7 +21,6 @@ const BATCHES_AHEAD: usize = 8;
 pub struct ImportOptions<'a> {
     layer: Option<String>,
     rescue: bool,
-    progress: Progress,
     on_skip: Option<Box<dyn FnMut(InteropError) + Send + 'a>>,
 }
 
@@ -35,11 +34,6 @@ impl<'a> ImportOptions<'a> {
     /// whole Minecraft world, a name that the game uses, such as `entities`, only ever picks.
     pub fn layer(self, name: impl Into<String>) -> Self {
         Self { layer: Some(name.into()), ..self }
-    }
-
-    /// Counts chunks on `progress`, and stops if it is cancelled.
-    pub fn progress(self, progress: &Progress) -> Self {
-        Self { progress: progress.clone(), ..self }
     }
 
     /// Goes on past chunks and files that cannot be read, and tells `on_skip` of each. An I/O error
@@ -71,31 +65,22 @@ impl fmt::Debug for ImportOptions<'_> {
 
 /// What an [`import`] brought in.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct ImportReport {
-    layers: Vec<(String, u64)>,
-    skipped: u64,
-    warnings: Vec<Notice>,
+    /// Each layer of the database that was imported into, and how many chunks it got.
+    pub layers: Vec<(String, u64)>,
+    /// The chunks of all layers.
+    pub chunks: u64,
+    /// How many chunks and files could not be read.
+    pub skipped: u64,
+    /// What was odd about files that were read all the same, such as a renamed region.
+    pub warnings: Vec<Notice>,
 }
 
 impl ImportReport {
-    /// Each layer of the database that was imported into, and how many chunks it got.
-    pub fn layers(&self) -> impl ExactSizeIterator<Item = (&str, u64)> {
-        self.layers.iter().map(|(name, chunks)| (name.as_str(), *chunks))
-    }
-
-    /// The chunks of all layers.
-    pub fn chunks(&self) -> u64 {
-        self.layers().map(|(_, chunks)| chunks).sum()
-    }
-
-    /// How many chunks and files could not be read.
-    pub fn skipped(&self) -> u64 {
-        self.skipped
-    }
-
-    /// What was odd about files that were read all the same, such as a renamed region.
-    pub fn warnings(&self) -> &[Notice] {
-        &self.warnings
+    fn add_layer(&mut self, name: String, chunks: u64) {
+        self.layers.push((name, chunks));
+        self.chunks += chunks;
     }
 }
 
@@ -117,7 +102,7 @@ impl ImportReport {
 /// let source = Source::open("saves/New World")?;
 /// let db = Database::open("world.db")?;
 /// let options = ImportOptions::new().skip_unreadable(|damage| eprintln!("{damage}"));
-/// println!("{} chunks", import(&db, &source, options)?.chunks());
+/// println!("{} chunks", import(&db, &source, options)?.chunks);
 /// # Ok::<(), regionstore::interop::InteropError>(())
 /// ```
 ///
@@ -131,13 +116,13 @@ pub fn import(
 ) -> Result<ImportReport, InteropError> {
     let layers = chosen_layers(source, options.layer.as_deref())?;
     let mut report = ImportReport::default();
-    let progress = options.progress.clone();
+    let progress = db.progress();
 
     #[cfg(feature = "swb")]
     if let (super::Format::Swb, [(_, name)]) = (source.format(), &layers[..]) {
         let on_damage = |error| options.skip(error, &mut report);
         let chunks = super::swb::import(db, &source.path, name, &progress, on_damage)?;
-        report.layers.push((name.clone(), chunks));
+        report.add_layer(name.clone(), chunks);
         return Ok(report);
     }
 
@@ -157,7 +142,7 @@ pub fn import(
         read_ahead(source.chunks_of(index, options.rescue).fuse(), db.threads() > 1, |chunk| {
             match chunk {
                 Ok(chunk) => {
-                    tx.put_stamped(&layer, chunk.position(), chunk.payload(), chunk.stamp())?;
+                    tx.put_stamped(&layer, chunk.position, &chunk.payload, chunk.stamp)?;
                     chunks += 1;
                 }
                 Err(error) if !source.found.reader.goes_on_after(&error) => return Err(error),
@@ -165,7 +150,7 @@ pub fn import(
             }
             Ok(progress.advance(1)?)
         })?;
-        report.layers.push((name, chunks));
+        report.add_layer(name, chunks);
     }
     tx.commit()?;
     report.warnings = source.found.reader.warnings();
@@ -227,7 +212,7 @@ fn next_batch(
 ) -> Option<Vec<Result<SourceChunk>>> {
     let (mut batch, mut bytes) = (Vec::new(), 0);
     for chunk in chunks.take(BATCH_CHUNKS) {
-        bytes += chunk.as_ref().map_or(0, |chunk| chunk.payload().len());
+        bytes += chunk.as_ref().map_or(0, |chunk| chunk.payload.len());
         batch.push(chunk);
         if bytes >= BATCH_BYTES {
             break;

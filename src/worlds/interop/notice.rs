@@ -5,24 +5,17 @@ use std::path::{Path, PathBuf};
 
 /// A remark about one file or folder.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
 pub struct Notice {
-    path: PathBuf,
-    message: String,
+    /// The file or folder.
+    pub path: PathBuf,
+    /// What there is to say of it, without its path.
+    pub message: String,
 }
 
 impl Notice {
     pub(super) fn new(path: &Path, message: impl ToString) -> Self {
         Self { path: path.to_owned(), message: message.to_string() }
-    }
-
-    /// The file or folder.
-    pub fn path(&self) -> &Path {
-        &self.path
-    }
-
-    /// What there is to say of it, without its path.
-    pub fn message(&self) -> &str {
-        &self.message
     }
 }
 

@@ -13,21 +13,12 @@ use crate::{Position, Stamp};
 
 /// A file or folder of a [`Source`](super::Source) that is not read.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
 pub struct LeftAlone {
-    pub(super) path: PathBuf,
-    pub(super) reason: Option<&'static str>,
-}
-
-impl LeftAlone {
     /// Its path within the source.
-    pub fn path(&self) -> &Path {
-        &self.path
-    }
-
+    pub path: PathBuf,
     /// Why, if it looks as though it held chunks. `None` for the likes of `level.dat`.
-    pub fn reason(&self) -> Option<&str> {
-        self.reason
-    }
+    pub reason: Option<&'static str>,
 }
 
 /// Adds to a list of what is left alone, which a folder of any size must not swell.

@@ -20,7 +20,7 @@ use crate::{Position, Stamp};
 /// let world = Source::open("saves/New World")?;
 /// for chunk in world.chunks() {
 ///     match chunk {
-///         Ok(chunk) => println!("{:?}: {} bytes", chunk.position(), chunk.payload().len()),
+///         Ok(chunk) => println!("{:?}: {} bytes", chunk.position, chunk.payload.len()),
 ///         Err(damage) => eprintln!("{damage}"),
 ///     }
 /// }
@@ -122,36 +122,14 @@ impl fmt::Debug for Source {
 
 /// One chunk of a [`Source`], decompressed.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct SourceChunk {
-    layer: Arc<str>,
-    position: Position,
-    stamp: Stamp,
-    payload: Vec<u8>,
-}
-
-impl SourceChunk {
     /// The name of its layer.
-    pub fn layer(&self) -> &str {
-        &self.layer
-    }
-
+    pub layer: Arc<str>,
     /// Its place. Minecraft chunks lie at (x, 0, z).
-    pub fn position(&self) -> Position {
-        self.position
-    }
-
+    pub position: Position,
     /// Its version, flags and time of change, each 0 where the format keeps none.
-    pub fn stamp(&self) -> Stamp {
-        self.stamp
-    }
-
+    pub stamp: Stamp,
     /// Minecraft's NBT, a Luanti block's version byte and body, a `.swb` body or a SYNC payload.
-    pub fn payload(&self) -> &[u8] {
-        &self.payload
-    }
-
-    /// The payload, without a copy.
-    pub fn into_payload(self) -> Vec<u8> {
-        self.payload
-    }
+    pub payload: Vec<u8>,
 }

@@ -43,34 +43,34 @@ impl Import {
             let work = LongWork::start("importing");
             let mut options = ImportOptions::new()
                 .rescue(self.rescue)
-                .progress(&work.progress)
                 .skip_unreadable(|error| work.warn(format!("skipped {error}")));
             if let Some(name) = self.layer {
                 options = options.layer(name);
             }
-            let report = interop::import(db, &source, options)?;
+            let report = interop::import(&db.with_progress(&work.progress), &source, options)?;
             // Before the sealing that follows, which may fail.
-            report.warnings().iter().for_each(|warning| work.warn(warning));
+            report.warnings.iter().for_each(|warning| work.warn(warning));
             Ok(report)
         })?;
 
+        let layers = || report.layers.iter().map(|(name, chunks)| (name.as_str(), *chunks));
         let mut lines =
-            vec![format!("Imported {} from {}", count(report.chunks(), "chunk"), source.format())];
-        lines.extend(layer_lines(report.layers()));
+            vec![format!("Imported {} from {}", count(report.chunks, "chunk"), source.format())];
+        lines.extend(layer_lines(layers()));
         lines.extend(left_alone_lines(source.left_alone()));
-        if report.skipped() > 0 {
+        if report.skipped > 0 {
             console.found_damage();
             lines.push(format!(
                 "Skipped {} of the source",
-                count(report.skipped(), "unreadable part")
+                count(report.skipped, "unreadable part")
             ));
         }
-        let left = |file: &LeftAlone| json!({ "path": file.path().to_string_lossy(), "reason": file.reason() });
+        let left = |file: &LeftAlone| json!({ "path": file.path.to_string_lossy(), "reason": file.reason });
         let json = json!({
-            "chunks": report.chunks(),
-            "layers": layers_json(report.layers()),
-            "skipped": report.skipped(),
-            "warnings": notices_json(report.warnings()),
+            "chunks": report.chunks,
+            "layers": layers_json(layers()),
+            "skipped": report.skipped,
+            "warnings": notices_json(&report.warnings),
             "left_alone": source.left_alone().iter().map(left).collect::<Value>(),
         });
         console.report(lines, json);
@@ -82,9 +82,9 @@ impl Import {
 fn left_alone_lines(files: &[LeftAlone]) -> Option<String> {
     let mut plain = Vec::new();
     for file in files {
-        match file.reason() {
-            Some(reason) => warn(format!("left {} alone: {reason}", file.path().display())),
-            None => plain.push(file.path().to_string_lossy()),
+        match file.reason {
+            Some(reason) => warn(format!("left {} alone: {reason}", file.path.display())),
+            None => plain.push(file.path.to_string_lossy()),
         }
     }
     if plain.len() > MAX_NAMED {

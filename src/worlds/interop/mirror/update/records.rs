@@ -53,8 +53,8 @@ fn warn_once(run: &mut Run, survey: &Survey) {
         return run.next.warned_of.clone_from(&run.last.warned_of);
     }
     for warning in &survey.listing.warnings {
-        let path = warning.path().strip_prefix(&survey.listing.root).unwrap_or(warning.path());
-        let hash = xxh3_64(Notice::new(path, warning.message()).to_string().as_bytes());
+        let path = warning.path.strip_prefix(&survey.listing.root).unwrap_or(&warning.path);
+        let hash = xxh3_64(Notice::new(path, &warning.message).to_string().as_bytes());
         run.next.warned_of.insert(hash);
         if !run.last.warned_of.contains(&hash) {
             run.report.warnings.push(warning.clone());

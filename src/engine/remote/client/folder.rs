@@ -17,6 +17,8 @@ use crate::engine::storage::{Access, Lock, LockMode, PathKind, Provisional, Stor
 
 /// A folder has no put that replaces only one version, so a lock on this file makes one.
 const LOCK: &str = "regionstore.lock";
+/// Windows' codes for a file that someone holds for a moment, as a virus scanner does.
+const IN_USE: [i32; 3] = [32, 33, 303];
 
 pub(super) struct Folder {
     storage: Storage,
@@ -25,13 +27,15 @@ pub(super) struct Folder {
 
 impl From<Error> for Fault {
     fn from(error: Error) -> Self {
-        use io::ErrorKind::{NotFound, ResourceBusy, StaleNetworkFileHandle, TimedOut};
-        match error.io_error().map(io::Error::kind) {
-            Some(NotFound) => Self::Missing,
-            Some(ResourceBusy | StaleNetworkFileHandle | TimedOut) => {
-                Self::Failed(error.cause().into())
-            }
-            _ => Self::Refused(error.cause().into()),
+        use io::ErrorKind::{ResourceBusy, StaleNetworkFileHandle, TimedOut};
+        let may_pass = error.io_error().is_some_and(|error| {
+            matches!(error.kind(), ResourceBusy | StaleNetworkFileHandle | TimedOut)
+                || cfg!(windows) && error.raw_os_error().is_some_and(|code| IN_USE.contains(&code))
+        });
+        if may_pass {
+            Self::Failed(error.cause().into())
+        } else {
+            Self::Refused(error.cause().into())
         }
     }
 }
@@ -104,7 +108,10 @@ impl Folder {
 
     fn get(&self, request: &Request, range: Range<u64>) -> Answer {
         let path = self.path.join(&request.name);
-        let file = self.storage.open(&path, Access::Read)?;
+        let file = match self.storage.open(&path, Access::Read) {
+            Err(error) if error.is_missing_file() => return Err(Fault::Missing),
+            file => file?,
+        };
         let whole_len = file.len()?;
         let len = range.end.min(whole_len).checked_sub(range.start);
         let len = len.filter(|&len| len <= request.reply_len().max(MAX_UNEXPECTED_LEN));

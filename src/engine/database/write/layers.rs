@@ -213,7 +213,8 @@ impl Database {
     }
 
     /// Drops a layer and all its chunks in one small durable commit, and says whether there was
-    /// one.
+    /// one. An overlay hides its base's layer of that name too, until that is
+    /// [reverted](Self::revert).
     ///
     /// Its handles then find nothing, and writing through them is
     /// [`NotFound`](ErrorKind::NotFound). The space comes back with the sealing that this starts,

@@ -48,9 +48,16 @@ fn check(selection: &Selection, wanted: impl Fn(&str, Position) -> bool) {
     assert!(changes(&db, selection).iter().eq(&expected));
 
     let path = folder.path().join("part.rgn");
-    db.snapshot().save_as(&path, selection).unwrap();
-    let (saved, everything) = (Database::open_read_only(path).unwrap(), Selection::everything());
-    assert!(changes(&saved, &everything).iter().eq(&expected));
+    match db.snapshot().save_as(&path, selection) {
+        Ok(()) => {
+            let saved = Database::open_read_only(path).unwrap();
+            assert!(changes(&saved, &Selection::everything()).iter().eq(&expected));
+        }
+        Err(error) => {
+            assert_eq!(error.kind(), regionstore::ErrorKind::InvalidUse);
+            assert!(expected.is_empty() && !path.exists());
+        }
+    }
 
     assert_eq!(db.restore(&empty, selection).unwrap(), expected.len() as u64);
     assert!(

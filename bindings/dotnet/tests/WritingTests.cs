@@ -66,6 +66,7 @@ internal static class WritingTests
         Check(Content(reader) == "old old old" && reader.Refresh() && Content(reader) == "new - new");
         batch.RemoveValue("quest");
         Check(!reader.TrySave(batch, out var trouble) && trouble.Status is Status.ReadOnly or Status.InvalidUse);
+        batch.Clear();
     }
 
     public static void ATickThatFailsIsReportedAndCanBeTakenToANewOpening()

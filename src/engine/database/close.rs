@@ -56,17 +56,14 @@ impl Parts {
     fn close(&self) -> Result<()> {
         self.engine.check_no_transaction()?;
         let closed = self.close_files();
-        match (self.engine.unsubmitted.take(), closed) {
-            (0, closed) => closed,
-            (count, Err(error)) => Err(error.saying(format!("{count} changes were never submitted"))),
-            (count, Ok(())) => Err(self.engine.error(
-                ErrorKind::Unsaved,
-                format!(
-                    "{count} changes in streamers or batches were never submitted, and are not saved; \
-                     call save_into and flush the saver before closing"
-                ),
-            )),
-        }
+        let lost = match self.engine.unsubmitted.take() {
+            0 => return closed,
+            1 => "1 change in a batch or a streamer was never submitted".to_owned(),
+            count => format!("{count} changes in batches or streamers were never submitted"),
+        };
+        closed.map_err(|error| error.saying(lost.clone()))?;
+        let cause = format!("{lost}, and so not saved; save or discard all before closing");
+        Err(self.engine.error(ErrorKind::Unsaved, cause))
     }
 
     fn close_files(&self) -> Result<()> {

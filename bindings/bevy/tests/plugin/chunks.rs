@@ -58,7 +58,8 @@ fn a_chunk_that_returns_before_the_disk_has_it_keeps_its_change() {
         go(&mut app, viewer, position);
         settle(&mut app);
     }
-    assert_eq!((chest(&mut app, HOME).0, stored_chest(&db.snapshot(), HOME)), (3, None));
+    assert_eq!(chest(&mut app, HOME).0, 3);
+    assert_ne!(app.world().resource::<Store>().unsaved(), 0);
     drop(in_the_way);
 }
 

@@ -77,6 +77,36 @@ fn removals_give_the_space_back_by_what_they_free() {
 }
 
 #[test]
+fn a_single_file_keeps_the_bound_by_itself_unless_told_not_to() {
+    for auto_seal in [true, false] {
+        let folder = tempfile::tempdir().unwrap();
+        let options = Options::new().single_file(true).seal_after(100_000).auto_seal(auto_seal);
+        let db = options.open(folder.path().join("world")).unwrap();
+        let (layer, mut most) = (db.layer("terrain").unwrap(), 0);
+        for round in 0..200 {
+            kit::put_all(&db, &layer, [([round % 10, 0, 0], kit::noise(round as u64, 30_000))]);
+            most = most.max(db.path().metadata().map_or(0, |file| file.len()));
+        }
+        db.close().unwrap();
+        // Twice the live data, five times `seal_after`, a few commits.
+        assert_eq!(most < 1_200_000, auto_seal, "{most}");
+        assert!(*layer.get([9, 0, 0]).unwrap().unwrap() == kit::noise(199, 30_000));
+    }
+}
+
+#[test]
+fn files_go_once_a_reader_has_moved_on_though_nothing_is_committed() {
+    let folder = tempfile::tempdir().unwrap();
+    let db = short_head(folder.path());
+    fill(&db, "terrain", 100);
+    let reader = Database::open_read_only(folder.path()).unwrap();
+    db.seal().unwrap();
+    assert_eq!(kit::region_files(folder.path(), "head").len(), 2);
+    reader.refresh().unwrap();
+    kit::eventually("the old head goes", || kit::region_files(folder.path(), "head").len() == 1);
+}
+
+#[test]
 fn closing_gives_back_a_dropped_layer() {
     let folder = tempfile::tempdir().unwrap();
     let db = short_head(folder.path());

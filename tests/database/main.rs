@@ -15,10 +15,14 @@ mod history;
 mod lines;
 mod model;
 mod opening;
+mod options;
 mod overlay;
+mod overlay_maps;
 mod overlay_model;
 mod overlay_recovery;
 mod overlay_sparing;
+#[cfg(unix)]
+mod permissions;
 mod processes;
 mod reading;
 mod requests;

@@ -220,3 +220,48 @@ fn a_world_larger_than_the_address_space_works() {
     let megabytes = kit::rounds("REGIONSTORE_MEGABYTES", 200);
     passes_under(&format!("-v {}", megabytes << 10), "large_world_child");
 }
+
+/// Takes all memory but for some pieces that are too small for zstd's context.
+fn exhaust_memory() -> Vec<Vec<u8>> {
+    let mut pieces = Vec::with_capacity(1 << 16);
+    loop {
+        let mut piece = Vec::new();
+        if piece.try_reserve_exact(32 << 10).is_err() {
+            break;
+        }
+        pieces.push(piece);
+    }
+    pieces.iter_mut().step_by(16).take(64).for_each(|piece| *piece = Vec::new());
+    pieces
+}
+
+#[test]
+#[ignore = "run by its parent"]
+fn out_of_memory_child() {
+    let Some(path) = world_of_parent() else { return };
+    let db = Options::new().threads(1).auto_seal(false).open(path).unwrap();
+    let layer = db.layer("terrain").unwrap();
+    let version = |day: u8| [kit::terrain(1, 3000), vec![day]].concat();
+    for day in 0..3 {
+        kit::put_all(&db, &layer, [([0; 3], version(day))]);
+        db.checkpoint(&day.to_string()).unwrap();
+    }
+    db.seal().unwrap();
+    let old = db.open_checkpoint("0").unwrap().layer("terrain").unwrap();
+    // A new thread has no context yet.
+    let starved = std::thread::scope(|scope| {
+        let read = || {
+            let _taken = exhaust_memory();
+            [&layer, &old].map(|layer| layer.get([0; 3]).map(drop).map_err(|error| error.kind()))
+        };
+        scope.spawn(read).join().unwrap()
+    });
+    assert_eq!(starved, [Err(ErrorKind::Io); 2]);
+    assert!(*old.get([0; 3]).unwrap().unwrap() == version(0));
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_lack_of_memory_is_not_taken_for_damage() {
+    passes_under("-v 300000", "out_of_memory_child");
+}

@@ -2,9 +2,8 @@
 
 use zstd::zstd_safe::{self, CParameter};
 
-use super::{Dictionary, decode, encoding_context};
+use super::{Dictionary, Undecoded, decode, encoding_context};
 use crate::engine::chunk::AlignedBuffer;
-use crate::engine::format::Flaw;
 use crate::engine::format::record::{Encoding, Payload};
 use crate::engine::storage::Bytes;
 
@@ -33,7 +32,7 @@ pub(crate) fn encode(bytes: &[u8], base: &[u8]) -> Option<Vec<u8>> {
 }
 
 /// The `len` bytes that `frame` makes of `base`.
-pub(crate) fn apply(frame: &[u8], len: usize, base: Bytes) -> Result<Bytes, Flaw> {
+pub(crate) fn apply(frame: &[u8], len: usize, base: Bytes) -> Result<Bytes, Undecoded> {
     let payload = Payload { encoding: Encoding::ZstdWithDictionary, raw_len: len, bytes: frame };
     let mut buffer = AlignedBuffer::with_room(len);
     decode(payload, Some(&Dictionary::new(base)), &mut buffer.vec)?;

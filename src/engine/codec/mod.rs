@@ -6,15 +6,18 @@ pub(crate) mod delta;
 pub(crate) mod training;
 
 use std::cell::RefCell;
-use std::io::Cursor;
+use std::io::{self, Cursor};
+use std::path::Path;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::Mutex;
 use zstd::zstd_safe::{
     self, CCtx, CParameter, DCtx, DDict, DParameter, FrameFormat, Strategy, WriteBuf,
+    zstd_sys::ZSTD_ErrorCode,
 };
 
+use crate::engine::error::Error;
 use crate::engine::format::Flaw;
 use crate::engine::format::record::{Encoding, Payload};
 use crate::engine::hash::xxh3_128;
@@ -22,6 +25,31 @@ use crate::engine::storage::Bytes;
 
 /// No larger dictionary is written or accepted.
 pub(crate) const MAX_DICTIONARY_LEN: usize = 1 << 20;
+
+/// Why stored bytes were not decoded.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Undecoded {
+    Flawed(Flaw),
+    /// It says nothing of the bytes. Taken for damage, it would have sealing drop them.
+    OutOfMemory,
+}
+
+impl From<Flaw> for Undecoded {
+    fn from(flaw: Flaw) -> Self {
+        Self::Flawed(flaw)
+    }
+}
+
+impl Undecoded {
+    /// For bytes of `path`. `damaged` makes the error for a flaw.
+    #[cold]
+    pub(crate) fn error(self, path: &Path, damaged: impl FnOnce(Flaw) -> Error) -> Error {
+        match self {
+            Self::Flawed(flaw) => damaged(flaw),
+            Self::OutOfMemory => Error::io(path, "decompress", io::ErrorKind::OutOfMemory.into()),
+        }
+    }
+}
 
 /// A dictionary to decode with.
 pub(crate) struct Dictionary {
@@ -109,13 +137,13 @@ pub(crate) fn decode(
     payload: Payload<'_>,
     dictionary: Option<&Dictionary>,
     out: &mut Vec<u8>,
-) -> Result<(), Flaw> {
+) -> Result<(), Undecoded> {
     if payload.encoding == Encoding::Raw {
         out.extend_from_slice(payload.bytes);
         return Ok(());
     }
     let start = out.len();
-    out.reserve_exact(payload.raw_len);
+    out.try_reserve_exact(payload.raw_len).map_err(|_| Undecoded::OutOfMemory)?;
     let mut target = Cursor::new(&mut *out);
     target.set_position(start as u64);
     decompress(payload, dictionary, &mut target).inspect_err(|_| out.truncate(start))
@@ -126,29 +154,30 @@ fn decompress<T: WriteBuf + ?Sized>(
     payload: Payload<'_>,
     dictionary: Option<&Dictionary>,
     target: &mut T,
-) -> Result<(), Flaw> {
+) -> Result<(), Undecoded> {
     let mut run = |context: &mut Option<DCtx<'static>>| {
         if context.is_none() {
             *context = decoding_context();
         }
         let context = context.as_mut()?;
-        let result = match dictionary.map(|dictionary| (dictionary, dictionary.prepared())) {
+        Some(match dictionary.map(|dictionary| (dictionary, dictionary.prepared())) {
             None => context.decompress(target, payload.bytes),
             Some((_, Some(prepared))) => {
                 context.decompress_using_ddict(target, payload.bytes, prepared)
             }
             Some((raw, None)) => context.decompress_using_dict(target, payload.bytes, raw.bytes()),
-        };
-        result.ok()
+        })
     };
     // A thread's own destructors may read after its context is gone.
     let decoded = DECODER
         .try_with(|context| run(&mut context.borrow_mut()))
         .unwrap_or_else(|_| run(&mut None));
-    if decoded == Some(payload.raw_len) {
-        Ok(())
-    } else {
-        Err(Flaw("a record does not decompress to its stated length"))
+    // zstd returns an error as its code, negated.
+    let no_memory = (ZSTD_ErrorCode::ZSTD_error_memory_allocation as usize).wrapping_neg();
+    match decoded.unwrap_or(Err(no_memory)) {
+        Ok(len) if len == payload.raw_len => Ok(()),
+        Err(code) if code == no_memory => Err(Undecoded::OutOfMemory),
+        _ => Err(Flaw("a record does not decompress to its stated length").into()),
     }
 }
 

@@ -8,7 +8,7 @@ use super::options::Options;
 use super::place::{Place, SharedBytes};
 use super::seal::{Upkeep, upgrade};
 use super::state::{Engine, Worker, Writing};
-use crate::engine::error::{ErrorKind, Result};
+use crate::engine::error::{Error, ErrorKind, Result};
 use crate::engine::folder::sweep::Sweeper;
 use crate::engine::folder::{Home, Shape};
 use crate::engine::format::lineage::Session;
@@ -69,7 +69,8 @@ impl Options {
     /// [`Newer`](ErrorKind::Newer) if reading it, or for a writer writing to it, takes a later
     /// release; [`Damaged`](ErrorKind::Damaged) if its header or head is; for a writer
     /// [`Forked`](ErrorKind::Forked) if the folder holds two [lines](crate::lines);
-    /// [`WrongBase`](ErrorKind::WrongBase) for an [overlay](Self::open_over); and
+    /// [`WrongBase`](ErrorKind::WrongBase) for an [overlay](Self::open_over);
+    /// [`InvalidUse`](ErrorKind::InvalidUse) for a setting that cannot be honoured there; and
     /// [`Io`](ErrorKind::Io).
     pub fn open(&self, place: impl Into<Place>) -> Result<Database> {
         match place.into() {
@@ -81,10 +82,12 @@ impl Options {
             Place::Bytes(bytes) => {
                 self.open_embedded(File::of_bytes(Bytes::new(SharedBytes(bytes))))
             }
-            Place::Memory => {
-                let options = self.clone().read_only(false).create(true);
-                options.open_on(Storage::memory(), Path::new("/<memory>"))
+            Place::Memory if self.read_only || !self.create => {
+                let cause =
+                    "a database in memory is always new; leave out `read_only` and `create`";
+                Err(Error::new(ErrorKind::InvalidUse, cause))
             }
+            Place::Memory => self.open_on(Storage::memory(), Path::new("/<memory>")),
             #[cfg(any(feature = "bucket", fuzzing))]
             Place::Bucket(bucket) => self
                 .open_bucket_alone(&bucket, Storage::os(self.mapped))
@@ -103,6 +106,9 @@ impl Options {
 
     /// An overlay is yet to get its base.
     pub(super) fn open_alone(&self, storage: Storage, path: &Path) -> Result<Database> {
+        if !self.read_only {
+            self.check_for_writing(path)?;
+        }
         let shape = if self.single_file { Shape::Single } else { Shape::Folder };
         let mut home =
             Home::find(storage, path, (self.create && !self.read_only).then_some(shape))?;
@@ -111,14 +117,26 @@ impl Options {
         {
             return Ok(self.reader_of(home, opened));
         }
-        let (writable, lock) = home.open_for_writing(self.create)?;
+        let refuse = |cause: &str| Error::at(ErrorKind::InvalidUse, path, cause);
+        if home.folder().is_none() && self.checkpoint_every.is_some() {
+            return Err(refuse(
+                "a single file keeps no checkpoints; `checkpoint_every` takes a folder",
+            ));
+        }
+        let may_create = self.create && !(self.single_file && home.folder().is_some());
+        let (writable, lock) = match home.open_for_writing(may_create) {
+            Err(error) if error.kind() == ErrorKind::NotFound && may_create != self.create => {
+                return Err(refuse("this is a folder; to create a single file, name one in it"));
+            }
+            opened => opened?,
+        };
         let (head, recovery) = (writable.opened.region.clone(), recovery(&writable.opened));
         let writer = Writer::new(home.storage(), writable.opened, self.threads);
         let writing = Writing::new(writer, Session(home.storage().random()), lock);
         let engine = Engine::new(self, home, head, Some(writing));
         let sweeper = Sweeper::new(writable.pin, writable.has_leftovers);
         let upkeep = Upkeep::new(&engine, upgrade::from_format_1(&engine, sweeper)?);
-        if engine.home.folder().is_some() && !self.is_stepped {
+        if !self.is_stepped {
             engine.schedule.set_worker(Arc::downgrade(&upkeep) as std::sync::Weak<dyn Worker>);
         }
         Ok(Database::of(Parts { engine, upkeep: Some(upkeep), recovery }))

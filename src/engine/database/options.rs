@@ -1,8 +1,10 @@
 //! How to open a database or a layer.
 
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
+use crate::engine::error::{Error, ErrorKind, Result};
 use crate::engine::history::checkpoint::Thinning;
 use crate::engine::parallel::Threads;
 
@@ -12,6 +14,9 @@ const LEAST_REGION_LEN: u64 = 1 << 20;
 const LONGEST_REGION_LEN: u64 = 16 << 20;
 
 /// How to open a database. The defaults are safe and fast.
+///
+/// Opening refuses a setting that cannot be honoured. Those about writing do not concern a reader,
+/// so one value serves both.
 ///
 /// ```
 /// # let folder = tempfile::tempdir()?;
@@ -25,12 +30,14 @@ pub struct Options {
     pub(super) read_only: bool,
     pub(super) create: bool,
     pub(super) single_file: bool,
-    pub(super) mapped: bool,
+    pub(super) mapped: Option<bool>,
     pub(super) cache_bytes: usize,
     pub(super) threads: Threads,
     pub(super) auto_seal: bool,
     pub(super) seal_after: u64,
-    region_len: u64,
+    pub(super) region_len: u64,
+    /// `region_bytes` was given what it does not take, which only opening can report.
+    is_region_len_refused: bool,
     pub(super) queue_bytes: usize,
     pub(super) open_regions: Option<usize>,
     pub(super) checkpoint_every: Option<Duration>,
@@ -46,12 +53,13 @@ impl Default for Options {
             read_only: false,
             create: true,
             single_file: false,
-            mapped: true,
+            mapped: None,
             cache_bytes: 128 << 20,
             threads: Threads::default(),
             auto_seal: true,
             seal_after: 8 << 20,
             region_len: LONGEST_REGION_LEN,
+            is_region_len_refused: false,
             queue_bytes: 32 << 20,
             open_regions: None,
             checkpoint_every: None,
@@ -79,16 +87,17 @@ impl Options {
         Self { create, ..self }
     }
 
-    /// Creates a single region file rather than a folder. What is there already opens as what it
-    /// is. Off by default.
+    /// Creates a single region file rather than a folder. A database that is there already opens
+    /// as what it is. Off by default.
     pub fn single_file(self, single_file: bool) -> Self {
         Self { single_file, ..self }
     }
 
-    /// Maps files into memory. On by default. Turn it off for network and removable drives: when
-    /// a mapped file vanishes the process dies, while a plain read returns an error.
+    /// Whether files are mapped into memory. By default they are, except on a drive that the system
+    /// reports as a network drive or a removable one: when a mapped file vanishes the process
+    /// dies, while a plain read returns an error.
     pub fn mapped(self, mapped: bool) -> Self {
-        Self { mapped, ..self }
+        Self { mapped: Some(mapped), ..self }
     }
 
     /// The most that decoded chunks may take in memory. 128 MiB by default.
@@ -99,15 +108,15 @@ impl Options {
     /// Threads that one call or transaction may work on, the caller's included. One for each core by default; 0
     /// counts as 1.
     ///
-    /// Besides these, a folder's first commit starts one thread for sealing, the first submitted
+    /// Besides these, the first commit starts one thread for sealing, the first submitted
     /// batch one for batches, and the first [request](crate::Layer::request) this many for
     /// requests. All sleep while there is nothing to do.
     pub fn threads(self, threads: usize) -> Self {
         Self { threads: Threads(Some(threads)), ..self }
     }
 
-    /// Seals a folder in the background. On by default; when off, the head grows until
-    /// [`Database::seal`](crate::Database::seal) is called.
+    /// Frees the space of old versions in the background, in a folder or a single file. On by
+    /// default; when off, they pile up until [`Database::seal`](crate::Database::seal) is called.
     pub fn auto_seal(self, auto_seal: bool) -> Self {
         Self { auto_seal, ..self }
     }
@@ -117,10 +126,11 @@ impl Options {
         Self { seal_after: bytes, ..self }
     }
 
-    /// About how long sealed regions are, from 1 MiB to the default of 16. Sealing needs free room
-    /// for one, so shorter ones suit a small disk, at the price of more files.
+    /// About how long a folder's sealed regions are, from 1 MiB to the default of 16. Sealing needs
+    /// free room for one, and makes shorter ones by itself where the drive says that room is short.
     pub fn region_bytes(self, bytes: u64) -> Self {
-        Self { region_len: bytes.clamp(LEAST_REGION_LEN, LONGEST_REGION_LEN), ..self }
+        let is_region_len_refused = !(LEAST_REGION_LEN..=LONGEST_REGION_LEN).contains(&bytes);
+        Self { region_len: bytes, is_region_len_refused, ..self }
     }
 
     /// Bytes of [built](crate::Layer::get_or_build) chunks that may wait to be stored. 32 MiB by default.
@@ -138,7 +148,7 @@ impl Options {
 
     /// Makes an [automatic](crate::CheckpointKind::Automatic) checkpoint with the first commit
     /// that comes at least this long after the last one. So a world at rest gets none. Off by
-    /// default. A single file never gets any, nor a folder of 0.1 until sealing has upgraded it.
+    /// default. It takes a folder: a single file keeps no checkpoints.
     ///
     /// They are named `auto-` and a commit's number, and stay until they are dropped, which
     /// `Options::retention` does by itself. If one cannot be made, that is a
@@ -156,14 +166,28 @@ impl Options {
         Self { accepts_patched_base, ..self }
     }
 
-    pub(super) fn region_len(&self) -> u64 {
-        if self.is_stepped { self.seal_after.clamp(1, self.region_len) } else { self.region_len }
+    /// Refuses what no writer at `path` could do.
+    pub(super) fn check_for_writing(&self, path: &Path) -> Result<()> {
+        let cause = if self.thinning.is_some() && self.checkpoint_every.is_none() {
+            "`retention` thins when `checkpoint_every` has made a checkpoint; set that too"
+        } else if self.is_region_len_refused {
+            "`region_bytes` takes from 1 to 16 MiB"
+        } else {
+            return Ok(());
+        };
+        Err(Error::at(ErrorKind::InvalidUse, path, cause))
     }
 
-    /// Without background threads, and with regions as short as `seal_after`.
+    /// Without background threads.
     #[cfg(any(test, fuzzing))]
     pub(crate) fn stepped(self) -> Self {
         Self { is_stepped: true, ..self }
+    }
+
+    /// With regions as short as `seal_after`, so that a small world has many.
+    #[cfg(any(test, fuzzing))]
+    pub(crate) fn in_miniature(self) -> Self {
+        Self { region_len: self.seal_after.clamp(1, LONGEST_REGION_LEN), ..self }
     }
 }
 

@@ -95,7 +95,7 @@ impl Database {
     /// An [overlay](Self::open_over) loses only chunks of its own, and its base shows there again.
     ///
     /// The space comes back with the sealing that this starts, and closing waits for that.
-    /// Without automatic sealing, as in a single file, call [`seal`](Self::seal). If the removals
+    /// Without automatic sealing, call [`seal`](Self::seal). If the removals
     /// themselves take more than a twentieth of the world, it seals before it returns.
     ///
     /// # Errors

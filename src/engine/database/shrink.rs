@@ -7,10 +7,11 @@ use crate::engine::error::Result;
 
 impl Database {
     /// Folds a folder's head into sealed regions now, and frees the space of old versions. A single
-    /// file is rewritten likewise. A folder does this by itself as needed, unless
+    /// file is rewritten likewise. Both do this by themselves as needed, unless
     /// [`Options::auto_seal`](crate::Options::auto_seal) is off.
     ///
-    /// It rewrites every region that has a change, one at a time, so it needs room for one.
+    /// It rewrites every region that has a change, one at a time. So it needs room for one, and for
+    /// what the head has that is new.
     /// Commits and reads go on meanwhile. Layers that are too small for a file stay in the head.
     ///
     /// # Errors
@@ -22,7 +23,7 @@ impl Database {
     }
 
     /// Does on this thread the sealing that is due, which is most often none. A tool that turns
-    /// automatic sealing off, or a program with a single file, calls it after writing, and the
+    /// automatic sealing off calls it after writing, and the
     /// database then keeps to its bound on disk use.
     ///
     /// # Errors

@@ -25,11 +25,13 @@ impl Target {
     /// Locks `path`, which must be empty, missing, or hold a copy of `database`.
     pub(crate) fn claim(storage: &Storage, path: &Path, database: DatabaseId) -> Result<Self> {
         let folder = Folder::new(storage, path);
+        let storage = &folder.storage;
         // Before the lock, to put none into a stranger's folder; under it, to be sure.
         check(&folder, database)?;
         storage.create_folders(path)?;
         let _lock = folder.lock()?;
         check(&folder, database)?;
+        storage.restrict_folder(path)?;
         // An interrupted run may have left names that are not durable yet.
         storage.create_folders(&names::regions(path))?;
         folder.sync_regions()?;

@@ -76,7 +76,7 @@ pub(crate) struct Folder {
 
 impl Folder {
     pub(crate) fn new(storage: &Storage, path: &Path) -> Self {
-        Self { storage: storage.clone(), path: path.into() }
+        Self { storage: storage.of_database(path), path: path.into() }
     }
 
     /// Without the sealed regions.

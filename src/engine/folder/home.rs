@@ -77,14 +77,11 @@ impl Home {
         } else {
             std::path::absolute(path).map_err(|error| Error::io(path, "open", error))?
         };
-        Ok(Self { at: Folder::new(&storage.of_database(&path), &path), shape })
+        Ok(Self { at: Folder::new(&storage, &path), shape })
     }
 
     pub(crate) fn embedded(storage: Storage, file: File) -> Result<(Self, Opened)> {
-        let home = Self {
-            at: Folder::new(&storage.of_database(file.path()), file.path()),
-            shape: Shape::Embedded,
-        };
+        let home = Self { at: Folder::new(&storage, file.path()), shape: Shape::Embedded };
         Ok((home, open_alone(file)?))
     }
 
@@ -205,8 +202,7 @@ impl Home {
         if storage.kind(path)? == Some(PathKind::Folder) {
             return Err(Error::at(ErrorKind::NotOurs, path, "this is a folder, not a region file"));
         }
-        let mut home =
-            Self { at: Folder::new(&storage.of_database(path), path), shape: Shape::Single };
+        let mut home = Self { at: Folder::new(&storage, path), shape: Shape::Single };
         let lock = home.lock_single()?;
         if home.storage().kind(home.path())?.is_some() {
             let replaced = Opened::new(home.storage().open(home.path(), Access::Read)?, None);

@@ -50,7 +50,7 @@ impl Disk {
     /// As [`open`](Self::open), with regions as short as `seal_after`. Nothing runs in the
     /// background but through [`step_background`].
     pub fn open_stepped(&self, options: &Options, path: &str) -> Result<Database> {
-        self.open(&options.clone().stepped(), path)
+        self.open(&options.clone().stepped().in_miniature(), path)
     }
 
     /// As [`Options::open_over`].

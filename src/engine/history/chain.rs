@@ -5,7 +5,7 @@
 //! bounds what a read decodes and what a change writes again.
 
 use crate::engine::chunk::Chunk;
-use crate::engine::codec::delta;
+use crate::engine::codec::{Undecoded, delta};
 use crate::engine::format::key::Key;
 use crate::engine::format::wire::{self, Fields};
 use crate::engine::format::{Flaw, checksum};
@@ -92,20 +92,30 @@ impl OldVersion {
         }
     }
 
-    fn content(&self, newer: Option<&Bytes>) -> Content {
+    fn content(&self, newer: Option<&Bytes>) -> Result<Content, Undecoded> {
         let bytes = match (&self.form, newer) {
-            (Form::Absent, _) => return Content::Absent,
+            (Form::Absent, _) => return Ok(Content::Absent),
             (Form::Whole(bytes), _) => Some(Chunk::copy_of(bytes, self.stamp).bytes),
             (Form::Same { len }, Some(newer)) if newer.len() == *len => Some(newer.clone()),
             (Form::Delta { len, frame }, Some(newer)) => {
-                delta::apply(frame, *len, newer.clone()).ok()
+                match delta::apply(frame, *len, newer.clone()) {
+                    Err(Undecoded::Flawed(_)) => None,
+                    bytes => Some(bytes?),
+                }
             }
             _ => None,
         };
-        bytes.map_or(Content::Lost(self.stamp), |bytes| {
+        Ok(bytes.map_or(Content::Lost(self.stamp), |bytes| {
             Content::Chunk(Chunk { bytes, stamp: self.stamp })
-        })
+        }))
     }
+}
+
+/// The last of `contents`, unless one on the way to it is an error.
+fn last(
+    mut contents: impl Iterator<Item = Result<Content, Undecoded>>,
+) -> Result<Option<Content>, Undecoded> {
+    contents.try_fold(None, |_, content| content.map(Some))
 }
 
 /// A full chain of the same key.
@@ -167,25 +177,34 @@ impl Chain {
         self.versions[..=index].iter().all(OldVersion::builds_on_newer)
     }
 
-    pub(crate) fn decode(&self, index: usize, base: Option<Bytes>) -> Result<Chunk, Flaw> {
+    pub(crate) fn decode(&self, index: usize, base: Option<Bytes>) -> Result<Chunk, Undecoded> {
         let start = self.versions[..=index].iter().rposition(|version| !version.builds_on_newer());
-        match self.contents_from(start.unwrap_or(0), base).nth(index - start.unwrap_or(0)) {
+        let start = start.unwrap_or(0);
+        match last(self.contents_from(start, base).take(index - start + 1))? {
             Some(Content::Chunk(chunk)) => Ok(chunk),
-            _ if matches!(self.versions[index].form, Form::Lost) => Err(LOST),
-            _ => Err(NO_BASE),
+            _ if matches!(self.versions[index].form, Form::Lost) => Err(LOST.into()),
+            _ => Err(NO_BASE.into()),
         }
     }
 
-    /// What each version had, newest first. One that cannot be decoded is lost.
-    pub(crate) fn contents(&self, base: Option<Bytes>) -> impl Iterator<Item = Content> {
+    /// What each version had, newest first. One that is flawed is lost. What follows an error
+    /// says nothing.
+    pub(crate) fn contents(
+        &self,
+        base: Option<Bytes>,
+    ) -> impl Iterator<Item = Result<Content, Undecoded>> {
         self.contents_from(0, base)
     }
 
-    fn contents_from(&self, start: usize, base: Option<Bytes>) -> impl Iterator<Item = Content> {
+    fn contents_from(
+        &self,
+        start: usize,
+        base: Option<Bytes>,
+    ) -> impl Iterator<Item = Result<Content, Undecoded>> {
         let base = base.filter(|base| checksum::matches(self.base.checksum, sum(base)));
         self.versions[start..].iter().scan(base, |newer, version| {
             let content = version.content(newer.as_ref());
-            *newer = content.bytes().cloned();
+            *newer = content.as_ref().ok().and_then(Content::bytes).cloned();
             Some(content)
         })
     }
@@ -238,12 +257,18 @@ impl Chain {
     }
 
     /// Makes it build on `new`, for when no checkpoint saw `old`.
-    pub(crate) fn rebase(&mut self, old: &Content, new: &Content, commit: u64) {
-        let newest = self.contents(old.bytes().cloned()).next();
+    pub(crate) fn rebase(
+        &mut self,
+        old: &Content,
+        new: &Content,
+        commit: u64,
+    ) -> Result<(), Undecoded> {
+        let newest = self.contents(old.bytes().cloned()).next().transpose()?;
         if let Some(content) = newest {
             self.versions[0] = OldVersion::new(self.versions[0].until, &content, new.bytes());
             self.set_base(new, commit);
         }
+        Ok(())
     }
 
     fn set_base(&mut self, content: &Content, commit: u64) {
@@ -251,14 +276,20 @@ impl Chain {
     }
 
     /// Drops the versions that `is_wanted` does not take, by their index.
-    pub(crate) fn retain(&mut self, base: Option<Bytes>, is_wanted: impl Fn(usize) -> bool) {
+    pub(crate) fn retain(
+        &mut self,
+        base: Option<Bytes>,
+        is_wanted: impl Fn(usize) -> bool,
+    ) -> Result<(), Undecoded> {
         let mut newer = base
             .clone()
             .filter(|base| self.builds_on().is_some() && self.base.checksum == sum(base));
         let mut kept = Vec::new();
-        for (index, content) in
-            self.contents(base).enumerate().filter(|(index, _)| is_wanted(*index))
-        {
+        for (index, content) in self.contents(base).enumerate() {
+            let content = content?;
+            if !is_wanted(index) {
+                continue;
+            }
             let version = &self.versions[index];
             let is_as_before = index == 0 || is_wanted(index - 1);
             kept.push(if is_as_before {
@@ -269,6 +300,7 @@ impl Chain {
             newer = content.bytes().cloned();
         }
         self.versions = kept;
+        Ok(())
     }
 
     /// Whether the two are better off as one.
@@ -277,12 +309,13 @@ impl Chain {
     }
 
     /// Takes over the versions of the next older full chain.
-    pub(crate) fn append(&mut self, base: Option<Bytes>, mut older: Self) {
-        let (oldest, next) = (self.contents(base).last(), older.contents(None).next());
+    pub(crate) fn append(&mut self, base: Option<Bytes>, mut older: Self) -> Result<(), Undecoded> {
+        let (oldest, next) = (last(self.contents(base))?, older.contents(None).next().transpose()?);
         if let Some((oldest, next)) = oldest.zip(next) {
             older.versions[0] = OldVersion::new(older.versions[0].until, &next, oldest.bytes());
         }
         self.versions.extend(older.versions);
+        Ok(())
     }
 
     /// Its record. The newest stamp goes into the index, so that equal chunks can share a record.
@@ -414,8 +447,8 @@ mod tests {
         let mut chain = chain_of_edits(20);
         assert!(chain.encode().0.len() < 20 * 50);
         (0..20).for_each(|edit| assert_has(&chain, 20, edit));
-        chain.retain(chunk(20).bytes().cloned(), |index| index % 3 == 1);
-        chain.rebase(&chunk(20), &chunk(99), 21);
+        chain.retain(chunk(20).bytes().cloned(), |index| index % 3 == 1).unwrap();
+        chain.rebase(&chunk(20), &chunk(99), 21).unwrap();
         (0..20).step_by(3).for_each(|edit| assert_has(&stored(&chain), 99, edit));
         assert!(chain.encode().0.len() < 7 * 50);
     }
@@ -424,7 +457,7 @@ mod tests {
     fn another_base_is_damage_and_never_another_version() {
         let chain = chain_of_edits(3);
         for base in [None, chunk(7).bytes().cloned()] {
-            assert_eq!(chain.decode(2, base).unwrap_err(), NO_BASE);
+            assert_eq!(chain.decode(2, base).unwrap_err(), NO_BASE.into());
         }
     }
 

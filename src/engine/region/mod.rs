@@ -148,8 +148,9 @@ impl Region {
             Encoding::ZstdWithDictionary => self.dictionary(record.layer(layer))?,
             _ => None,
         };
-        codec::decode(record.payload(), dictionary.as_deref().map(Arc::as_ref), out)
-            .map_err(|flaw| self.reader.damaged(flaw, record.offset))
+        codec::decode(record.payload(), dictionary.as_deref().map(Arc::as_ref), out).map_err(
+            |why| why.error(self.reader.path(), |flaw| self.reader.damaged(flaw, record.offset)),
+        )
     }
 
     pub(crate) fn dictionary(&self, layer: LayerId) -> Result<Option<Cow<'_, Arc<Dictionary>>>> {

@@ -8,11 +8,12 @@ use super::draft::{Draft, Written};
 use super::{Located, Region, sample};
 use crate::engine::codec::training::{self, Effort};
 use crate::engine::error::{Error, Result, unless_damaged};
-use crate::engine::format::FileId;
+use crate::engine::format::header::HEADER_LEN;
 use crate::engine::format::key::Key;
 use crate::engine::format::layer::LayerSpec;
 use crate::engine::format::range::KeyRange;
 use crate::engine::format::record::{Encoding, Payload};
+use crate::engine::format::{BLOCK_LEN, FileId};
 use crate::engine::parallel::Threads;
 
 /// Chunks between two reports of progress, unless this many bytes come first.
@@ -20,6 +21,8 @@ const REPORT_CHUNKS: u64 = 256;
 const REPORT_BYTES: usize = 1 << 20;
 /// About what a chunk takes in the index of a dense world.
 pub(crate) const ENTRY_LEN: u64 = 8;
+/// What a file takes besides: a header, and a parity frame with the padding before it.
+pub(crate) const FILE_OVERHEAD: u64 = HEADER_LEN + 2 * BLOCK_LEN;
 
 /// A chunk to copy.
 pub(crate) struct Item {
@@ -113,6 +116,10 @@ impl Packer<'_> {
     ) -> Result<Packed> {
         draft.note_layers()?;
         draft.set_codec(spec.id, self.effort.level, codec.dictionary.as_deref())?;
+        // Short of memory, zstd refuses the dictionary, and records that need it would be lost.
+        let has_dictionary = draft.layer(spec.id)?.dictionary.is_some();
+        let codec =
+            if codec.dictionary.is_none() || has_dictionary { codec } else { &Codec::default() };
         let (mut packed, mut len) = (Packed::default(), 0);
         let (mut unreported, mut unreported_bytes) = (0, 0);
         for item in chunks {

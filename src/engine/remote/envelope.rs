@@ -1,6 +1,6 @@
 //! Roots, manifests and pages are compressed, and checked by themselves.
 
-use crate::engine::codec::{self, Encoder};
+use crate::engine::codec::{self, Encoder, Undecoded};
 use crate::engine::format::record::{Encoding, Payload};
 use crate::engine::format::wire::{self, Fields};
 use crate::engine::format::{Flaw, checksum};
@@ -18,7 +18,7 @@ pub(crate) fn wrap(bytes: &[u8]) -> Vec<u8> {
     out
 }
 
-pub(super) fn unwrap(stored: &[u8], limit: usize) -> Result<Vec<u8>, Flaw> {
+pub(super) fn unwrap(stored: &[u8], limit: usize) -> Result<Vec<u8>, Undecoded> {
     let (body, _) = (stored.split_last_chunk())
         .filter(|(body, sum)| checksum::matches(u64::from_le_bytes(**sum), checksum::hash(body)))
         .ok_or(Flaw("a part of the bucket's index fails its checksum"))?;

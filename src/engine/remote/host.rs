@@ -12,6 +12,7 @@ use super::cache::{Blocks, DiskCache, Loaded, PlainFile, Stretch};
 use super::envelope;
 use super::link::Link;
 use super::store::Action;
+use crate::engine::codec::Undecoded;
 use crate::engine::error::{Error, ErrorKind, Result};
 use crate::engine::format::Flaw;
 use crate::engine::format::bucket::page::{Page, PageRef};
@@ -168,11 +169,15 @@ impl Source {
         Error::at(ErrorKind::Damaged, &self.host.link.path(&object.name()), flaw.0)
     }
 
+    fn undecoded(&self, object: &Object, why: Undecoded) -> Error {
+        why.error(&self.host.link.path(&object.name()), |flaw| self.damaged(object, flaw))
+    }
+
     /// An object that is one envelope.
     pub(super) fn unwrap(&self, object: Object) -> Result<Vec<u8>> {
         let stored = self.read(&[(object, 0..object.len)], &[])?;
         envelope::unwrap(&stored, MAX_OBJECT_LEN as usize)
-            .map_err(|flaw| self.damaged(&object, flaw))
+            .map_err(|why| self.undecoded(&object, why))
     }
 
     pub(super) fn page_at_hand(&self, at: &PageRef) -> Option<Arc<Page>> {
@@ -188,8 +193,8 @@ impl Source {
             return Ok(page);
         }
         let page = envelope::unwrap(&self.read(&[part_of(at)], &[])?, MAX_PAGE_LEN)
-            .and_then(|bytes| Page::parse(at, &bytes))
-            .map_err(|flaw| self.damaged(&at.object, flaw))?;
+            .and_then(|bytes| Ok(Page::parse(at, &bytes)?))
+            .map_err(|why| self.undecoded(&at.object, why))?;
         let page = Arc::new(page);
         self.host.pages.lock().put((at.object, at.offset), (at.clone(), page.clone()));
         Ok(page)

@@ -11,8 +11,8 @@ use super::probe::Conditions;
 use super::retry::Retry;
 use super::store::{Action, Fault, Request, Version};
 use crate::engine::error::{Error, ErrorKind, Result};
-use crate::engine::format::Unreadable;
 use crate::engine::format::bucket::root::{self, Root};
+use crate::engine::format::{Flaw, Unreadable};
 use crate::engine::storage::Bytes;
 
 const MAX_ROOT_LEN: usize = 16 << 20;
@@ -56,9 +56,9 @@ impl Host {
                 Err(Unreadable::NeedsFeature(format!("protection {protection}")))
             }
             Some([root::VERSION, _, rest @ ..] | [_, rest @ ..]) => {
-                envelope::unwrap(rest, MAX_ROOT_LEN)
-                    .map_err(Unreadable::Flawed)
-                    .and_then(|bytes| Root::parse(&bytes))
+                let damaged = |flaw: Flaw| error(ErrorKind::Damaged, flaw.0.into());
+                let bytes = envelope::unwrap(rest, MAX_ROOT_LEN);
+                Root::parse(&bytes.map_err(|why| why.error(&self.link.path(name), damaged))?)
             }
             _ => return Err(error(ErrorKind::NotOurs, "this is not the root of a world".into())),
         };

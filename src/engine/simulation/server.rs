@@ -27,7 +27,7 @@ const ITEMS: u32 = bots::NEW_PLAYER.items * bots::NAMES.len() as u32;
 const CRASHES_PER_LIFE: usize = 25;
 
 fn open(disk: &Simulated, options: Options) -> Database {
-    let options = options.stepped().threads(1).seal_after(24 << 10);
+    let options = options.stepped().threads(1).seal_after(24 << 10).in_miniature();
     options.open_on(disk.storage(), Path::new("/world")).unwrap()
 }
 

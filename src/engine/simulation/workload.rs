@@ -109,7 +109,8 @@ impl Workload {
             }
             let storage =
                 if self.rng.bool() { self.disk.mapped_storage() } else { self.disk.storage() };
-            let options = options(self.is_folder).stepped().auto_seal(true).seal_after(6000);
+            let options =
+                options(self.is_folder).stepped().auto_seal(true).seal_after(6000).in_miniature();
             let db = options.open_on(storage, Path::new(WORLD))?;
             (self.model, self.checkpoints) =
                 (kit::content(&db.snapshot())?, State::of(&db)?.checkpoints);
@@ -239,9 +240,9 @@ impl Workload {
                 }
                 saver.submit()?;
             }
-            db.step_background()?;
+            let stepped = db.step_background();
             // A game that gives up, so that the model has one outcome to follow.
-            saver.submit().inspect_err(|_| drop(saver.take_back()))?;
+            stepped.and_then(|_| saver.submit()).inspect_err(|_| drop(saver.take_back()))?;
             assert_eq!(saver.unsaved(), 0, "one step commits them");
             Ok(())
         })

@@ -1,5 +1,6 @@
 //! A year of play, with all that can go wrong in one. After every step the disk is within its bound,
-//! and every night the world and its checkpoints read right or, while there is rot, fail.
+//! and every night the world and its checkpoints read right or, while there is rot, fail. A reader
+//! follows the writer all the while.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::fmt::Write as _;
@@ -33,6 +34,8 @@ fn chunk_len(seed: u64) -> u64 {
 struct Year {
     disk: Simulated,
     db: Option<Database>,
+    /// It calls `refresh`, and holds no snapshot. Rot may keep it from opening.
+    reader: Option<Database>,
     /// Counts repairs, each of which gives a new folder.
     generation: u32,
     rng: Rng,
@@ -57,7 +60,8 @@ impl Year {
     }
 
     fn open(&mut self) {
-        let options = Options::new().stepped().threads(1).seal_after(SEAL_AFTER);
+        self.reader = None;
+        let options = Options::new().stepped().threads(1).seal_after(SEAL_AFTER).in_miniature();
         let opened = options.open_on(self.disk.storage(), &self.path("saves"));
         self.db = Some(opened.unwrap_or_else(|error| {
             assert!(self.has_rot && error.is_damage(), "{error}");
@@ -72,6 +76,19 @@ impl Year {
             db.drop_checkpoints(self.checkpoints.drain(..).map(|kept| kept.0)).unwrap();
             db
         }));
+        self.follow();
+    }
+
+    fn follow(&mut self) {
+        let followed = match &self.reader {
+            Some(reader) => reader.refresh().map(drop),
+            None => (Options::new().read_only(true))
+                .open_on(self.disk.storage(), &self.path("saves"))
+                .map(|reader| self.reader = Some(reader)),
+        };
+        if !self.allow(followed) {
+            self.reader = None;
+        }
     }
 
     /// Says whether it went well. Only rot and a full disk excuse a failure.
@@ -97,7 +114,8 @@ impl Year {
         [live, live + old.into_iter().map(len).sum::<u64>()]
     }
 
-    /// While sealing is under way, some data is both in the head and in its new region.
+    /// While sealing is under way, some data is both in the head and in its new region, and
+    /// the reader keeps the old regions until there is a new head.
     fn check_bound(&mut self, is_at_rest: bool) {
         let mut files = self.disk.files();
         files.retain(|path, _| path.starts_with(self.path("saves")));
@@ -105,7 +123,7 @@ impl Year {
         let day = self.days.last_mut().unwrap();
         day[2] = day[2].max(used);
         assert!(
-            used <= if is_at_rest { 2 } else { 3 } * self.needed + 5 * SEAL_AFTER + SLACK,
+            used <= if is_at_rest { 2 } else { 4 } * self.needed + 5 * SEAL_AFTER + SLACK,
             "day {}: {used} for {}: {files:?}",
             self.days.len(),
             self.needed
@@ -116,11 +134,21 @@ impl Year {
     fn step_background(&mut self) -> bool {
         let stepped = self.db().step_background();
         self.check_bound(false);
+        self.follow();
         self.allow(stepped.clone()) && stepped.unwrap()
     }
 
     fn rest(&mut self) {
-        while self.step_background() {}
+        self.follow();
+        // A reader leaves its old head without a word, and the next commit has that noticed.
+        for round in 0..3u8 {
+            self.allow(
+                self.db()
+                    .write()
+                    .and_then(|mut tx| tx.put_value("clock", [round]).and_then(|()| tx.commit())),
+            );
+            assert!((0..10_000).any(|_| !self.step_background()), "upkeep comes to rest");
+        }
         if self.allow(self.db().flush()) && !self.is_disk_full {
             self.needed = self.lens()[1];
             self.check_bound(true);
@@ -327,6 +355,7 @@ impl Year {
         }
         self.rest();
         self.check_reads(&self.db());
+        self.reader.iter().for_each(|reader| self.check_reads(reader));
         let [live, with_history] = self.lens();
         self.days.last_mut().unwrap()[..2].copy_from_slice(&[live, with_history]);
     }
@@ -338,6 +367,7 @@ fn year(seed: u64, days: u64) -> Vec<[u64; 3]> {
     let mut year = Year {
         disk: Simulated::new(seed),
         db: None,
+        reader: None,
         generation: 0,
         rng: Rng::with_seed(seed),
         is_sparse: seed % 2 == 1,

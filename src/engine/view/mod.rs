@@ -33,6 +33,7 @@ use remote::Remote;
 pub(crate) use waiting::{Pending, PendingChange};
 
 use crate::engine::chunk::Address;
+use crate::engine::codec::Undecoded;
 use crate::engine::error::Error;
 use crate::engine::folder::Pool;
 use crate::engine::folder::shelf::Shelf;
@@ -106,6 +107,11 @@ impl View {
             layers.sort_by_key(|spec| spec.id);
         }
         layers
+    }
+
+    #[cold]
+    pub(crate) fn undecoded(&self, why: Undecoded) -> Error {
+        why.error(self.head.reader.path(), |flaw| self.damaged(flaw))
     }
 
     /// For what is wrong with something that the head leads to.

@@ -99,7 +99,7 @@ impl Old {
         let base = needs_base
             .then(|| self.archive.base_of(&self.chain, self.layer, &self.key))
             .transpose()?;
-        self.chain.decode(self.index, base.flatten()).map_err(|flaw| self.archive.now.damaged(flaw))
+        self.chain.decode(self.index, base.flatten()).map_err(|why| self.archive.now.undecoded(why))
     }
 }
 

@@ -8,18 +8,15 @@ use crate::engine::codec::delta;
 use crate::engine::codec::training::{self, Effort};
 use crate::engine::database::state::Engine;
 use crate::engine::error::{Result, unless_damaged};
-use crate::engine::format::header::HEADER_LEN;
+use crate::engine::format::LayerId;
 use crate::engine::format::layer::LayerSpec;
 use crate::engine::format::span::Span;
-use crate::engine::format::{BLOCK_LEN, LayerId};
-use crate::engine::region::pack::ENTRY_LEN;
+use crate::engine::region::pack::{ENTRY_LEN, FILE_OVERHEAD};
 use crate::engine::region::{Located, sample};
 use crate::engine::view::View;
 use crate::engine::view::diff::{self, Comparison, Source};
 use crate::engine::view::join::{Joined, Seen};
 
-/// A header, and a parity frame with the padding before it.
-const FILE_COST: u64 = HEADER_LEN + 2 * BLOCK_LEN;
 /// What a leaf of the index takes besides its entries, and what a listed key adds to its entry.
 const LEAF_LEN: u64 = 72;
 const LISTED_KEY_LEN: u64 = 8;
@@ -33,7 +30,7 @@ pub(super) struct Outlook {
 }
 
 pub(super) fn outlook(engine: &Engine, now: &Arc<View>) -> Result<Outlook> {
-    let mut outlook = Outlook { compacted: FILE_COST, history: 0 };
+    let mut outlook = Outlook { compacted: FILE_OVERHEAD, history: 0 };
     for layer in now.head.catalog.layers.iter().filter(|layer| layer.id != LayerId::KEPT) {
         let (stored, compacted) = layer_lens(engine, now, &layer.spec)?;
         outlook.compacted += compacted;
@@ -100,15 +97,16 @@ fn layer_lens(engine: &Engine, now: &Arc<View>, spec: &LayerSpec) -> Result<(u64
     let content = ((raw as f64 * ratio) as u64).min(payloads) + overhead;
     let files = match engine.home.folder() {
         Some(_) if content > 0 && compacted.is_empty() => {
-            content.div_ceil(engine.options.region_len())
+            content.div_ceil(engine.options.region_len)
         }
         _ => 0,
     };
     // Parity takes a 128th, or as much as the dictionary.
-    let own_cost = files * FILE_COST + (content / 128).max(dictionary) + dictionary * files.max(1);
+    let own_cost =
+        files * FILE_OVERHEAD + (content / 128).max(dictionary) + dictionary * files.max(1);
     let unsettled_files = (regions.len() - compacted.len()) as u64;
     Ok((
-        settled as u64 + payloads + overhead + unsettled_files * FILE_COST,
+        settled as u64 + payloads + overhead + unsettled_files * FILE_OVERHEAD,
         settled as u64 + content + if compacted.is_empty() { own_cost } else { 0 },
     ))
 }

@@ -70,11 +70,12 @@ impl Checker<'_> {
 fn decode_all(archive: &Archive, layer: LayerId, key: &Key, found: &Found) -> Result<()> {
     let Some(record) = unless_damaged(found.hit().read(layer.history()))? else { return Ok(()) };
     let check = |chain: &Chain| -> Result<()> {
-        let is_lost = |content: Content| matches!(content, Content::Lost(_));
-        match chain.contents(archive.base_of(chain, layer, key)?).any(is_lost) {
-            true => Err(archive.now.damaged(Flaw("an old version is lost"))),
-            false => Ok(()),
+        for content in chain.contents(archive.base_of(chain, layer, key)?) {
+            if let Content::Lost(_) = content.map_err(|why| archive.now.undecoded(why))? {
+                return Err(archive.now.damaged(Flaw("an old version is lost")));
+            }
         }
+        Ok(())
     };
     let newest = archive.parse_chain(&record)?;
     check(&newest)?;

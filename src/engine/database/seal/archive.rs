@@ -178,7 +178,7 @@ impl Archiver<'_> {
         let (old, new) =
             (read(stride.views[0], old_stamp, true)?, read(stride.views[1], old_stamp, false)?);
         if !is_seen {
-            chain.rebase(&old, &new, next);
+            chain.rebase(&old, &new, next).map_err(|why| stride.views[1].undecoded(why))?;
         } else if let Some(full) = chain.push(until, &old, &new, next) {
             self.store.put_full_chain(&full, None).into_iter().for_each(|full| chain.link(full));
         }

@@ -72,7 +72,7 @@ impl UpkeepContext {
     /// About how long new regions are to be.
     pub(super) fn region_len(&self) -> u64 {
         let fitting = self.engine.schedule.room().map_or(u64::MAX, |room| room / ROOM_SHARE);
-        self.engine.options.region_len().min(fitting.max(SHORT_REGION_LEN))
+        self.engine.options.region_len.min(fitting.max(SHORT_REGION_LEN))
     }
 
     /// Whether the next head had better carry nothing.

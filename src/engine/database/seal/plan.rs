@@ -2,13 +2,16 @@
 
 use std::ops::Range;
 
+use crate::engine::format::BLOCK_LEN;
+use crate::engine::region::pack::FILE_OVERHEAD;
+
 /// A region is rewritten once its changes are a third of it. That bounds what sealing writes for
 /// each byte committed, and what the head has to carry.
 pub(super) const CHANGED_SHARE: u64 = 3;
 /// What has less than this stays in the head, rather than be its layer's only file.
 pub(super) const LEAST_FILE_LEN: u64 = 256 << 10;
-/// What the smallest file takes: header, one block of records, and parity.
-pub(super) const FILE_COST: u64 = 20 << 10;
+/// With one block of records.
+const SMALLEST_FILE_LEN: u64 = FILE_OVERHEAD + BLOCK_LEN;
 /// A region is small, and joins its neighbours, below this share of a full one.
 const SMALL_SHARE: u64 = 8;
 /// No cut is made if more than one byte in this many would be stored on both sides of it.
@@ -85,7 +88,7 @@ pub(super) fn cuts(total: Stretch, region_len: u64) -> (u64, u64) {
 
 /// What new files for small layers may cost in one run, for a world of `len` bytes.
 pub(super) fn allowance(len: u64) -> u64 {
-    2 * FILE_COST + len / 20
+    2 * SMALLEST_FILE_LEN + len / 20
 }
 
 /// The jobs for one layer, in key order. Each small file that they make is taken off `allowance`.
@@ -105,7 +108,7 @@ pub(super) fn jobs(
             Scope::Due => sealed > 0 && added.max(freed) >= sealed / CHANGED_SHARE,
             Scope::Changed if sealed > 0 => true,
             Scope::Changed => {
-                allowance.checked_sub(FILE_COST).map(|left| *allowance = left).is_some()
+                allowance.checked_sub(SMALLEST_FILE_LEN).map(|left| *allowance = left).is_some()
             }
         };
         let can_join = |job: &Job, is_wanted: bool| {
@@ -193,7 +196,7 @@ mod tests {
 
     #[test]
     fn small_regions_are_merged_into_few_full_ones_and_then_left_alone() {
-        let jobs = jobs(&vec![region(FILE_COST, 0, 0); 2000], Scope::Due, FULL, &mut 0);
+        let jobs = jobs(&vec![region(SMALLEST_FILE_LEN, 0, 0); 2000], Scope::Due, FULL, &mut 0);
         assert_eq!(jobs.len(), 3);
         assert!(jobs.iter().all(|job| job.total.sealed <= FULL));
         let merged: Vec<_> = jobs.iter().map(|job| region(job.total.sealed, 0, 0)).collect();

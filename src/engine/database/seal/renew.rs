@@ -83,7 +83,7 @@ impl Renewal<'_> {
         let is_single = engine.home.folder().is_none();
         monitor.with_packer(effort, is_single, |packer| {
             let chunks = start.catalog.layers.iter().map(|layer| layer.chunks);
-            let chunk_len = start.commit.end / chunks.fold(1, u64::saturating_add);
+            let chunk_len = start.carried() / chunks.fold(1, u64::saturating_add);
             // Writers that wait go on bit by bit, rather than after the whole file.
             let advance = &|chunks: u64| {
                 if is_single && chunks > 0 {
@@ -106,6 +106,10 @@ impl Renewal<'_> {
             let mut ancestry = Ancestry::of(&start)?;
             if is_single {
                 pack_layers(&mut successor, &start)?;
+                // What has come meanwhile is to count as appended, since it may replace what is packed.
+                if engine.current.head().commit.end > start.commit.end {
+                    successor.keep(&start)?;
+                }
             } else {
                 let (start, folded) = (View::over(start, &shelf), folds.map(|folds| folds.1));
                 self.start_head(&mut successor, &start, folded, &mut ancestry)?;

@@ -212,7 +212,7 @@ impl Thinner<'_> {
         }
 
         let mut left = BTreeSet::new();
-        self.drop_unseen(&mut newest, base.clone(), below(0), &mut left);
+        self.drop_unseen(&mut newest, base.clone(), below(0), &mut left)?;
         // Each full chain, with its versions if those were read.
         let mut kept: Vec<(FullChain, Option<Chain>)> = Vec::new();
         for (index, (&full, chain)) in older.iter().zip(loaded).enumerate() {
@@ -220,14 +220,14 @@ impl Thinner<'_> {
                 kept.push((full, None));
                 continue;
             };
-            self.drop_unseen(&mut chain, None, below(index + 1), &mut left);
+            self.drop_unseen(&mut chain, None, below(index + 1), &mut left)?;
             let (newer, base) = match kept.last_mut() {
                 Some((_, newer)) => (newer.as_mut(), None),
                 None => (Some(&mut newest), base.clone()),
             };
             match newer.filter(|newer| newer.has_room_for(&chain)) {
                 Some(newer) => {
-                    newer.append(base, chain);
+                    newer.append(base, chain).map_err(|why| self.base.undecoded(why))?;
                     self.store.remove(LayerId::CHAINS, full.key());
                 }
                 None => kept.push((full, Some(chain))),
@@ -251,7 +251,7 @@ impl Thinner<'_> {
         base: Option<crate::engine::storage::Bytes>,
         below: Option<u64>,
         left: &mut BTreeSet<u64>,
-    ) {
+    ) -> Result<()> {
         let untils: Vec<u64> =
             chain.versions.iter().map(|version| version.until).chain(below).collect();
         let is_seen = |index: usize| {
@@ -261,8 +261,9 @@ impl Thinner<'_> {
             )
         };
         if !(0..chain.versions.len()).all(is_seen) {
-            chain.retain(base, is_seen);
+            chain.retain(base, is_seen).map_err(|why| self.base.undecoded(why))?;
         }
         left.extend(chain.versions.iter().map(|version| version.until));
+        Ok(())
     }
 }

@@ -109,7 +109,7 @@ impl Upkeep {
         let head_len = self.engine.current.head().commit.end;
         if self.engine.home.folder().is_none() {
             self.run_to_end(last, &monitor)?;
-        } else if head_len <= self.engine.options.region_len() / SMALL_HEAD_SHARE
+        } else if head_len <= self.engine.options.region_len / SMALL_HEAD_SHARE
             && self.regions()?.is_empty()
         {
             // A file of its own may cost a layer more than compressing saves.

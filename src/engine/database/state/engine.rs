@@ -105,7 +105,7 @@ impl Engine {
     }
 
     pub(in crate::engine::database) fn seals_itself(&self) -> bool {
-        self.home.folder().is_some() && self.options.auto_seal
+        self.options.auto_seal
     }
 
     /// Whether a publish or a follow is under way.

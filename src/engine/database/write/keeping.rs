@@ -45,11 +45,7 @@ impl Transaction<'_> {
     /// is due again.
     pub(super) fn checkpoint_if_due(&mut self) -> Result<()> {
         let engine = self.engine;
-        let Some(interval) =
-            engine.options.checkpoint_every.filter(|_| engine.home.folder().is_some())
-        else {
-            return Ok(());
-        };
+        let Some(interval) = engine.options.checkpoint_every else { return Ok(()) };
         let (head, now) = (engine.current.head(), stamp::now());
         // Also if the clock has been set back, or there would be none until it had caught up.
         if u128::from(now.abs_diff(head.catalog.history.last_automatic)) < interval.as_millis() {

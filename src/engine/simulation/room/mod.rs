@@ -22,7 +22,7 @@ fn put(db: &Database, layer: &Layer, chunks: impl IntoIterator<Item = (i32, u64)
 }
 
 fn open(disk: &Simulated) -> Database {
-    let options = Options::new().stepped().threads(1).seal_after(REGION_LEN as u64);
+    let options = Options::new().stepped().threads(1).seal_after(REGION_LEN as u64).in_miniature();
     options.open_on(disk.storage(), Path::new(WORLD)).unwrap()
 }
 

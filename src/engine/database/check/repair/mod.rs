@@ -129,10 +129,10 @@ fn run(storage: &Storage, source: &RepairSource, to: &Path) -> Result<RepairRepo
         Some(folder) => Sources::of_folder(folder, chosen.is_some().then_some(from), &go_on)?,
         None => Sources::of_file(storage, from, &go_on)?,
     };
-    let db = Options::new()
-        .single_file(folder.is_none())
-        .auto_seal(false)
-        .open_on(storage.clone(), to)?;
+    let db = Options::new().single_file(folder.is_none()).auto_seal(false).open_on(
+        storage.of_database(folder.as_ref().map_or(from, |it| &it.path)).outside(false),
+        to,
+    )?;
     let (engine, report) = (db.engine().clone(), fill(&db, sources, folder.as_ref(), source));
     let closed = db.close();
     // An empty database must not pass for the result.

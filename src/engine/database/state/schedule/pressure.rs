@@ -1,5 +1,6 @@
 //! When a head is due to be sealed, and when its writers have to wait.
 
+use crate::engine::format::header::Role;
 use crate::engine::region::Region;
 
 /// However little room there is, sealing waits for this much, or for `seal_after` if that is less.
@@ -20,13 +21,15 @@ pub(in crate::engine::database) fn pressure(
     seal_after: u64,
     room: Option<u64>,
 ) -> Pressure {
-    Pressure::new(head.carried(), head.commit.end.saturating_sub(head.carried()), seal_after, room)
+    let (carried, is_single) = (head.carried(), head.reader.identity().role == Role::Single);
+    // What was carried into a head is copied again only after as much has been appended. A single
+    // file carries all of the world, and has to start sooner to stay within twice that.
+    let due_at = seal_after.max(if is_single { carried / 2 } else { carried });
+    Pressure::new(carried, head.commit.end.saturating_sub(carried), due_at, seal_after, room)
 }
 
 impl Pressure {
-    fn new(carried: u64, appended: u64, seal_after: u64, room: Option<u64>) -> Self {
-        // What was carried into a head is copied again only after as much has been appended.
-        let due_at = seal_after.max(carried);
+    fn new(carried: u64, appended: u64, due_at: u64, seal_after: u64, room: Option<u64>) -> Self {
         let slack = seal_after.saturating_mul(2).max(due_at / 4);
         let excess = appended.saturating_sub(due_at.saturating_add(slack));
         let Some(spare) = room.and_then(|room| room.checked_sub(carried.saturating_mul(2))) else {
@@ -55,7 +58,7 @@ mod tests {
     fn plenty_of_room_changes_nothing_and_neither_does_too_little_to_copy_the_head() {
         for appended in [0, 20 * MB, 100 * MB] {
             let [unknown, plenty, hopeless] = [None, Some(1000 * MB), Some(50 * MB)]
-                .map(|room| Pressure::new(30 * MB, appended, 8 * MB, room));
+                .map(|room| Pressure::new(30 * MB, appended, 30 * MB, 8 * MB, room));
             assert_eq!([plenty, hopeless], [unknown; 2]);
             assert_eq!((unknown.due_at, unknown.holds_writers()), (30 * MB, appended > 46 * MB));
         }
@@ -63,9 +66,9 @@ mod tests {
 
     #[test]
     fn little_room_brings_sealing_forward_and_stops_writers_whatever_their_credit() {
-        let [within, past] =
-            [5 * MB, 6 * MB].map(|appended| Pressure::new(MB, appended, 8 * MB, Some(17 * MB)));
+        let [within, past] = [5 * MB, 6 * MB]
+            .map(|appended| Pressure::new(MB, appended, 8 * MB, 8 * MB, Some(17 * MB)));
         assert_eq!((within.due_at, within.excess, past.excess), (3 * MB, 0, u64::MAX));
-        assert_eq!(Pressure::new(0, 0, 8 * MB, Some(1)).due_at, LEAST_DUE);
+        assert_eq!(Pressure::new(0, 0, 8 * MB, 8 * MB, Some(1)).due_at, LEAST_DUE);
     }
 }

@@ -157,8 +157,9 @@ impl Options {
         Self { checkpoint_every: Some(interval), ..self }
     }
 
-    /// Lets [`open_over`](Self::open_over) take a base other than the one that the overlay was
-    /// last opened over, such as the next version of a game's map. Off by default.
+    /// Lets [`open_over`](Self::open_over) take the next version of a map that has no
+    /// [name](crate::Database::name_map). A base that has nothing in common with the last one is
+    /// still refused. Off by default.
     ///
     /// The overlay's changes stay on top, and [`Database::clashes`](crate::Database::clashes) lists
     /// those that the patch has changed too.

@@ -9,7 +9,12 @@ use std::sync::{Arc, OnceLock, mpsc};
 use parking_lot::Mutex;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
+use crate::engine::storage::address_space;
+
 const MAX_IDLE_POOLS: usize = 4;
+/// Under a cap on address space there is a thread for each so much of it. Besides its stack and its
+/// share of the work, glibc reserves 64 MiB for each, and a process that runs out aborts.
+const ADDRESS_SPACE_PER_THREAD: u64 = 256 << 20;
 
 static IDLE_POOLS: Mutex<Vec<ThreadPool>> = Mutex::new(Vec::new());
 
@@ -56,7 +61,9 @@ impl Threads {
         // Asking reads several files on Linux, which would take longer than opening a database.
         static CORES: OnceLock<usize> = OnceLock::new();
         let cores = || std::thread::available_parallelism().map_or(1, usize::from);
-        self.0.unwrap_or_else(|| *CORES.get_or_init(cores)).max(1)
+        static MOST: OnceLock<usize> = OnceLock::new();
+        let most = || (address_space() / ADDRESS_SPACE_PER_THREAD).try_into().unwrap_or(usize::MAX);
+        self.0.unwrap_or_else(|| *CORES.get_or_init(cores)).min(*MOST.get_or_init(most)).max(1)
     }
 
     /// One thread unless there is enough to do to pay for waking another.

@@ -99,3 +99,20 @@ fn of_two_mixed_copies_either_can_be_kept_or_repaired() {
     assert!(shell.json(0, "verify db")["strays"][0].is_string());
     shell.ends(1, "lines nowhere");
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn stat_fits_under_a_cap_on_memory_however_many_cores_there_are() {
+    let shell = Shell::new();
+    let db = regionstore::Database::open(shell.path("db")).unwrap();
+    let chunks = (0..600).map(|x| ([x, 0, 0], crate::kit::terrain(x as u64, 20_000)));
+    crate::kit::put_all(&db, &db.layer("terrain").unwrap(), chunks);
+    db.close().unwrap();
+    let output = std::process::Command::new("sh")
+        .args(["-c", r#"ulimit -v 100000 && exec "$0" stat "$1" --threads 16"#])
+        .arg(env!("CARGO_BIN_EXE_regionstore"))
+        .arg(shell.path("db"))
+        .output()
+        .unwrap();
+    assert!(output.status.success() && output.stderr.is_empty(), "{output:?}");
+}

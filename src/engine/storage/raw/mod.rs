@@ -18,7 +18,7 @@ pub(crate) use mapping::Mapping;
 pub(crate) use training::train_dictionary;
 
 /// How much address space the process may have in all.
-pub(super) fn address_space() -> u64 {
+pub(crate) fn address_space() -> u64 {
     #[cfg(all(unix, not(target_os = "openbsd")))]
     {
         let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };

@@ -10,11 +10,12 @@ use super::seal::{Upkeep, upgrade};
 use super::state::{Engine, Worker, Writing};
 use crate::engine::error::{Error, ErrorKind, Result};
 use crate::engine::folder::sweep::Sweeper;
-use crate::engine::folder::{Home, Shape};
+use crate::engine::folder::{Home, Pool, Shape};
 use crate::engine::format::lineage::Session;
 use crate::engine::region::open::Opened;
 use crate::engine::region::writer::Writer;
 use crate::engine::storage::{Access, Bytes, File, Storage};
+use crate::engine::view::View;
 
 impl Database {
     /// Opens the folder or region file at `path` for writing. If nothing is there, it creates a
@@ -101,20 +102,35 @@ impl Options {
     }
 
     pub(crate) fn open_on(&self, storage: Storage, path: &Path) -> Result<Database> {
-        self.open_alone(storage, path).and_then(refuse_without_base)
+        self.open_if(storage, path, check_is_whole)
     }
 
     /// An overlay is yet to get its base.
     pub(super) fn open_alone(&self, storage: Storage, path: &Path) -> Result<Database> {
+        self.open_if(storage, path, |_| Ok(()))
+    }
+
+    /// The same, unless `check` refuses what is there. That comes before any upgrade.
+    pub(super) fn open_if(
+        &self,
+        storage: Storage,
+        path: &Path,
+        check: impl FnOnce(&View) -> Result<()>,
+    ) -> Result<Database> {
         if !self.read_only {
             self.check_for_writing(path)?;
         }
+        let check = |home: &Home, opened: &Opened| {
+            let found = View::of(opened.region.clone(), &Pool::new(home.regions(), None));
+            check(&found).map_err(|error| error.in_file(home.path()))
+        };
         let shape = if self.single_file { Shape::Single } else { Shape::Folder };
         let mut home =
             Home::find(storage, path, (self.create && !self.read_only).then_some(shape))?;
         if self.read_only
             && let Some(opened) = home.open_for_reading()?
         {
+            check(&home, &opened)?;
             return Ok(self.reader_of(home, opened));
         }
         let refuse = |cause: &str| Error::at(ErrorKind::InvalidUse, path, cause);
@@ -130,6 +146,8 @@ impl Options {
             }
             opened => opened?,
         };
+        check(&home, &writable.opened)?;
+        let writable = writable.upgraded()?;
         let (head, recovery) = (writable.opened.region.clone(), recovery(&writable.opened));
         let writer = Writer::new(home.storage(), writable.opened, self.threads);
         let writing = Writing::new(writer, Session(home.storage().random()), lock);
@@ -148,11 +166,16 @@ impl Options {
     }
 }
 
-/// Alone, an overlay would show most of its world as absent.
 pub(super) fn refuse_without_base(db: Database) -> Result<Database> {
-    let Some(link) = db.engine().current.head().catalog.base else { return Ok(db) };
+    check_is_whole(&db.engine().current.committed()).map_err(|error| error.in_file(db.path()))?;
+    Ok(db)
+}
+
+/// Alone, an overlay would show most of its world as absent.
+fn check_is_whole(found: &View) -> Result<()> {
+    let Some(link) = found.head.catalog.base else { return Ok(()) };
     let cause = format!("this is an overlay over {}; open it over that base", link.base);
-    Err(db.engine().error(ErrorKind::WrongBase, cause))
+    Err(Error::new(ErrorKind::WrongBase, cause))
 }
 
 fn recovery(opened: &Opened) -> Option<crate::Recovery> {

@@ -40,6 +40,17 @@ pub(crate) struct WritableHead {
     pub(crate) has_leftovers: bool,
 }
 
+impl WritableHead {
+    /// Upgrades format 2. Format 1 takes a new file, which is sealing's business.
+    pub(crate) fn upgraded(self) -> Result<Self> {
+        if !upgrade::from_format_2(&self.opened.file)? {
+            return Ok(self);
+        }
+        let pin = self.pin.clone().map(|pin| Box::new(pin) as Lock);
+        Ok(Self { opened: Opened::of_shared(self.opened.file, pin)?, ..self })
+    }
+}
+
 impl From<OpenHead> for WritableHead {
     fn from(head: OpenHead) -> Self {
         Self { opened: head.opened, pin: head.pin, has_leftovers: false }
@@ -122,17 +133,11 @@ impl Home {
     }
 
     /// Takes the writer's lock, and opens the database or with `create` makes an empty one.
-    /// Format 2 is upgraded; format 1 takes a new file, which is the caller's business.
     pub(crate) fn open_for_writing(&mut self, create: bool) -> Result<(WritableHead, Lock)> {
-        let (mut writable, lock) = match self.shape {
-            Shape::Folder => self.open_folder(create)?,
-            _ => self.open_single()?,
-        };
-        if upgrade::from_format_2(&writable.opened.file)? {
-            let pin = writable.pin.clone().map(|pin| Box::new(pin) as Lock);
-            writable.opened = Opened::of_shared(writable.opened.file, pin)?;
+        match self.shape {
+            Shape::Folder => self.open_folder(create),
+            _ => self.open_single(),
         }
-        Ok((writable, lock))
     }
 
     fn open_folder(&self, create: bool) -> Result<(WritableHead, Lock)> {

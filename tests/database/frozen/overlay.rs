@@ -48,3 +48,17 @@ fn an_overlay_hides_what_it_did_and_knows_what_it_replaced() {
     assert_eq!(db.revert(&Selection::everything()).unwrap(), 7);
     assert_eq!(kit::listing(&db.snapshot()), expected(1, "single.rgn"));
 }
+
+#[test]
+fn an_opening_that_is_refused_for_its_base_upgrades_nothing() {
+    let folder = copies(2);
+    let (before, stranger) = (kit::files(folder.path()), Database::in_memory().unwrap().snapshot());
+    let [overlay, whole] = ["overlay", "folder"].map(|name| folder.path().join(name));
+    let refused = [
+        Database::open(&overlay),
+        Database::open_over(&overlay, &stranger),
+        Database::open_over(&whole, &stranger),
+    ];
+    assert_eq!(refused.map(|it| it.unwrap_err().kind()), [regionstore::ErrorKind::WrongBase; 3]);
+    assert!(kit::files(folder.path()) == before);
+}

@@ -46,15 +46,17 @@ impl Options {
         bucket: &Bucket,
     ) -> Result<Database> {
         let base = self.clone().cache_bytes(0).open(bucket)?.snapshot();
-        let db = self.open_alone(storage, path)?;
-        let link = db.engine().current.head().catalog.base;
         let world = World::of(&base.view);
-        let is_same_world = link.is_some_and(|link| link.base.database == base.view.id().database);
-        let options = match is_same_world && world.is_some() {
-            true => self.clone().accept_patched_base(true),
-            false => self.clone(),
-        };
-        let db = options.lay_over(db, &base)?;
+        let db = self.open_if(storage, path, |found| {
+            let link = found.head.catalog.base;
+            let is_same_world = link.is_some_and(|it| it.base.database == base.view.id().database);
+            match is_same_world && world.is_some() {
+                true => self.clone().accept_patched_base(true).check_base(found, &base.view),
+                false => self.check_base(found, &base.view),
+            }
+        })?;
+        let link = db.engine().current.head().catalog.base;
+        let db = self.lay_over(db, &base)?;
         let has_moved = link.is_some_and(|it| it.base != base.view.id() || it.publishing.is_some());
         if let Some(world) = world.filter(|_| has_moved && !self.read_only) {
             follow::catch_up(&db, &world)?;

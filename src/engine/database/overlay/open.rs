@@ -7,7 +7,7 @@ use super::recognise;
 use crate::engine::database::state::Engine;
 use crate::engine::database::write::declare_like;
 use crate::engine::database::{Database, Options, Snapshot, Transaction};
-use crate::engine::error::{ErrorKind, Result};
+use crate::engine::error::{Error, ErrorKind, Result};
 
 use crate::engine::format::LayerId;
 use crate::engine::format::layer::LayerSpec;
@@ -107,9 +107,11 @@ impl Options {
         path: &Path,
         base: &Snapshot,
     ) -> Result<Database> {
-        self.lay_over(self.open_alone(storage, path)?, base)
+        let db = self.open_if(storage, path, |found| self.check_base(found, &base.view))?;
+        self.lay_over(db, base)
     }
 
+    /// For a base that [`check_base`](Self::check_base) has passed.
     pub(in crate::engine::database) fn lay_over(
         &self,
         db: Database,
@@ -117,7 +119,6 @@ impl Options {
     ) -> Result<Database> {
         let (engine, base) = (db.engine(), &base.view);
         let head = engine.current.head();
-        self.check_base(engine, base)?;
         let publishing = head.catalog.base.and_then(|link| link.publishing);
         let link = BaseLink { base: base.id(), publishing };
         if self.read_only {
@@ -145,9 +146,12 @@ impl Options {
         Ok(db)
     }
 
-    fn check_base(&self, engine: &Engine, base: &View) -> Result<()> {
-        let refuse = |cause: String| Err(engine.error(ErrorKind::WrongBase, cause));
-        let overlay = engine.current.committed();
+    pub(in crate::engine::database) fn check_base(
+        &self,
+        overlay: &View,
+        base: &View,
+    ) -> Result<()> {
+        let refuse = |cause: String| Err(Error::new(ErrorKind::WrongBase, cause));
         let (catalog, given) = (&overlay.head.catalog, base.id());
         let is_new = catalog.commit == 0 && catalog.layers.is_empty();
         match catalog.base {
@@ -157,7 +161,7 @@ impl Options {
                 refuse("the base is this overlay, or a copy of it; give its base".into())
             }
             Some(link) if link.base == given => Ok(()),
-            Some(link) => self.why_no_patch(&overlay, link, base)?.map_or(Ok(()), refuse),
+            Some(link) => self.why_no_patch(overlay, link, base)?.map_or(Ok(()), refuse),
         }
     }
 

@@ -158,6 +158,6 @@ fn growth() -> Result<()> {
         small * 1e6,
         large / small
     );
-    println!("syncs in 1,001 durable commits: {}", dbs[1].stats().syncs());
+    println!("syncs in 1,001 durable commits: {}", dbs[1].stats().syncs);
     Ok(())
 }

@@ -119,9 +119,9 @@ fn writes(dbs: &[Database; 2]) {
         let mut bytes = [Vec::new(), Vec::new()];
         let [none, many] = medians(ROUNDS, |side| {
             work(side, false);
-            let before = dbs[side].stats().bytes_written();
+            let before = dbs[side].stats().bytes_written;
             let time = seconds(|| work(side, true));
-            bytes[side].push((dbs[side].stats().bytes_written() - before) as f64);
+            bytes[side].push((dbs[side].stats().bytes_written - before) as f64);
             time
         });
         let [few_bytes, many_bytes] = bytes.map(|bytes| support::percentile(bytes, 0.5));

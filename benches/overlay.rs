@@ -21,7 +21,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     db.close()?;
     let open_save = || Database::open_over(&save, &Database::open_read_only(&world)?.snapshot());
     open_save()?.close()?;
-    println!("an untouched save: {} bytes", open_save()?.disk_usage()?.bytes());
+    println!("an untouched save: {} bytes", open_save()?.disk_usage()?.bytes);
 
     // One chunk in twenty is changed, scattered, and half of the changes are sealed.
     let position = |index| nth_position(index, side_for(CHUNKS));

@@ -110,14 +110,14 @@ fn growth(folder: &Path) -> Result<()> {
         });
         println!("commit of 64 {what} chunks: {:.0} µs, {:.2}x", small * 1e6, large / small);
     }
-    let before = dbs[1].stats().syncs();
+    let before = dbs[1].stats().syncs;
     commit(
         &dbs[1],
         (0..64).map(|region| [region % 8 * 128 - 400, 0, region / 8 * 128 - 400]),
         200,
         &mut rng,
     )?;
-    println!("syncs for 64 chunks in 64 regions: {}", dbs[1].stats().syncs() - before);
+    println!("syncs for 64 chunks in 64 regions: {}", dbs[1].stats().syncs - before);
     Ok(())
 }
 
@@ -174,7 +174,7 @@ fn rewriting(folder: &Path) -> Result<()> {
         (0..CHUNKS / 1000).try_for_each(&mut thousand)?;
         db.seal()?;
         let (live, written, mut pick) =
-            (disk_bytes(&path) as f64, db.stats().bytes_written(), Rng::with_seed(3));
+            (disk_bytes(&path) as f64, db.stats().bytes_written, Rng::with_seed(3));
         let mut group =
             || hot_spots.map_or(pick.u64(..CHUNKS / 1000), |spots| spots[pick.usize(..5)]);
         let rewrite = || (0..20 * CHUNKS / 1000).try_for_each(|_| thousand(group()));
@@ -182,7 +182,7 @@ fn rewriting(folder: &Path) -> Result<()> {
         done?;
         let usage = db.layer("terrain")?.usage()?;
         let amplification =
-            (db.stats().bytes_written() - written) as f64 / (20 * usage.stored_size()) as f64;
+            (db.stats().bytes_written - written) as f64 / (20 * usage.stored_size) as f64;
         println!(
             "rewriting {:.0} MiB twenty times {what}: disk at most {:.2}x; {amplification:.1} bytes written for each compressed byte",
             live / MIB,

@@ -65,13 +65,11 @@ fn run(path: Option<&Path>) -> Result<()> {
     ] {
         println!("{what:<28}{ours:>13.1?}{theirs:>13.1?}{:>9.1}x", theirs.div_duration_f64(ours));
     }
-    let [ours, theirs] = [db.disk_usage()?.bytes(), source_bytes].map(|bytes| bytes as f64 / 1e6);
+    let [ours, theirs] = [db.disk_usage()?.bytes, source_bytes].map(|bytes| bytes as f64 / 1e6);
     println!("{:<28}{ours:>10.2} MB{theirs:>10.2} MB{:>9.1}x", "size", theirs / ours);
     println!(
         "cache: {} hits, {} misses, {} evictions",
-        stats.cache_hits(),
-        stats.cache_misses(),
-        stats.cache_evictions()
+        stats.cache_hits, stats.cache_misses, stats.cache_evictions
     );
     println!("all {chunks} chunks match the source");
     Ok(())

@@ -116,7 +116,7 @@ macro_rules! apply {
 
 fn check_all(db: &Database, model: &Model, checkpoints: &BTreeMap<String, Model>) -> Result<()> {
     assert_eq!(
-        (db.verify()?.damage(), db.list_checkpoints().count()),
+        (&db.verify()?.damage[..], db.list_checkpoints().count()),
         (&[][..], checkpoints.len())
     );
     for (name, then) in checkpoints {

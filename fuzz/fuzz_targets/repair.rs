@@ -16,7 +16,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         let counts =
             db.layers().into_iter().map(|layer| layer.count()).chain([db.values().count()]);
         let saved: u64 = counts.map(|count| count.expect("the result can be counted")).sum();
-        assert_eq!(saved, report.saved());
-        assert!(check.is_sound() || !report.history_losses().is_empty(), "{check:?}");
+        assert_eq!(saved, report.saved);
+        assert!(check.is_sound() || !report.history_losses.is_empty(), "{check:?}");
     }
 });

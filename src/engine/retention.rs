@@ -303,7 +303,7 @@ mod tests {
             let then = db.open_checkpoint(checkpoint.name()).unwrap();
             assert!(*then.values().get("state").unwrap().unwrap() == *noise(round));
         }
-        assert!(db.disk_usage().unwrap().bytes() < 500_000);
+        assert!(db.disk_usage().unwrap().bytes < 500_000);
         db.close().unwrap();
     }
 

@@ -14,11 +14,11 @@ fn waiting_ticks_are_readable_share_a_sync_and_follow_the_open_transaction() {
         saver.batch().put(&layer, [0; 3], [round]).and_then(|()| saver.submit()).unwrap();
     }
     assert_eq!(*layer.get([0; 3]).unwrap().unwrap(), [9]);
-    let before = db.stats().syncs();
+    let before = db.stats().syncs;
     tx.put(&layer, [0; 3], b"earlier").and_then(|()| tx.commit_buffered()).unwrap();
 
     assert_eq!(*db.write().unwrap().get(&layer, [0; 3]).unwrap().unwrap(), [9]);
-    assert_eq!((saver.unsaved(), db.stats().syncs() - before), (0, 1));
+    assert_eq!((saver.unsaved(), db.stats().syncs - before), (0, 1));
 }
 
 #[test]

@@ -51,7 +51,7 @@ fn nor_one_with_checkpoints() {
         let chunk = |x: i32| kit::noise(x as u64 + night * 1000 * (x as u64 % 2), 100 << (x % 5));
         kit::put_all(&db, &layer, (0..500 - 40 * night as i32).map(|x| ([x, 0, 0], chunk(x))));
         db.prune(&layer, &Prune::new().matching(|entry| entry.position()[0] > 450)).unwrap();
-        db.checkpoint(&night.to_string()).unwrap();
+        db.checkpoint(night.to_string()).unwrap();
         match night % 3 {
             0 => assert_does_not_grow(&db, "seal", || db.seal().unwrap()),
             1 => assert_does_not_grow(&db, "compact", || db.compact().unwrap()),
@@ -161,15 +161,15 @@ fn what_compaction_would_free_is_known_to_a_tenth() {
                 db.seal().unwrap();
             }
             if keeps {
-                db.checkpoint(&round.to_string()).unwrap();
+                db.checkpoint(round.to_string()).unwrap();
             }
         }
         let before = db.disk_usage().unwrap();
         db.compact().unwrap();
         let after = db.disk_usage().unwrap();
-        let freed = before.bytes() - after.bytes();
-        assert!(before.reclaimable().abs_diff(freed) <= freed / 10, "{before:?}, {after:?}");
-        assert!(after.reclaimable() <= after.bytes() / 10, "{after:?}");
+        let freed = before.bytes - after.bytes;
+        assert!(before.reclaimable.abs_diff(freed) <= freed / 10, "{before:?}, {after:?}");
+        assert!(after.reclaimable <= after.bytes / 10, "{after:?}");
         assert_eq!(before.history() > 0, keeps);
     }
 }

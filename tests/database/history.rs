@@ -24,7 +24,7 @@ fn history_takes_what_changed_and_dropping_gives_it_back() {
     let alone = kit::disk_bytes(folder.path());
     for hour in 1..=100 {
         save(&db, 0..20, hour);
-        db.checkpoint(&hour.to_string()).unwrap();
+        db.checkpoint(hour.to_string()).unwrap();
     }
     db.seal().unwrap();
     // 4 MB were replaced.
@@ -50,12 +50,12 @@ fn a_commit_and_a_repeated_backup_write_no_more_for_many_checkpoints() {
         let db = kit::short_regions().open(folder.path().join("world")).unwrap();
         for hour in 0..checkpoints {
             save(&db, 0..1, hour);
-            db.checkpoint(&hour.to_string()).unwrap();
+            db.checkpoint(hour.to_string()).unwrap();
         }
         db.seal().and_then(|()| db.backup(folder.path().join("backup"))).unwrap();
-        let before = db.stats().bytes_written();
+        let before = db.stats().bytes_written;
         save(&db, 0..1, 9999);
-        let written = db.stats().bytes_written() - before;
+        let written = db.stats().bytes_written - before;
         [written, db.backup(folder.path().join("backup")).unwrap().bytes_copied]
     });
     assert!(many[0] <= few[0] + 16 && many[1] <= few[1] + 16, "{few:?}, {many:?}");
@@ -96,7 +96,7 @@ fn the_story_of_a_chunk_is_the_same_before_and_after_sealing() {
             _ => tx.remove(&layer, [1, 0, 0]),
         }
         .unwrap();
-        tx.commit().and_then(|()| db.checkpoint(&day.to_string())).unwrap();
+        tx.commit().and_then(|()| db.checkpoint(day.to_string())).unwrap();
     }
     let expected = (0..80u64).rev().filter(|day| day % 4 != 1).map(|day| match day % 4 {
         3 => ((day < 79).then(|| day.to_string()), None),

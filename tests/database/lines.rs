@@ -54,7 +54,7 @@ fn assert_is_refused(path: &Path) {
 fn assert_repair_gives_each(folder: &TempDir, path: &Path, wanted: &[Content; 2]) {
     let repaired = |(index, line): (usize, &regionstore::Line)| {
         let to = folder.path().join(format!("line {index}"));
-        assert!(repair(line.head(), &to).unwrap().is_complete());
+        assert!(repair(&line.head, &to).unwrap().is_complete());
         read(&to)
     };
     let found: Vec<_> = lines(path).unwrap().iter().enumerate().map(repaired).collect();
@@ -71,15 +71,15 @@ fn two_lines_in_one_folder_are_named_kept_and_chosen_between() {
 
     let other = contents.iter().find(|content| **content != read(&home)).unwrap();
     let first = read(&home);
-    keep_line(lines(&home).unwrap()[1].head()).unwrap();
+    keep_line(&lines(&home).unwrap()[1].head).unwrap();
     assert!(read(&home) == *other);
 
     // Playing on deletes nothing that the other line needs.
     (3..6).for_each(|seed| drop(play(&home, seed, true)));
     let report = Database::open(&home).unwrap().verify().unwrap();
-    assert!(report.is_sound() && !report.strays().is_empty());
-    let aside = lines(&home).unwrap().into_iter().find(|line| line.is_set_aside()).unwrap();
-    keep_line(aside.head()).unwrap();
+    assert!(report.is_sound() && !report.strays.is_empty());
+    let aside = lines(&home).unwrap().into_iter().find(|line| line.is_set_aside).unwrap();
+    keep_line(&aside.head).unwrap();
     assert!(read(&home) == first);
 }
 
@@ -94,7 +94,7 @@ fn a_conflicted_copy_of_the_head_is_a_line() {
     assert_is_refused(&home);
     assert!(Database::open(&home).unwrap_err().to_string().contains(&name));
     let report = Database::open_read_only(&home).unwrap().verify().unwrap();
-    assert!(report.damage().iter().any(|damage| damage.path().ends_with(&name)));
+    assert!(report.damage.iter().any(|damage| damage.path.ends_with(&name)));
     assert_repair_gives_each(&folder, &home, &contents);
 }
 
@@ -107,9 +107,9 @@ fn a_head_that_arrives_before_its_regions_deletes_nothing() {
     kit::write_files(&home, &early);
     assert_is_refused(&home);
     let found = lines(&home).unwrap();
-    assert!(found[0].missing_regions() > 0 && found[1].missing_regions() == 0);
+    assert!(found[0].missing_regions > 0 && found[1].missing_regions == 0);
     let older = home.with_extension("older");
-    assert!(repair(found[1].head(), &older).unwrap().is_complete() && read(&older) == old);
+    assert!(repair(&found[1].head, &older).unwrap().is_complete() && read(&older) == old);
 
     kit::write_files(&home, &late);
     assert!(kit::content(&Database::open(&home).unwrap().snapshot()).unwrap() == new);
@@ -122,7 +122,7 @@ fn a_later_save_copied_over_an_older_one_needs_no_choice() {
     kit::write_files(&home, &kit::files(&laptop));
     assert!(play(&home, 4, true).len() == 1000 && lines(&home).unwrap().len() == 1);
     let report = Database::open(&home).unwrap().verify().unwrap();
-    assert!(report.is_sound() && report.strays().is_empty(), "{report:?}");
+    assert!(report.is_sound() && report.strays.is_empty(), "{report:?}");
 }
 
 #[test]

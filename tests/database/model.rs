@@ -355,7 +355,7 @@ impl Run<'_> {
                 self.db.backup(self.folder.join("backup")).unwrap();
                 let backup = Database::open_read_only(self.folder.join("backup")).unwrap();
                 assert_eq!(kit::content(&backup.snapshot()).unwrap(), self.model);
-                assert_eq!(backup.verify().unwrap().damage(), []);
+                assert_eq!(backup.verify().unwrap().damage, []);
                 self.check_checkpoints(&backup);
             }
             34 | 35 => {
@@ -394,7 +394,7 @@ fn run(seed: u64, is_folder: bool, mapped: bool) {
     };
     (0..120).for_each(|_| run.step());
     assert_eq!(kit::content(&run.db.snapshot()).unwrap(), run.model);
-    assert_eq!(run.db.verify().unwrap().damage(), []);
+    assert_eq!(run.db.verify().unwrap().damage, []);
     run.check_checkpoints(&run.db);
     run.db.clone().close().unwrap();
     let report = regionstore::repair(run.db.path(), folder.path().join("repaired")).unwrap();

@@ -208,9 +208,9 @@ fn rot_in_the_last_commit_is_a_reported_fallback_after_a_crash_and_damage_after_
     assert!(
         db.verify()
             .unwrap()
-            .damage()
+            .damage
             .iter()
-            .any(|damage| damage.address() == Some(&kit::chunk_at("terrain", [0; 3])))
+            .any(|damage| damage.address == Some(kit::chunk_at("terrain", [0; 3])))
     );
 }
 

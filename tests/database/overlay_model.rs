@@ -144,7 +144,7 @@ fn an_overlay_and_its_base_read_as_one_world() {
                     take_area(&mut model, &was);
                 }
                 (5, _) if !is_single => {
-                    db.checkpoint(&kept.len().to_string()).unwrap();
+                    db.checkpoint(kept.len().to_string()).unwrap();
                     kept.push((None, model.clone()));
                 }
                 _ => kept.push((Some(db.snapshot()), model.clone())),

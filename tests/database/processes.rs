@@ -109,7 +109,7 @@ fn kill_writers(path: &Path, kills: u64) {
 
         let db = Options::new().mapped(kill % 2 == 0).open(path).unwrap();
         assert!(round_of(&db.snapshot()) >= promised.max(seen), "kill {kill}: a commit was lost");
-        assert_eq!((db.recovery(), db.verify().unwrap().damage()), (None, &[][..]), "kill {kill}");
+        assert_eq!((db.recovery(), db.verify().unwrap().damage), (None, vec![]), "kill {kill}");
     }
     println!("{kills} kills over {seen} commits");
 }
@@ -150,7 +150,7 @@ fn many_regions_child() {
     db.seal().unwrap();
     for day in 0..130 {
         kit::put_all(&db, &db.layer("signs").unwrap(), [([0; 3], [day])]);
-        db.checkpoint(&day.to_string()).unwrap();
+        db.checkpoint(day.to_string()).unwrap();
     }
     db.backup(path.with_extension("backup")).and_then(|_| db.close()).unwrap();
     drop(layer);
@@ -244,7 +244,7 @@ fn out_of_memory_child() {
     let version = |day: u8| [kit::terrain(1, 3000), vec![day]].concat();
     for day in 0..3 {
         kit::put_all(&db, &layer, [([0; 3], version(day))]);
-        db.checkpoint(&day.to_string()).unwrap();
+        db.checkpoint(day.to_string()).unwrap();
     }
     db.seal().unwrap();
     let old = db.open_checkpoint("0").unwrap().layer("terrain").unwrap();

@@ -31,14 +31,14 @@ fn the_cache_stays_within_its_budget_and_counts() {
     kit::put_all(&db, &layer, (0..100).map(|x| ([x, 0, 0], kit::terrain(x as u64, 4000))));
     for x in (0..100).flat_map(|x| [x, x]) {
         layer.get([x, 0, 0]).unwrap().unwrap();
-        assert!(db.stats().cache_bytes() <= 100_000);
+        assert!(db.stats().cache_bytes <= 100_000);
     }
     let stats = db.stats();
     assert_eq!(
-        (stats.cache_hits(), stats.cache_misses(), stats.cache_evictions()),
-        (100, 100, 100 - stats.cache_entries())
+        (stats.cache_hits, stats.cache_misses, stats.cache_evictions),
+        (100, 100, 100 - stats.cache_entries)
     );
-    assert!(stats.cache_entries() > 20);
+    assert!(stats.cache_entries > 20);
 
     kit::put_all(
         &db,
@@ -60,9 +60,9 @@ fn identical_chunks_are_stored_decoded_and_held_once() {
         kit::put_all(&db, &layer, kit::square(10).map(|[x, _, z]| ([x, y, z], &sky)));
     }
     assert_eq!(layer.preload(Bounds::ALL).unwrap(), 400);
-    assert_eq!((db.stats().cache_misses(), db.stats().cache_entries()), (1, 1));
+    assert_eq!((db.stats().cache_misses, db.stats().cache_entries), (1, 1));
     assert_eq!(
-        layer.usage().unwrap().stored_size(),
+        layer.usage().unwrap().stored_size,
         layer.meta([0; 3]).unwrap().unwrap().stored_size() as u64
     );
 }
@@ -80,7 +80,7 @@ fn asking_only_the_cache_never_decodes() {
         [[1, 0, 1], [1, 1, 1]].map(|position| layer.get_cached(position).unwrap()),
         [Cached::Miss, Cached::Absent]
     ));
-    assert_eq!(db.stats().cache_entries(), 0);
+    assert_eq!(db.stats().cache_entries, 0);
     assert_eq!(layer.preload(Bounds::new([0; 3], [7, 9, 7])).unwrap(), 64);
     assert!(matches!(
         [[7, 0, 7], [8, 0, 7]].map(|position| layer.get_cached(position).unwrap()),
@@ -93,7 +93,7 @@ fn asking_only_the_cache_never_decodes() {
         assert_eq!(buffer, kit::terrain((x * 12 + z) as u64, 800));
     }
     assert_eq!(
-        (layer.read_into([-1; 3], &mut buffer).unwrap(), buffer.len(), db.stats().cache_entries()),
+        (layer.read_into([-1; 3], &mut buffer).unwrap(), buffer.len(), db.stats().cache_entries),
         (None, 0, 64)
     );
 }
@@ -118,7 +118,7 @@ fn uncompressed_chunks_are_cast_where_they_lie_and_outlive_their_file() {
     );
     let chunks: Vec<Chunk> = (0..20).map(|x| layer.get([x, 0, 0]).unwrap().unwrap()).collect();
     assert_eq!(chunks[5].as_ptr(), layer.get([5, 0, 0]).unwrap().unwrap().as_ptr());
-    assert_eq!(db.stats().cache_entries(), 0);
+    assert_eq!(db.stats().cache_entries, 0);
     assert_eq!(chunks[5].cast::<u64>().unwrap_err().kind(), ErrorKind::InvalidUse);
 
     db.drop_layer("heights").and_then(|_| db.compact()).and_then(|()| db.close()).unwrap();
@@ -142,10 +142,7 @@ fn a_box_reads_only_the_index_that_it_touches() {
     let db = Database::open(folder.path()).unwrap();
     let layer = db.layer("terrain").unwrap();
     assert_eq!(layer.iter_box(Bounds::new([1; 3], [1 << 30; 3])).count(), 1);
-    assert_eq!(
-        (db.stats().open_regions(), kit::region_files(folder.path(), "sealed").len()),
-        (1, 5)
-    );
+    assert_eq!((db.stats().open_regions, kit::region_files(folder.path(), "sealed").len()), (1, 5));
     assert_eq!(
         (layer.iter_box(Bounds::ALL).count(), layer.bounds().unwrap()),
         (5, Some(Bounds::ALL))

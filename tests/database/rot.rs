@@ -68,7 +68,7 @@ fn a_record_past_healing_stays_an_error_while_all_else_is_sealed_until_a_put_hea
     let layer = db.layer("terrain").unwrap();
     assert_eq!(layer.get(ROTTEN).unwrap_err().kind(), ErrorKind::Damaged);
     let report = db.verify().unwrap();
-    let named: Vec<_> = report.damage().iter().map(|damage| damage.address()).collect();
+    let named: Vec<_> = report.damage.iter().map(|damage| damage.address.as_ref()).collect();
     assert_eq!(named, [Some(&kit::chunk_at("terrain", ROTTEN))]);
 
     put_version(&db, 1);
@@ -92,7 +92,7 @@ fn so_does_one_that_only_a_checkpoint_holds() {
     assert!(*then.get([5, 0, 0]).unwrap().unwrap() == kit::noise(5, 2000));
     assert!(*db.layer("terrain").unwrap().get(ROTTEN).unwrap().unwrap() == version(2));
     let report = db.verify().unwrap();
-    assert!(!report.is_sound() && report.damage().iter().all(|damage| damage.is_in_history()));
+    assert!(!report.is_sound() && report.damage.iter().all(|damage| damage.is_in_history));
     assert_eq!(db.backup(path.with_extension("backup")).unwrap_err().kind(), ErrorKind::Damaged);
 
     db.drop_checkpoints(["then"]).and_then(|_| db.compact()).unwrap();
@@ -146,7 +146,7 @@ fn world_with_history() -> (TempDir, PathBuf) {
     world(|db| {
         for day in 1..4 {
             put_version(db, day);
-            db.checkpoint(&day.to_string()).unwrap();
+            db.checkpoint(day.to_string()).unwrap();
             if day == 2 {
                 put_version(db, 9);
                 db.compact().unwrap();
@@ -167,15 +167,15 @@ fn a_ruined_block_of_history_is_healed_by_compaction_and_by_repair() {
     kit::spoil(&kit::file_with(&path, &version(1)), &version(1));
     let to = path.with_extension("repaired");
     let report = repair(&path, &to).unwrap();
-    assert!(report.is_complete() && report.history_losses().is_empty());
-    assert!(report.rebuilt_blocks() > 0 && report.checkpoints_left_behind().is_empty());
+    assert!(report.is_complete() && report.history_losses.is_empty());
+    assert!(report.rebuilt_blocks > 0 && report.checkpoints_left_behind.is_empty());
 
     let (db, repaired) = (open(&path), open(&to));
     assert_eq!(version_on(&db, 1).unwrap_err().kind(), ErrorKind::Damaged);
     assert!(kit::content(&db.snapshot()).unwrap() == kit::content(&repaired.snapshot()).unwrap());
     db.compact().unwrap();
     assert!(
-        db.stats().healed_blocks() > 0
+        db.stats().healed_blocks > 0
             && crate::kit::checkpoints(&db) == crate::kit::checkpoints(&repaired)
     );
     for (db, day) in [&db, &repaired].into_iter().flat_map(|db| (1..4).map(move |day| (db, day))) {
@@ -192,12 +192,12 @@ fn history_past_healing_is_named_and_never_reads_as_another_version() {
         assert_eq!(version_on(&db, 1).unwrap_err().kind(), ErrorKind::Damaged);
         assert!(version_on(&db, 3).unwrap() == Some(version(3)));
         assert_eq!(kit::content(&db.snapshot()).unwrap().len(), 101);
-        assert!(db.verify().unwrap().damage().iter().any(|damage| damage.is_in_history()));
+        assert!(db.verify().unwrap().damage.iter().any(|damage| damage.is_in_history));
         put_version(&db, 10 + round);
         assert!(db.compact().err().is_none_or(|error| error.kind() == ErrorKind::Damaged));
     }
     drop(db);
     let report = repair(&path, path.with_extension("repaired")).unwrap();
-    assert!(report.is_complete() && !report.history_losses().is_empty());
+    assert!(report.is_complete() && !report.history_losses.is_empty());
     assert_eq!(crate::kit::checkpoints(&open(&path.with_extension("repaired"))).len(), 3);
 }

@@ -49,7 +49,7 @@ fn sealing_rewrites_only_what_has_changed_and_keeps_the_cache_warm() {
     let after = kit::region_files(folder.path(), "sealed");
     assert_eq!((after.len(), after.iter().filter(|path| before.contains(path)).count()), (2, 1));
     layer.preload(Bounds::ALL).unwrap();
-    assert_eq!((db.stats().cache_misses(), db.stats().cache_entries()), (401, 400));
+    assert_eq!((db.stats().cache_misses, db.stats().cache_entries), (401, 400));
 }
 
 #[test]
@@ -85,7 +85,7 @@ fn a_diff_opens_no_region_that_both_sides_share() {
     kit::put_all(&db, &layer, [([55, 0, 0], b"y")]);
     db.seal().and_then(|()| reader.refresh()).unwrap();
     assert_eq!(drawn.diff(&reader.snapshot(), &Selection::everything()).unwrap().count(), 1);
-    assert_eq!(reader.stats().open_regions(), 2, "the old and the new one of the west");
+    assert_eq!(reader.stats().open_regions, 2, "the old and the new one of the west");
 }
 
 #[test]
@@ -153,7 +153,7 @@ fn a_missing_or_swapped_region_is_named_damage_in_its_area_only() {
         assert!(layer.contains([63, 0, 0]).unwrap());
         let error = layer.get([70, 0, 0]).unwrap_err();
         assert_eq!((error.kind(), error.path()), (ErrorKind::Damaged, Some(&*east)));
-        let bounds = db.verify().unwrap().damage()[0].bounds().unwrap();
+        let bounds = db.verify().unwrap().damage[0].bounds.unwrap();
         assert!(
             bounds.contains([64, 0, 0])
                 && bounds.contains([73, 0, 19])
@@ -167,7 +167,7 @@ fn a_missing_or_swapped_region_is_named_damage_in_its_area_only() {
             db.flush().map_err(|error| failure = Some(error)).is_err()
         });
         assert_eq!(failure.unwrap().path(), Some(&*east));
-        assert!(db.stats().rewrites() > 0);
+        assert!(db.stats().rewrites > 0);
         assert_eq!(layer.get([64, 0, 0]).unwrap().unwrap().len(), 1500);
     }
 }

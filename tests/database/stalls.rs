@@ -62,12 +62,12 @@ fn saving_and_sealing_go_on_while_a_compaction_stands_still() {
             Database::compact,
             |_, _| true,
             || {
-                let rewrites = db.stats().rewrites();
+                let rewrites = db.stats().rewrites;
                 // Many times what holds a writer back, in the region at hand and outside it.
                 for round in 1..30 {
                     kit::put_all(&db, &layer, chunks(round, 0..25).chain(chunks(round, 575..600)));
                 }
-                kit::eventually("sealing goes on", || db.stats().rewrites() > rewrites);
+                kit::eventually("sealing goes on", || db.stats().rewrites > rewrites);
             },
         );
         for (position, bytes) in

@@ -10,21 +10,21 @@ fn a_small_durable_commit_syncs_once_and_a_buffered_one_not_at_all() {
     let folder = tempfile::tempdir().unwrap();
     for reopened in [false, true] {
         let db = Database::open(folder.path()).unwrap();
-        let (layer, before) = (db.layer("terrain").unwrap(), db.stats().syncs());
+        let (layer, before) = (db.layer("terrain").unwrap(), db.stats().syncs);
         for round in 1..=20 {
             kit::put_all(
                 &db,
                 &layer,
                 (0..64).map(|region| ([region * 128, 0, 0], kit::terrain(round, 100))),
             );
-            assert_eq!(db.stats().syncs() - before, round, "reopened: {reopened}");
+            assert_eq!(db.stats().syncs - before, round, "reopened: {reopened}");
         }
         let mut tx = db.write().unwrap();
         tx.put_value("a", b"buffered").and_then(|()| tx.commit_buffered()).unwrap();
-        assert_eq!(db.stats().syncs() - before, 20);
+        assert_eq!(db.stats().syncs - before, 20);
         db.flush()
             .and_then(|()| db.flush())
-            .and_then(|()| db.seal().map(|()| assert!(db.stats().syncs() - before > 21)))
+            .and_then(|()| db.seal().map(|()| assert!(db.stats().syncs - before > 21)))
             .unwrap();
     }
 }
@@ -153,7 +153,7 @@ fn an_item_moved_from_a_chest_to_a_player_is_never_in_both_or_neither() {
             );
         }
     });
-    assert!(db.stats().rewrites() > 0);
+    assert!(db.stats().rewrites > 0);
 }
 
 #[test]
@@ -181,5 +181,5 @@ fn a_transaction_reads_and_shares_what_other_threads_are_still_compressing() {
     }
     assert!((0..70).all(|x| *layer.get([x, 3, 0]).unwrap().unwrap() == bytes(x / 3)));
     assert_eq!(layer.preload(regionstore::Bounds::ALL).unwrap(), 280);
-    assert_eq!(db.stats().cache_entries(), 70);
+    assert_eq!(db.stats().cache_entries, 70);
 }

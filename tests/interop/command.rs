@@ -111,6 +111,8 @@ fn damage_is_status_4_and_repair_saves_the_rest() {
     assert!(!shell.path("out").exists());
     assert_eq!(shell.json(4, "repair db saved")["affected"][0]["x"], 1);
     assert_eq!(shell.json(4, "verify saved")["damage"][0]["x"], 1);
+    shell.ends(4, "repair saved forgotten --forget-losses");
+    shell.ok("verify forgotten");
     shell.ok("rm saved 1 0 0");
     shell.ok("verify saved");
     assert_eq!(shell.ok("ls saved").lines().count(), 2);

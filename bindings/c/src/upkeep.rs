@@ -42,13 +42,13 @@ impl Finding {
     fn of(damage: &Damage) -> Self {
         Self {
             message: c_string(&damage.to_string()),
-            layer: damage.layer().map(c_string),
-            value: match damage.address() {
+            layer: damage.layer.as_deref().map(c_string),
+            value: match &damage.address {
                 Some(Address::Value(name)) => Some(c_string(name)),
                 _ => None,
             },
-            area: damage.bounds().map(Into::into),
-            is_in_history: damage.is_in_history(),
+            area: damage.bounds.map(Into::into),
+            is_in_history: damage.is_in_history,
         }
     }
 }
@@ -131,9 +131,9 @@ pub extern "C" fn rgn_verify(
     guard(|| {
         let out = report.map(|out| out.write(None));
         let report = need(db, "db")?.0.with_progress(&or_new(progress)).verify()?;
-        let [first, rest @ ..] = report.damage() else { return OK };
+        let [first, rest @ ..] = &report.damage[..] else { return OK };
         if let Some(out) = out {
-            *out = Some(Box::new(RgnReport(report.damage().iter().map(Finding::of).collect())));
+            *out = Some(Box::new(RgnReport(report.damage.iter().map(Finding::of).collect())));
         }
         let more = if rest.is_empty() { "".into() } else { format!(", and {} more", rest.len()) };
         Err(Failure::new(RgnStatus::RgnDamaged, format!("{first}{more}; restore a backup")))

@@ -107,7 +107,7 @@ fn what_repair_cannot_save_stays_damage_until_it_is_replaced() {
         let db = open(&disk, REPAIRED);
         assert!(compare(&db, &healthy, chunks) > 0, "{label}");
         let found = db.verify().unwrap();
-        assert!(found.damage().iter().any(|it| it.to_string().contains("terrain")), "{label}");
+        assert!(found.damage.iter().any(|it| it.to_string().contains("terrain")), "{label}");
 
         db.restore(&healthy.snapshot(), &Selection::everything()).unwrap();
         db.backup(BACKUP).unwrap_or_else(|error| panic!("{label}: {error}"));
@@ -119,7 +119,7 @@ fn what_repair_cannot_save_stays_damage_until_it_is_replaced() {
         db.backup(BACKUP).unwrap_or_else(|error| panic!("{label}: {error}"));
         db.drop_checkpoints((0..DAYS).map(|day| day.to_string())).unwrap();
         drop(db.seal());
-        assert_eq!(db.verify().unwrap().damage(), [], "{label}");
+        assert_eq!(db.verify().unwrap().damage, [], "{label}");
     }
 }
 
@@ -136,9 +136,9 @@ fn a_repair_can_forget_what_the_live_world_has_lost() {
     kit::ruin(&path, &noise(0)[..64]);
     std::fs::remove_file(kit::file_with(&path, &noise(99)[..64])).unwrap();
 
-    let saved = crate::repair(&path, &marked).unwrap().saved();
+    let saved = crate::repair(&path, &marked).unwrap().saved;
     let again = crate::repair(crate::RepairSource::from(&marked).forget_losses(), &forgotten);
-    assert_eq!(again.unwrap().saved(), saved);
+    assert_eq!(again.unwrap().saved, saved);
     let [marked, forgotten] = [marked, forgotten].map(|path| Database::open(path).unwrap());
     for x in [0, 99] {
         let get = |db: &Database| db.layer("terrain").unwrap().get([x, 0, 0]);
@@ -196,4 +196,14 @@ fn an_overlay_lists_the_version_that_a_dropped_layer_showed() {
         assert_eq!(bytes.collect::<Vec<_>>(), [None, Some(b"shipped".to_vec())]);
         db.seal().unwrap();
     }
+}
+
+#[test]
+fn mirrors_leave_a_checkpoint_small() {
+    let db = open(&world(10, 100), WORLD);
+    let before = db.stats().bytes_written;
+    (0..100).for_each(|n| drop(db.checkpoint(format!("more {n}")).unwrap()));
+    let each = (db.stats().bytes_written - before) / 100;
+    println!("{each} bytes");
+    assert!(each < 24 << 10);
 }

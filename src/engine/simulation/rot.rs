@@ -178,7 +178,7 @@ impl Sample {
         for address in &differing {
             let fate = report.chunks().find(|listed| listed.0 == address).map(|listed| listed.1);
             let in_gap =
-                report.gaps().iter().any(|gap| match (gap.layer().zip(gap.bounds()), address) {
+                report.gaps.iter().any(|gap| match (gap.layer.as_ref().zip(gap.bounds), address) {
                     (Some((name, bounds)), Address::Chunk { layer, position }) => {
                         name == layer && bounds.contains(*position)
                     }
@@ -388,7 +388,7 @@ fn repair_finds_records_by_their_own_keys_when_index_and_parity_are_gone() {
     };
     sample.with_damage(&path, ruin_all_but_records, || {
         let (report, differing) = sample.check_repair("no index");
-        assert!(report.chunks().all(|(_, fate)| fate == Fate::Unconfirmed) && report.saved() > 300);
+        assert!(report.chunks().all(|(_, fate)| fate == Fate::Unconfirmed) && report.saved > 300);
         // A shared record names only its first chunk.
         assert!(differing.iter().all(|address| sample.content[address].0 == kit::terrain(0, 900)));
     });
@@ -429,7 +429,7 @@ fn without_its_head_a_folder_comes_back_as_it_was_sealed() {
     sample.with_damage(
         &head,
         |bytes| bytes.fill(0),
-        || assert!(sample.check_repair("zeroed").0.saved() > 0 && is_as_sealed()),
+        || assert!(sample.check_repair("zeroed").0.saved > 0 && is_as_sealed()),
     );
     sample.disk.storage().remove(&head).unwrap();
     assert!(sample.check_reads(&String::new));

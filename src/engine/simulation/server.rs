@@ -94,7 +94,7 @@ fn play(disk: &Simulated, rng: &mut Rng) -> Run {
     }
     server.finish().unwrap();
     run.promised.insert(disk.steps(), server.tick);
-    run.rewrites = db.stats().rewrites();
+    run.rewrites = db.stats().rewrites;
     for checkpoint in db.list_checkpoints().rev().take(20) {
         let name = checkpoint.unwrap().name().to_owned();
         stored_items(&db.open_checkpoint(&name).unwrap(), &name);

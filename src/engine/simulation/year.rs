@@ -273,7 +273,7 @@ impl Year {
             db.drop_checkpoints(self.checkpoints.drain(..).map(|kept| kept.0)).unwrap();
             db.compact().unwrap();
         }
-        assert_eq!(db.verify().unwrap().damage(), [], "day {}", self.days.len());
+        assert_eq!(db.verify().unwrap().damage, [], "day {}", self.days.len());
         drop(db.take_background_error());
         self.has_rot = false;
     }

@@ -52,7 +52,7 @@ fn world_at(path: &Path) -> Database {
         set(&db, 9, Some(&format!("day {day}")));
         let mut tx = db.write().unwrap();
         tx.put_value("spieler/jörg", [day as u8]).and_then(|()| tx.commit()).unwrap();
-        db.checkpoint(&format!("day {day}")).unwrap();
+        db.checkpoint(format!("day {day}")).unwrap();
         if seals {
             db.seal().unwrap();
         }
@@ -69,7 +69,7 @@ fn assert_same_with_history(copy: &Database, original: &Database) {
             [copy, original].map(|db| content(&db.open_checkpoint(checkpoint.name()).unwrap()));
         assert!(a.unwrap() == b.unwrap(), "{}", checkpoint.name());
     }
-    assert_eq!(copy.verify().unwrap().damage(), []);
+    assert_eq!(copy.verify().unwrap().damage, []);
 }
 
 /// A small world in a bucket, and two servers over it.

@@ -126,7 +126,7 @@ fn history(folder: &Path) {
         }
         tx.put_value_stamped("hour", hour.to_le_bytes(), stamp).and_then(|()| tx.commit()).unwrap();
         if hour % 10 == 9 {
-            let listing = kit::listing(&db.checkpoint(&format!("day {}", hour / 10)).unwrap());
+            let listing = kit::listing(&db.checkpoint(format!("day {}", hour / 10)).unwrap());
             std::fs::write(folder.join(format!("history-day-{}.tsv", hour / 10)), listing).unwrap();
         } else {
             unwanted.push(format!("hour {hour}"));

@@ -129,8 +129,7 @@ fn their_parity_still_heals() {
         for name in ["single.rgn", "folder"] {
             let mended = folder.path().join(format!("mended {name}"));
             assert!(
-                regionstore::repair(folder.path().join(name), &mended).unwrap().rebuilt_blocks()
-                    > 0
+                regionstore::repair(folder.path().join(name), &mended).unwrap().rebuilt_blocks > 0
             );
             assert_eq!(
                 kit::listing(&Database::open(mended).unwrap().snapshot()),

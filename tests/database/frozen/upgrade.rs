@@ -14,14 +14,14 @@ fn formats(folder: &Path) -> Vec<u8> {
 }
 
 pub fn assert_has_history(format: u8, db: &Database, days: usize) {
-    let checkpoints = crate::kit::checkpoints(&db);
+    let checkpoints = crate::kit::checkpoints(db);
     assert_eq!(checkpoints.len(), days);
     for (day, checkpoint) in checkpoints.iter().enumerate() {
         assert_eq!(checkpoint.kind(), CheckpointKind::Named);
         let listing = kit::listing(&db.open_checkpoint(checkpoint.name()).unwrap());
         assert_eq!(listing, expected(format, &format!("history-day-{day}")));
     }
-    assert_eq!(db.verify().unwrap().damage(), []);
+    assert_eq!(db.verify().unwrap().damage, []);
 }
 
 #[test]
@@ -44,7 +44,7 @@ fn reading_changes_nothing_and_the_first_writer_upgrades_all_but_the_regions() {
             }
             for _ in 0..2 {
                 assert_eq!(kit::listing(&reader.snapshot()), expected(format, name));
-                assert_eq!(reader.verify().unwrap().damage(), []);
+                assert_eq!(reader.verify().unwrap().damage, []);
                 reader.refresh().unwrap();
             }
         }

@@ -79,15 +79,15 @@ impl Store for Ours {
     }
 
     fn misses(&self) -> u64 {
-        self.db.stats().cache_misses()
+        self.db.stats().cache_misses
     }
 
     fn syncs(&self) -> Option<u64> {
-        Some(self.db.stats().syncs())
+        Some(self.db.stats().syncs)
     }
 
     fn seals(&self) -> Option<u64> {
-        Some(self.db.stats().rewrites())
+        Some(self.db.stats().rewrites)
     }
 }
 

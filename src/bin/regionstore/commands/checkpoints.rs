@@ -100,10 +100,10 @@ fn list(db: &Path, long: bool, open: &Opener, console: &mut Console) -> Result {
         }
     }
     if long && let Some(disk) = console.past_damage(db.disk_usage())? {
-        let [history, all] = [disk.history(), disk.bytes()].map(show_bytes);
+        let [history, all] = [disk.history(), disk.bytes].map(show_bytes);
         let line =
             format!("{}; history takes about {history} of {all}", count(listed, "checkpoint"));
-        let json = json!({ "history_bytes": disk.history(), "disk_bytes": disk.bytes() });
+        let json = json!({ "history_bytes": disk.history(), "disk_bytes": disk.bytes });
         console.report([line], json);
     }
     Ok(())

@@ -43,20 +43,19 @@ impl Lines {
         }
         if let Some(head) = &self.keep {
             let is_meant = |line: &&Line| {
-                let is_same_file = |real| line.head().canonicalize().is_ok_and(|it| it == real);
-                line.head().ends_with(head) || head.canonicalize().is_ok_and(is_same_file)
+                let is_same_file = |real| line.head.canonicalize().is_ok_and(|it| it == real);
+                line.head.ends_with(head) || head.canonicalize().is_ok_and(is_same_file)
             };
             let unknown = || format!("{}: no line has this head; list them first", head.display());
             let line =
                 lines.iter().find(is_meant).ok_or_else(|| Status::Absent.because(unknown()))?;
-            regionstore::keep_line(line.head())?;
+            regionstore::keep_line(&line.head)?;
             lines = list()?;
         }
         console.begin_list();
         for line in &lines {
-            let (head, state) = (line.head().to_string_lossy(), state(line));
-            let (commits, time, missing) =
-                (line.commit_number(), line.time(), line.missing_regions());
+            let (head, state) = (line.head.to_string_lossy(), state(line));
+            let (commits, time, missing) = (line.commit_number, line.time, line.missing_regions);
             console.row(&[&head, &state, &commits, &show_time(time), &missing], || {
                 json!({
                     "head": head, "state": state, "commit": commits, "time": time,
@@ -69,11 +68,11 @@ impl Lines {
 }
 
 fn state(line: &Line) -> &'static str {
-    if line.is_current() {
+    if line.is_current {
         "current"
-    } else if line.is_set_aside() {
+    } else if line.is_set_aside {
         "set aside"
-    } else if line.is_older() {
+    } else if line.is_older {
         "older"
     } else {
         "rival"

@@ -32,16 +32,16 @@ impl Stat {
             table.push(row(&(escape(layer.name()) + cache), usage, bounds.map(show_box)));
             layers.push(json!({
                 "name": layer.name(),
-                "chunks": usage.map(|usage| usage.count()),
-                "bytes": usage.map(|usage| usage.size()),
-                "stored_bytes": usage.map(|usage| usage.stored_size()),
+                "chunks": usage.map(|usage| usage.count),
+                "bytes": usage.map(|usage| usage.size),
+                "stored_bytes": usage.map(|usage| usage.stored_size),
                 "bounds": bounds.map(box_json),
                 "compressed": layer.is_compressed(),
                 "fingerprint": layer.fingerprint().map(|fingerprint| format!("{fingerprint:016x}")),
             }));
         }
         let values = console.past_damage(snapshot.values().usage())?;
-        if values.is_none_or(|values| values.count() > 0) {
+        if values.is_none_or(|values| values.count > 0) {
             table.push(row("(values)", values, None));
         }
         let disk = console.past_damage(db.disk_usage())?;
@@ -56,10 +56,10 @@ impl Stat {
         lines.extend(disk.map(|disk| {
             format!(
                 "{} in {}. History takes about {}, and compaction would free about {}.",
-                show_bytes(disk.bytes()),
-                count(disk.files(), "file"),
+                show_bytes(disk.bytes),
+                count(disk.files, "file"),
                 show_bytes(disk.history()),
-                show_bytes(disk.reclaimable()),
+                show_bytes(disk.reclaimable),
             )
         }));
         let (commit, time) = (snapshot.commit_number(), snapshot.time());
@@ -70,14 +70,14 @@ impl Stat {
         ));
         let json = json!({
             "layers": Value::Array(layers),
-            "values": values.map(|values| values.count()),
+            "values": values.map(|values| values.count),
             "checkpoints": checkpoints,
             "commit": commit,
             "time": time,
-            "files": disk.map(|disk| disk.files()),
-            "disk_bytes": disk.map(|disk| disk.bytes()),
+            "files": disk.map(|disk| disk.files),
+            "disk_bytes": disk.map(|disk| disk.bytes),
             "history_bytes": disk.map(|disk| disk.history()),
-            "reclaimable_bytes": disk.map(|disk| disk.reclaimable()),
+            "reclaimable_bytes": disk.map(|disk| disk.reclaimable),
         });
         console.report(lines, json);
         Ok(())
@@ -86,7 +86,7 @@ impl Stat {
 
 fn row(name: &str, usage: Option<Usage>, bounds: Option<String>) -> [String; 5] {
     let [chunks, size, stored] = usage.map_or(["damaged", "", ""].map(String::from), |usage| {
-        [usage.count().to_string(), show_bytes(usage.size()), show_bytes(usage.stored_size())]
+        [usage.count.to_string(), show_bytes(usage.size), show_bytes(usage.stored_size)]
     });
     [name.into(), chunks, size, stored, bounds.unwrap_or_default()]
 }

@@ -23,14 +23,13 @@ impl Verify {
     pub fn run(self, open: &Opener, console: &mut Console) -> Result {
         let report =
             open.read(&self.db)?.with_progress(&LongWork::start("verifying").progress).verify()?;
-        let (chunks, files) = (count(report.chunks(), "chunk"), count(report.files(), "file"));
+        let (chunks, files) = (count(report.chunks, "chunk"), count(report.files, "file"));
         let verdict = if report.is_sound() {
             "all is sound".into()
         } else {
             console.found_damage();
-            let places = count(report.damage().len() as u64, "place");
-            let is_rival =
-                |line: &Line| !(line.is_current() || line.is_older() || line.is_set_aside());
+            let places = count(report.damage.len() as u64, "place");
+            let is_rival = |line: &Line| !(line.is_current || line.is_older || line.is_set_aside);
             if self.db.is_dir() && regionstore::lines(&self.db)?.iter().any(is_rival) {
                 format!("damage in {places}; two copies are mixed here, see `regionstore lines`")
             } else {
@@ -39,16 +38,16 @@ impl Verify {
         };
         let json = json!({
             "sound": report.is_sound(),
-            "chunks": report.chunks(),
-            "files": report.files(),
-            "strays": paths_json(report.strays()),
-            "damage": report.damage().iter().map(damage_json).collect::<Value>(),
+            "chunks": report.chunks,
+            "files": report.files,
+            "strays": paths_json(&report.strays),
+            "damage": report.damage.iter().map(damage_json).collect::<Value>(),
         });
         let stray = |path: &PathBuf| {
             format!("{}: it is no part of this world, and is left alone", path.display())
         };
-        let lines = report.damage().iter().map(Damage::to_string);
-        let lines = lines.chain(report.strays().iter().map(stray));
+        let lines = report.damage.iter().map(Damage::to_string);
+        let lines = lines.chain(report.strays.iter().map(stray));
         console.report(lines.chain([format!("Checked {chunks} in {files}: {verdict}")]), json);
         Ok(())
     }
@@ -70,11 +69,11 @@ pub fn address_json(address: &Address) -> Value {
 
 fn damage_json(damage: &Damage) -> Value {
     let mut json =
-        damage.address().map_or_else(|| json!({ "layer": damage.layer() }), address_json);
-    json["bounds"] = damage.bounds().map(box_json).into();
-    json["path"] = damage.path().to_string_lossy().into();
-    json["cause"] = damage.cause().into();
-    json["in_history"] = damage.is_in_history().into();
+        damage.address.as_ref().map_or_else(|| json!({ "layer": damage.layer }), address_json);
+    json["bounds"] = damage.bounds.map(box_json).into();
+    json["path"] = damage.path.to_string_lossy().into();
+    json["cause"] = damage.cause.as_str().into();
+    json["in_history"] = damage.is_in_history.into();
     json
 }
 
@@ -88,37 +87,44 @@ pub struct Repair {
     db: PathBuf,
     /// The new database, which must not exist
     out: PathBuf,
+    /// Let what the live world has lost be absent, for the game to generate anew, and not damaged
+    #[arg(long)]
+    forget_losses: bool,
 }
 
 impl Repair {
     pub fn run(self, console: &mut Console) -> Result {
         refuse_url(&self.db).and(refuse_url(&self.out))?;
+        let source = regionstore::RepairSource::from(&self.db);
+        let source = if self.forget_losses { source.forget_losses() } else { source };
         let report = regionstore::repair(
-            regionstore::RepairSource::from(&self.db)
-                .with_progress(&LongWork::start("repairing").progress),
+            source.with_progress(&LongWork::start("repairing").progress),
             &self.out,
         );
         let report = report.map_err(no_database)?;
         let mut lines: Vec<_> =
             report.chunks().map(|(address, fate)| format!("{address}: {fate}")).collect();
-        if report.unlisted() > 0 {
-            lines.push(format!("and {} more", report.unlisted()));
+        if report.unlisted > 0 {
+            lines.push(format!("and {} more", report.unlisted));
         }
-        lines.extend(report.gaps().iter().map(|gap| format!("chunks may be missing: {gap}")));
-        let left = report.checkpoints_left_behind();
+        lines.extend(report.gaps.iter().map(|gap| format!("chunks may be missing: {gap}")));
+        let left = &report.checkpoints_left_behind;
         lines.extend(left.iter().map(|name| format!("checkpoint \"{name}\" is not carried over")));
-        lines.extend(
-            report.history_losses().iter().map(|loss| format!("lost from history: {loss}")),
-        );
-        lines.extend(report.other_lines().iter().map(|head| {
+        lines.extend(report.history_losses.iter().map(|loss| format!("lost from history: {loss}")));
+        lines.extend(report.other_lines.iter().map(|head| {
             format!("{}: this is another line of the world; repair it to get that", head.display())
         }));
         let is_all_saved =
-            report.is_complete() && left.is_empty() && report.history_losses().is_empty();
+            report.is_complete() && left.is_empty() && report.history_losses.is_empty();
+        if !report.is_complete() && !self.forget_losses {
+            let advice = "What is lost reads as damaged until it is replaced: `restore` it, or \
+                          repair again with --forget-losses";
+            lines.push(advice.into());
+        }
         lines.push(format!(
             "Saved {} and rebuilt {}: {}",
-            count(report.saved(), "chunk"),
-            count(report.rebuilt_blocks(), "block"),
+            count(report.saved, "chunk"),
+            count(report.rebuilt_blocks, "block"),
             if is_all_saved { "nothing is lost" } else { "see above for what is lost" },
         ));
         if !is_all_saved {
@@ -135,14 +141,14 @@ impl Repair {
         });
         let json = json!({
             "complete": report.is_complete(),
-            "saved": report.saved(),
-            "rebuilt_blocks": report.rebuilt_blocks(),
+            "saved": report.saved,
+            "rebuilt_blocks": report.rebuilt_blocks,
             "affected": affected.collect::<Value>(),
-            "unlisted": report.unlisted(),
-            "gaps": report.gaps().iter().map(damage_json).collect::<Value>(),
+            "unlisted": report.unlisted,
+            "gaps": report.gaps.iter().map(damage_json).collect::<Value>(),
             "checkpoints_left_behind": left,
-            "history_losses": report.history_losses().iter().map(damage_json).collect::<Value>(),
-            "other_lines": paths_json(report.other_lines()),
+            "history_losses": report.history_losses.iter().map(damage_json).collect::<Value>(),
+            "other_lines": paths_json(&report.other_lines),
         });
         console.report(lines, json);
         Ok(())
@@ -163,14 +169,14 @@ pub struct Compact {
 impl Compact {
     pub fn run(self, open: &Opener, console: &mut Console) -> Result {
         let db = open.write(&self.db)?;
-        let before = db.disk_usage()?.bytes();
+        let before = db.disk_usage()?.bytes;
         let work = LongWork::start("compacting");
         let watched = db.with_progress(&work.progress);
         let compacted = if self.quick { watched.compact_quick() } else { watched.compact() };
         drop(work);
         compacted?;
         let disk = db.disk_usage()?;
-        let after = disk.bytes();
+        let after = disk.bytes;
         db.close()?;
         let mut line = format!("Compacted {} to {}", show_bytes(before), show_bytes(after));
         if disk.history() > 0 {

@@ -16,13 +16,20 @@ pub(in crate::engine::database) const MAX_LISTED: usize = 1 << 20;
 
 /// One piece of damage: a chunk, an area, or a part of a file that holds no chunk.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Damage {
-    address: Option<Address>,
-    layer: Option<String>,
-    bounds: Option<Bounds>,
-    path: PathBuf,
-    cause: String,
-    is_in_history: bool,
+    /// The chunk or value, if the damage is in exactly one.
+    pub address: Option<Address>,
+    /// The layer, if chunks are affected.
+    pub layer: Option<String>,
+    /// A box around the affected positions.
+    pub bounds: Option<Bounds>,
+    /// The file.
+    pub path: PathBuf,
+    /// What is wrong, in words.
+    pub cause: String,
+    /// Whether it concerns checkpoints alone, and not the live world.
+    pub is_in_history: bool,
 }
 
 impl Damage {
@@ -93,36 +100,6 @@ impl Damage {
 
     pub(in crate::engine::database) fn to_error(&self) -> Error {
         Error::at(crate::ErrorKind::Damaged, &self.path, format!("{}{}", self.place(), self.cause))
-    }
-
-    /// Whether it concerns checkpoints alone, and not the live world.
-    pub fn is_in_history(&self) -> bool {
-        self.is_in_history
-    }
-
-    /// The chunk or value, if the damage is in exactly one.
-    pub fn address(&self) -> Option<&Address> {
-        self.address.as_ref()
-    }
-
-    /// The layer, if chunks are affected.
-    pub fn layer(&self) -> Option<&str> {
-        self.layer.as_deref()
-    }
-
-    /// A box around the affected positions.
-    pub fn bounds(&self) -> Option<Bounds> {
-        self.bounds
-    }
-
-    /// The file.
-    pub fn path(&self) -> &Path {
-        &self.path
-    }
-
-    /// What is wrong, in words.
-    pub fn cause(&self) -> &str {
-        &self.cause
     }
 }
 

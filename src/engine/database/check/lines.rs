@@ -9,42 +9,30 @@ use crate::engine::storage::{self, Storage};
 
 /// One state of the world that a folder holds; see [`lines`].
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Line(FoundLine);
+#[non_exhaustive]
+pub struct Line {
+    /// The file to give to [`keep_line`] or [`repair`](crate::repair).
+    pub head: PathBuf,
+    /// How many commits it has had.
+    pub commit_number: u64,
+    /// When the last was made, in milliseconds since the Unix epoch.
+    pub time: u64,
+    /// How many of its sealed regions are not in the folder, or have not arrived whole.
+    pub missing_regions: u64,
+    /// Whether it is the one that opening reads.
+    pub is_current: bool,
+    /// Whether the current line has all of its commits, and more.
+    pub is_older: bool,
+    /// Whether another was chosen over it. Its files stay until its head is deleted.
+    pub is_set_aside: bool,
+}
 
 impl Line {
-    /// The file to give to [`keep_line`] or [`repair`](crate::repair).
-    pub fn head(&self) -> &Path {
-        &self.0.head
-    }
-
-    /// How many commits it has had.
-    pub fn commit_number(&self) -> u64 {
-        self.0.commit
-    }
-
-    /// When the last was made, in milliseconds since the Unix epoch.
-    pub fn time(&self) -> u64 {
-        self.0.time
-    }
-
-    /// How many of its sealed regions are not in the folder, or have not arrived whole.
-    pub fn missing_regions(&self) -> u64 {
-        self.0.missing_regions as u64
-    }
-
-    /// Whether it is the one that opening reads.
-    pub fn is_current(&self) -> bool {
-        self.0.is_current
-    }
-
-    /// Whether the current line has all of its commits, and more.
-    pub fn is_older(&self) -> bool {
-        self.0.is_older
-    }
-
-    /// Whether another was chosen over it. Its files stay until its head is deleted.
-    pub fn is_set_aside(&self) -> bool {
-        self.0.is_set_aside
+    fn of(found: FoundLine) -> Self {
+        let FoundLine { head, commit, time, missing_regions, is_current, is_set_aside, is_older } =
+            found;
+        let (commit_number, missing_regions) = (commit, missing_regions as u64);
+        Self { head, commit_number, time, missing_regions, is_current, is_older, is_set_aside }
     }
 }
 
@@ -60,9 +48,9 @@ impl Line {
 /// let db = match Database::open("saves/world") {
 ///     Err(error) if error.kind() == ErrorKind::Forked => {
 ///         let lines = regionstore::lines("saves/world")?;
-///         let whole = lines.iter().filter(|line| line.missing_regions() == 0);
-///         let chosen = whole.max_by_key(|line| line.time()).ok_or(error)?; // or ask the player
-///         regionstore::keep_line(chosen.head())?;
+///         let whole = lines.iter().filter(|line| line.missing_regions == 0);
+///         let chosen = whole.max_by_key(|line| line.time).ok_or(error)?; // or ask the player
+///         regionstore::keep_line(&chosen.head)?;
 ///         Database::open("saves/world")?
 ///     }
 ///     opened => opened?,
@@ -74,7 +62,7 @@ impl Line {
 /// [`Io`](crate::ErrorKind::Io), also if `path` is no folder.
 pub fn lines(path: impl AsRef<Path>) -> Result<Vec<Line>> {
     let folder = Folder::new(&Storage::os(false), path.as_ref());
-    Ok(heads::find(&folder)?.into_iter().map(Line).collect())
+    Ok(heads::find(&folder)?.into_iter().map(Line::of).collect())
 }
 
 /// Makes the [line](lines) with this `head` the world of its folder. The others are set aside and

@@ -9,59 +9,36 @@ use crate::engine::error::Result;
 use crate::engine::format::span::Span;
 
 /// Records remembered while adding up sizes. Past that, a shared one may be counted again.
-pub(super) const MAX_REMEMBERED: usize = 1 << 20;
+/// So many fill a table of 9 MB.
+pub(super) const MAX_REMEMBERED: usize = 7 << 16;
 
 /// What a layer, or the values, take.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Usage {
-    count: u64,
-    size: u64,
-    stored_size: u64,
-}
-
-impl Usage {
     /// Chunks.
-    pub fn count(&self) -> u64 {
-        self.count
-    }
-
+    pub count: u64,
     /// The sum of their lengths.
-    pub fn size(&self) -> u64 {
-        self.size
-    }
-
+    pub size: u64,
     /// The bytes that their payloads take on disk, a shared one counted once.
-    pub fn stored_size(&self) -> u64 {
-        self.stored_size
-    }
+    pub stored_size: u64,
 }
 
 /// What a database takes on disk.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct DiskUsage {
-    files: u64,
-    bytes: u64,
-    reclaimable: u64,
+    /// Region files, those of checkpoints included.
+    pub files: u64,
+    /// Their total length.
+    pub bytes: u64,
+    /// About how much of that [`compact`](Database::compact) would free, by dropping old versions
+    /// and by compressing better, once no snapshot holds the files.
+    pub reclaimable: u64,
     history: u64,
 }
 
 impl DiskUsage {
-    /// Region files, those of checkpoints included.
-    pub fn files(&self) -> u64 {
-        self.files
-    }
-
-    /// Their total length.
-    pub fn bytes(&self) -> u64 {
-        self.bytes
-    }
-
-    /// About how much of that [`compact`](Database::compact) would free, by dropping old versions
-    /// and by compressing better, once no snapshot holds the files.
-    pub fn reclaimable(&self) -> u64 {
-        self.reclaimable
-    }
-
     /// About how much of that only checkpoints need. Recent versions take less once they have been
     /// sealed.
     pub fn history(&self) -> u64 {

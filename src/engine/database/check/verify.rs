@@ -18,39 +18,24 @@ use crate::engine::view::walk::is_masked;
 /// What [`Database::verify`] found.
 #[derive(Clone, Debug)]
 #[must_use = "damage is in the report, not an error"]
+#[non_exhaustive]
 pub struct VerifyReport {
-    files: u64,
-    chunks: u64,
-    damage: Vec<Damage>,
-    strays: Vec<PathBuf>,
+    /// Region files checked.
+    pub files: u64,
+    /// Chunks and values checked, older versions that are not yet archived included.
+    pub chunks: u64,
+    /// What is wrong: the first 2²⁰ findings.
+    pub damage: Vec<Damage>,
+    /// Region files in the folder that belong to no state of this world, and that no writer will
+    /// delete: those of a [line](crate::lines) that was set aside, or that a sync tool has brought
+    /// back. They are no damage.
+    pub strays: Vec<PathBuf>,
 }
 
 impl VerifyReport {
     /// Whether nothing is wrong.
     pub fn is_sound(&self) -> bool {
         self.damage.is_empty()
-    }
-
-    /// What is wrong: the first 2²⁰ findings.
-    pub fn damage(&self) -> &[Damage] {
-        &self.damage
-    }
-
-    /// Region files in the folder that belong to no state of this world, and that no writer will
-    /// delete: those of a [line](crate::lines) that was set aside, or that a sync tool has brought
-    /// back. They are no damage.
-    pub fn strays(&self) -> &[PathBuf] {
-        &self.strays
-    }
-
-    /// Region files checked.
-    pub fn files(&self) -> u64 {
-        self.files
-    }
-
-    /// Chunks and values checked, older versions that are not yet archived included.
-    pub fn chunks(&self) -> u64 {
-        self.chunks
     }
 }
 
@@ -61,7 +46,7 @@ impl Database {
     ///
     /// ```
     /// # let db = regionstore::Database::in_memory()?;
-    /// for damage in db.verify()?.damage() {
+    /// for damage in db.verify()?.damage {
     ///     eprintln!("{damage}");
     /// }
     /// # Ok::<(), regionstore::Error>(())

@@ -52,7 +52,7 @@ fn publish_one(cloud: &Cloud, position: Position, bytes: &[u8]) -> Result<()> {
 #[track_caller]
 fn content(cloud: &Cloud) -> Content {
     let db = options(true).open(&cloud.bucket()).unwrap();
-    assert_eq!(db.verify().unwrap().damage(), []);
+    assert_eq!(db.verify().unwrap().damage, []);
     kit::content(&db.snapshot()).unwrap()
 }
 

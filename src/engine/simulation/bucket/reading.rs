@@ -232,7 +232,7 @@ fn rot_in_the_store_is_damage_and_merges_go_on_around_it() {
     for position in [[0, 0, 0], [30, 0, 0]] {
         assert_eq!(terrain.get(position).unwrap_err().kind(), ErrorKind::Damaged);
         let address = kit::chunk_at("terrain", position);
-        assert!(db.verify().unwrap().damage().iter().any(|it| it.address() == Some(&address)));
+        assert!(db.verify().unwrap().damage.iter().any(|it| it.address.as_ref() == Some(&address)));
     }
     assert!([[0, 0, 1], [31, 0, 0]].iter().all(|&at| terrain.get(at).unwrap().is_some()));
 

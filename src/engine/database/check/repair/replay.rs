@@ -91,7 +91,7 @@ impl Replay<'_> {
         let is_name = crate::engine::database::read::values::check_name("checkpoint", name).is_ok();
         let is_taken = self.db.engine().current.committed().checkpoint_named(name)?.is_some();
         let Some(view) = unless_newer(view)?.ok().filter(|_| is_name && !is_taken) else {
-            self.report.checkpoints.push(name.into());
+            self.report.checkpoints_left_behind.push(name.into());
             return Ok(());
         };
         let (mut tx, layers) = (self.db.write()?, view.layers());

@@ -33,15 +33,24 @@ impl fmt::Display for Fate {
 /// What [`repair`](crate::repair) saved and what it could not.
 #[derive(Clone, Debug)]
 #[must_use = "what was lost is in the report, not an error"]
+#[non_exhaustive]
 pub struct RepairReport {
-    pub(super) saved: u64,
-    pub(super) rebuilt_blocks: u64,
-    pub(super) checkpoints: Vec<String>,
+    /// Chunks and values in the new database.
+    pub saved: u64,
+    /// Blocks of 4 KiB that parity brought back whole.
+    pub rebuilt_blocks: u64,
+    /// The checkpoints that could not be opened, and that the new database has not.
+    pub checkpoints_left_behind: Vec<String>,
     pub(super) fates: BTreeMap<Address, Fate>,
-    unlisted: u64,
-    gaps: Vec<Damage>,
-    history_losses: Vec<Damage>,
-    pub(super) other_lines: Vec<PathBuf>,
+    /// How many more there are than [`chunks`](Self::chunks) lists.
+    pub unlisted: u64,
+    /// Where the index or a whole file is gone, so that chunks may be missing that nothing names.
+    /// A gap without a layer may have taken recent changes anywhere.
+    pub gaps: Vec<Damage>,
+    /// What now reads as damaged in the checkpoints that were kept, by the oldest that lacks it.
+    pub history_losses: Vec<Damage>,
+    /// The heads of other [lines](crate::lines) in the folder. Repair one of them to get its line.
+    pub other_lines: Vec<PathBuf>,
 }
 
 impl RepairReport {
@@ -49,7 +58,7 @@ impl RepairReport {
         Self {
             saved: 0,
             rebuilt_blocks: 0,
-            checkpoints: Vec::new(),
+            checkpoints_left_behind: Vec::new(),
             fates: BTreeMap::new(),
             unlisted: 0,
             gaps: Vec::new(),
@@ -63,45 +72,9 @@ impl RepairReport {
         self.fates.is_empty() && self.gaps.is_empty() && self.unlisted == 0
     }
 
-    /// Chunks and values in the new database.
-    pub fn saved(&self) -> u64 {
-        self.saved
-    }
-
-    /// Blocks of 4 KiB that parity brought back whole.
-    pub fn rebuilt_blocks(&self) -> u64 {
-        self.rebuilt_blocks
-    }
-
     /// The chunks and values that are not known to be as they were: the first 2²⁰.
     pub fn chunks(&self) -> impl Iterator<Item = (&Address, Fate)> {
         self.fates.iter().map(|(address, &fate)| (address, fate))
-    }
-
-    /// How many more there are than [`chunks`](Self::chunks) lists.
-    pub fn unlisted(&self) -> u64 {
-        self.unlisted
-    }
-
-    /// Where the index or a whole file is gone, so that chunks may be missing that nothing names.
-    /// A gap without a layer may have taken recent changes anywhere.
-    pub fn gaps(&self) -> &[Damage] {
-        &self.gaps
-    }
-
-    /// The checkpoints that could not be opened, and that the new database has not.
-    pub fn checkpoints_left_behind(&self) -> &[String] {
-        &self.checkpoints
-    }
-
-    /// What now reads as damaged in the checkpoints that were kept, by the oldest that lacks it.
-    pub fn history_losses(&self) -> &[Damage] {
-        &self.history_losses
-    }
-
-    /// The heads of other [lines](crate::lines) in the folder. Repair one of them to get its line.
-    pub fn other_lines(&self) -> &[PathBuf] {
-        &self.other_lines
     }
 
     pub(super) fn add_history_loss(&mut self, loss: Damage) {

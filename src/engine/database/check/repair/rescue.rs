@@ -66,7 +66,7 @@ impl<'a> Rescue<'a> {
         let Sources { storage, head, layers, base, map, chunks, report, gone: holes, .. } = sources;
         progress.start(chunks);
         let head_is_sure =
-            report.gaps().is_empty() && head.as_ref().is_some_and(|head| head.doubt.is_none());
+            report.gaps.is_empty() && head.as_ref().is_some_and(|head| head.doubt.is_none());
         let mut rescue = Self {
             tx: db.write()?,
             report,

@@ -262,7 +262,8 @@ pub fn offer_ways_on(error: &regionstore::Error, from: &Path, to: &Path) -> Fail
     // A backup is never a single file.
     let back = if from.is_file() { Path::new("NEW_FOLDER") } else { from };
     Status::Error.because(format!(
-        "{error}. `regionstore backup {} {}` takes its state back, and --replace replaces it",
+        "{error}. `regionstore backup {} {}` takes its state back. With --replace, either command \
+         gives up the commits that only its target has",
         to.display(),
         back.display()
     ))

@@ -48,7 +48,8 @@ impl Database {
     /// Opens the overlay at `path` for writing, or creates it: a database that stores only how it
     /// differs from `base`. Every read sees the two as one world, and the base is never written to.
     ///
-    /// The base is a snapshot of any database, or a checkpoint. The overlay keeps it open.
+    /// The base is a snapshot of any database, or a checkpoint. The overlay keeps it open. A put of
+    /// the bytes, version and flags that the base has is no change, and takes an earlier one back.
     ///
     /// ```
     /// # use regionstore::Database;

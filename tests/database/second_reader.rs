@@ -64,6 +64,24 @@ fn a_reader_in_another_language_sees_the_same() {
     }
 }
 
+#[test]
+#[ignore = "needs Python with xxhash and zstandard; .ci/run runs it"]
+fn it_also_reads_what_has_been_upgraded_and_a_new_bucket_of_that() {
+    for format in frozen::FORMATS {
+        let folder = tempfile::tempdir().unwrap();
+        let [path, sent] = ["world", "bucket"].map(|name| folder.path().join(name));
+        kit::write_files(&path, &kit::files(&kit::frozen(format).join("history")));
+        let db = Database::open(&path).unwrap();
+        db.checkpoint("upgraded").unwrap();
+        db.backup(&regionstore::Bucket::new(&crate::bucket::file_url(&sent)).unwrap()).unwrap();
+        assert_eq!(as_python_lists(&sent, None), frozen::expected(format, "history"));
+        for checkpoint in kit::checkpoints(&db) {
+            let kept = kit::listing(&db.open_checkpoint(checkpoint.name()).unwrap());
+            assert_eq!(as_python_lists(&path, Some(checkpoint.name())), kept);
+        }
+    }
+}
+
 fn as_python_lists(path: &Path, argument: Option<&str>) -> String {
     let ending = if path.join("regionstore.root").exists() { "_bucket" } else { "" };
     let script = format!("{}/tests/second_reader{ending}.py", env!("CARGO_MANIFEST_DIR"));

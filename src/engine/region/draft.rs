@@ -437,6 +437,8 @@ impl Draft {
             state.chunks = state.chunks.saturating_add_signed(merge.gained);
             if [LayerId::CHECKPOINTS, LayerId::KEPT].contains(&layer) {
                 self.vital.add_bytes(nodes_start..self.out.position());
+            }
+            if layer == LayerId::CHECKPOINTS {
                 let chunks = edits.iter().filter_map(|(_, entry)| entry.as_ref()?.stored());
                 chunks.for_each(|stored| self.vital.add_record(stored.record));
             }

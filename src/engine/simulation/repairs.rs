@@ -204,6 +204,5 @@ fn mirrors_leave_a_checkpoint_small() {
     let before = db.stats().bytes_written;
     (0..100).for_each(|n| drop(db.checkpoint(format!("more {n}")).unwrap()));
     let each = (db.stats().bytes_written - before) / 100;
-    println!("{each} bytes");
-    assert!(each < 24 << 10);
+    assert!(each < 20 << 10, "{each} bytes");
 }

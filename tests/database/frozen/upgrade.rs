@@ -111,3 +111,27 @@ fn an_old_backup_is_continued_before_and_after_the_upgrade() {
     }
     assert_eq!(formats(&to), [3]);
 }
+
+#[test]
+fn a_backup_past_damage_in_an_old_format_keeps_the_earlier_backups_version() {
+    for format in FORMATS {
+        let (folder, to) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+        let path = folder.path().join("world.rgn");
+        std::fs::write(&path, std::fs::read(kit::frozen(format).join("single.rgn")).unwrap())
+            .unwrap();
+        let db = Database::open_read_only(&path).unwrap();
+        db.backup(to.path()).unwrap();
+        let chunk = db.layer("heights").unwrap().iter().next().unwrap().unwrap().read();
+        let bytes = chunk.unwrap().to_vec();
+        drop(db);
+        kit::ruin(folder.path(), &bytes);
+
+        let backup = regionstore::Backup::from(to.path()).past_damage(true);
+        let report = Database::open_read_only(&path).unwrap().backup(backup).unwrap();
+        // Format 1 takes no commit, so there the earlier backup stays beside the new one.
+        assert_eq!(report.set_aside.is_some(), format == 1);
+        report.set_aside.into_iter().try_for_each(regionstore::keep_line).unwrap();
+        let kept = Database::open_read_only(to.path()).unwrap();
+        assert_eq!(kit::listing(&kept.snapshot()), expected(format, "single.rgn"));
+    }
+}

@@ -1,6 +1,7 @@
 //! `snapshot` makes the database what the world is.
 
 mod exclusions;
+mod forget;
 mod odd_parts;
 mod sqlite;
 

@@ -54,7 +54,7 @@ impl Database {
     }
 
     /// Sealing sees only what is committed, so batches and changed settings come first.
-    fn with_all_committed(&self) -> Result<&Upkeep> {
+    pub(super) fn with_all_committed(&self) -> Result<&Upkeep> {
         let (engine, upkeep) = (self.engine(), self.upkeep()?);
         let (tx, head) = (Transaction::begin(engine)?, engine.current.head());
         if engine.declared.all().iter().any(|spec| head.catalog.layer(spec.id).is_some()) {

@@ -4,6 +4,7 @@ mod bucket;
 mod checkpoints;
 mod chunks;
 mod export;
+mod forget;
 mod history;
 mod import;
 mod lines;
@@ -34,6 +35,7 @@ pub enum Command {
     Trim(trim::Trim),
     Export(export::Export),
     UndoExport(export::UndoExport),
+    Forget(forget::Forget),
     Import(import::Import),
     Ls(list::Ls),
     Get(chunks::Get),
@@ -74,6 +76,7 @@ impl Command {
             Self::Rollback(command) => command.run(open, console),
             Self::Trim(command) => command.run(open, console),
             Self::UndoExport(command) => command.run(console),
+            Self::Forget(command) => command.run(open, console),
             Self::Import(command) => command.run(open, console),
             Self::Export(command) => command.run(open, console),
             Self::Ls(command) => command.run(open, console),

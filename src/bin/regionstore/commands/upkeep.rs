@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use regionstore::{Address, Damage, ErrorKind, Fate, Line};
 use serde_json::{Value, json};
 
+use super::forget::has_forgotten_since;
 use crate::console::{Console, LongWork, warn};
 use crate::failure::{Failure, Result, Status};
 use crate::open::{Opener, no_database};
@@ -216,6 +217,7 @@ impl Backup {
             None => regionstore::Backup::from(&self.dest),
         };
         let request = request.past_damage(self.past_damage).replace(self.replace);
+        let outdated = bucket.as_ref().filter(|_| has_forgotten_since(&db, open, &self.dest));
         let report = db.with_progress(&LongWork::start("copying bytes").progress).backup(request);
         let report = report.map_err(|error| match error.kind() {
             ErrorKind::Forked => offer_ways_on(&error, &self.db, &self.dest),
@@ -225,6 +227,12 @@ impl Backup {
             }
             _ => error.into(),
         })?;
+        if let Some(Err(error)) = outdated.map(|bucket| bucket.collect_garbage(1)) {
+            return Err(Status::Error.because(format!(
+                "the backup is made, but the bucket still has forgotten files, until \
+                 `bucket collect --keep 1` succeeds: {error}"
+            )));
+        }
         let (commit, files, bytes) =
             (report.commit_number, report.files_copied, report.bytes_copied);
         let copied = format!("{} in {}", show_bytes(bytes), count(files, "file"));

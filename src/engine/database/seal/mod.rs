@@ -16,6 +16,8 @@ mod archive;
 mod catch_up;
 mod compact;
 mod context;
+#[cfg(feature = "mirror")]
+mod erase;
 mod fold;
 mod handover;
 mod look;

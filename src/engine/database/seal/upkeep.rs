@@ -26,9 +26,9 @@ const SMALL_WORLD: u64 = 1 << 20;
 const SMALL_HEAD_SHARE: u64 = 16;
 
 pub(in crate::engine::database) struct Upkeep {
-    engine: Arc<Engine>,
+    pub(super) engine: Arc<Engine>,
     /// Held for a whole compaction, so that there is one at a time.
-    compacting: Mutex<()>,
+    pub(super) compacting: Mutex<()>,
     /// Held for a step in the background, and for a whole run by a caller.
     state: Mutex<State>,
 }
@@ -55,11 +55,14 @@ impl Upkeep {
         })
     }
 
-    fn run_to_end(&self, order: RunOptions, monitor: &RunMonitor) -> Result<()> {
+    pub(super) fn run_to_end(&self, order: RunOptions, monitor: &RunMonitor) -> Result<()> {
         self.with_state(|state| state.run_to_end(order, monitor))
     }
 
-    fn between_runs<T>(&self, work: impl FnOnce(&mut UpkeepContext) -> Result<T>) -> Result<T> {
+    pub(super) fn between_runs<T>(
+        &self,
+        work: impl FnOnce(&mut UpkeepContext) -> Result<T>,
+    ) -> Result<T> {
         self.with_state(|state| {
             state.finish_run();
             work(&mut state.context)
@@ -158,7 +161,7 @@ impl Upkeep {
         Ok(unless_damaged(self.engine.current.committed().shelf.all())?.unwrap_or_default())
     }
 
-    fn compact_regions(
+    pub(super) fn compact_regions(
         &self,
         monitor: &RunMonitor,
         effort: Effort,

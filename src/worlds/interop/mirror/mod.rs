@@ -20,6 +20,7 @@
 mod dimension;
 mod exclusions;
 mod export;
+mod forget;
 mod past;
 mod path;
 mod rollback;
@@ -32,6 +33,7 @@ use std::time::Duration;
 
 pub use self::dimension::Dimension;
 pub use self::export::{UndoReport, export, undo_export};
+pub use self::forget::{ForgetOptions, ForgetReport, LAST_FORGETTING, forget};
 pub use self::rollback::{ChunkChange, RollbackOptions, RollbackReport, roll_back};
 #[cfg(fuzzing)]
 #[doc(hidden)]

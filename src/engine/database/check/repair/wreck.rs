@@ -16,6 +16,8 @@ use crate::engine::region::{Region, heal, refuse_newer, scan};
 use crate::engine::storage::{Access, File, Storage};
 
 const UNKNOWN: DatabaseId = DatabaseId(0);
+/// Far above the limit on layers, since history has one for each layer that was dropped.
+const MAX_SURVEYED_LAYERS: usize = 1 << 20;
 
 pub(super) type GoOn<'a> = &'a dyn Fn() -> Result<()>;
 
@@ -171,7 +173,7 @@ impl Survey {
     fn of(reader: &Reader, go_on: GoOn<'_>) -> Result<Self> {
         let mut survey = Self::default();
         scan::records(reader, go_on, |at, owner| {
-            let has_room = survey.layers.len() <= 2 * crate::limits::MAX_LAYERS;
+            let has_room = survey.layers.len() <= MAX_SURVEYED_LAYERS;
             match owner {
                 Owner::Catalog => survey.catalogs.push(at),
                 Owner::Dictionary(layer) if has_room => drop(survey.layers.insert(layer, Some(at))),

@@ -26,7 +26,7 @@ impl<'a> TypedPath<'a> {
         });
         let plain = InnerPath::of(from_here.unwrap_or(text));
         let resolved = match &plain {
-            Some(plain) => resolve(&plain.under(root)?, root),
+            Some(_) => resolve(&root.join(from_here.unwrap_or(text)), root),
             None => resolve(text, root).or_else(|| resolve(&root.join(text), root)),
         };
         let is_lone_name =
@@ -34,7 +34,8 @@ impl<'a> TypedPath<'a> {
         let mut meanings = Vec::new();
         for path in plain.into_iter().chain(resolved).filter(|path| !path.is_root()) {
             let has_wildcards = path.as_bytes().iter().any(|byte| b"*?[".contains(byte));
-            meanings.push(if has_wildcards && path.under(root)?.symlink_metadata().is_err() {
+            let is_a_name = path.under(root).is_ok_and(|it| it.symlink_metadata().is_ok());
+            meanings.push(if has_wildcards && !is_a_name {
                 let pattern = format!("{}{path}", if is_lone_name { "**/" } else { "" });
                 Exclusion::Pattern(Wildcards::try_from(pattern).map_err(refusal)?)
             } else {

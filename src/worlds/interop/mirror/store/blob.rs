@@ -1,6 +1,7 @@
 //! Bytes of any length as values: one value if they are few, and else numbered pieces, of which
 //! only those that change are written again.
 
+use std::collections::HashSet;
 use std::io::{Read, Write};
 use std::path::Path;
 
@@ -151,6 +152,26 @@ impl Blob {
 
     pub fn save(&self, tx: &mut Transaction, bytes: &[u8]) -> Result<()> {
         self.store(tx, bytes, Path::new(&self.whole)).map(drop)
+    }
+}
+
+/// Tells which values belong to any of some blobs.
+pub(in crate::worlds::interop::mirror) struct Blobs {
+    wholes: HashSet<String>,
+    pieces: HashSet<String>,
+}
+
+impl Blobs {
+    pub fn own(&self, name: &str) -> bool {
+        let without_index = name.trim_end_matches(|c: char| c.is_ascii_digit());
+        self.wholes.contains(name) || self.pieces.contains(without_index)
+    }
+}
+
+impl FromIterator<Blob> for Blobs {
+    fn from_iter<T: IntoIterator<Item = Blob>>(blobs: T) -> Self {
+        let (wholes, pieces) = blobs.into_iter().map(|blob| (blob.whole, blob.pieces)).unzip();
+        Self { wholes, pieces }
     }
 }
 

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::blob::Blob;
 use super::first_manifest::{self, FirstManifest};
+use super::forgotten;
 use crate::interop::error::{InteropError, Result};
 use crate::interop::minecraft::layout::Layout;
 use crate::interop::minecraft::names::{Area, FileName};
@@ -128,6 +129,12 @@ impl Reading {
 impl Manifest {
     /// `None` if the database has no mirror.
     pub fn load(snapshot: &Snapshot) -> Result<Option<Self>> {
+        let Some(mut manifest) = Self::load_as_written(snapshot)? else { return Ok(None) };
+        forgotten::apply(&snapshot.values(), &mut manifest).map(|()| Some(manifest))
+    }
+
+    /// With the files that have been forgotten since.
+    pub fn load_as_written(snapshot: &Snapshot) -> Result<Option<Self>> {
         let Some(bytes) = Blob::manifest().load(&snapshot.values())? else { return Ok(None) };
         let decoded = match bytes.split_first() {
             Some((&VERSION, rest)) => postcard::from_bytes(rest),

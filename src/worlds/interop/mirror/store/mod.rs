@@ -3,4 +3,5 @@
 pub(super) mod blob;
 pub(super) mod checkpoints;
 mod first_manifest;
+pub(super) mod forgotten;
 pub(super) mod manifest;

@@ -27,6 +27,7 @@ use super::source::listing::Listing;
 use super::source::seed;
 use super::source::survey::Survey;
 use super::store::checkpoints::{self, Occasion};
+use super::store::forgotten;
 use super::store::manifest::Manifest;
 use crate::interop::error::{InteropError, Result};
 use crate::interop::foreign;
@@ -164,7 +165,7 @@ pub fn update(
     records::complete(&mut run, &survey);
 
     let Run { mut tx, next, report, .. } = run;
-    if next != last {
+    if forgotten::remove_all(&mut tx, &before.values())? || next != last {
         next.save(&mut tx)?;
     }
     tx.commit()?;

@@ -1,0 +1,63 @@
+//! `forget`.
+
+use std::path::{Path, PathBuf};
+
+use regionstore::Database;
+use regionstore::interop::mirror::{self, ForgetOptions};
+use serde_json::json;
+
+use crate::console::{Console, LongWork};
+use crate::failure::Result;
+use crate::open::Opener;
+use crate::text::count;
+
+/// Remove files that `snapshot` took from all checkpoints, for good
+#[derive(clap::Args)]
+#[command(after_help = "\
+It lists the files, and removes them only with --yes. They are excluded from then on. A copy of the
+database loses them with its next backup. The world itself is not changed.
+
+Example:
+  regionstore forget server.db plugins/Discord/config.yml '*.key' --yes")]
+pub struct Forget {
+    /// The database
+    db: PathBuf,
+    /// Files or folders of the world, as --exclude takes them
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// Remove them; this cannot be undone
+    #[arg(long)]
+    yes: bool,
+}
+
+impl Forget {
+    pub fn run(self, open: &Opener, console: &mut Console) -> Result {
+        let db = open.write_if(self.yes, &self.db)?;
+        let options = ForgetOptions { paths: self.paths, dry_run: !self.yes };
+        let work = LongWork::start("rewriting");
+        let report = mirror::forget(&db.with_progress(&work.progress), options)?;
+        drop(work);
+        open.close(db)?;
+
+        let files = count(report.files.len() as u64, "file");
+        let summary = match self.yes {
+            true => format!("Removed {files} from all checkpoints; now back up to each copy"),
+            false => format!("Would remove {files} from all checkpoints, for good; add --yes"),
+        };
+        let json = json!({
+            "files": report.files,
+            "applied": self.yes,
+        });
+        console.report(report.files.into_iter().chain([summary]).collect::<Vec<_>>(), json);
+        Ok(())
+    }
+}
+
+/// Whether the copy at `url` may have files that `db` has forgotten. One that cannot be read may.
+pub fn has_forgotten_since(db: &Database, open: &Opener, url: &Path) -> bool {
+    let last = |db: &Database| -> Result<_> {
+        Ok(db.values().get(mirror::LAST_FORGETTING)?.map(|value| value.to_vec()))
+    };
+    let Ok(Some(own)) = last(db) else { return false };
+    !open.read_alone(url).and_then(|copy| last(&copy)).is_ok_and(|copied| copied == Some(own))
+}

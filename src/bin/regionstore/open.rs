@@ -18,7 +18,7 @@ pub struct Resources {
     #[arg(long, global = true, display_order = 101, value_name = "N")]
     #[arg(value_parser = clap::value_parser!(u16).range(1..=1024))]
     threads: Option<u16>,
-    /// Read the database without mapping it into memory, as a network drive needs
+    /// Read the database without mapping it into memory, which is the default on network drives
     #[arg(long, global = true, display_order = 102)]
     plain_reads: bool,
     /// Megabytes of memory in which to keep decoded chunks

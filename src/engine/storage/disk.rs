@@ -33,6 +33,7 @@ pub(crate) type Lock = Box<dyn Send + Sync>;
 
 /// The databases that new files and folders take their permissions from.
 #[derive(Clone, Debug, Default)]
+#[cfg_attr(not(unix), allow(dead_code))]
 pub(crate) struct Models {
     /// The one that they join.
     pub(super) own: Option<PathBuf>,

@@ -106,8 +106,10 @@ impl Renewal<'_> {
             let mut ancestry = Ancestry::of(&start)?;
             if is_single {
                 pack_layers(&mut successor, &start)?;
-                // What has come meanwhile is to count as appended, since it may replace what is packed.
-                if engine.current.head().commit.end > start.commit.end {
+                // What comes meanwhile may replace what is packed, so it must count as appended. That
+                // takes a catalog, which compacting a world at rest can do without.
+                let is_at_rest = engine.current.head().commit.end == start.commit.end;
+                if !(is_at_rest && (effort.thorough || effort.only_shrinks)) {
                     successor.keep(&start)?;
                 }
             } else {

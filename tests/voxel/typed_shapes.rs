@@ -3,7 +3,9 @@
 use std::path::Path;
 
 use regionstore::stream::{StreamOptions, Streamer};
-use regionstore::typed::{Postcard, Schema, TypedError, TypedLayer, TypedSource, TypedValues};
+use regionstore::typed::{
+    CastSlice, Postcard, Schema, TypedError, TypedLayer, TypedSource, TypedValues,
+};
 use regionstore::{Bounds, Bucket, Database, Layer, Saver, Selection, Values, repair};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -227,6 +229,25 @@ fn a_put_that_nothing_stands_against_opens_no_sealed_region() {
     assert!(puts(&db, 1, &HERO).iter().chain(&puts(&db, 2, &SWAPPED)).all(Result::is_ok));
     values(&db, 1).put(&mut db.write().unwrap(), "players/7/name", &'b').unwrap();
     assert!(puts(&db, 0, &PLAYER).iter().all(|put| matches!(put, Err(TypedError::Database(_)))));
+}
+
+#[test]
+fn another_encoding_or_other_plain_data_is_another_shape() {
+    fn reads<A: Stored, B: Stored>(value: A, stored: Schema<A>, reader: Schema<B>) -> bool {
+        let db = Database::in_memory().unwrap();
+        let mut tx = db.write().unwrap();
+        TypedValues::new(&db.values(), stored).put(&mut tx, ADA, &value).unwrap();
+        TypedValues::new(&db.values(), reader).get_in(&mut tx, ADA).is_ok()
+    }
+    fn slice<T: bytemuck::Pod>() -> Schema<Vec<T>> {
+        Schema::new(1, CastSlice)
+    }
+    assert!(!reads(10, Schema::<i32>::postcard(1), Schema::<i32>::cbor(1)));
+    assert!(!reads(10, Schema::<i32>::cbor(1), Schema::<i32>::postcard(1)));
+    assert!(!reads([1; 2], Schema::<[u32; 2]>::pod(1), Schema::<[f32; 2]>::pod(1)));
+    assert!(!reads(vec![1; 4], slice::<u8>(), slice::<u16>()));
+    assert!(reads(10, Schema::<u8>::cbor(1), Schema::<u64>::cbor(1)));
+    assert!(reads(vec![1; 4], slice::<u16>(), slice::<std::num::Wrapping<u16>>()));
 }
 
 #[test]

@@ -50,7 +50,7 @@ pub trait Encoding<T>: Send + Sync + 'static {
         0
     }
 
-    /// For an encoding that goes by the order of fields.
+    /// What tells its bytes from those of another encoding or type.
     #[doc(hidden)]
     fn shape(&self) -> Option<Shape> {
         None
@@ -134,6 +134,10 @@ impl<T: Serialize + DeserializeOwned> Encoding<T> for Cbor {
     fn heap_size(&self, value: &T) -> usize {
         heap_size(value)
     }
+
+    fn shape(&self) -> Option<Shape> {
+        Some(Shape::of_cbor())
+    }
 }
 
 fn check_none_left(rest: &[u8], all: &[u8]) -> Result<(), BoxError> {
@@ -158,6 +162,10 @@ impl<T: Pod> Encoding<T> for Cast {
         bytemuck::try_pod_read_unaligned(bytes)
             .map_err(|_| format!("it has {} bytes, not {}", bytes.len(), size_of::<T>()).into())
     }
+
+    fn shape(&self) -> Option<Shape> {
+        Some(Shape::of_pod::<T>())
+    }
 }
 
 /// A `Vec` of a [`Pod`] type, as its items' bytes in memory. Decoding is one copy.
@@ -176,5 +184,9 @@ impl<T: Pod> Encoding<Vec<T>> for CastSlice {
             );
         }
         Ok(bytes.chunks_exact(size_of::<T>()).map(bytemuck::pod_read_unaligned).collect())
+    }
+
+    fn shape(&self) -> Option<Shape> {
+        Some(Shape::of_pod::<T>())
     }
 }

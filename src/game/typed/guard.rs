@@ -85,8 +85,8 @@ fn spot_of(address: &Address) -> Spot<'_> {
 }
 
 pub(super) fn other_shape<T>(address: Address) -> TypedError {
-    let cause =
-        "it was stored from a type whose fields or variants have other names, types or order";
+    let cause = "it was stored in another encoding, or from a type with other fields or variants, or \
+                 with them in another order";
     TypedError::Decode { address, type_name: type_name::<T>(), cause: cause.into() }
 }
 

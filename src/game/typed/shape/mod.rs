@@ -4,6 +4,8 @@
 //! change**. The names of types are left out, as is all else that makes no difference in postcard:
 //! boxes, newtypes, and which kind of list or map it is.
 //!
+//! The other built-in encodings have shapes too, of as much as can be seen of their types.
+//!
 //! `serde-reflection` cannot do this job. It goes by the names of types, and so fails on a generic
 //! type that is used in two ways, and it stops at the first type that checks its input.
 
@@ -12,6 +14,7 @@ mod sample;
 #[cfg(test)]
 mod tests;
 
+use std::any::type_name;
 use std::collections::HashMap;
 
 use parking_lot::RwLock;
@@ -27,11 +30,13 @@ const MAX_VERDICTS: usize = 256;
 
 /// A type's shape.
 pub struct Shape {
-    /// The first is the type itself.
+    /// The first is the type itself. Only postcard has any.
     nodes: Vec<Node>,
     pub(super) hash: u32,
     /// How many variants each enum has, in the order that the hash comes upon them.
     pub(super) variants: Vec<u32>,
+    /// Other hashes that stand for the same bytes.
+    aliases: Vec<u32>,
     verdicts: RwLock<HashMap<SchemaId, bool>>,
 }
 
@@ -45,13 +50,51 @@ impl Shape {
         let mut trace = Trace { probe: Probe::run::<T>, nodes: Vec::new(), known: HashMap::new() };
         trace.add(&mut Vec::new(), Probe::run::<T>(&[]));
         let Hashed { hash, variants } = hash(&trace.nodes, &[]);
-        Self { nodes: trace.nodes, hash, variants, verdicts: RwLock::default() }
+        Self {
+            nodes: trace.nodes,
+            hash,
+            variants,
+            aliases: Vec::new(),
+            verdicts: RwLock::default(),
+        }
+    }
+
+    /// CBOR describes itself, so all its types have one shape.
+    pub(super) fn of_cbor() -> Self {
+        Self::named("cbor", [])
+    }
+
+    /// Plain data has its size, its alignment and, if it is numbers, their type. Of a struct nothing
+    /// more can be seen, so it passes for numbers of its size, and they for it.
+    pub(super) fn of_pod<T>() -> Self {
+        const NUMBERS: [&str; 12] =
+            ["u8", "i8", "u16", "i16", "u32", "i32", "u64", "i64", "u128", "i128", "f32", "f64"];
+        let name = |of: &str| format!("pod {} {} {of}", size_of::<T>(), align_of::<T>());
+        let element = type_name::<T>().trim_start_matches('[').split(';').next();
+        match element.filter(|element| NUMBERS.contains(element)) {
+            Some(number) => Self::named(&name(number), [name("struct")]),
+            None => Self::named(&name("struct"), NUMBERS.map(name)),
+        }
+    }
+
+    fn named(name: &str, aliases: impl IntoIterator<Item = String>) -> Self {
+        let hash = |name: &str| shorten(xxh3_64(name.as_bytes()));
+        Self {
+            nodes: Vec::new(),
+            hash: hash(name),
+            variants: Vec::new(),
+            aliases: aliases.into_iter().map(|alias| hash(&alias)).collect(),
+            verdicts: RwLock::default(),
+        }
     }
 
     /// Whether `stored` is this shape, or is what it was before its enums gained last variants.
     pub(super) fn reads(&self, stored: &SchemaId) -> bool {
-        if stored.shape == self.hash {
+        if stored.shape == self.hash || self.aliases.contains(&stored.shape) {
             return true;
+        }
+        if self.variants.is_empty() {
+            return false;
         }
         if let Some(&verdict) = self.verdicts.read().get(stored) {
             return verdict;
@@ -115,8 +158,12 @@ struct Hashed {
 fn hash(nodes: &[Node], at_most: &[u32]) -> Hashed {
     let visits = vec![Visit::NotYet; nodes.len()];
     let mut hasher = Hasher { nodes, at_most, visits, variants: Vec::new() };
-    let hash = hasher.hash(0, 0) % u64::from(Stamp::MAX_SHAPE) + 1;
-    Hashed { hash: hash as u32, variants: hasher.variants }
+    Hashed { hash: shorten(hasher.hash(0, 0)), variants: hasher.variants }
+}
+
+/// To what a stamp holds, where 0 is no shape.
+fn shorten(hash: u64) -> u32 {
+    (hash % u64::from(Stamp::MAX_SHAPE) + 1) as u32
 }
 
 #[derive(Clone, Copy)]

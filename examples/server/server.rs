@@ -100,7 +100,7 @@ impl Server {
         self.trouble = self.saver.submit().err();
         // One chunk or player that cannot be encoded must not keep all others from being saved.
         if let Some(error) = self.trouble.take_if(|error| self.saver.skip(error)) {
-            eprintln!("a change is lost: {error}");
+            eprintln!("saved without it: {error}");
         }
         Ok(())
     }
@@ -151,7 +151,7 @@ impl Server {
     pub fn finish(&mut self) -> regionstore::Result<()> {
         loop {
             match self.saver.flush() {
-                Err(error) if self.saver.skip(&error) => eprintln!("a change is lost: {error}"),
+                Err(error) if self.saver.skip(&error) => eprintln!("saved without it: {error}"),
                 flushed => return flushed,
             }
         }

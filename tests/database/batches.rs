@@ -142,3 +142,36 @@ fn closing_commits_every_tick_that_was_taken() {
     let db = Database::open(folder.path()).unwrap();
     assert_eq!(db.layer("terrain").unwrap().count().unwrap(), taken as u64);
 }
+
+#[test]
+fn nothing_passes_for_saved_while_ticks_are_taken_back() {
+    let db = Database::in_memory().unwrap();
+    let mut saver = Saver::new(&db);
+    saver.batch().put_value_deferred("player", || Err("too heavy".into())).unwrap();
+    saver.flush().unwrap_err();
+    let _out = saver.take_back().unwrap();
+    for refused in [db.write().map(drop), db.flush(), saver.flush()] {
+        assert_eq!(refused.unwrap_err().kind(), ErrorKind::InvalidUse);
+    }
+    assert_eq!(db.close().unwrap_err().kind(), ErrorKind::Unsaved);
+}
+
+#[test]
+fn slips_that_would_empty_a_world_or_its_map_are_refused() {
+    let folder = tempfile::tempdir().unwrap();
+    let [map, save, typo] = ["map.rgn", "save", "bakcup"].map(|name| folder.path().join(name));
+    let baked = Database::open_file(&map).unwrap();
+    kit::put_all(&baked, &baked.layer("land").unwrap(), [([0; 3], b"a castle".to_vec())]);
+    let around_a_player =
+        regionstore::Prune::new().outside(regionstore::Bounds::around([0, 70, 0], 8));
+    let pruned = baked.prune(&baked.layer("land").unwrap(), &around_a_player);
+    let restored =
+        baked.restore(&Database::open(typo).unwrap().snapshot(), &Selection::everything());
+    baked.close().unwrap();
+    let db =
+        Database::open_over(save, &Database::open_read_only(&map).unwrap().snapshot()).unwrap();
+    let saved = db.snapshot().save_as(&map, &Selection::values(""));
+    for refused in [pruned.map(drop), restored.map(drop), saved] {
+        assert_eq!(refused.unwrap_err().kind(), ErrorKind::InvalidUse);
+    }
+}

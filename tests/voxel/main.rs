@@ -21,3 +21,4 @@ mod typed_migration;
 mod typed_shapes;
 mod world_edits;
 mod world_opening;
+mod world_patches;

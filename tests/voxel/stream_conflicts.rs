@@ -213,3 +213,86 @@ fn following_a_bucket_brings_in_what_another_server_has_published() {
     assert_eq!(ours.db.publish().unwrap_err().kind(), ErrorKind::Clash);
     assert_eq!(theirs.stored(), "map 1 2 3 4 7");
 }
+
+#[test]
+fn a_chunk_in_a_batch_is_not_replaced_there_nor_after_its_streamer_has_gone() {
+    let (mut game, conflict) = (Game::new(), ErrorKind::Conflict);
+    let (layer, mut workers) = (game.db.layer("terrain").unwrap(), regionstore::Batch::new());
+    game.build(" hole");
+    game.terrain.save_into(&mut game.saver).unwrap();
+    workers.put(&layer, HOME, "tower").unwrap();
+    assert_eq!(game.saver.batch().put(&layer, HOME, "tower").unwrap_err().kind(), conflict);
+    assert_eq!(game.saver.batch().append(&mut workers).unwrap_err().kind(), conflict);
+    game.terrain = Game::on(&game.db).terrain;
+    assert_eq!(game.put(HOME, "tower").unwrap_err().kind(), conflict);
+    game.saver.submit().unwrap();
+    game.build(" flag");
+    game.save().unwrap();
+    assert_eq!(game.stored(), "grass hole flag");
+
+    game.saver.batch().append(&mut workers).unwrap();
+    game.save().unwrap();
+    assert!(workers.is_empty() && game.stored() == "tower");
+}
+
+#[test]
+fn dropping_a_streamer_in_conflict_does_not_let_half_of_its_tick_land() {
+    let mut game = Game::new();
+    game.build(" hole");
+    game.put(HOME, "tower").unwrap();
+    game.saver.batch().put_value("players/ada", "a stone").unwrap();
+    game.save().unwrap_err();
+    drop(game.terrain);
+    assert_eq!(game.saver.flush().unwrap_err().kind(), ErrorKind::Conflict);
+    game.saver.batch().clear();
+    game.saver.flush().unwrap();
+}
+
+#[test]
+fn a_chunk_that_was_only_generated_yields_and_is_no_loss() {
+    let mut game = Game::new();
+    let source = game.terrain.source().clone();
+    game.terrain = Streamer::batched(source, StreamOptions::new(1).store_generated(true));
+    game.terrain.fill(&[HOME]);
+    game.put(HOME, "tower").and_then(|()| game.save()).unwrap();
+    game.terrain.fill(&[HOME, [50, 0, 0]]);
+    assert_eq!(game.terrain.get(HOME).unwrap(), b"tower");
+    game.db.close().unwrap();
+}
+
+#[test]
+fn a_streamed_layer_is_not_dropped_and_a_snapshots_is_not_saved() {
+    let mut game = Game::new();
+    game.put(HOME, "tower").unwrap();
+    assert_eq!(game.db.drop_layer("terrain").unwrap_err().kind(), ErrorKind::Conflict);
+    let past = game.db.snapshot().layer("terrain").unwrap();
+    game.terrain =
+        Streamer::batched(LayerSource::new(&game.db, &past, |_| vec![]), StreamOptions::new(0));
+    game.terrain.fill(&[HOME]);
+    game.build(" flag");
+    assert_eq!(game.save().unwrap_err().kind(), ErrorKind::InvalidUse);
+}
+
+#[test]
+fn a_readers_streamer_follows_a_refresh() {
+    let folder = tempfile::tempdir().unwrap();
+    let writer = Game::on(&Database::open(folder.path()).unwrap());
+    writer.put(HOME, "hut").unwrap();
+    let mut reader = Game::on(&Database::open_read_only(folder.path()).unwrap());
+    writer.put(HOME, "tower").and_then(|()| reader.db.refresh()).unwrap();
+    assert!(matches!(reader.terrain.fill(&[HOME])[..], [Event::Reloaded(HOME, _)]));
+}
+
+#[test]
+fn a_checkpoint_does_not_pass_for_whole_once_later_changes_are_published() {
+    let (folder, bucket, map) = (tempfile::tempdir().unwrap(), Bucket::in_memory(), Game::new());
+    map.put(HOME, "castle").and_then(|()| map.db.backup(&bucket)).unwrap();
+    let open = || Game::on(&Database::open_over(folder.path(), &bucket).unwrap());
+    let game = open();
+    game.db.checkpoint("before").and_then(|_| game.put(HOME, "crater")).unwrap();
+    game.db.publish().and_then(|_| game.db.checkpoint("after")).unwrap();
+    game.db.seal().and_then(|()| game.db.close()).unwrap();
+    let db = open().db;
+    assert_eq!(db.open_checkpoint("before").unwrap_err().kind(), ErrorKind::Expired);
+    db.open_checkpoint("after").unwrap();
+}

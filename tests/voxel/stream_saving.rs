@@ -95,7 +95,7 @@ fn a_tool_that_never_updates_keeps_few_chunks() {
 }
 
 #[test]
-fn a_chunk_that_cannot_be_encoded_goes_back_to_what_is_stored() {
+fn a_chunk_that_cannot_be_encoded_stays_unsaved_while_the_others_land() {
     #[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
     struct Sign(#[serde(skip_serializing_if = "Option::is_none")] Option<u8>, u8);
     let db = Database::in_memory().unwrap();
@@ -105,13 +105,22 @@ fn a_chunk_that_cannot_be_encoded_goes_back_to_what_is_stored() {
     let mut saver = Saver::new(&db);
     signs.fill(&[HOME, AWAY]);
     signs.get_mut(HOME).unwrap().0 = None;
-    for tick in 0..3 {
-        [HOME, AWAY].iter().for_each(|&at| signs.get_mut(at).unwrap().1 += 1);
+    let mut tick = |signs: &mut Streamer<_>| {
         signs.save_into(&mut saver).unwrap();
-        assert_eq!(saver.flush().is_err_and(|error| saver.skip(&error)), tick == 0);
-    }
-    let stored = [HOME, AWAY].map(|at| Sign::clone(&layer.get(at).unwrap().unwrap()));
-    assert_eq!(stored, [Sign(Some(1), 2), Sign(Some(1), 3)]);
+        let has_skipped = saver.flush().is_err_and(|error| saver.skip(&error));
+        saver.flush().unwrap();
+        signs.fill(&[AWAY]);
+        has_skipped
+    };
+    [HOME, AWAY].iter().for_each(|&at| signs.get_mut(at).unwrap().1 = 7);
+    assert_eq!([tick(&mut signs), tick(&mut signs)], [true, false]);
+    assert_eq!((signs.get(HOME), signs.unsaved()), (Some(&Sign(None, 7)), 1));
+    assert!(layer.get(HOME).unwrap().is_none() && layer.get(AWAY).unwrap().is_some());
+
+    signs.get_mut(HOME).unwrap().0 = Some(2);
+    assert!(!tick(&mut signs));
+    assert_eq!(*layer.get(HOME).unwrap().unwrap(), Sign(Some(2), 7));
+    db.close().unwrap();
 }
 
 /// A layer with the byte 7 at `HOME`, in version 1 with flags 9.

@@ -20,9 +20,9 @@ pub enum StoreFailure {
     #[error("not saved yet: {0}")]
     Save(TypedError),
 
-    /// A change could not be encoded, and all others were saved without it. A chunk goes back to what
-    /// is stored.
-    #[error("a change is lost: {0}")]
+    /// A change could not be encoded, and all others were saved without it. It is tried again when it
+    /// next changes.
+    #[error("saved without one change: {0}")]
     Skipped(regionstore::Error),
 
     /// Something else, such as a restore, has written a chunk in the frame in which its entity changed.

@@ -34,6 +34,7 @@ const NO_CONDITION: &str =
 #[must_use]
 pub struct Prune<'a> {
     within: Option<Bounds>,
+    spared: Vec<Bounds>,
     conditions: Vec<Condition<'a>>,
 }
 
@@ -51,8 +52,9 @@ impl<'a> Prune<'a> {
         self.matching(move |entry| bounds.contains(entry.position()))
     }
 
-    /// Only chunks outside `bounds`.
-    pub fn outside(self, bounds: Bounds) -> Self {
+    /// Only chunks outside `bounds`. Pruning refuses a box that lies above or below all chunks.
+    pub fn outside(mut self, bounds: Bounds) -> Self {
+        self.spared.push(bounds);
         self.matching(move |entry| !bounds.contains(entry.position()))
     }
 
@@ -106,6 +108,17 @@ impl Database {
     pub fn prune(&self, layer: &Layer, prune: &Prune<'_>) -> Result<u64> {
         let engine = self.engine();
         check_same_database(engine.serial, &layer.table)?;
+        let extent = if prune.spared.is_empty() { None } else { layer.bounds()? };
+        // As a box around a player does, in a flat world.
+        let misses = |spared: &Bounds| {
+            extent
+                .is_some_and(|all| spared.max()[1] < all.min()[1] || spared.min()[1] > all.max()[1])
+        };
+        if prune.spared.iter().any(misses) {
+            let cause =
+                "the box to keep lies above or below all chunks, so all would go; check its y";
+            return Err(engine.error(ErrorKind::InvalidUse, cause));
+        }
         let (mut tx, before, id) = (self.write()?, engine.current.world(), layer.table.spec.id);
         let mut removed = 0;
         for entry in prune

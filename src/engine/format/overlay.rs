@@ -30,12 +30,17 @@ pub(crate) struct BaseLink {
     pub(crate) base: BaseId,
     /// The id of a publish whose outcome is not yet known.
     pub(crate) publishing: Option<u64>,
+    /// The overlay's last commit before one of its publishes became a part of the base, or 0.
+    pub(crate) published: u64,
 }
 
 impl BaseLink {
     /// For an overlay that has lost its link. Any base counts as a patched one.
-    pub(crate) const LOST: Self =
-        Self { base: BaseId { database: DatabaseId(0), commit: 0, time: 0 }, publishing: None };
+    pub(crate) const LOST: Self = Self {
+        base: BaseId { database: DatabaseId(0), commit: 0, time: 0 },
+        publishing: None,
+        published: 0,
+    };
 
     /// Without a publish under way.
     pub(crate) fn settled(self) -> Self {
@@ -46,7 +51,10 @@ impl BaseLink {
         let mut out = self.base.database.0.to_le_bytes().to_vec();
         wire::put_varint(&mut out, self.base.commit);
         wire::put_varint(&mut out, self.base.time);
-        self.publishing.into_iter().for_each(|id| wire::put_u64(&mut out, id));
+        if self.publishing.is_some() || self.published > 0 {
+            wire::put_u64(&mut out, self.publishing.unwrap_or(0));
+            wire::put_varint(&mut out, self.published);
+        }
         out
     }
 
@@ -54,7 +62,9 @@ impl BaseLink {
         let mut fields = Fields(bytes);
         let database = DatabaseId(fields.u64()?);
         let base = BaseId { database, commit: fields.count()?, time: fields.varint()? };
-        Ok(Self { base, publishing: (!fields.0.is_empty()).then(|| fields.u64()).transpose()? })
+        let publishing = if fields.0.is_empty() { 0 } else { fields.u64()? };
+        let published = if fields.0.is_empty() { 0 } else { fields.varint()? };
+        Ok(Self { base, publishing: Some(publishing).filter(|&id| id != 0), published })
     }
 }
 

@@ -6,7 +6,11 @@ use crate::{Position, Receipt, SaveState};
 /// How a changed chunk stands to what others have written there.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Standing {
+    /// Only by being generated, so it yields to anything.
+    Generated,
     Unopposed,
+    /// It could not be encoded, and is not tried until it has changed again.
+    Skipped,
     /// It is not saved until the game has chosen a side.
     InConflict,
     /// The game has chosen it.
@@ -25,6 +29,10 @@ pub(super) enum Step {
 pub(super) struct Unsaved {
     /// Changed since they were last put into a batch.
     changed: PositionMap<Standing>,
+    /// How many of those are only generated.
+    generated: usize,
+    /// Chunks that were skipped after they had been let go.
+    pub lost: usize,
     /// In batches that have not landed, each with the receipt of the last that has it.
     in_batches: PositionMap<Receipt>,
     /// Those of them that no read sees yet.
@@ -32,11 +40,18 @@ pub(super) struct Unsaved {
 }
 
 impl Unsaved {
-    /// Says whether this is news.
-    pub fn mark(&mut self, position: Position) -> bool {
-        let before = self.changed.len();
-        self.changed.entry(position).or_insert(Standing::Unopposed);
-        self.changed.len() > before
+    /// `by` is `Generated`, `Unopposed` or `Skipped`.
+    pub fn mark(&mut self, position: Position, by: Standing) {
+        if !matches!(self.standing(position), Some(Standing::InConflict | Standing::Chosen)) {
+            self.generated -=
+                usize::from(self.changed.insert(position, by) == Some(Standing::Generated));
+            self.generated += usize::from(by == Standing::Generated);
+        }
+    }
+
+    /// How many would be a loss.
+    pub fn edited(&self) -> usize {
+        self.changed.len() - self.generated + self.lost
     }
 
     pub fn standing(&self, position: Position) -> Option<Standing> {
@@ -45,11 +60,12 @@ impl Unsaved {
 
     /// For a changed chunk. Says whether this is news.
     pub fn set_standing(&mut self, position: Position, new: Standing) -> bool {
+        debug_assert!(self.standing(position) != Some(Standing::Generated));
         self.changed.get_mut(&position).is_some_and(|old| std::mem::replace(old, new) != new)
     }
 
     pub fn forget(&mut self, position: Position) {
-        self.changed.remove(&position);
+        self.generated -= usize::from(self.changed.remove(&position) == Some(Standing::Generated));
         self.in_batches.remove(&position);
         self.unsubmitted.remove(&position);
     }
@@ -68,11 +84,12 @@ impl Unsaved {
 
     /// The changed chunks have been put into the receipt's batch. If that failed half way, they
     /// still count as changed.
-    pub fn hand_over(&mut self, receipt: &Receipt, succeeded: bool) {
-        self.in_batches.extend(self.changed.keys().map(|&position| (position, receipt.clone())));
-        self.unsubmitted.extend(self.changed.keys());
+    pub fn hand_over(&mut self, positions: &[Position], receipt: &Receipt, succeeded: bool) {
+        self.in_batches.extend(positions.iter().map(|&position| (position, receipt.clone())));
+        self.unsubmitted.extend(positions);
         if succeeded {
-            self.changed.clear();
+            self.changed.retain(|_, standing| *standing == Standing::Skipped);
+            self.generated = 0;
         }
     }
 

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::shape::Shape;
 use super::{Generator, MAX_PALETTE_LEN, Palette, Settings, SettingsError, VoxelError};
-use crate::{Chunk, Database, Stamp, Transaction};
+use crate::{Chunk, Stamp, Transaction, Values};
 
 /// The schema version of the value.
 const VERSION: u16 = 1;
@@ -30,8 +30,8 @@ impl Manifest {
         Shape(self.settings.in_effect().chunk_blocks)
     }
 
-    pub fn get(db: &Database, name: &str) -> Result<Option<Self>, VoxelError> {
-        db.values().get(name)?.map(|value| Self::decode(&value, name)).transpose()
+    pub fn get(values: &Values, name: &str) -> Result<Option<Self>, VoxelError> {
+        values.get(name)?.map(|value| Self::decode(&value, name)).transpose()
     }
 
     fn decode(value: &Chunk, name: &str) -> Result<Self, VoxelError> {

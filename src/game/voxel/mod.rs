@@ -46,6 +46,7 @@ mod noise;
 mod options;
 mod palette;
 mod reader;
+mod rebase;
 mod reshape;
 mod settings;
 mod shape;

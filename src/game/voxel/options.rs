@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::impostor::Impostors;
 use super::manifest::Manifest;
+use super::rebase::OwnIds;
 use super::reshape::reshape;
 use super::source::VoxelSource;
 use super::{Generator, Settings, VoxelError, World, WorldReader};
@@ -68,7 +69,7 @@ impl WorldOptions {
     /// # Errors
     /// [`VoxelError::Database`] or [`VoxelError::BadManifest`] if that one value cannot be read.
     pub fn stored_settings(&self, db: &Database) -> Result<Option<Settings>, VoxelError> {
-        Ok(Manifest::get(db, &self.part("world"))?.map(|manifest| manifest.settings))
+        Ok(Manifest::get(&db.values(), &self.part("world"))?.map(|manifest| manifest.settings))
     }
 
     /// As [`World::start`].
@@ -104,9 +105,14 @@ impl WorldOptions {
     ) -> Result<(Manifest, WorldReader), VoxelError> {
         settings.check()?;
         let name = self.part("world");
-        let stored = Manifest::get(db, &name)?;
+        let stored = Manifest::get(&db.values(), &name)?;
         let edits = db.layer(&self.part("edits"))?;
-        let manifest = match &stored {
+        let own_ids = OwnIds::of(db, &edits, self.part("own-blocks"))?;
+        let mut known = stored.clone();
+        if let (Some(own_ids), Some(known)) = (&own_ids, &mut known) {
+            own_ids.follow_base(db, &edits, (&name, known))?;
+        }
+        let manifest = match &known {
             Some(stored) => stored.reopened(settings, &*generator, self.adopt_generator)?,
             None if edits.count()? > 0 => {
                 let cause = "it is gone, and there are edits".to_owned();
@@ -120,12 +126,14 @@ impl WorldOptions {
         let old_shape = old_shape.filter(|&shape| shape != reader.shape());
         // A reader can do without storing new names or radii, but not without moving the edits.
         let must_write = old_shape.is_some() || !db.is_read_only();
-        if must_write && stored.as_ref() != Some(&manifest) {
+        let own_ids = own_ids.filter(|own_ids| !own_ids.are(&manifest));
+        if must_write && (stored.as_ref() != Some(&manifest) || own_ids.is_some()) {
             let mut tx = db.write()?;
             if let Some(old_shape) = old_shape {
                 reshape(&mut tx, &reader.edits, old_shape, reader.shape())?;
             }
             manifest.put(&mut tx, &name)?;
+            own_ids.map_or(Ok(()), |own_ids| own_ids.put(&mut tx, &manifest))?;
             tx.commit()?;
         }
         Ok((manifest, reader))

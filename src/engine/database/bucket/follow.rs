@@ -182,6 +182,10 @@ fn commit_move(
     steps: Vec<Step>,
 ) -> Result<()> {
     let engine = tx.engine;
+    let published = match steps.iter().any(|step| step.has_landed) {
+        true => now.commit_number(),
+        false => now.head.catalog.base.map_or(0, |link| link.published),
+    };
     for Step { layer, key, seen, replaced, has_landed } in steps {
         let Some(own) =
             now.own(layer, &key)?.filter(|own| own.read_mark(layer).is_ok_and(|it| it == seen))
@@ -204,7 +208,7 @@ fn commit_move(
         }
     }
     adopt_layers(tx, view)?;
-    let link = BaseLink { base: view.id(), publishing: None };
+    let link = BaseLink { base: view.id(), publishing: None, published };
     if now.head.catalog.base != Some(link) {
         tx.draft(|draft| {
             draft.catalog.base = Some(link);

@@ -64,6 +64,13 @@ impl Database {
     /// [`Damaged`](crate::ErrorKind::Damaged) if `from` is, within `selection`.
     /// No chunk or value has changed after an error.
     pub fn restore(&self, from: &Snapshot, selection: &Selection) -> Result<u64> {
+        let source = &from.view;
+        let is_blank = source.layers().is_empty() && source.waiting.is_empty();
+        if is_blank && source.id().database != self.snapshot().view.id().database {
+            let cause = "nothing was ever saved here, so restoring from it would only remove; check \
+                         the path";
+            return Err(from.engine.error(crate::ErrorKind::InvalidUse, cause));
+        }
         let attempt = match self.try_restore(from, selection) {
             Err(Stop::NeedsNewHead(_)) => {
                 unless_damaged(self.seal())?;

@@ -53,6 +53,12 @@ impl Snapshot {
             let cause = "the selection takes in nothing, so nothing was written; name layers, an area or values";
             return Err(Error::at(ErrorKind::InvalidUse, path.as_ref(), cause));
         }
+        let storage = self.engine.home.storage().outside(options.mapped);
+        let mut bases = std::iter::successors(self.view.base.as_ref(), |it| it.view.base.as_ref());
+        if bases.any(|base| storage.is_inside(path.as_ref(), base.view.head.reader.path())) {
+            let cause = "this is the map that the save lies over; choose another path";
+            return Err(Error::at(ErrorKind::InvalidUse, path.as_ref(), cause));
+        }
         let (home, _lock) =
             Home::claim_single(self.engine.home.storage().outside(options.mapped), path.as_ref())?;
         let (file, mut draft) = home.begin_next(None, options.threads)?;

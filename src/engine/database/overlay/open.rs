@@ -75,6 +75,12 @@ impl Database {
         Options::new().open_over(path, base)
     }
 
+    #[cfg(feature = "voxel")]
+    pub(crate) fn base(&self) -> Option<Snapshot> {
+        let base = self.engine().current.view().base.clone()?;
+        Some(Snapshot::new(self.engine(), base.view.clone()))
+    }
+
     /// Whether it was opened over a base.
     pub fn is_overlay(&self) -> bool {
         self.engine().current.head().catalog.base.is_some()
@@ -120,8 +126,7 @@ impl Options {
     ) -> Result<Database> {
         let (engine, base) = (db.engine(), &base.view);
         let head = engine.current.head();
-        let publishing = head.catalog.base.and_then(|link| link.publishing);
-        let link = BaseLink { base: base.id(), publishing };
+        let link = BaseLink { base: base.id(), ..head.catalog.base.unwrap_or(BaseLink::LOST) };
         if self.read_only {
             lay_over_in_memory(engine, &head, base, link);
             return Ok(db);

@@ -184,7 +184,15 @@ impl Database {
         };
         let missing =
             || engine.error(ErrorKind::NotFound, format!("there is no checkpoint {name:?}"));
-        Ok(Snapshot::new(engine, engine.current.over_base(view.ok_or_else(missing)?)))
+        let view = view.ok_or_else(missing)?;
+        if now.head.catalog.base.is_some_and(|link| view.commit_number() < link.published) {
+            let cause = format!(
+                "changes made after the checkpoint {name:?} have been published, so it would show \
+                 them too; use a checkpoint of the bucket's world"
+            );
+            return Err(engine.error(ErrorKind::Expired, cause));
+        }
+        Ok(Snapshot::new(engine, engine.current.over_base(view)))
     }
 }
 

@@ -1,17 +1,22 @@
 //! How a read-only database follows the writer.
 
+use std::convert::Infallible;
 use std::sync::Arc;
 
 use crate::engine::database::handle::Database;
+use crate::engine::database::state::{LayerWrite, Written};
 use crate::engine::error::{ErrorKind, Result};
+use crate::engine::format::span::Span;
 use crate::engine::region::Region;
 use crate::engine::region::reader::Reader;
 use crate::engine::view::View;
+use crate::engine::view::diff::{Comparison, Source, differences};
+use crate::engine::view::join::Joined;
 
 const REPLACED: &str = "another database has taken this one's place";
 
 impl Database {
-    /// Moves a read-only database and its layers on to the writer's newest commit, and says whether
+    /// Moves a read-only database, its layers and its streamers on to the writer's newest commit, and says whether
     /// there was one. It costs about as much as opening, and does not wait for the writer. A writer
     /// is always up to date. A cache layer that was stale or missing has to be opened again.
     ///
@@ -19,6 +24,28 @@ impl Database {
     /// Those of opening, and [`Closed`](ErrorKind::Closed) if the path now holds a database whose
     /// layers do not match. It then goes on showing the old commit.
     pub fn refresh(&self) -> Result<bool> {
+        let (engine, before) = (self.engine(), self.engine().current.view());
+        if !self.move_on()? {
+            return Ok(false);
+        }
+        let now = engine.current.view();
+        let layers = now.layers().into_iter().map(|spec| spec.id);
+        let news = layers.filter(|&layer| engine.watches.is_watched(layer)).map(|layer| {
+            let sides = [&before, &now].map(|view| Some(Source { view: view.clone(), layer }));
+            let changed = differences(sides, Span::All, Comparison::default()).map(|it| match it {
+                Joined::Key(key, ..) => Some(key.position()),
+                Joined::Gap(..) => None,
+            });
+            let written = changed.collect::<Option<_>>().unwrap_or(Written::Any);
+            LayerWrite { layer, written, author: None }
+        });
+        let news = news.collect();
+        let Ok(write) = engine.watches.begin(|_| Ok::<_, Infallible>(news));
+        write.tell_watchers();
+        Ok(true)
+    }
+
+    fn move_on(&self) -> Result<bool> {
         let engine = self.engine();
         if !engine.options.read_only {
             return Ok(false);

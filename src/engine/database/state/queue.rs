@@ -228,6 +228,11 @@ impl Queue {
         ticks.map(|batch| batch.changes.len()).sum()
     }
 
+    /// Whether ticks were taken back, and are neither put back nor given up.
+    pub(in crate::engine::database) fn has_ticks_out(&self) -> bool {
+        self.inner.lock().taken_back.strong_count() > 0
+    }
+
     /// For a commit that has ended without [settling](Self::settle). All its batches wait on.
     pub(in crate::engine::database) fn stall_with(&self, error: Error) {
         let mut inner = self.inner.lock();

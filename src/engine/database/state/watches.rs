@@ -47,12 +47,21 @@ struct Watcher {
     news: News,
     has_news: Arc<AtomicBool>,
     claims: HashMap<Position, Receipt>,
+    /// Its claims outlive it.
+    has_left: bool,
 }
 
 #[derive(Default)]
 struct Inner {
     watchers: BTreeMap<u64, Watcher>,
     under_way: BTreeMap<u64, Vec<LayerWrite>>,
+}
+
+impl Inner {
+    fn forget_those_who_left(&mut self) {
+        self.watchers
+            .retain(|_, it| !it.has_left || it.claims.values().any(Receipt::is_on_its_way));
+    }
 }
 
 #[derive(Default)]
@@ -73,15 +82,23 @@ impl Watches {
     pub(in crate::engine::database) fn add(&self, layer: LayerId) -> (u64, Arc<AtomicBool>) {
         let (id, has_news) = (next_serial(), Arc::<AtomicBool>::default());
         let (news, claims) = Default::default();
-        let watcher = Watcher { layer, news, has_news: has_news.clone(), claims };
-        self.inner.lock().watchers.insert(id, watcher);
-        self.count.fetch_add(1, SeqCst);
+        let watcher = Watcher { layer, news, has_news: has_news.clone(), claims, has_left: false };
+        let mut inner = self.inner.lock();
+        inner.watchers.insert(id, watcher);
+        self.count.store(inner.watchers.len(), SeqCst);
         (id, has_news)
     }
 
     pub(in crate::engine::database) fn remove(&self, id: u64) {
-        self.inner.lock().watchers.remove(&id);
-        self.count.fetch_sub(1, SeqCst);
+        let mut inner = self.inner.lock();
+        inner.watchers.entry(id).and_modify(|watcher| watcher.has_left = true);
+        inner.forget_those_who_left();
+        self.count.store(inner.watchers.len(), SeqCst);
+    }
+
+    /// Whether a streamer has the layer now.
+    pub(in crate::engine::database) fn is_streamed(&self, layer: LayerId) -> bool {
+        self.inner.lock().watchers.values().any(|it| it.layer == layer && !it.has_left)
     }
 
     pub(in crate::engine::database) fn is_watched(&self, layer: LayerId) -> bool {
@@ -132,6 +149,7 @@ impl Watches {
         describe: impl FnOnce(&[Claim<'_>]) -> Result<Vec<LayerWrite>, E>,
     ) -> Result<UnderWay<'_>, E> {
         let (inner, id) = (&mut *self.inner.lock(), next_serial());
+        inner.forget_those_who_left();
         let claims = inner.watchers.iter().flat_map(|(&watcher, Watcher { layer, claims, .. })| {
             let open = claims.iter().filter(|(_, receipt)| receipt.is_on_its_way());
             open.map(move |(&position, receipt)| Claim {
@@ -147,7 +165,8 @@ impl Watches {
     }
 
     pub(in crate::engine::database) fn tell_of_skipped(&self, layer: LayerId, position: Position) {
-        for watcher in self.inner.lock().watchers.values_mut().filter(|it| it.layer == layer) {
+        let has_claim = |it: &&mut Watcher| it.layer == layer && it.claims.contains_key(&position);
+        for watcher in self.inner.lock().watchers.values_mut().filter(has_claim) {
             watcher.news.skipped.push(position);
             watcher.has_news.store(true, SeqCst);
         }

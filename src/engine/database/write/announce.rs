@@ -92,14 +92,14 @@ impl Batch {
     }
 }
 
-fn overtaken(engine: &Engine, (layer, position): (LayerId, crate::Position)) -> Error {
+pub(super) fn overtaken(engine: &Engine, (layer, position): (LayerId, crate::Position)) -> Error {
     let stored = || Some(engine.current.head().catalog.layer(layer)?.spec.clone());
     let spec = engine.declared.with_id(layer).or_else(stored);
     let address =
         Address::Chunk { layer: spec.map(|spec| spec.name.clone()).unwrap_or_default(), position };
     let cause = format!(
-        "a streamer has put {address} into a batch that would land after this write and undo it; \
-         nothing was written, so submit that batch and try again"
+        "a streamer has put {address} into a batch that is not on disk yet, and one of the two changes \
+         would be lost; nothing was written, so submit that batch and try again"
     );
     engine.error(ErrorKind::Conflict, cause).about(address)
 }

@@ -2,15 +2,16 @@
 
 use std::collections::HashSet;
 use std::fmt;
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 
 use parking_lot::Mutex;
 
+use super::announce::overtaken;
 use super::transaction::{check_len, check_same_database};
 use crate::engine::chunk::{Address, Chunk};
 use crate::engine::database::read::{Layer, values};
 use crate::engine::database::state::{BatchContent, Engine, Tally};
-use crate::engine::error::{Error, Result};
+use crate::engine::error::{Error, ErrorKind, Result};
 use crate::engine::format::LayerId;
 use crate::engine::format::key::Key;
 use crate::engine::position::Position;
@@ -29,7 +30,8 @@ type BoxError = Box<dyn std::error::Error + Send + Sync>;
 /// # Errors
 /// [`OverLimit`](crate::ErrorKind::OverLimit) past a [limit](crate::limits), and
 /// [`InvalidUse`](crate::ErrorKind::InvalidUse) for a bad name or for layers of different
-/// databases. The batch stays as it was.
+/// databases; [`Conflict`](crate::ErrorKind::Conflict) for a chunk that a streamer has put into it. The
+/// batch stays as it was.
 #[derive(Default)]
 #[must_use = "a batch that is not submitted changes nothing"]
 pub struct Batch {
@@ -39,14 +41,15 @@ pub struct Batch {
     /// The chunks that are as a streamer has put them.
     pub(super) streamed: HashSet<(LayerId, Position)>,
     /// Why streamers have failed to add their part of the tick, for as long as that stands.
-    pub(super) lacks: Vec<Weak<Error>>,
+    pub(super) lacks: Vec<Arc<Mutex<Option<Error>>>>,
     tally: Option<Tally>,
     /// In one that was taken back, until it is put back: it keeps later ticks out.
     pub(super) bar: Mutex<Option<Arc<()>>>,
 }
 
 impl Batch {
-    /// An empty batch, for another thread to fill and a saver to [take in](crate::Saver::put_back).
+    /// An empty batch, for another thread to fill and a saver's to [`append`](Self::append). Closing counts
+    /// its changes once it has a chunk, since values alone name no database.
     pub fn new() -> Self {
         Self::default()
     }
@@ -133,6 +136,34 @@ impl Batch {
         self.content.changes.layers.is_empty()
     }
 
+    /// Moves the changes of `later` on top of its own. After an error both are as they were.
+    pub fn append(&mut self, later: &mut Self) -> Result<()> {
+        let BatchContent { changes, receipts } = &later.content;
+        if self.database.zip(later.database).is_some_and(|(own, other)| own != other) {
+            return Err(Error::new(
+                ErrorKind::InvalidUse,
+                "the batch has another database's layers",
+            ));
+        }
+        let is_changed =
+            |&&(layer, at): &&(_, _)| changes.get(layer, &Key::of_position(at)).is_some();
+        if let Some(&(layer, position)) = self.streamed.iter().find(is_changed) {
+            let address = Address::Chunk { layer: changes.specs[&layer].name.clone(), position };
+            let cause = format!("a streamer has put {address} into this batch; submit that first");
+            return Err(Error::new(ErrorKind::Conflict, cause).about(address));
+        }
+        self.content.add(changes, receipts);
+        self.streamed.extend(later.streamed.drain());
+        self.lacks.append(&mut later.lacks);
+        if self.database.is_none() {
+            self.database = later.database;
+            std::mem::swap(&mut self.tally, &mut later.tally);
+        }
+        later.clear();
+        self.count(self.len());
+        Ok(())
+    }
+
     /// Gives up its changes.
     pub fn clear(&mut self) {
         self.content = BatchContent::default();
@@ -168,9 +199,10 @@ impl Batch {
 
     /// Fails if it holds only a part of its tick.
     pub(super) fn check_whole(&self) -> Result<()> {
-        let Some(failure) = self.lacks.iter().find_map(Weak::upgrade) else { return Ok(()) };
-        Err(Error::clone(&failure)
-            .saying("the tick lacks a streamer's chunks, and stays here".into()))
+        let Some(failure) = self.lacks.iter().find_map(|failure| failure.lock().clone()) else {
+            return Ok(());
+        };
+        Err(failure.saying("the tick lacks a streamer's chunks, and stays here until they are added or it is cleared".into()))
     }
 
     fn set_value(&mut self, name: &str, change: PendingChange) -> Result<()> {
@@ -187,8 +219,10 @@ impl Batch {
     ) -> Result<()> {
         let (engine, spec) = (&layer.table.engine, &layer.table.spec);
         check_same_database(self.bind(engine), &layer.table)?;
+        if self.streamed.contains(&(spec.id, position)) {
+            return Err(overtaken(engine, (spec.id, position)));
+        }
         self.content.changes.set_chunk(spec, Key::of_position(position), change);
-        self.streamed.remove(&(spec.id, position));
         self.count(self.len());
         Ok(())
     }

@@ -185,8 +185,13 @@ impl Database {
     }
 
     /// Like [`drop_layer`](Self::drop_layer) for each, in one commit.
-    #[cfg(feature = "mirror")]
     pub(crate) fn drop_layers(&self, names: &[&str]) -> Result<bool> {
+        let is_streamed = |layer: &Layer| self.engine().watches.is_streamed(layer.table.spec.id);
+        if let Some(layer) = names.iter().filter_map(|name| self.find_layer(name)).find(is_streamed)
+        {
+            let cause = format!("a streamer has the layer {:?}; drop that first", layer.name());
+            return Err(self.engine().error(ErrorKind::Conflict, cause));
+        }
         self.replace_layers(names, |_| true, None)
     }
 
@@ -221,8 +226,9 @@ impl Database {
     /// and closing waits for that. Without automatic sealing, call [`seal`](Self::seal).
     ///
     /// # Errors
-    /// Those of [every call that writes](Database#calls-that-write).
+    /// Those of [every call that writes](Database#calls-that-write), and
+    /// [`Conflict`](ErrorKind::Conflict) while a streamer has the layer.
     pub fn drop_layer(&self, name: &str) -> Result<bool> {
-        self.replace_layers(&[name], |_| true, None)
+        self.drop_layers(&[name])
     }
 }

@@ -97,11 +97,13 @@ impl Saver {
 
     /// How many submitted changes are not on disk yet. A game can pause when this grows too large.
     pub fn unsaved(&self) -> usize {
-        self.db.engine().queue.changes_of_ticks()
+        let held_back = self.batch.check_whole().map_or(self.batch.len(), |()| 0);
+        self.db.engine().queue.changes_of_ticks() + held_back
     }
 
     /// If `error` says that a chunk or value could not be encoded, gives up that one change so that
-    /// all others are saved, and says yes. What was stored there stays, and a streamer goes back to it.
+    /// all others are saved, and says yes. What was stored there stays. A streamer keeps its chunk as
+    /// unsaved, and tries again once that is changed.
     ///
     /// ```
     /// # let db = regionstore::Database::in_memory()?;
@@ -144,17 +146,19 @@ impl Saver {
     }
 
     /// If saving has failed, takes all that waits out of the database, as one batch. Reads no
-    /// longer see it, and transactions can go ahead. It waits for a try that is under way.
+    /// longer see it. It waits for a try that is under way.
     ///
     /// This is for failures that trying again does not mend. After a failed sync, take the batch
     /// back, open the database again and [`put_back`](Self::put_back) the batch. If a layer was
-    /// dropped, make it again first. No later tick is taken until the batch is put back or dropped.
+    /// dropped, make it again first. No later tick or transaction is taken until the batch is put
+    /// back, cleared or dropped.
     #[must_use = "the batch is the only copy of its changes"]
     pub fn take_back(&mut self) -> Option<Batch> {
         let (engine, bar) = (self.db.engine(), Arc::new(()));
         let mut batch = Batch::of(engine);
         batch.content = engine.queue.take_back(Arc::downgrade(&bar), &engine.current)?;
         *batch.bar.get_mut() = Some(bar);
+        batch.count(batch.len());
         Some(batch)
     }
 
@@ -185,11 +189,6 @@ impl Saver {
                 .for_each(|(key, change)| all.changes.set(id, key.clone(), change.clone()));
         }
         all.add(&self.batch.content.changes, &self.batch.content.receipts);
-        // A streamer knows its own chunks by their receipts, and takes any others as news.
-        let chunks = all.changes.iter().filter(|(layer, key, _)| {
-            !layer.has_names() && self.batch.content.changes.get(*layer, key).is_none()
-        });
-        self.batch.streamed.extend(chunks.map(|(layer, key, _)| (layer, key.position())));
         self.batch.content = all;
         self.batch.bind(self.db.engine());
         self.batch.count(self.batch.len());

@@ -63,13 +63,13 @@ pub(super) fn enqueue_tick(engine: &Arc<Engine>, batch: &mut Batch) -> Result<()
     Ok(())
 }
 
-fn explain(engine: &Engine, refusal: Refusal) -> Error {
+pub(super) fn explain(engine: &Engine, refusal: Refusal) -> Error {
     match refusal {
         Refusal::Closed => engine.closed(),
         Refusal::NoThread(error) => Error::io(engine.home.path(), "start a thread", error),
         Refusal::TakenBack => engine.error(
             ErrorKind::InvalidUse,
-            "earlier ticks were taken back, and this one would land without them; put that batch \
+            "earlier ticks were taken back, and this would land without them; put that batch \
              back, or drop it to give them up",
         ),
     }

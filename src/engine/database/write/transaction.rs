@@ -9,7 +9,7 @@ use crate::engine::chunk::Chunk;
 use crate::engine::database::handle::Database;
 use crate::engine::database::read::table::Table;
 use crate::engine::database::read::{Layer, values};
-use crate::engine::database::state::{Engine, Wanted, WriterGuard};
+use crate::engine::database::state::{Engine, Refusal, Wanted, WriterGuard};
 use crate::engine::error::{Error, ErrorKind, Result};
 use crate::engine::format::LayerId;
 use crate::engine::format::key::Key;
@@ -92,7 +92,11 @@ impl<'db> Transaction<'db> {
 
     /// Like [`begin`](Self::begin), but fails if a saver's batch cannot land.
     pub(in crate::engine::database) fn begin_in_order(engine: &'db Arc<Engine>) -> Result<Self> {
-        Self::after_batches(engine).and_then(|(tx, stall)| stall.map_or(Ok(tx), Err))
+        let (tx, stall) = Self::after_batches(engine)?;
+        if engine.queue.has_ticks_out() {
+            return Err(super::submit::explain(engine, Refusal::TakenBack));
+        }
+        stall.map_or(Ok(tx), Err)
     }
 
     fn after_batches(engine: &'db Arc<Engine>) -> Result<(Self, Option<Error>)> {

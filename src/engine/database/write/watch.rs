@@ -3,6 +3,8 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
+use parking_lot::Mutex;
+
 use super::{Batch, Saver};
 use crate::engine::database::read::Layer;
 use crate::engine::database::state::{News, Receipt, Tally};
@@ -17,7 +19,7 @@ pub(crate) struct Watch {
     has_news: Arc<AtomicBool>,
     tally: Tally,
     /// While the last save has failed. A batch that lacks it refuses to be submitted for that long.
-    failure: Option<Arc<Error>>,
+    failure: Arc<Mutex<Option<Error>>>,
 }
 
 impl Watch {
@@ -29,7 +31,7 @@ impl Watch {
             id,
             has_news,
             tally: engine.unsubmitted.tally(),
-            failure: None,
+            failure: Arc::default(),
         }
     }
 
@@ -64,20 +66,37 @@ impl Watch {
         if taken.is_empty() { Ok(receipt) } else { Err(taken) }
     }
 
-    /// What the batch now has for these chunks is this watcher's.
-    pub(crate) fn sign(&self, batch: &mut Batch, positions: &[Position]) {
-        let layer = self.layer.table.spec.id;
-        batch.streamed.extend(positions.iter().map(|&position| (layer, position)));
+    /// Runs `put`, which may replace what this watcher has put there before. All that the batch then
+    /// has for these chunks is this watcher's.
+    pub(crate) fn sign<T>(
+        &self,
+        batch: &mut Batch,
+        positions: &[Position],
+        put: impl FnOnce(&mut Batch) -> T,
+    ) -> T {
+        let places = || positions.iter().map(|&position| (self.layer.table.spec.id, position));
+        places().for_each(|place| _ = batch.streamed.remove(&place));
+        let outcome = put(batch);
+        batch.streamed.extend(places());
+        outcome
+    }
+
+    /// Fails where loads do not see what is saved.
+    pub(crate) fn check_live(&self) -> Result<(), Error> {
+        let cause = "this streams a snapshot's layer, and would save old chunks over the live ones";
+        let refusal = || Err(self.layer.table.engine.error(crate::ErrorKind::InvalidUse, cause));
+        self.layer.table.pinned.as_ref().map_or(Ok(()), |_| refusal())
     }
 
     pub(crate) fn succeed(&mut self) {
-        self.failure = None;
+        self.failure.lock().take();
     }
 
     /// The batch lacks this part of its tick.
     pub(crate) fn fail(&mut self, batch: &mut Batch, error: Error) {
-        batch.lacks.retain(|failure| failure.strong_count() > 0);
-        batch.lacks.push(Arc::downgrade(self.failure.insert(Arc::new(error))));
+        *self.failure.lock() = Some(error);
+        batch.lacks.retain(|failure| !Arc::ptr_eq(failure, &self.failure));
+        batch.lacks.push(self.failure.clone());
     }
 
     pub(crate) fn conflict(&self, position: Position) -> Error {

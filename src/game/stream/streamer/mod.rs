@@ -10,7 +10,7 @@ use std::sync::Arc;
 use super::loaded::LoadedChunks;
 use super::plan::Plan;
 use super::tiling::Tiling;
-use super::unsaved::Unsaved;
+use super::unsaved::{Standing, Unsaved};
 use super::workers::{self, Load, Workers};
 use super::{Detail, Event, Origin, Source, StreamOptions, Viewer};
 use crate::engine::Watch;
@@ -143,14 +143,15 @@ impl<S: Source> Streamer<S> {
     ) {
         self.loaded.insert(position, detail, chunk);
         if self.options.store_generated && (detail, origin) == (Detail::Full, Origin::Generated) {
-            self.mark_changed(position);
+            self.mark_changed(position, Standing::Generated);
         }
     }
 
-    fn mark_changed(&mut self, position: Position) {
-        if self.unsaved.mark(position) {
+    fn mark_changed(&mut self, position: Position, by: Standing) {
+        if self.unsaved.standing(position) != Some(by) {
+            self.unsaved.mark(position, by);
             self.plan.hold(position);
-            self.watch.set_changed(self.unsaved.changed().len());
+            self.watch.set_changed(self.unsaved.edited());
         }
     }
 
@@ -201,7 +202,7 @@ impl<S: Source> Streamer<S> {
             self.load_or_lose(position);
         }
         self.detail(position).filter(|&detail| detail == Detail::Full)?;
-        self.mark_changed(position);
+        self.mark_changed(position, Standing::Unopposed);
         self.loaded.get_mut(position).map(|slot| Arc::make_mut(&mut slot.chunk))
     }
 

@@ -36,7 +36,7 @@ impl<S: Source> Streamer<S> {
                 // A later write may have made the copy outdated, and then that stands.
                 Step::ChangeAgain if self.plan.is_stale(position) => {}
                 Step::ChangeAgain if self.detail(position) != Some(Detail::Full) => {}
-                Step::ChangeAgain => self.mark_changed(position),
+                Step::ChangeAgain => self.mark_changed(position, Standing::Unopposed),
             }
         }
     }
@@ -45,7 +45,15 @@ impl<S: Source> Streamer<S> {
         let Some(news) = self.watch.take_news() else { return };
         // A chunk that is still held for a batch which has been submitted would not be loaded again.
         self.follow_batches();
-        self.load_afresh(news.skipped);
+        for position in news.skipped {
+            // Going back to what is stored would bring back what the tick has taken out of it.
+            match (self.unsaved.standing(position), self.detail(position)) {
+                (Some(_), _) => {}
+                (None, Some(Detail::Full)) => self.mark_changed(position, Standing::Skipped),
+                (None, _) => self.unsaved.lost += 1,
+            }
+            self.watch.set_changed(self.unsaved.edited());
+        }
         let outdated = match news.written.positions() {
             Some(positions) => positions.filter(|&at| self.plan.knows(at)).collect(),
             None => self.plan.known_within(Bounds::ALL),
@@ -58,7 +66,11 @@ impl<S: Source> Streamer<S> {
 
     /// If the chunk has changed, it is now in conflict.
     pub(super) fn oppose(&mut self, position: Position) {
-        if self.unsaved.set_standing(position, Standing::InConflict) {
+        if self.unsaved.standing(position) == Some(Standing::Generated) {
+            self.unsaved.forget(position);
+            self.plan.release(position);
+            self.plan.invalidate(position);
+        } else if self.unsaved.set_standing(position, Standing::InConflict) {
             self.loaded.report(Event::SaveFailed(self.watch.conflict(position).into()));
         }
     }

@@ -26,24 +26,23 @@ impl<S: Source> Streamer<S> {
             self.loaded.forget_departed();
             self.loaded.discarded.clear();
         }
-        let positions: Vec<Position> = self.unsaved.changed().map(|it| it.0).collect();
-        if positions.is_empty() {
-            self.watch.succeed();
-            return Ok(());
-        }
-        let receipt = match self.claim(saver, &positions) {
-            Ok(receipt) => receipt,
-            Err(conflict) => {
-                self.watch.fail(saver.batch(), conflict.clone());
-                return Err(conflict.into());
+        let (positions, receipt) = match self.claim(saver) {
+            Ok(Some(claimed)) => claimed,
+            Ok(None) => {
+                self.watch.succeed();
+                return Ok(());
+            }
+            Err(refusal) => {
+                self.watch.fail(saver.batch(), refusal.clone());
+                return Err(refusal.into());
             }
         };
         let chunk = |at| &self.loaded.get(at).expect("a changed chunk is held").chunk;
         let chunks: Vec<_> = positions.iter().map(|&at| (at, Arc::clone(chunk(at)))).collect();
-        let outcome = self.source().save_into(saver.batch(), &chunks);
-        self.watch.sign(saver.batch(), &positions);
-        self.unsaved.hand_over(&receipt, outcome.is_ok());
-        self.watch.set_changed(self.unsaved.changed().len());
+        let put = |batch: &mut _| self.source().save_into(batch, &chunks);
+        let outcome = self.watch.sign(saver.batch(), &positions, put);
+        self.unsaved.hand_over(&positions, &receipt, outcome.is_ok());
+        self.watch.set_changed(self.unsaved.edited());
         match &outcome {
             Ok(()) => self.watch.succeed(),
             Err(error) => {
@@ -53,21 +52,33 @@ impl<S: Source> Streamer<S> {
         outcome
     }
 
-    fn claim(&mut self, saver: &mut Saver, positions: &[Position]) -> Result<Receipt, Error> {
-        for &position in positions {
-            if self.unsaved.standing(position) == Some(Standing::Unopposed)
-                && self.watch.is_put_directly(saver.batch(), position)
-            {
-                self.oppose(position);
+    /// The chunks to save, if there are any, with the receipt of their batch.
+    fn claim(&mut self, saver: &mut Saver) -> Result<Option<(Vec<Position>, Receipt)>, Error> {
+        // Each round ends it, or takes generated chunks out that yield to another write.
+        loop {
+            let due = self.unsaved.changed().filter(|it| it.1 != Standing::Skipped);
+            let positions: Vec<Position> = due.map(|(position, _)| position).collect();
+            if positions.is_empty() {
+                return Ok(None);
             }
+            self.watch.check_live()?;
+            if let Some(position) = self.conflicts().next() {
+                return Err(self.watch.conflict(position));
+            }
+            let mut is_taken = |&at: &Position| {
+                self.unsaved.standing(at) != Some(Standing::Chosen)
+                    && self.watch.is_put_directly(saver.batch(), at)
+            };
+            let mut taken: Vec<Position> =
+                positions.iter().copied().filter(&mut is_taken).collect();
+            if taken.is_empty() {
+                match self.watch.claim(saver, &positions) {
+                    Ok(receipt) => return Ok(Some((positions, receipt))),
+                    Err(by_others) => taken = by_others,
+                }
+            }
+            taken.into_iter().for_each(|position| self.oppose(position));
         }
-        if let Some(position) = self.conflicts().next() {
-            return Err(self.watch.conflict(position));
-        }
-        self.watch.claim(saver, positions).map_err(|taken| {
-            taken.iter().for_each(|&position| self.oppose(position));
-            self.watch.conflict(taken[0])
-        })
     }
 
     /// Chunks whose changes are not on disk yet.

@@ -37,7 +37,7 @@ impl<S: Source> Streamer<S> {
         Ok(())
     }
 
-    pub(super) fn load_afresh(&mut self, positions: Vec<Position>) {
+    fn load_afresh(&mut self, positions: Vec<Position>) {
         for position in positions {
             self.unsaved.forget(position);
             self.plan.release(position);
@@ -46,7 +46,7 @@ impl<S: Source> Streamer<S> {
                 self.load_or_lose(position);
             }
         }
-        self.watch.set_changed(self.unsaved.changed().len());
+        self.watch.set_changed(self.unsaved.edited());
     }
 
     /// Makes `area` what it is in `from`, in the database and in memory, and says how many stored

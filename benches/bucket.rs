@@ -1,5 +1,6 @@
 //! A world in S3, with 30 ms added to every request:
-//! `.ci/buckets cargo bench --bench bucket [-- million | view [MINECRAFT_WORLD] | race]`.
+//! `.ci/buckets cargo bench --all-features --bench bucket [-- million | view [MINECRAFT_WORLD] |
+//! race]`.
 
 #[path = "bucket/proxy.rs"]
 mod proxy;

@@ -1,4 +1,4 @@
-//! What single calls cost, on the generated world: `cargo bench --bench calls`.
+//! What single calls cost, on the generated world: `cargo bench --all-features --bench calls`.
 
 mod support;
 

@@ -1,4 +1,5 @@
-//! A single file's figures, as ratios within one run: `cargo bench --bench figures [-- PATH...]`.
+//! A single file's figures, as ratios within one run:
+//! `cargo bench --all-features --bench figures [-- PATH...]`.
 
 mod support;
 

@@ -1,6 +1,6 @@
-//! What history costs, as ratios within one run: `cargo bench --bench history [-- MAP SAVES]`.
-//! With a Luanti map and a file of its saves it measures their size, and else the cost of many
-//! checkpoints in a generated world.
+//! What history costs, as ratios within one run:
+//! `cargo bench --all-features --bench history [-- MAP SAVES]`. With a Luanti map and a file of its
+//! saves it measures their size, and else the cost of many checkpoints in a generated world.
 
 mod support;
 

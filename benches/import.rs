@@ -1,6 +1,7 @@
 //! Import on two threads, against decompressing the source and compressing it at level 3 on one.
 //!
-//! `cargo bench --bench import -- [WORLD]...`; without a world it generates a Minecraft one.
+//! `cargo bench --all-features --bench import -- [WORLD]...`; without a world it generates a
+//! Minecraft one.
 
 use std::error::Error;
 use std::hint::black_box;

@@ -1,4 +1,5 @@
-//! What a save over a base costs, against the base alone: `cargo bench --bench overlay`.
+//! What a save over a base costs, against the base alone:
+//! `cargo bench --all-features --bench overlay`.
 
 mod support;
 

@@ -1,5 +1,5 @@
 //! A folder's figures under growth and endless rewriting, as ratios within one run:
-//! `cargo bench --bench scale [-- growth | values | rewriting | sealing]`.
+//! `cargo bench --all-features --bench scale [-- growth | values | rewriting | sealing]`.
 
 mod support;
 

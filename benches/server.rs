@@ -1,6 +1,6 @@
 //! What a server's tick pays for saving and for streaming, each beside its target.
 //!
-//!     cargo bench --bench server [-- encoding | viewers]
+//!     cargo bench --all-features --bench server [-- encoding | viewers]
 
 use std::hint::black_box;
 use std::sync::Arc;

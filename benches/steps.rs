@@ -1,8 +1,9 @@
 //! The step cache against the same map as a `.swb`, read the original's way.
 //!
-//! `cargo bench --bench steps` takes about a minute. Times are medians of rounds in which the two
-//! take turns, with the files in the page cache. `cargo bench --bench steps sizes` compares the
-//! sizes and misses of other maps instead.
+//! `cargo bench --all-features --bench steps` takes about a minute. Times are medians of rounds in
+//! which the two take turns, with the files in the page cache.
+//! `cargo bench --all-features --bench steps sizes` compares the sizes and misses of other maps
+//! instead.
 
 #[path = "steps/baseline.rs"]
 mod baseline;
@@ -60,7 +61,7 @@ fn open(db: regionstore::Result<Database>) -> StepCache {
 
 fn main() {
     opening::serve_if_child();
-    // `cargo test --all-targets` runs this too, without the flag.
+    // `cargo test --all-features --all-targets` runs this too, without the flag.
     if !std::env::args().any(|argument| argument == "--bench") {
         return;
     }

@@ -1,6 +1,6 @@
 //! The voxel world's figures, each beside its target.
 //!
-//!     cargo bench --bench voxel [-- frames | memory | band | size]
+//!     cargo bench --all-features --bench voxel [-- frames | memory | band | size]
 
 use std::alloc::System;
 use std::path::Path;

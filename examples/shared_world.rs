@@ -1,4 +1,5 @@
-//! Two servers share one world through a bucket: `cargo run --example shared_world`.
+//! Two servers share one world through a bucket:
+//! `cargo run --features bucket --example shared_world`.
 //!
 //! The bucket here lives in memory. A real one is `Bucket::new("s3://worlds/valley")?`.
 

@@ -97,3 +97,8 @@ pub use game::voxel;
 pub use worlds::interop;
 #[cfg(feature = "map")]
 pub use worlds::map;
+
+#[cfg(not(feature = "dev"))]
+#[test]
+#[ignore = "most tests were left out; `cargo test --all-features` runs them all"]
+fn the_tests_that_need_features() {}

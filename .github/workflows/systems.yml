@@ -26,7 +26,7 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       - run: rustup toolchain install stable --profile minimal --no-self-update
-      - run: cargo +stable test --locked --no-fail-fast
+      - run: cargo +stable test --all-features --locked --no-fail-fast
       - run: cargo +stable build --locked --release --features cli
       - uses: actions/upload-artifact@v4
         with:

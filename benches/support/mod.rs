@@ -15,7 +15,8 @@ use std::time::Instant;
 
 use regionstore::{Database, Position};
 
-/// The arguments that are not cargo's. Under `cargo test --all-targets` it ends the process.
+/// The arguments that are not cargo's. Under `cargo test --all-features --all-targets` it ends the
+/// process.
 pub fn arguments() -> Vec<String> {
     if !std::env::args().any(|argument| argument == "--bench") {
         std::process::exit(0);

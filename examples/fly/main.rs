@@ -1,6 +1,6 @@
 //! Flies over an endless voxel world, digs and builds, quits, starts again and finds its work.
 //!
-//!     cargo run --release --example fly [-- SETTINGS.json]
+//!     cargo run --release --features voxel,map --example fly [-- SETTINGS.json]
 //!
 //! It prints frame times for both runs, and draws the second to `target/fly.png`.
 

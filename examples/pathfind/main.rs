@@ -1,6 +1,6 @@
 //! Finds paths over and under a bridge: with no cache, with a cold one, and with a baked one.
 //!
-//!     cargo run --release --example pathfind
+//!     cargo run --release --all-features --example pathfind
 //!
 //! It prints the times of the three starts, and draws the paths to `target/pathfind.png`.
 

@@ -1,7 +1,7 @@
 //! A survival server: streamed terrain, entities, players, automatic checkpoints and an undo.
 //! `server.rs` has the loop to copy.
 //!
-//!     cargo run --release --example server [-- FOLDER]
+//!     cargo run --release --features typed,stream --example server [-- FOLDER]
 //!
 //! Kill it at any moment, or fill its disk, and run it again on the same folder. It goes on from
 //! its last saved tick, with exactly as many items as before.

@@ -10,7 +10,7 @@ mod world;
 
 use std::hint::black_box;
 use std::path::{Path, PathBuf};
-use std::process::ExitCode;
+use std::process::{Command, ExitCode};
 use std::time::{Duration, Instant};
 
 use regionstore::{Bounds, Database, Layer, Position};
@@ -35,10 +35,38 @@ struct Start {
 
 fn main() -> ExitCode {
     let path = std::env::args_os().nth(1).map(PathBuf::from);
-    run(path.as_deref()).map(|()| ExitCode::SUCCESS).unwrap_or_else(|error| {
+    let outcome = match &path {
+        Some(path) if !cfg!(feature = "luanti") && is_luanti(path) => run_with_luanti(path),
+        path => run(path.as_deref()).map(|()| ExitCode::SUCCESS),
+    };
+    outcome.unwrap_or_else(|error| {
         eprintln!("warm_start: {error}");
         ExitCode::FAILURE
     })
+}
+
+fn is_luanti(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension == "sqlite")
+        || ["map.sqlite", "world.mt"].iter().any(|name| path.join(name).exists())
+}
+
+/// SQLite is slow to compile, so only those who bring a Luanti map wait for it.
+fn run_with_luanti(path: &Path) -> Result<ExitCode> {
+    eprintln!("building again with `--features luanti`...");
+    let status = Command::new(env!("CARGO"))
+        .args(["run", "--example", "warm_start", "--features", "luanti", "--manifest-path"])
+        .arg(env!("CARGO_MANIFEST_PATH"))
+        .args((!cfg!(debug_assertions)).then_some("--release"))
+        // Windows does not let a program be replaced while it runs.
+        .args(cfg!(windows).then_some(concat!(
+            "--target-dir=",
+            env!("CARGO_MANIFEST_DIR"),
+            "/target/luanti"
+        )))
+        .arg("--")
+        .arg(path)
+        .status()?;
+    Ok(if status.success() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
 fn run(path: Option<&Path>) -> Result<()> {

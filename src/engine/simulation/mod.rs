@@ -1,6 +1,7 @@
 //! The real code on a simulated disk: power cuts, failing I/O, rot, and files made to hurt.
 //! `docs/durability.md` has the commands for long runs.
 
+#[cfg(feature = "bucket")]
 mod bucket;
 mod cuts;
 mod faults;
@@ -13,6 +14,7 @@ mod repairs;
 mod replacing;
 mod room;
 mod rot;
+#[cfg(feature = "bucket")]
 mod saver;
 #[cfg(all(feature = "stream", feature = "typed"))]
 mod server;

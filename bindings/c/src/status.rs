@@ -46,7 +46,7 @@ pub enum RgnStatus {
     RgnForked = -13,
     /// An overlay was opened without its base, or over another.
     RgnWrongBase = -14,
-    /// The database was closed with changes in a batch that was never saved.
+    /// Closing, or a backup, has left out changes that were never saved.
     RgnUnsaved = -15,
     /// A failure that has no code of its own.
     RgnFailed = -100,

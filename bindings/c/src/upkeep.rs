@@ -7,7 +7,7 @@ use regionstore::{Address, Damage, Progress};
 
 use crate::arguments::{RgnBox, RgnString, give, need, tell};
 use crate::database::RgnDatabase;
-use crate::status::{ABSENT, Failure, OK, PENDING, RgnStatus, c_string, free, guard};
+use crate::status::{ABSENT, Failure, OK, RgnStatus, c_string, free, guard};
 
 /// Follows long work from another thread, and cancels it.
 pub struct RgnProgress(Progress);
@@ -94,9 +94,10 @@ pub extern "C" fn rgn_progress_free(progress: Option<Box<RgnProgress>>) {
 }
 
 /// Makes the folder `path` a copy of the database with its checkpoints, while commits go on. Run again
-/// it copies only what is new. It fails rather than replace a good backup with damage. RGN_PENDING says
-/// that the copy lacks batches which could not be committed first, as on a full disk. `progress` may be
-/// NULL. Writes. Any thread.
+/// it copies only what is new. It fails rather than replace a good backup with damage, and with
+/// RGN_FORKED if the backup has commits that the database lacks. RGN_UNSAVED says that the copy was made,
+/// and lacks ticks which could not be committed first, as on a full disk. `progress` may be NULL.
+/// Writes. Any thread.
 #[unsafe(no_mangle)]
 pub extern "C" fn rgn_backup(
     db: Option<&RgnDatabase>,
@@ -104,10 +105,7 @@ pub extern "C" fn rgn_backup(
     progress: Option<&RgnProgress>,
 ) -> RgnStatus {
     guard(|| {
-        match need(db, "db")?.0.with_progress(&or_new(progress)).backup(path.path()?) {
-            Err(error) if error.kind() == regionstore::ErrorKind::Unsaved => PENDING,
-            result => result.map(|_| OK)?,
-        }
+        need(db, "db")?.0.with_progress(&or_new(progress)).backup(path.path()?).map(|_| OK)?
     })
 }
 

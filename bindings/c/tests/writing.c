@@ -114,7 +114,7 @@ TEST(a_saved_batch_shows_at_once_also_in_a_copy) {
     rgn_batch_free(batch);
     CHECK(has(world.terrain, 0, "new") && has(world.terrain, 1, NULL));
     CHECK(has_value(world.db, "quest", NULL));
-    CHECK(rgn_backup(world.db, "backup", NULL) == RGN_PENDING);
+    FAILS(rgn_backup(world.db, "backup", NULL), RGN_UNSAVED, "3");
     RgnSnapshot *now;
     RgnString terrain = "terrain";
     OK(rgn_snapshot(world.db, &now));

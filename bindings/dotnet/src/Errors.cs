@@ -39,7 +39,7 @@ public enum Status
     Forked = -13,
     /// <summary>An overlay was opened without its base, or over another.</summary>
     WrongBase = -14,
-    /// <summary>The database was closed with changes in a batch that was never saved.</summary>
+    /// <summary>Closing, or a backup, has left out changes that were never saved.</summary>
     Unsaved = -15,
     /// <summary>A failure that has no code of its own.</summary>
     Failed = -100,

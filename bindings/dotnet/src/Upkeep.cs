@@ -12,10 +12,10 @@ public sealed partial class Database
 {
     /// <summary>
     /// Makes a folder a copy of the database with its checkpoints, while commits go on. Run again, it
-    /// copies only what is new. It fails rather than replace a good backup with damage.
+    /// copies only what is new. It fails rather than replace a good backup with damage, or a newer one
+    /// with an older, and if the copy lacks ticks that could not be committed first.
     /// </summary>
-    /// <returns>False if the copy lacks batches that could not be committed first.</returns>
-    public bool Backup(string path, CancellationToken cancel = default) =>
+    public void Backup(string path, CancellationToken cancel = default) =>
         Check(Cancellable(progress => rgn_backup(Handle, Utf8(path), progress), cancel));
 
     /// <summary>Rewrites the database in its smallest form.</summary>

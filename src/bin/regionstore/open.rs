@@ -31,7 +31,9 @@ pub struct Resources {
 }
 
 pub struct Opener {
-    options: Options,
+    pub options: Options,
+    /// For work that opens its database itself.
+    pub threads: Option<usize>,
     pub base: Base,
     pub network: Network,
 }
@@ -40,14 +42,15 @@ impl Opener {
     pub fn new(resources: &Resources) -> Self {
         // The process would end before sealing in the background did.
         let mut options = Options::new().auto_seal(false);
-        if let Some(threads) = resources.threads {
-            options = options.threads(threads.into());
+        let threads = resources.threads.map(usize::from);
+        if let Some(threads) = threads {
+            options = options.threads(threads);
         }
         if let Some(megabytes) = resources.cache_mb {
             options = options.cache_bytes(megabytes.saturating_mul(1_000_000));
         }
         let options = if resources.plain_reads { options.mapped(false) } else { options };
-        Self { options, base: resources.base.clone(), network: resources.network.clone() }
+        Self { options, threads, base: resources.base.clone(), network: resources.network.clone() }
     }
 
     /// Works beside a running server.

@@ -69,9 +69,10 @@ impl Bucket {
                     return Err(Status::Usage.because(cause));
                 }
                 let bucket = open.network.bucket(&url)?;
-                let report = bucket
-                    .with_progress(&LongWork::start("copying bytes").progress)
-                    .restore(regionstore::Backup::from(&db).replace(replace));
+                let report = open.options.restore(
+                    &bucket.with_progress(&LongWork::start("copying bytes").progress),
+                    regionstore::Backup::from(&db).replace(replace),
+                );
                 let commit = report
                     .map_err(|error| match error.kind() {
                         ErrorKind::Forked => offer_ways_on(&error, url.as_ref(), &db),

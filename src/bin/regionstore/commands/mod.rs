@@ -86,7 +86,7 @@ impl Command {
             Self::Stat(command) => command.run(open, console),
             Self::Map(command) => command.run(open, console),
             Self::Verify(command) => command.run(open, console),
-            Self::Repair(command) => command.run(console),
+            Self::Repair(command) => command.run(open, console),
             Self::Compact(command) => command.run(open, console),
             Self::Backup(command) => command.run(open, console),
             Self::Checkpoint(command) => command.run(open, console),

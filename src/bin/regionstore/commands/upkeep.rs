@@ -94,9 +94,10 @@ pub struct Repair {
 }
 
 impl Repair {
-    pub fn run(self, console: &mut Console) -> Result {
+    pub fn run(self, open: &Opener, console: &mut Console) -> Result {
         refuse_url(&self.db).and(refuse_url(&self.out))?;
         let source = regionstore::RepairSource::from(&self.db);
+        let source = open.threads.into_iter().fold(source, regionstore::RepairSource::threads);
         let source = if self.forget_losses { source.forget_losses() } else { source };
         let report = regionstore::repair(
             source.with_progress(&LongWork::start("repairing").progress),

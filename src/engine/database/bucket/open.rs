@@ -21,6 +21,12 @@ impl Database {
 }
 
 impl Options {
+    /// [`Bucket::restore`], with these threads, this cache and this way of reading files.
+    pub fn restore(&self, bucket: &Bucket, to: impl Into<Backup>) -> Result<BackupReport> {
+        let world = self.open_bucket_alone(bucket, Storage::os(self.mapped))?;
+        world.with_progress(&bucket.progress.clone().unwrap_or_default()).backup(to)
+    }
+
     /// Copies of it are made on `storage`.
     pub(in crate::engine::database) fn open_bucket_alone(
         &self,
@@ -73,8 +79,6 @@ impl Bucket {
     /// If it is interrupted, `to` may hold the last backup without the publishes since, until it is
     /// run again.
     pub fn restore(&self, to: impl Into<Backup>) -> Result<BackupReport> {
-        let options = Options::new();
-        let world = options.open_bucket_alone(self, Storage::os(options.mapped))?;
-        world.with_progress(&self.progress.clone().unwrap_or_default()).backup(to)
+        Options::new().restore(self, to)
     }
 }

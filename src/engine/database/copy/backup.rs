@@ -106,7 +106,7 @@ impl Database {
         let report = backup.run(&now)?;
         let Some(world) = bucket else { return Ok(report) };
         drop(target);
-        add_published(&world, storage, to, progress)?;
+        add_published(&world, engine.options.threads, storage, to, progress)?;
         Ok(BackupReport { commit_number: world.commit_number(), ..report })
     }
 }

@@ -6,6 +6,7 @@ use crate::engine::database::Options;
 use crate::engine::error::Result;
 use crate::engine::folder::lineage;
 use crate::engine::format::span::Span;
+use crate::engine::parallel::Threads;
 use crate::engine::progress::Progress;
 use crate::engine::region::writer::Durability;
 use crate::engine::storage::Storage;
@@ -14,13 +15,16 @@ use crate::engine::view::View;
 /// It all goes into one commit, which has the number and time of `world`'s.
 pub(super) fn add_published(
     world: &View,
+    threads: Threads,
     storage: Storage,
     to: &Path,
     progress: &Progress,
 ) -> Result<()> {
     let Some(remote) = &world.remote else { return Ok(()) };
     let Some(moment) = remote.standing().published else { return Ok(()) };
-    let db = Options::new().auto_seal(false).create(false).open_alone(storage, to)?;
+    let mut options = Options::new();
+    options.threads = threads;
+    let db = options.auto_seal(false).create(false).open_alone(storage, to)?;
     let (mut tx, head) = (db.write()?, db.engine().current.head());
     for spec in world.layers() {
         tx.draft(|draft| {

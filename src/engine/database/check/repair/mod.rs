@@ -32,11 +32,18 @@ pub struct RepairSource {
     path: PathBuf,
     progress: Progress,
     losses: Losses,
+    /// For the new database.
+    options: Options,
 }
 
 impl<P: AsRef<Path>> From<P> for RepairSource {
     fn from(path: P) -> Self {
-        Self { path: path.as_ref().to_owned(), progress: Progress::new(), losses: Losses::Marked }
+        Self {
+            path: path.as_ref().to_owned(),
+            progress: Progress::new(),
+            losses: Losses::Marked,
+            options: Options::new(),
+        }
     }
 }
 
@@ -45,6 +52,12 @@ impl RepairSource {
     #[must_use]
     pub fn with_progress(self, progress: &Progress) -> Self {
         Self { progress: progress.clone(), ..self }
+    }
+
+    /// Works on this many threads, and not on one for each core.
+    #[must_use]
+    pub fn threads(self, threads: usize) -> Self {
+        Self { options: self.options.threads(threads), ..self }
     }
 
     /// What the live world has lost reads as absent, so that a game can generate it anew. Use it
@@ -129,7 +142,13 @@ fn run(storage: &Storage, source: &RepairSource, to: &Path) -> Result<RepairRepo
         Some(folder) => Sources::of_folder(folder, chosen.is_some().then_some(from), &go_on)?,
         None => Sources::of_file(storage, from, &go_on)?,
     };
-    let db = Options::new().single_file(folder.is_none()).auto_seal(false).open_on(
+    let db = source
+        .options
+        .clone()
+        .cache_bytes(0)
+        .single_file(folder.is_none())
+        .auto_seal(false)
+        .open_on(
         storage.of_database(folder.as_ref().map_or(from, |it| &it.path)).outside(false),
         to,
     )?;

@@ -23,8 +23,8 @@
 //! |---|---|
 //! | Open | [`Database::open`], [`Options`] |
 //! | Read | [`Layer`], [`Values`], [`Layer::decoded`]; without waiting, [`Layer::request`] |
-//! | Write | [`Transaction`]; without waiting, [`Batch`] and [`Database::submit`] |
-//! | Save a game tick by tick | [`Saver`] |
+//! | Write | [`Transaction`] |
+//! | Save a game tick by tick, without waiting | [`Saver`] |
 //! | Cache what can be built again | [`LayerOptions::cache`], [`Layer::get_or_build`] |
 //! | Look back | [`Snapshot`], [`Database::checkpoint`], [`Snapshot::diff`], [`Database::restore`] |
 //! | Copy | [`Database::backup`], [`Snapshot::save_as`] |

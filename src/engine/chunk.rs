@@ -41,7 +41,7 @@ impl Chunk {
         })
     }
 
-    pub(crate) fn copy_of(bytes: &[u8], stamp: Stamp) -> Self {
+    pub(super) fn copy_of(bytes: &[u8], stamp: Stamp) -> Self {
         let mut buffer = AlignedBuffer::with_room(bytes.len());
         buffer.vec.extend_from_slice(bytes);
         Self { bytes: buffer.into_bytes(), stamp }

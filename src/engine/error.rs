@@ -132,18 +132,18 @@ impl Error {
         self.0.addresses.first().filter(|_| self.kind() != ErrorKind::Clash)
     }
 
-    pub(crate) fn about(self, address: Address) -> Self {
+    pub(super) fn about(self, address: Address) -> Self {
         Self(Arc::new(Details { addresses: vec![address], ..Details::clone(&self.0) }))
     }
 
     /// The same, with what has come of it put before the cause.
-    pub(crate) fn saying(self, consequence: String) -> Self {
+    pub(super) fn saying(self, consequence: String) -> Self {
         let cause = format!("{consequence}: {}", self.cause());
         Self(Arc::new(Details { cause, ..Details::clone(&self.0) }))
     }
 
     #[cfg(any(feature = "bucket", fuzzing))]
-    pub(crate) fn clash(path: &Path, clashes: Vec<Address>) -> Self {
+    pub(super) fn clash(path: &Path, clashes: Vec<Address>) -> Self {
         const NAMED: usize = 3;
         let mut named: Vec<String> = clashes.iter().take(NAMED).map(Address::to_string).collect();
         named.extend((clashes.len() > NAMED).then(|| format!("{} more", clashes.len() - NAMED)));
@@ -210,16 +210,16 @@ impl Error {
         Self::at(self.kind(), path, self.cause())
     }
 
-    pub(crate) fn is_damage(&self) -> bool {
+    pub(super) fn is_damage(&self) -> bool {
         self.kind() == ErrorKind::Damaged
     }
 
-    pub(crate) fn is_disk_full(&self) -> bool {
+    pub(super) fn is_disk_full(&self) -> bool {
         let kind = self.io_error().map(io::Error::kind);
         matches!(kind, Some(io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded))
     }
 
-    pub(crate) fn is_missing_file(&self) -> bool {
+    pub(super) fn is_missing_file(&self) -> bool {
         self.io_error().is_some_and(|error| error.kind() == io::ErrorKind::NotFound)
     }
 }

@@ -64,7 +64,7 @@ impl Progress {
     }
 
     /// For a part of the work that is not counted, and is cancelled with the rest.
-    pub(crate) fn without_counts(&self) -> Self {
+    pub(super) fn without_counts(&self) -> Self {
         let counts = Counts { cancelled: self.counts.cancelled.clone(), ..Counts::default() };
         Self { counts: Arc::new(counts), callback: None }
     }

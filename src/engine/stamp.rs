@@ -77,7 +77,7 @@ impl Stamp {
     }
 
     /// What tells two chunks with the same bytes apart, besides their time.
-    pub(crate) fn version_and_flags(&self) -> u32 {
+    pub(super) fn version_and_flags(&self) -> u32 {
         u32::from(self.version) | u32::from(self.flags) << 16
     }
 
@@ -86,7 +86,7 @@ impl Stamp {
         u64::from(self.version_and_flags()) | u64::from(self.shape) << 32
     }
 
-    pub(crate) fn from_parts(schema: u64, time: u64) -> Self {
+    pub(super) fn from_parts(schema: u64, time: u64) -> Self {
         let plain = Self { time, version: schema as u16, flags: (schema >> 16) as u16, shape: 0 };
         plain.with_shape((schema >> 32) as u32)
     }

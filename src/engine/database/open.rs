@@ -101,7 +101,7 @@ impl Options {
         refuse_without_base(self.reader_of(home, opened))
     }
 
-    pub(crate) fn open_on(&self, storage: Storage, path: &Path) -> Result<Database> {
+    pub(in crate::engine) fn open_on(&self, storage: Storage, path: &Path) -> Result<Database> {
         self.open_if(storage, path, check_is_whole)
     }
 
@@ -189,7 +189,7 @@ fn recovery(opened: &Opened) -> Option<crate::Recovery> {
 impl Database {
     /// For a database whose options are [stepped](Options::stepped): does the next thing that a
     /// background thread would, and says whether there was one.
-    pub(crate) fn step_background(&self) -> Result<bool> {
+    pub(in crate::engine) fn step_background(&self) -> Result<bool> {
         let engine = self.engine();
         if engine.queue.is_due() && !engine.wait_for_sealing() {
             return super::Transaction::begin(engine).map(|_| true);
@@ -199,7 +199,7 @@ impl Database {
 
     /// Sets the count of checkpoints, without making any.
     #[cfg(test)]
-    pub(crate) fn pretend_checkpoints(&self, count: u64) -> Result<()> {
+    pub(in crate::engine) fn pretend_checkpoints(&self, count: u64) -> Result<()> {
         let mut tx = self.write()?;
         tx.draft(|draft| {
             draft.history().checkpoints = count;
@@ -209,7 +209,7 @@ impl Database {
     }
 
     /// Whether a writer would be held back now.
-    pub(crate) fn is_far_behind(&self) -> bool {
+    pub(in crate::engine) fn is_far_behind(&self) -> bool {
         self.engine().wait_for_sealing()
     }
 }

@@ -42,7 +42,7 @@ pub struct Options {
     pub(super) open_regions: Option<usize>,
     pub(super) checkpoint_every: Option<Duration>,
     pub(super) accepts_patched_base: bool,
-    pub(crate) thinning: Option<Arc<dyn Thinning>>,
+    pub(in crate::engine) thinning: Option<Arc<dyn Thinning>>,
     /// No thread is started: a test takes the background's steps itself.
     pub(super) is_stepped: bool,
 }
@@ -181,13 +181,13 @@ impl Options {
 
     /// Without background threads.
     #[cfg(any(test, fuzzing))]
-    pub(crate) fn stepped(self) -> Self {
+    pub(in crate::engine) fn stepped(self) -> Self {
         Self { is_stepped: true, ..self }
     }
 
     /// With regions as short as `seal_after`, so that a small world has many.
     #[cfg(any(test, fuzzing))]
-    pub(crate) fn in_miniature(self) -> Self {
+    pub(in crate::engine) fn in_miniature(self) -> Self {
         Self { region_len: self.seal_after.clamp(1, LONGEST_REGION_LEN), ..self }
     }
 }

@@ -71,7 +71,7 @@ pub struct GarbageReport {
 }
 
 impl Bucket {
-    pub(crate) fn on(host: Arc<Host>) -> Self {
+    pub(in crate::engine) fn on(host: Arc<Host>) -> Self {
         Self { host, file: None, progress: None }
     }
 

@@ -108,7 +108,7 @@ impl Options {
         }
     }
 
-    pub(crate) fn open_over_on(
+    pub(in crate::engine) fn open_over_on(
         &self,
         storage: Storage,
         path: &Path,

@@ -39,7 +39,7 @@ impl Receipt {
     }
 
     /// Whether its batch may yet land.
-    pub(crate) fn is_on_its_way(&self) -> bool {
+    pub(in crate::engine) fn is_on_its_way(&self) -> bool {
         matches!(self.state(), SaveState::Unsubmitted | SaveState::Waiting)
     }
 

@@ -227,9 +227,11 @@ fn hundreds_of_dimensions_fit_and_their_list_does_not_swell_the_database() {
     for number in 0..345 {
         save_dimension(&shell.path(&format!("server/dimensions/mod/d{number}")), 0..1, "home");
     }
+    // A smaller world would be left as it is, if compacting enlarged it.
+    write(shell.path("server/large"), noise(1, 1_200_000));
     shell.ok("snapshot server db");
     shell.ok("compact db");
     assert_eq!(shell.count("dimensions/mod/d344/poi"), 1);
     let len: usize = files_in(&shell.path("db")).values().map(Vec::len).sum();
-    assert!(len < 2_000_000, "{len}");
+    assert!(len < 4_000_000, "{len}");
 }

@@ -74,11 +74,12 @@ pub(in crate::worlds::interop::mirror) fn duplicate(
 ) -> Result<Duplicate> {
     let real = path.canonicalize().map_err(InteropError::io(path))?;
     let deadline = Instant::now() + PATIENCE;
+    let go_on = || Ok(progress.advance(0)?);
     loop {
         let (is_late, is_in_wal_mode) = (Instant::now() > deadline, is_in_wal_mode(&real));
         if is_in_wal_mode && ["-wal", "-shm"].iter().all(|end| side_file(&real, end).is_file()) {
             return Duplicate::in_folder(connect::copy_in_one_transaction(path)?);
-        } else if !is_in_wal_mode && let Some(file) = paced::copy(&real, scratch, progress)? {
+        } else if !is_in_wal_mode && let Some(file) = paced::copy(&real, scratch, &go_on)? {
             return Ok(Duplicate { file, _folder: None });
         }
         // With no journal to undo a transaction, it is better to wait for the lock.
@@ -93,7 +94,7 @@ pub(in crate::worlds::interop::mirror) fn duplicate(
             let cause = "another program keeps it locked, and changes it faster than it is copied";
             return Err(InteropError::io(path)(io::Error::other(cause)));
         }
-        progress.advance(0)?;
+        go_on()?;
         std::thread::sleep(Duration::from_millis(50));
     }
 }

@@ -18,7 +18,6 @@ use rusqlite::Connection;
 use super::PATIENCE;
 use super::journal::{Commit, Journals};
 use super::stale::Stale;
-use crate::Progress;
 use crate::interop::error::{InteropError, Result};
 use crate::interop::files::open_regular;
 use crate::interop::luanti::connect::{READ_VERSION_AT, is_busy, open_in_place};
@@ -38,6 +37,9 @@ const LOCKED_BYTES: Range<u64> = 1 << 30..(1 << 30) + 512;
 /// The copy is synced this often. Written out all at once, it would stall the server's own syncs.
 const SYNC_AFTER: usize = 16 << 20;
 const HEADER_LEN: u64 = 100;
+
+/// Is called between two reads, and fails if the copy is to stop.
+type GoOn<'a> = &'a dyn Fn() -> Result<()>;
 
 /// SQLite's shared lock on a database.
 pub(super) struct Lock(Connection);
@@ -86,7 +88,7 @@ impl Shared {
 }
 
 /// Gives a file without a name, in `scratch` if possible. `None` if the lock is not to be had.
-pub(super) fn copy(path: &Path, scratch: &Path, progress: &Progress) -> Result<Option<File>> {
+pub(super) fn copy(path: &Path, scratch: &Path, go_on: GoOn) -> Result<Option<File>> {
     // Closing any descriptor of the file would drop the lock, so both outlive it.
     let (original, watched) = (open_regular(path)?.0, open_regular(path)?.0);
     let copy = tempfile::tempfile_in(scratch).or_else(|_| tempfile::tempfile());
@@ -101,7 +103,7 @@ pub(super) fn copy(path: &Path, scratch: &Path, progress: &Progress) -> Result<O
         let guard =
             thread::Builder::new().name("regionstore-lock".into()).spawn_scoped(scope, guard);
         let guard = guard.map_err(InteropError::io(path))?;
-        let copied = copy_stale(Named(&original, path), Named(&copy, scratch), &shared, progress);
+        let copied = copy_stale(Named(&original, path), Named(&copy, scratch), &shared, go_on);
         shared.end();
         let len = guard.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
         copied.and(len.map_err(InteropError::io(path)))
@@ -173,7 +175,7 @@ fn wait_for(lock: &Lock, journals: &mut Journals, patience: Duration) -> bool {
 /// A file, and the path by which errors name it.
 struct Named<'a>(&'a File, &'a Path);
 
-fn copy_stale(from: Named, to: Named, shared: &Shared, progress: &Progress) -> Result<()> {
+fn copy_stale(from: Named, to: Named, shared: &Shared, go_on: GoOn) -> Result<()> {
     let (mut bytes, mut copied, mut unsynced) = (Vec::new(), Vec::new(), 0);
     loop {
         let mut state = shared.state.lock();
@@ -212,7 +214,7 @@ fn copy_stale(from: Named, to: Named, shared: &Shared, progress: &Progress) -> R
             copy.sync_data().map_err(InteropError::io(to.1))?;
             unsynced = 0;
         }
-        progress.advance(0)?;
+        go_on()?;
     }
 }
 
@@ -221,4 +223,37 @@ fn read_range(mut file: &File, range: Range<u64>, bytes: &mut Vec<u8>) -> io::Re
     bytes.clear();
     file.seek(SeekFrom::Start(range.start))?;
     file.take(range.end.saturating_sub(range.start)).read_to_end(bytes).map(drop)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::cell::Cell;
+
+    use super::*;
+
+    #[test]
+    fn a_writer_commits_while_the_copy_is_stalled_and_the_copy_has_its_commits() {
+        for mode in ["DELETE", "TRUNCATE", "MEMORY"] {
+            let folder = tempfile::tempdir().unwrap();
+            let path = folder.path().join("db");
+            let server = Connection::open(&path).unwrap();
+            let start = format!(
+                "PRAGMA journal_mode = {mode}; PRAGMA synchronous = 0; CREATE TABLE t (n, padding); \
+                 INSERT INTO t VALUES (0, zeroblob(2000000)), (0, zeroblob(100))"
+            );
+            server.execute_batch(&start).and_then(|()| server.busy_timeout(PATIENCE)).unwrap();
+            let reads = Cell::new(0);
+            let stall = || {
+                if reads.replace(reads.get() + 1) < 3 {
+                    server.execute_batch("UPDATE t SET n = n + 1").unwrap();
+                }
+                Ok(())
+            };
+            let mut copied = Vec::new();
+            let mut file = copy(&path, folder.path(), &stall).unwrap().unwrap();
+            file.read_to_end(&mut copied).unwrap();
+            assert_eq!(server.query_row("SELECT sum(n) FROM t", [], |row| row.get(0)), Ok(6));
+            assert!(copied == std::fs::read(&path).unwrap(), "{mode}");
+        }
+    }
 }

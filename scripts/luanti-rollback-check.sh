@@ -35,13 +35,13 @@ serve() {
 }
 
 roll_back() {
-    "$regionstore" rollback world.db world --checkpoint then --area "$1" --server-stopped --yes |
+    "$regionstore" rollback world.db world --checkpoint before --area "$1" --server-stopped --yes |
         sed '/\t/d' >&2
 }
 
 serve spawn >/dev/null
 "$regionstore" snapshot world world.db >/dev/null
-"$regionstore" checkpoint make world.db then
+"$regionstore" checkpoint make world.db before
 built=$(serve build)
 roll_back 368,-32:399,47
 beside=$(serve count)

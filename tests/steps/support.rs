@@ -182,6 +182,8 @@ pub const NO_CHUNK: Answer = Answer::FallThrough(Reason::NoChunk);
 /// What is stored, without what the handles on a step cache share in memory.
 pub fn copy_of(db: &Database) -> Database {
     let copy = Database::in_memory().unwrap();
-    copy.restore(&db.snapshot(), &Selection::everything()).unwrap();
+    if !db.snapshot().layers().is_empty() {
+        copy.restore(&db.snapshot(), &Selection::everything()).unwrap();
+    }
     copy
 }

@@ -134,8 +134,8 @@ fn a_commit_that_the_system_drops_after_opening_is_not_built_upon() {
     let (durable, len) = (run.model.clone(), run.disk.files()[std::path::Path::new(WORLD)]);
     run.commit(false).unwrap();
     run.disk.fail(0, Fault::Once);
-    assert!(run.close().is_err());
-    run.disk.heal();
+    assert!(run.open().unwrap().flush().is_err() && run.close().is_err());
+    assert_eq!(run.disk.heal(), (true, true));
 
     // After a failed sync the unwritten bytes show only for as long as they stay cached.
     run.open().unwrap();

@@ -93,9 +93,11 @@ impl Storage {
     /// Where copies of its database go, which are no more open than that and may be on another
     /// drive. A database in memory writes them to the real disk.
     pub(crate) fn outside(&self, mapped: impl Into<Option<bool>>) -> Self {
-        if self.is_memory {
-            return Self::os(mapped);
-        }
+        if self.is_memory { Self::os(mapped) } else { self.for_copies() }
+    }
+
+    /// The same on this disk, also if that is memory.
+    pub(crate) fn for_copies(&self) -> Self {
         let Models { own: source, is_private, .. } = self.models.clone();
         let mut outside = self.modelled_on(Models { own: None, source, is_private });
         if let Mapped::OnFixedDrives(is_fixed) = &mut outside.mapped {

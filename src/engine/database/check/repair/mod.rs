@@ -149,7 +149,7 @@ fn run(storage: &Storage, source: &RepairSource, to: &Path) -> Result<RepairRepo
         .single_file(folder.is_none())
         .auto_seal(false)
         .open_on(
-        storage.of_database(folder.as_ref().map_or(from, |it| &it.path)).outside(false),
+        storage.of_database(folder.as_ref().map_or(from, |it| &it.path)).for_copies(),
         to,
     )?;
     let (engine, report) = (db.engine().clone(), fill(&db, sources, folder.as_ref(), source));

@@ -217,3 +217,100 @@ fn luanti_is_seen_whatever_path_it_has_opened_and_also_while_it_idles() {
         assert!(shell.ends(1, "export db world --force").1.contains("running server"), "{name}");
     }
 }
+
+#[test]
+fn the_database_is_no_destination() {
+    let shell = minecraft_world();
+    shell.snapshot();
+    for rest in ["db --force", "./db/", "db --format anvil"] {
+        assert!(shell.ends(1, &format!("export db {rest}")).1.contains("the database"), "{rest}");
+    }
+    shell.ok("verify db");
+}
+
+#[test]
+fn chunks_alone_do_not_go_to_the_wrong_world_or_folder() {
+    let shell = minecraft_world();
+    shell.snapshot();
+    copy_folder(&shell.path("world"), &shell.path("other"));
+    write(shell.path("other/level.dat"), level_dat(8));
+    for rest in ["other", "other --layer region", "world/region", "."] {
+        let errors = shell.ends(1, &format!("export db {rest} --format anvil --force")).1;
+        assert!(errors.contains("Nothing was changed"), "{rest}: {errors}");
+    }
+    write(shell.path("plain/notes.txt"), "");
+    for _ in 0..2 {
+        shell.ok("export db plain --format anvil --force");
+    }
+
+    let (shell, map) = luanti_world();
+    drop(map);
+    shell.snapshot();
+    let line = "export db world --format luanti --force --server-stopped";
+    shell.ok(line);
+    write(shell.path("world/map_meta.txt"), "seed = 8\n");
+    assert!(shell.ends(1, line).1.contains("another world"));
+}
+
+#[cfg(unix)]
+#[test]
+fn chunks_alone_are_as_private_as_their_world() {
+    use std::os::unix::fs::PermissionsExt;
+    let shell = minecraft_world();
+    std::fs::set_permissions(shell.path("world"), PermissionsExt::from_mode(0o750)).unwrap();
+    shell.snapshot();
+    shell.ok("export db out --format anvil");
+    assert_eq!(shell.path("out").metadata().unwrap().permissions().mode() & 0o777, 0o750);
+}
+
+#[test]
+fn an_emptied_file_gives_way_to_its_last_version() {
+    let shell = minecraft_world();
+    shell.snapshot();
+    let then = contents(&shell.path("world"));
+    write(shell.path("world/level.dat"), "");
+    write(shell.path("world/playerdata/ada.dat"), [0; 40]);
+    write(shell.path("world/region/r.0.0.mca"), "");
+    shell.ends(4, "snapshot world db");
+    shell.ends(0, "export db world --force");
+    assert_eq!(contents(&shell.path("world")), then);
+}
+
+#[cfg(unix)]
+#[test]
+fn folders_on_other_disks_go_back_where_they_lie() {
+    use std::os::unix::fs::symlink;
+    let shell = minecraft_world();
+    let world = shell.path("world");
+    for (link, target) in [("world/DIM-1", "disk"), ("world/DIM-1/region", "another")] {
+        std::fs::rename(shell.path(link), shell.path(target)).unwrap();
+        symlink(shell.path(target), shell.path(link)).unwrap();
+    }
+    symlink(shell.path("world/playerdata"), shell.path("disk/players")).unwrap();
+    shell.ends(0, "snapshot world db --exclude *.log");
+    write(shell.path("disk/latest.log"), "kept");
+    let then = contents(&world);
+    save_dimension(&world.join("DIM-1"), 0..70, "later");
+    write(world.join("playerdata/bob.dat"), "later");
+    let later = contents(&world);
+
+    let server = start_minecraft_server(&world);
+    assert!(shell.ends(1, "export db world --force").1.contains("running server"));
+    drop(server);
+    shell.delete("world/session.lock");
+    // The links are the source's own. Through a copy of them, its world must not change.
+    std::fs::create_dir(shell.path("copy")).unwrap();
+    write(shell.path("copy/level.dat"), level_dat(7));
+    symlink(shell.path("disk"), shell.path("copy/DIM-1")).unwrap();
+    assert!(shell.ends(1, "export db copy --force").1.contains("it is a link"));
+    assert_eq!(contents(&world), later);
+
+    let (mut printed, errors) = shell.ends(0, "export db world --force");
+    assert!(errors.contains("another.before-export-1"), "{errors}");
+    for state in [&then, &later, &then] {
+        assert_eq!(&contents(&world), state);
+        assert!(world.join("DIM-1").is_symlink() && world.join("DIM-1/region").is_symlink());
+        let line = printed.lines().find_map(|it| it.strip_prefix("To go back: regionstore "));
+        printed = shell.ends(0, line.unwrap()).0;
+    }
+}

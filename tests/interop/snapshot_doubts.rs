@@ -132,3 +132,12 @@ fn a_world_that_has_moved_to_another_back_end_is_refused_by_that_name() {
     assert!(errors.contains("leveldb") && errors.contains("--migrate"), "{errors}");
     assert_eq!(shell.ok("ls db"), before);
 }
+
+#[test]
+fn a_world_that_has_lost_its_level_dat_is_named_once() {
+    let shell = minecraft_world();
+    shell.snapshot();
+    shell.delete("world/level.dat");
+    assert!(shell.ends(0, "snapshot world db").1.contains("level.dat: it is gone"));
+    shell.ok("snapshot world db");
+}

@@ -165,3 +165,16 @@ fn a_chunk_that_cannot_be_read_keeps_its_bytes_through_a_trim() {
     assert_eq!(row_in(&shell, "world/region"), [-2, -1]);
     assert!(std::fs::read(region).unwrap().windows(7).any(|bytes| bytes == b"a mod's"));
 }
+
+#[test]
+fn pruning_a_luanti_mirror_leaves_what_would_be_generated_through_a_build() {
+    let (shell, map) = luanti_world();
+    write(shell.path("world/map_meta.txt"), "seed = 7\nchunksize = 3\n");
+    for x in [100, 101, 104] {
+        save_block(&map, [x, 0, 0], &block(1));
+    }
+    shell.snapshot();
+    let (listed, errors) = shell.ends(0, "prune db --box 101,0:104,0 --yes");
+    assert!(errors.contains("chunk (101, 0, 0) is left as it is"), "{errors}");
+    assert_eq!(listed, "removed\tmap\t104\t0\t0\nRemoved 1 chunk\n");
+}

@@ -115,3 +115,13 @@ fn corners_can_be_pasted_as_the_games_print_them() {
         assert_eq!(run(&shell, "rollback db world --at 0s --area", typed).0, 2, "{typed}");
     }
 }
+
+#[test]
+fn payloads_come_as_json_if_asked() {
+    let shell = crate::shell::Shell::new();
+    shell.put("put db 0 0 0", b"\0\xff");
+    shell.put("value put db name", b"\0\xff");
+    for line in ["get db 0 0 0", "value get db name"] {
+        assert_eq!(shell.json(0, line), serde_json::json!({ "length": 2, "hex": "00ff" }));
+    }
+}

@@ -190,3 +190,14 @@ fn a_journal_goes_or_stays_with_its_database() {
         shell.path("world/left.db-wal").exists() && !shell.path("world/stored.db-wal").exists()
     );
 }
+
+#[test]
+fn one_excluded_region_is_named_by_a_rollback_and_outlasts_an_export_of_chunks() {
+    let shell = minecraft_world();
+    shell.ends(0, "snapshot world db --exclude region/r.0.0.mca");
+    let before = contents(&shell.path("world"));
+    let errors = shell.ends(0, "rollback db world --at now --area -20,0:20,0").1;
+    assert!(errors.contains("what is excluded"), "{errors}");
+    shell.ends(0, "export db world --format anvil --force");
+    assert_eq!(contents(&shell.path("world")), before);
+}

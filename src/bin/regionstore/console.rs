@@ -38,6 +38,16 @@ impl Console {
         }
     }
 
+    /// A chunk's or a value's bytes, which JSON can only hold as digits.
+    pub fn payload(&mut self, bytes: &[u8]) {
+        if !self.json {
+            return self.bytes(bytes);
+        }
+        let digits = bytes.iter().flat_map(|byte| [byte >> 4, byte & 15]);
+        let hex: String = digits.filter_map(|digit| char::from_digit(digit.into(), 16)).collect();
+        self.report([], json!({ "length": bytes.len(), "hex": hex }));
+    }
+
     pub fn is_json(&self) -> bool {
         self.json
     }

@@ -63,7 +63,9 @@ impl<'a> Destination<'a> {
         let mut owned = Vec::new();
         for entry in entries {
             let entry = entry.map_err(InteropError::io(&folder))?;
-            if owns(&entry.file_name()) {
+            if owns(&entry.file_name())
+                && !self.job.spared.contains(&within.join(entry.file_name()))
+            {
                 owned.extend(self.doom(&within.join(entry.file_name()))?);
             }
         }
@@ -96,7 +98,9 @@ impl<'a> Destination<'a> {
         let (files, losses) = (self.doomed.len() as u64, self.losses);
         let mut replaced = Replaced { files, losses, ..Replaced::default() };
         if !self.job.dry_run {
-            let staging = Staging::begin(self.root, &self.folders, Recorded::default())?;
+            let modes = self.job.mode.iter().map(|&mode| (PathBuf::new(), mode)).collect();
+            let staging =
+                Staging::begin(self.root, &self.folders, Recorded { modes, owner: None })?;
             fill(staging.path())?;
             // Going back has to take the new files away too.
             let mut scope = staging.make_ready(&self.job.progress)?;

@@ -42,7 +42,7 @@ impl ExportOptions {
 
     /// Replaces all chunks that the destination has for the exported layers, also those that the
     /// database lacks. Their files are [set aside](ExportReport::set_aside). It is refused while a
-    /// server runs on the destination.
+    /// server runs on the destination, and for a mirror, if that is another world or the wrong folder.
     pub fn overwrite(self, overwrite: bool) -> Self {
         Self { overwrite, ..self }
     }
@@ -65,6 +65,10 @@ impl ExportOptions {
         format: Format,
     ) -> Result<Job<'a>> {
         let Self { layer, checkpoint, overwrite, dry_run, .. } = self;
+        if destination.canonicalize().is_ok_and(|it| db.path().canonicalize().ok() == Some(it)) {
+            let cause = "it is the database itself. Nothing was changed; check the path".into();
+            return Err(InteropError::Unconfirmed { path: destination.into(), cause });
+        }
         let snapshot = match checkpoint {
             Some(name) => db.open_checkpoint(&name)?,
             None => db.snapshot(),
@@ -80,6 +84,8 @@ impl ExportOptions {
             format,
             overwrite,
             dry_run,
+            spared: Default::default(),
+            mode: None,
             // A dry run needs nobody's word.
             #[cfg(any(feature = "anvil", feature = "luanti"))]
             server: super::open_files::Server::stopped_if(self.server_is_stopped || dry_run),
@@ -188,6 +194,8 @@ pub fn export(
 ) -> Result<ExportReport, InteropError> {
     let checkpoint = options.checkpoint.clone();
     let job = options.into_job(db, destination.as_ref(), format)?;
+    #[cfg(feature = "mirror")]
+    let job = super::mirror::heed_mirror(job, db)?;
     let report = ExportReport::of(&job, 0, || match format {
         #[cfg(feature = "anvil")]
         Format::Anvil => super::minecraft::export::export(&job, Layout::Anvil),

@@ -1,6 +1,7 @@
 //! One export, as a format sees it.
 
-use std::path::Path;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
@@ -18,6 +19,10 @@ pub(super) struct Job<'a> {
     pub format: Format,
     pub overwrite: bool,
     pub dry_run: bool,
+    /// Files that stay though their folder is replaced, by their paths within the destination.
+    pub spared: BTreeSet<PathBuf>,
+    /// The Unix permissions of the folder that the chunks came from, if those are known.
+    pub mode: Option<u32>,
     #[cfg(any(feature = "anvil", feature = "luanti"))]
     pub server: super::open_files::Server,
     pub progress: Progress,

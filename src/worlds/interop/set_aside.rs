@@ -2,12 +2,12 @@
 //!
 //! It has the destination's layout, and two files of ours. One says which paths the export took
 //! over. The other comes once all of those have arrived: until then, the rest of the earlier state
-//! is still in the destination.
+//! is still in the destination. A third lists the folders set aside with it, behind links.
 
 use std::collections::BTreeSet;
 use std::ffi::{OsStr, OsString};
 use std::fs;
-use std::io;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use super::access::Access;
@@ -19,6 +19,7 @@ pub(super) const OUR_PREFIX: &str = ".regionstore-";
 /// Marks such a folder.
 pub(super) const NOTE: &str = ".regionstore-set-aside";
 const WHOLE: &str = ".regionstore-whole";
+const OTHERS: &str = ".regionstore-others";
 /// What comes before the number in its name: after the destination's, or alone inside that.
 const BESIDE: &str = ".before-export-";
 const INSIDE: &str = ".regionstore-before-export-";
@@ -115,6 +116,14 @@ impl SetAside {
         Ok((Self { path }, folder, scope))
     }
 
+    /// The folders that were set aside together with it.
+    pub fn others(&self) -> Result<Vec<PathBuf>> {
+        let list = self.path.join(OTHERS);
+        let list = if list.exists() { read_start(&list, MAX_NOTE_LEN)? } else { Vec::new() };
+        let paths = list.split(|&byte| byte == 0).filter(|path| !path.is_empty());
+        Ok(paths.filter_map(name_of).map(PathBuf::from).collect())
+    }
+
     pub fn mark_whole(&self) -> Result<()> {
         let mark = self.path.join(WHOLE);
         fs::write(&mark, "").map_err(InteropError::io(&mark))?;
@@ -136,7 +145,9 @@ impl SetAside {
         fn is_empty(folder: &Path) -> bool {
             let is_nothing = |entry: fs::DirEntry| match entry.file_type() {
                 Ok(kind) if kind.is_dir() => is_empty(&entry.path()),
-                _ => [NOTE, WHOLE, "session.lock"].iter().any(|ours| entry.file_name() == *ours),
+                _ => [NOTE, WHOLE, OTHERS, "session.lock"]
+                    .iter()
+                    .any(|ours| entry.file_name() == *ours),
             };
             fs::read_dir(folder).is_ok_and(|mut all| all.all(|entry| entry.is_ok_and(is_nothing)))
         }
@@ -144,6 +155,26 @@ impl SetAside {
             true => fs::remove_dir_all(&self.path).map_err(InteropError::io(&self.path)),
             false => Ok(()),
         }
+    }
+}
+
+/// The folders that one export sets aside. The first lists the others, so that it undoes them all.
+#[derive(Default)]
+pub(super) struct Chain {
+    pub first: Option<PathBuf>,
+}
+
+impl Chain {
+    pub fn add(&mut self, folder: PathBuf) -> Result<()> {
+        let Some(first) = &self.first else {
+            self.first = Some(folder);
+            return Ok(());
+        };
+        let (list, entry) = (first.join(OTHERS), folder.as_os_str().as_encoded_bytes());
+        let file = fs::File::options().append(true).create(true).open(&list);
+        file.and_then(|mut file| file.write_all(&[entry, &[0]].concat()))
+            .map_err(InteropError::io(&list))?;
+        sync_file(&list).and_then(|()| sync_folder(first))
     }
 }
 

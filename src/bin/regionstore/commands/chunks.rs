@@ -49,7 +49,7 @@ impl Get {
     pub fn run(self, open: &Opener, console: &mut Console) -> Result {
         let place = self.place;
         let layer = place.layer.find(&self.when.open(&open.read(&place.layer.db)?)?)?;
-        console.bytes(&layer.get(place.position())?.ok_or_else(|| place.absent())?);
+        console.payload(&layer.get(place.position())?.ok_or_else(|| place.absent())?);
         Ok(())
     }
 }

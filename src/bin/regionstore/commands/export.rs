@@ -159,9 +159,11 @@ impl UndoExport {
         let work = LongWork::start("moving");
         let report = mirror::undo_export(&self.set_aside, self.server_stopped)?;
         drop(work);
+        report.warnings.iter().for_each(warn);
         let done = format!("{} is as it was before the export", report.folder.display());
         let next = report.set_aside.iter().flat_map(|folder| how_to_go_back(folder));
         let json = json!({
+            "warnings": notices_json(&report.warnings),
             "folder": report.folder.to_string_lossy(),
             "set_aside": report.set_aside.as_deref().map(Path::to_string_lossy),
         });

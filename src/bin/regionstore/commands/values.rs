@@ -80,7 +80,7 @@ impl Value {
                 }
             }
             Self::Get { db, name, when } => {
-                console.bytes(
+                console.payload(
                     &when
                         .open(&open.read(&db)?)?
                         .values()

@@ -5,10 +5,12 @@
 
 use std::path::Path;
 
-use super::world::setting;
+use super::world::{setting, setting_in};
 use crate::interop::error::Result;
 use crate::{Bounds, Position};
 
+/// Beside the map. It has the size of the cubes.
+pub(in crate::worlds::interop) const META_FILE: &str = "map_meta.txt";
 const DEFAULT_SIDE: i32 = 5;
 /// In the byte after a block's version.
 const NOT_GENERATED: u8 = 0x08;
@@ -25,8 +27,13 @@ pub(in crate::worlds::interop) struct Cubes([i32; 3]);
 impl Cubes {
     /// Of the world whose map is the file `map`.
     pub fn of(map: &Path) -> Result<Self> {
-        let text = setting(&map.with_file_name("map_meta.txt"), "chunksize")?;
+        let text = setting(&map.with_file_name(META_FILE), "chunksize")?;
         Ok(Self::parse(&text.unwrap_or_default()))
+    }
+
+    /// By the content of a world's [`META_FILE`].
+    pub fn from_meta(meta: &[u8]) -> Self {
+        Self::parse(&setting_in(meta, "chunksize").unwrap_or_default())
     }
 
     /// One number, or in later versions one for each axis.

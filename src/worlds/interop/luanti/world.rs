@@ -69,8 +69,12 @@ pub(in crate::worlds::interop) fn setting(path: &Path, name: &str) -> Result<Opt
     if !path.is_file() {
         return Ok(None);
     }
-    let settings = read_start(path, MAX_SETTINGS_LEN)?;
-    let settings = String::from_utf8_lossy(&settings);
+    Ok(setting_in(&read_start(path, MAX_SETTINGS_LEN)?, name))
+}
+
+/// The same in a file's content.
+pub(in crate::worlds::interop) fn setting_in(settings: &[u8], name: &str) -> Option<String> {
+    let settings = String::from_utf8_lossy(settings);
     let lines = settings.trim_start_matches('\u{feff}').split(['\r', '\n']);
     let (mut depth, mut found) = (0usize, None);
     for line in lines {
@@ -82,7 +86,7 @@ pub(in crate::worlds::interop) fn setting(path: &Path, name: &str) -> Result<Opt
             _ => {}
         }
     }
-    Ok(found)
+    found
 }
 
 /// A world that has moved to another back end may still have its old, stale `map.sqlite`.

@@ -36,7 +36,7 @@ pub(in crate::worlds::interop) fn export(job: &Job, layout: Layout) -> Result<Re
         claim(job, layer, &folder, &mut destination, &mut locks)?;
         let mut areas = areas(job, layer)?;
         // An empty layer gets one region, so that it can be imported again.
-        if areas.is_empty() {
+        if areas.is_empty() && !job.spared.iter().any(|file| file.starts_with(&folder)) {
             areas.insert(Area::of([0, 0, 0]).0);
         }
         regions.extend(areas.into_iter().map(|area| {

@@ -32,6 +32,7 @@ mod update;
 use std::time::Duration;
 
 pub use self::dimension::Dimension;
+pub(super) use self::export::heed_mirror;
 pub use self::export::{UndoReport, export, undo_export};
 pub use self::forget::{ForgetOptions, ForgetReport, LAST_FORGETTING, forget};
 pub use self::rollback::{ChunkChange, RollbackOptions, RollbackReport, roll_back};

@@ -16,22 +16,69 @@ use crate::interop::staging::STAGING_PREFIX;
 /// Each marks the folder that it is in as a world's.
 const WORLD_FILES: [&str; 2] = ["level.dat", "world.mt"];
 
+/// What an export puts in the place of what is there.
+#[derive(Clone, Copy, PartialEq)]
+enum Extent {
+    AllFiles,
+    ChunksAlone,
+}
+
 /// `then` is of the state to export, and `now` of the last snapshot.
 pub(super) fn check(job: &Job, then: &Manifest, now: &Manifest, database: &Path) -> Result<()> {
+    check_folder(job, [then, now], database, Extent::AllFiles)
+}
+
+/// The same for an export of all layers without the other files.
+pub(super) fn check_for_chunks(
+    job: &Job,
+    then: &Manifest,
+    now: &Manifest,
+    database: &Path,
+) -> Result<()> {
+    check_folder(job, [then, now], database, Extent::ChunksAlone)
+}
+
+/// Refuses to put the layer that came from `origin` into `folder`, if that is in another world.
+pub(super) fn check_seed(
+    folder: &Path,
+    origin: &InnerPath,
+    then: &Manifest,
+    now: &Manifest,
+) -> Result<()> {
+    let stored = [then, now].map(|it| seed::around(&it.seeds, origin).map(|(_, seed)| seed));
+    match (stored[0].or(stored[1]), seed::of_world_around(folder)) {
+        (Some(seed), Some(found)) if !stored.contains(&Some(&found)) => {
+            let doubt =
+                format!("it is another world: its seed is {found}, and the database has {seed}");
+            Err(refusal(folder, &doubt, then))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn check_folder(
+    job: &Job,
+    [then, now]: [&Manifest; 2],
+    database: &Path,
+    extent: Extent,
+) -> Result<()> {
     let folder = job.destination;
     if !folder.is_dir() {
         return Ok(());
     }
     let doubt = match job.overwrite {
-        true => doubt_on_replacing(folder, then, now, database)?,
+        true => doubt_on_replacing(folder, [then, now], database, extent)?,
         false => doubt_on_adding(folder, then),
     };
-    let Some(doubt) = doubt else { return Ok(()) };
+    doubt.map_or(Ok(()), |doubt| Err(refusal(folder, &doubt, then)))
+}
+
+fn refusal(folder: &Path, doubt: &str, then: &Manifest) -> InteropError {
     let cause = format!(
         "{doubt}. Nothing was changed; the snapshot is of {}, so give that folder or a new one",
         then.source
     );
-    Err(InteropError::Unconfirmed { path: folder.into(), cause })
+    InteropError::Unconfirmed { path: folder.into(), cause }
 }
 
 fn is_world(folder: &Path) -> bool {
@@ -41,15 +88,16 @@ fn is_world(folder: &Path) -> bool {
 fn doubt_on_adding(folder: &Path, then: &Manifest) -> Option<String> {
     let has_world_at_root =
         WORLD_FILES.iter().any(|name| then.items.contains_key(&InnerPath::default().join(name)));
-    (is_world(folder) && !has_world_at_root)
+    let has_chunks_at_root = then.layers.values().any(|it| it.path().parent().is_root());
+    (is_world(folder) && !has_world_at_root && !has_chunks_at_root)
         .then(|| "it is a world, and this would go inside it".into())
 }
 
 fn doubt_on_replacing(
     folder: &Path,
-    then: &Manifest,
-    now: &Manifest,
+    [then, now]: [&Manifest; 2],
     database: &Path,
+    extent: Extent,
 ) -> Result<Option<String>> {
     let Survey { listing, layers, .. } =
         Survey::of(Listing::of(folder, &then.excluded, database)?, now);
@@ -87,6 +135,8 @@ fn doubt_on_replacing(
     } else if let Some(path) = layers.values().map(|it| it.path()).chain(seeds.keys()).next() {
         let place = if path.is_root() { "at its top".into() } else { format!("in {path}") };
         return Ok(Some(format!("it has a world {place}, where the snapshot has none")));
+    } else if extent == Extent::ChunksAlone {
+        return Ok(None);
     }
     let is_known = |path: &&InnerPath| [then, now].iter().any(|it| it.items.contains_key(*path));
     let (known, strange): (Vec<_>, Vec<_>) =

@@ -6,6 +6,7 @@ use std::fs::{self, DirEntry};
 use std::io;
 use std::path::{Path, PathBuf};
 
+use super::parts::links_to_follow;
 use crate::interop::error::{InteropError, Result};
 use crate::interop::files::entries;
 use crate::interop::job::Job;
@@ -14,6 +15,7 @@ use crate::interop::minecraft::names::{FileName, REGION_FOLDERS};
 use crate::interop::minecraft::session::LOCK_FILE;
 use crate::interop::mirror::past::{Knowledge, Past, PastLayer};
 use crate::interop::mirror::path::InnerPath;
+use crate::interop::mirror::source::vital::is_blank;
 use crate::interop::mirror::store::manifest::{Gap, Item, LayerRecord, Manifest};
 use crate::interop::notice::Notice;
 use crate::interop::set_aside;
@@ -26,6 +28,8 @@ const MAX_DEPTH: usize = 128;
 pub(super) struct Kept {
     /// Files and whole folders, by their paths within the destination.
     pub paths: BTreeSet<PathBuf>,
+    /// Links that stay, while what is in their folders is replaced.
+    pub links: BTreeSet<PathBuf>,
     pub warnings: Vec<Notice>,
 }
 
@@ -41,7 +45,8 @@ impl Kept {
         let database = database.canonicalize().ok();
         let layers =
             past.manifest.layers.iter().map(|(name, record)| (record.path(), &**name)).collect();
-        let mut walk = Walk { job, past, layers, now, database, kept: Self::default() };
+        let links = links_to_follow(job.destination, &past.manifest, now);
+        let mut walk = Walk { links, job, past, layers, now, database, kept: Self::default() };
         if job.destination.is_dir() {
             walk.folder(job.destination, &InnerPath::default())?;
         }
@@ -59,6 +64,7 @@ struct Walk<'a> {
     /// The checkpoint's, by their folders or files.
     layers: BTreeMap<&'a InnerPath, &'a str>,
     now: &'a Manifest,
+    links: BTreeSet<InnerPath>,
     database: Option<PathBuf>,
     kept: Kept,
 }
@@ -86,6 +92,10 @@ impl Walk<'_> {
                     }
                 }
                 None if is_folder => self.folder(&path, &inner)?,
+                None if self.links.contains(&inner) => {
+                    self.kept.links.insert(inner.relative()?);
+                    self.folder(&path, &inner)?;
+                }
                 None => {}
             }
         }
@@ -103,6 +113,7 @@ impl Walk<'_> {
         match then.gap(inner) {
             // An unmounted disk leaves an empty folder or a dead link. An older version beats that.
             Some(Gap::Unreadable) if !has_content(&path) => return None,
+            Some(Gap::Unreadable) if item.is_some() && is_blank(inner, &path) => return None,
             Some(Gap::Unreadable) => {
                 return Some(Reason::Unknown("the checkpoint could not read it"));
             }

@@ -1,16 +1,19 @@
 //! Writes a mirror out again as the folder that it was.
 
 mod chunks;
+mod chunks_alone;
 mod identity;
 mod kept;
+mod parts;
 mod plan;
 mod servers;
 mod undo;
 
-use std::fs;
 use std::path::Path;
 
+pub(in crate::worlds::interop) use self::chunks_alone::heed_mirror;
 use self::kept::Kept;
+use self::parts::Parts;
 use self::plan::Plan;
 pub use self::undo::{UndoReport, undo_export};
 use super::past::Past;
@@ -18,12 +21,8 @@ use super::store::manifest::Manifest;
 use crate::interop::destination::Replaced;
 use crate::interop::error::{InteropError, Result};
 use crate::interop::export::{ExportOptions, ExportReport};
-use crate::interop::files::{entries, is_real_folder};
 use crate::interop::format::Format;
 use crate::interop::job::Job;
-use crate::interop::set_aside::Scope;
-use crate::interop::staging::{STAGING_PREFIX, Staging};
-use crate::interop::swap::Outgoing;
 use crate::{Database, Selection};
 
 /// Writes the whole mirror to `destination`, ready for a server: each chunk in the folder and the
@@ -32,7 +31,8 @@ use crate::{Database, Selection};
 ///
 /// With [`overwrite`](ExportOptions::overwrite) the folder becomes that state, and keeps its owner.
 /// Only what the checkpoint excluded, could not read or has lost stays as it is. All else is
-/// [set aside](ExportReport::set_aside), and [`undo_export`] brings it back.
+/// [set aside](ExportReport::set_aside), and [`undo_export`] brings it back. On Unix, a folder that
+/// the snapshots reached by a link goes back where it lies.
 ///
 /// Chunks and files that are damaged in the database are among the report's
 /// [problems](ExportReport::problems), and do not stop the rest.
@@ -67,42 +67,24 @@ pub fn export(
 
 fn carry_out(job: &Job, plan: &Plan, kept: &Kept) -> Result<Replaced> {
     let mut replaced = Replaced { warnings: kept.warnings.clone(), ..Replaced::default() };
-    let mut kept = kept.paths.clone();
-    let scope = |kept| if job.overwrite { Scope::AllBut(kept) } else { Scope::Files(kept) };
-    let outgoing = Outgoing::of(job.destination, &scope(kept.clone()), &|_| true)?;
+    let (parts, mut kept) = (Parts::new(job, &kept.links), kept.paths.clone());
+    let outgoing = parts.outgoing(&kept)?;
     let locks = servers::keep_out(job.destination, &outgoing, job.server)?;
-    replaced.files = outgoing.files.len() as u64;
+    replaced.files = outgoing.len() as u64;
     replaced.losses = plan.losses(&outgoing)?;
     if job.dry_run {
         return Ok(replaced);
-    } else if job.overwrite {
-        clear_leftovers(job.destination)?;
     }
-    let staging = Staging::begin(job.destination, &plan.folders, plan.recorded())?;
-    let missed = plan.write(staging.path())?;
+    let (stagings, missed) = parts.stage(plan)?;
     replaced.warnings.extend(missed.warnings);
     replaced.problems = missed.problems;
-    staging.make_ready(&job.progress)?;
     if job.overwrite {
         kept.extend(missed.files);
         // Only a lock keeps a server from starting while the files are written.
         servers::refuse_open_files(job.destination, &outgoing, job.server)?;
     }
     let _locks = servers::while_moving(locks);
-    replaced.set_aside = staging.publish(&scope(kept))?;
-    Ok(replaced)
-}
-
-/// Removes what a killed export had staged.
-fn clear_leftovers(destination: &Path) -> Result<()> {
-    for entry in if destination.is_dir() { entries(destination)? } else { Vec::new() } {
-        let path = entry.path();
-        if entry.file_name().to_string_lossy().starts_with(STAGING_PREFIX) && is_real_folder(&path)
-        {
-            fs::remove_dir_all(&path).map_err(InteropError::io(&path))?;
-        }
-    }
-    Ok(())
+    parts.publish(stagings, &kept, &mut replaced).map(|()| replaced)
 }
 
 /// The last snapshot's, unless the database has been changed since.

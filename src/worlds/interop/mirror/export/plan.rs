@@ -26,7 +26,6 @@ use crate::interop::mirror::store::blob::Blob;
 use crate::interop::mirror::store::manifest::{FileRecord, Item, LayerRecord, RegionFolder};
 use crate::interop::notice::Notice;
 use crate::interop::staging::{PRIVATE, Recorded};
-use crate::interop::swap::Outgoing;
 use crate::interop::{luanti, minecraft};
 use crate::{Bounds, ErrorKind, Layer};
 
@@ -78,7 +77,12 @@ impl<'a> Plan<'a> {
 
     fn add_folder(&mut self, path: &Path) -> Result<()> {
         if !self.kept.covers(path) && self.folders.insert(path.into()) {
-            refuse_links(self.job.destination, path)?;
+            let link = path.ancestors().find(|it| self.kept.links.contains(*it));
+            let link = link.unwrap_or(Path::new(""));
+            refuse_links(
+                &self.job.destination.join(link),
+                path.strip_prefix(link).unwrap_or(path),
+            )?;
         }
         Ok(())
     }
@@ -168,6 +172,12 @@ impl<'a> Plan<'a> {
         match item {
             Item::Folder => self.add_folder(&path)?,
             _ if !self.claim(&path)? => {}
+            Item::Link(target) if path.ancestors().any(|it| self.kept.links.contains(it)) => {
+                // No steps up lead from there to the destination.
+                let root = self.job.destination;
+                let root = root.canonicalize().map_err(InteropError::io(root))?;
+                self.links.push((path, target.under(&root)?));
+            }
             Item::Link(target) => {
                 // Every link's own folder is made before any link is, so none lies behind another
                 // and this many steps up do lead to the destination.
@@ -202,12 +212,12 @@ impl<'a> Plan<'a> {
     }
 
     /// The files that will be replaced though they hold something that the export does not bring.
-    pub fn losses(&self, outgoing: &Outgoing) -> Result<Vec<Notice>> {
+    pub fn losses(&self, outgoing: &[PathBuf]) -> Result<Vec<Notice>> {
         let path_of = |layer: &Layer| self.past.manifest.layers[layer.name()].path().relative();
         let layers = self.job.layers.iter().map(|layer| Ok((path_of(layer)?, layer)));
         let layers = layers.collect::<Result<BTreeMap<_, _>>>()?;
         let mut losses = Vec::new();
-        for file in &outgoing.files {
+        for file in outgoing {
             let old = self.job.destination.join(file);
             let in_layer = || layers.get(file.parent()?);
             let loss = if let FileName::Region(area) =
@@ -296,7 +306,7 @@ fn write_file(job: &Job, inner: &InnerPath, record: &FileRecord, path: &Path) ->
     Ok(job.progress.advance(1)?)
 }
 
-fn link(target: &Path, path: &Path) -> io::Result<()> {
+pub(super) fn link(target: &Path, path: &Path) -> io::Result<()> {
     #[cfg(unix)]
     return std::os::unix::fs::symlink(target, path);
     #[cfg(windows)]

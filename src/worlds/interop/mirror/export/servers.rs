@@ -1,7 +1,7 @@
 //! Makes sure that no server has any of the worlds whose files are about to be replaced.
 
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::interop::error::Result;
 use crate::interop::luanti::server::refuse_if_running;
@@ -9,19 +9,22 @@ use crate::interop::luanti::world::{MAP_FILE, SETTINGS_FILE};
 use crate::interop::minecraft::names::FileName;
 use crate::interop::minecraft::session::SessionLocks;
 use crate::interop::open_files::{Server, refuse_if_open};
-use crate::interop::swap::Outgoing;
 
 /// No Minecraft server can start on those worlds for as long as the locks are held.
-pub(super) fn keep_out(folder: &Path, outgoing: &Outgoing, server: Server) -> Result<SessionLocks> {
+pub(super) fn keep_out(
+    folder: &Path,
+    outgoing: &[PathBuf],
+    server: Server,
+) -> Result<SessionLocks> {
     let mut locks = SessionLocks::new(server);
-    let folders: BTreeSet<_> = outgoing.files.iter().filter_map(|file| file.parent()).collect();
+    let folders: BTreeSet<_> = outgoing.iter().filter_map(|file| file.parent()).collect();
     folders.into_iter().try_for_each(|inner| locks.lock_around(&folder.join(inner)))?;
     refuse_open_files(folder, outgoing, server).map(|()| locks)
 }
 
-pub(super) fn refuse_open_files(folder: &Path, outgoing: &Outgoing, server: Server) -> Result<()> {
+pub(super) fn refuse_open_files(folder: &Path, outgoing: &[PathBuf], server: Server) -> Result<()> {
     let (mut regions, mut luanti_worlds) = (Vec::new(), BTreeSet::new());
-    for file in &outgoing.files {
+    for file in outgoing {
         let name = file.file_name().unwrap_or_default();
         if matches!(FileName::of(name), FileName::Region(_)) {
             regions.push(folder.join(file));

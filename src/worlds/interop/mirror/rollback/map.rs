@@ -1,18 +1,17 @@
 //! Changes blocks of a Luanti map, in one SQLite transaction.
 
 use std::collections::BTreeSet;
-use std::collections::hash_map::{Entry, HashMap};
 use std::path::{Path, PathBuf};
 
+use super::land::Land;
 use super::options::{Changes, ChunkChange, RollbackReport};
 use crate::interop::error::{InteropError, Result};
-use crate::interop::luanti::generation::{Cubes, is_generated};
+use crate::interop::luanti::generation::is_generated;
 use crate::interop::luanti::world::Map;
 use crate::interop::luanti::writer::MapWriter;
-use crate::interop::mirror::past::{Knowledge, PastLayer, Tally, Unknowns};
-use crate::interop::notice::Notice;
+use crate::interop::mirror::past::{Knowledge, PastLayer, Unknowns};
 use crate::interop::reader::{Packed, Reader};
-use crate::{Bounds, ChangeKind, Layer, Position, Progress};
+use crate::{Bounds, Layer, Position, Progress};
 
 pub(in crate::worlds::interop::mirror) struct MapPlan {
     name: String,
@@ -61,7 +60,7 @@ impl MapPlan {
         // Generating would run over the blocks that are left as they are, too.
         let is_all_known = knowledge == Knowledge::Whole && unknowns.damaged.count == 0;
         let may_change = |position| is_all_known && bounds.contains(position);
-        changes.extend(harmless(&map, ungenerated, &may_change, report)?);
+        changes.extend(Land::of(&map)?.harmless(ungenerated, &may_change, report)?);
         changes.sort_by_key(|(position, _)| *position);
         Ok(Self { name, path: path.into(), earlier: earlier.layer.clone(), changes })
     }
@@ -73,8 +72,7 @@ impl MapPlan {
         doomed: &[Position],
         report: &mut RollbackReport,
     ) -> Result<Self> {
-        let removals = doomed.iter().map(|&position| (position, ChangeKind::Removed)).collect();
-        let changes = harmless(map, removals, &|at| doomed.binary_search(&at).is_ok(), report)?;
+        let changes = Land::of(map)?.harmless_removals(doomed, report)?;
         Ok(Self { name, path: map.path.to_path_buf(), earlier: None, changes })
     }
 
@@ -94,40 +92,4 @@ impl MapPlan {
     pub fn changes(&self) -> Vec<ChunkChange> {
         ChunkChange::list(&self.name, self.changes.iter().copied()).collect()
     }
-}
-
-/// Of changes after which the server generates land again, those where that can only touch blocks
-/// that `may_change`. The report names the others.
-fn harmless(
-    map: &Map,
-    changes: Changes,
-    may_change: &dyn Fn(Position) -> bool,
-    report: &mut RollbackReport,
-) -> Result<Changes> {
-    let (cubes, mut judged) = (Cubes::of(&map.path)?, HashMap::new());
-    let (mut harmless, mut left, mut needed) = (Vec::new(), Tally::default(), None);
-    for (position, kind) in changes {
-        let reach = cubes.reach(position);
-        let is_harmless = match judged.entry(reach.min()) {
-            Entry::Occupied(known) => *known.get(),
-            Entry::Vacant(new) => *new.insert(map.positions(reach)?.into_iter().all(may_change)),
-        };
-        if is_harmless {
-            harmless.push((position, kind));
-        } else {
-            left.add(position);
-            needed.get_or_insert(reach);
-        }
-    }
-    if let Some(reach) = needed {
-        let [x, y, z] = reach.min().map(|axis| i64::from(axis) * 16);
-        let [far_x, far_y, far_z] = reach.max().map(|axis| i64::from(axis) * 16 + 15);
-        let why = format!(
-            "is left as it is: without it the server would generate all of \
-             {x},{y},{z}:{far_x},{far_y},{far_z} again, through what is built there"
-        );
-        report.warnings.extend(left.describe(&why).map(|message| Notice::new(&map.path, message)));
-        report.chunks_left += left.count;
-    }
-    Ok(harmless)
 }

@@ -1,6 +1,7 @@
 //! Puts an area of a world back as it was at a checkpoint, in the game's own files.
 
 pub(super) mod journal;
+pub(super) mod land;
 pub(super) mod map;
 mod options;
 pub(super) mod plan;

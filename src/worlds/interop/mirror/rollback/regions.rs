@@ -8,13 +8,13 @@ use super::rewrite::Staged;
 use super::view::View;
 use crate::interop::error::{InteropError, Result};
 use crate::interop::minecraft::SLOTS;
-use crate::interop::minecraft::names::{Area, REGION_EXTENSIONS, REGION_FOLDERS};
+use crate::interop::minecraft::names::{Area, FileName, REGION_EXTENSIONS, REGION_FOLDERS};
 use crate::interop::minecraft::region::{Region, RegionFile};
 use crate::interop::mirror::dimension;
 use crate::interop::mirror::past::{Knowledge, Past, PastLayer, Unknowns};
 use crate::interop::mirror::path::InnerPath;
 use crate::interop::mirror::source::survey::{LayerSource, RegionSource};
-use crate::interop::mirror::store::manifest::{LayerRecord, Manifest, RegionFolder};
+use crate::interop::mirror::store::manifest::{Gap, LayerRecord, Manifest, RegionFolder};
 use crate::interop::notice::Notice;
 use crate::{Bounds, ChangeKind, Layer, Position, Progress};
 
@@ -66,6 +66,14 @@ impl<'a> Folder<'a> {
 
     fn source(&self, area: Area) -> Option<&'a RegionSource> {
         self.sources?.get(&area)
+    }
+
+    fn excluded_regions(&self) -> impl Iterator<Item = Area> {
+        let gaps = self.view.survey.listing.gaps_in(&self.inner);
+        gaps.filter_map(|(file, gap)| match (gap, FileName::of(file.name().as_ref())) {
+            (Gap::Excluded, FileName::Region(area)) => Some(area),
+            _ => None,
+        })
     }
 
     /// No checkpoint could undo a change to what snapshots leave out, so it is not made.
@@ -163,6 +171,7 @@ impl RegionsPlan {
         for folder in Folder::all_of(&terrain, view)? {
             let earlier = past.layer(&folder.name);
             let live = folder.sources.into_iter().flat_map(BTreeMap::keys).copied();
+            let live = live.chain(folder.excluded_regions());
             let mut areas: BTreeSet<_> =
                 live.filter(|&area| slots_within(area, bounds).next().is_some()).collect();
             for position in earlier.positions(bounds) {

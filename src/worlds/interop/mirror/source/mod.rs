@@ -6,3 +6,4 @@ pub(super) mod sighting;
 pub(super) mod sqlite;
 pub(super) mod survey;
 pub(super) mod typed_path;
+pub(super) mod vital;

@@ -42,6 +42,16 @@ pub(in crate::worlds::interop::mirror) fn seeds(listing: &Listing) -> BTreeMap<I
     listing.nodes.iter().filter_map(seed).collect()
 }
 
+/// The seed of the innermost world on disk that holds `path`, which need not exist.
+pub(in crate::worlds::interop::mirror) fn of_world_around(path: &Path) -> Option<String> {
+    let path = std::path::absolute(path).ok()?;
+    // What lies before a `..` is not around it.
+    path.ancestors().take_while(|it| !it.ends_with("..")).find_map(|world| {
+        let luanti = || setting(&world.join("map_meta.txt"), "seed").ok()?;
+        minecraft_seed(world).map(|seed| seed.to_string()).or_else(luanti)
+    })
+}
+
 fn minecraft_seed(world: &Path) -> Option<i64> {
     PLACES.iter().find_map(|(file, fields)| {
         let stored = read_start(&world.join(file), MAX_FILE_LEN).ok()?;

@@ -8,9 +8,10 @@ use std::path::Path;
 use std::time::Duration;
 
 use self::choice::Choice;
-use self::settings::{InFolder, InMirror};
+use self::settings::{Files, InFolder, InMirror};
 use super::inhabited_time;
 use super::rollback::journal::Journal;
+use super::rollback::land::Land;
 use super::rollback::map::MapPlan;
 use super::rollback::plan::Plan;
 use super::rollback::regions::{RegionsPlan, columns};
@@ -20,6 +21,7 @@ use super::source::survey::{LayerSource, RegionSource};
 use super::store::manifest::{LayerRecord, Manifest};
 use crate::interop::error::{InteropError, Result};
 use crate::interop::job::in_parallel;
+use crate::interop::luanti::generation::{Cubes, META_FILE};
 use crate::interop::luanti::world::Map;
 use crate::interop::minecraft::SLOTS;
 use crate::interop::minecraft::region::Region;
@@ -80,11 +82,24 @@ impl TrimOptions {
         }
         let snapshot = db.snapshot();
         let manifest = Manifest::load(&snapshot)?.unwrap_or_default();
-        if let Some(LayerRecord::Regions(folder)) = manifest.layers.get(layer.name()) {
-            let files = InMirror { manifest: &manifest, values: snapshot.values() };
+        let files = InMirror { manifest: &manifest, values: snapshot.values() };
+        let record = manifest.layers.get(layer.name());
+        if let Some(LayerRecord::Regions(folder)) = record {
             choice.heed(&files, &folder.path.parent())?;
         }
-        choice.finish()
+        let mut chosen = choice.finish()?;
+        if let Some(LayerRecord::Map(map)) = record {
+            let meta = files.read(&map.path.parent().join(META_FILE).relative()?)?;
+            let cubes = Cubes::from_meta(&meta.unwrap_or_default());
+            let positions =
+                Box::new(|bounds| layer.iter_box(bounds).map(|it| Ok(it?.position())).collect());
+            let (land, mut report) =
+                (Land { cubes, path: db.path(), positions }, RollbackReport::default());
+            let removals = land.harmless_removals(&chosen.positions, &mut report)?;
+            chosen.positions = removals.into_iter().map(|(position, _)| position).collect();
+            chosen.warnings.extend(report.warnings);
+        }
+        Ok(chosen)
     }
 }
 

@@ -7,11 +7,12 @@ use super::Run;
 use super::layers::Leftovers;
 use crate::engine::hash::Xxh3Default;
 use crate::interop::error::{InteropError, Result};
-use crate::interop::files::{open_regular, read_start};
+use crate::interop::files::open_regular;
 use crate::interop::mirror::path::InnerPath;
 use crate::interop::mirror::source::listing::{Listing, Node, mode_of};
 use crate::interop::mirror::source::sighting::{Sighting, Steadiness, read_steadily, since_epoch};
 use crate::interop::mirror::source::sqlite::{self, with_journals};
+use crate::interop::mirror::source::vital::{WORLD_HEADS, is_blank};
 use crate::interop::mirror::store::blob::{Blob, Stored};
 use crate::interop::mirror::store::manifest::{FileRecord, Gap, Item};
 use crate::interop::notice::Notice;
@@ -39,11 +40,25 @@ pub(super) fn update(run: &mut Run, listing: &Listing, leftovers: &Leftovers) ->
             (Item::File(_), None | Some(Item::Folder | Item::Link(_))) => {
                 Blob::of_file(inner).remove(&mut run.tx)?;
                 run.report.file_tally.removed += 1;
+                if WORLD_HEADS.contains(&inner.name()) && is_left_headless(run, inner) {
+                    let message = "it is gone, so the game cannot load its world as it was; \
+                                   earlier checkpoints have it";
+                    let path = listing.root.join(inner.to_string());
+                    run.report.warnings.push(Notice::new(&path, message));
+                }
             }
             _ => {}
         }
     }
     Ok(())
+}
+
+/// Whether the world of the vanished file `head` is still there.
+fn is_left_headless(run: &Run, head: &InnerPath) -> bool {
+    let world = head.parent();
+    !run.may_lose(head)
+        && !run.next.excluded.covers(head)
+        && run.next.layers.values().any(|layer| layer.path().parent() == world)
 }
 
 fn update_file(run: &mut Run, inner: &InnerPath, path: &Path) -> Result<()> {
@@ -59,7 +74,7 @@ fn update_file(run: &mut Run, inner: &InnerPath, path: &Path) -> Result<()> {
         run.report.files_read += 1;
         let blob = Blob::of_file(inner);
         let stored = store(run, &blob, path).and_then(|(record, is_changed)| {
-            if is_changed && is_vital(inner) && is_blank(path) {
+            if is_changed && is_blank(inner, path) {
                 check_blank(run, inner, path, last)?;
             }
             Ok((record, is_changed))
@@ -85,20 +100,6 @@ fn update_file(run: &mut Run, inner: &InnerPath, path: &Path) -> Result<()> {
     };
     run.next.items.extend(record.map(|record| (inner.clone(), Item::File(record))));
     Ok(())
-}
-
-/// Whether a world or a player is lost without this file.
-fn is_vital(path: &InnerPath) -> bool {
-    let names = ["level.dat", "map_meta.txt", "players.sqlite", "auth.sqlite"];
-    let folder = path.parent();
-    let is_of_players = matches!(folder.name(), "playerdata" | "players")
-        || folder.name() == "data" && folder.parent().name() == "players";
-    names.contains(&path.name()) || is_of_players && path.name().ends_with(".dat")
-}
-
-/// A full disk leaves a file empty, and a power cut may leave it all zeros.
-fn is_blank(path: &Path) -> bool {
-    read_start(path, 16).is_ok_and(|start| start.iter().all(|&byte| byte == 0))
 }
 
 /// Fails if a vital file that has gone blank would replace a better one unasked.

@@ -46,3 +46,13 @@ pub(crate) use {
 };
 #[allow(unused_imports, reason = "each serves only some features")]
 pub(crate) use {parallel::Threads, storage::without_network};
+
+/// How much of a file's start [`database_id`] needs.
+#[cfg(feature = "mirror")]
+pub(crate) const DATABASE_ID_LEN: u64 = format::header::HEADER_LEN;
+
+/// What all files of one database and of its backups have in common.
+#[cfg(feature = "mirror")]
+pub(crate) fn database_id(start: &[u8]) -> Option<u64> {
+    format::header::Identity::parse(start).ok().map(|identity| identity.database.0)
+}

@@ -141,3 +141,17 @@ fn a_world_that_has_lost_its_level_dat_is_named_once() {
     assert!(shell.ends(0, "snapshot world db").1.contains("level.dat: it is gone"));
     shell.ok("snapshot world db");
 }
+
+#[test]
+fn a_copy_of_the_database_in_the_source_is_left_out_and_another_database_is_not() {
+    let shell = minecraft_world();
+    shell.put("put world/of-a-mod 0 0 0", b"chunk");
+    shell.snapshot();
+    shell.ok("backup db world/copy");
+    assert!(shell.ends(0, "snapshot world db").1.contains("copy: left out"));
+    shell.ok("snapshot world db");
+    shell.ok("export db out");
+    assert!(shell.path("out/of-a-mod").exists() && !shell.path("out/copy").exists());
+    shell.ok("export db world --force");
+    shell.ok("verify world/copy");
+}

@@ -127,3 +127,18 @@ fn a_line_that_was_set_aside_is_named() {
     shell.ok("forget db token --yes");
     assert!(!has_secret(&shell.path("db")));
 }
+
+#[test]
+fn other_files_with_the_same_content_are_named() {
+    let shell = minecraft_world();
+    write(shell.path("world/old name"), secret(0));
+    write(shell.path("world/as long"), secret(1));
+    shell.snapshot();
+    std::fs::rename(shell.path("world/old name"), shell.path("world/token")).unwrap();
+    shell.snapshot();
+    for line in ["forget db token", "forget db token --yes"] {
+        let errors = shell.ends(0, line).1;
+        assert!(errors.contains("old name: it has the same content"), "{errors}");
+        assert_eq!(errors.lines().count(), 1, "{errors}");
+    }
+}

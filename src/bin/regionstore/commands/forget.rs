@@ -6,7 +6,7 @@ use regionstore::Database;
 use regionstore::interop::mirror::{self, ForgetOptions};
 use serde_json::json;
 
-use crate::console::{Console, LongWork};
+use crate::console::{Console, LongWork, warn};
 use crate::failure::Result;
 use crate::open::Opener;
 use crate::text::count;
@@ -39,6 +39,9 @@ impl Forget {
         drop(work);
         open.close(db)?;
 
+        for twin in &report.twins {
+            warn(format!("{twin}: it has the same content, and stays unless you forget it too"));
+        }
         let files = count(report.files.len() as u64, "file");
         let summary = match self.yes {
             true => format!("Removed {files} from all checkpoints; now back up to each copy"),
@@ -46,6 +49,7 @@ impl Forget {
         };
         let json = json!({
             "files": report.files,
+            "twins": report.twins,
             "applied": self.yes,
         });
         console.report(report.files.into_iter().chain([summary]).collect::<Vec<_>>(), json);

@@ -1,6 +1,7 @@
 //! Removes files from a mirror and all its checkpoints, so that their bytes are gone.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use super::exclusions::{Exclusion, Exclusions};
@@ -8,9 +9,10 @@ use super::path::InnerPath;
 use super::source::typed_path::TypedPath;
 use super::store::blob::{Blob, Blobs};
 use super::store::forgotten;
-use super::store::manifest::{Item, LayerRecord, Manifest};
+use super::store::manifest::{FileRecord, Item, LayerRecord, Manifest};
+use crate::engine::hash::Xxh3Default;
 use crate::interop::error::{InteropError, Result};
-use crate::{Database, Error, ErrorKind};
+use crate::{Database, Error, ErrorKind, Snapshot};
 
 /// The name of a value that changes whenever [`forget`] has come to its end. A bucket that had
 /// another before a backup keeps forgotten files among its garbage, until that is collected.
@@ -31,6 +33,9 @@ pub struct ForgetOptions {
 pub struct ForgetReport {
     /// The files, by their paths in the source.
     pub files: Vec<String>,
+    /// Other files that stay, and at some checkpoint have the content of one of those: copies,
+    /// links, and earlier names.
+    pub twins: Vec<String>,
 }
 
 /// Removes files from the mirror and from all its checkpoints, and excludes them from now on. It
@@ -54,7 +59,8 @@ pub fn forget(db: &Database, options: ForgetOptions) -> Result<ForgetReport, Int
         stored.meanings_of(path, source.as_ref())?.into_iter().for_each(|it| rules.add(it));
     }
     let files: Vec<_> = stored.files.iter().filter(|file| rules.covers(file)).collect();
-    let report = ForgetReport { files: files.iter().map(ToString::to_string).collect() };
+    let twins = stored.twins(db, &rules)?.iter().map(ToString::to_string).collect();
+    let report = ForgetReport { files: files.iter().map(ToString::to_string).collect(), twins };
     if options.dry_run {
         return Ok(report);
     }
@@ -71,7 +77,7 @@ pub fn forget(db: &Database, options: ForgetOptions) -> Result<ForgetReport, Int
     if let Some(other) = crate::lines(db.path())?.iter().find(|it| it.is_set_aside) {
         let cause = "the files are forgotten, but this line that was set aside may have them; \
                      delete this file, and run this again";
-        return Err(InteropError::io(&other.head)(std::io::Error::other(cause)));
+        return Err(InteropError::io(&other.head)(io::Error::other(cause)));
     }
     Ok(report)
 }
@@ -81,24 +87,67 @@ pub fn forget(db: &Database, options: ForgetOptions) -> Result<ForgetReport, Int
 struct Stored {
     files: BTreeSet<InnerPath>,
     files_of_chunks: BTreeSet<InnerPath>,
+    /// With a checkpoint that has each, unless it is still the file's last.
+    versions: BTreeMap<Version, Option<String>>,
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Version {
+    path: InnerPath,
+    len: u64,
+    modified: u64,
+}
+
+impl Version {
+    /// `None` if it is damaged, or was forgotten before.
+    fn hash(&self, snapshot: &Snapshot) -> Result<Option<u128>> {
+        let (blob, mut sink) = (Blob::of_file(&self.path), HashSink(Xxh3Default::new()));
+        match blob.copy_to(&snapshot.values(), self.len, &mut sink, Path::new("")) {
+            Err(InteropError::Database(error))
+                if matches!(error.kind(), ErrorKind::Damaged | ErrorKind::NotFound) =>
+            {
+                Ok(None)
+            }
+            copied => copied.map(|()| Some(sink.0.digest128())),
+        }
+    }
+}
+
+struct HashSink(Xxh3Default);
+
+impl Write for HashSink {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.update(bytes);
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
 }
 
 impl Stored {
     /// With what has been forgotten before, since that may have been cut short.
     fn in_any_checkpoint(db: &Database) -> Result<Self> {
         let mut stored = Self::default();
-        stored.add(Manifest::load_as_written(&db.snapshot())?);
+        stored.add(Manifest::load_as_written(&db.snapshot())?, None);
         for checkpoint in db.list_checkpoints() {
-            stored.add(Manifest::load_as_written(&db.open_checkpoint(checkpoint?.name())?)?);
+            let checkpoint = checkpoint?;
+            let name = checkpoint.name();
+            stored.add(Manifest::load_as_written(&db.open_checkpoint(name)?)?, Some(name));
             db.progress().advance(0)?;
         }
         Ok(stored)
     }
 
-    fn add(&mut self, manifest: Option<Manifest>) {
+    fn add(&mut self, manifest: Option<Manifest>, checkpoint: Option<&str>) {
         let Manifest { items, layers, .. } = manifest.unwrap_or_default();
-        let files = items.into_iter().filter(|(_, item)| matches!(item, Item::File(_)));
-        self.files.extend(files.map(|(path, _)| path));
+        for (path, item) in items {
+            let Item::File(FileRecord { len, modified, .. }) = item else { continue };
+            self.files.insert(path.clone());
+            let version = self.versions.entry(Version { path, len, modified });
+            version.or_insert_with(|| checkpoint.map(Into::into));
+        }
         for layer in layers.into_values() {
             match layer {
                 LayerRecord::Map(map) => _ = self.files_of_chunks.insert(map.path),
@@ -108,6 +157,36 @@ impl Stored {
                 }
             }
         }
+    }
+
+    /// The files that `rules` do not cover, and that have the content of one that they do.
+    fn twins(&self, db: &Database, rules: &Exclusions) -> Result<BTreeSet<&InnerPath>> {
+        let versions = self.versions.iter().filter(|(version, _)| version.len > 0);
+        let (mut going, mut staying): (Vec<_>, Vec<_>) =
+            versions.partition(|(version, _)| rules.covers(&version.path));
+        // Only files of a length that both have need be read.
+        let lengths: BTreeSet<_> = going.iter().map(|(version, _)| version.len).collect();
+        staying.retain(|(version, _)| lengths.contains(&version.len));
+        let lengths: BTreeSet<_> = staying.iter().map(|(version, _)| version.len).collect();
+        going.retain(|(version, _)| lengths.contains(&version.len));
+
+        let hash = |version: &Version, checkpoint: &Option<String>| {
+            db.progress().advance(0)?;
+            match checkpoint {
+                Some(name) => version.hash(&db.open_checkpoint(name)?),
+                None => version.hash(&db.snapshot()),
+            }
+        };
+        let (mut contents, mut twins) = (BTreeSet::new(), BTreeSet::new());
+        for (version, checkpoint) in going {
+            contents.extend(hash(version, checkpoint)?);
+        }
+        for (version, checkpoint) in staying {
+            if hash(version, checkpoint)?.is_some_and(|hash| contents.contains(&hash)) {
+                twins.insert(&version.path);
+            }
+        }
+        Ok(twins)
     }
 
     fn meanings_of(&self, path: &Path, source: &Path) -> Result<Vec<Exclusion>> {

@@ -15,6 +15,7 @@ use crate::interop::minecraft::names::{FileName, REGION_FOLDERS};
 use crate::interop::minecraft::session::LOCK_FILE;
 use crate::interop::mirror::past::{Knowledge, Past, PastLayer};
 use crate::interop::mirror::path::InnerPath;
+use crate::interop::mirror::source::own_database::OwnDatabase;
 use crate::interop::mirror::source::vital::is_blank;
 use crate::interop::mirror::store::manifest::{Gap, Item, LayerRecord, Manifest};
 use crate::interop::notice::Notice;
@@ -42,7 +43,7 @@ enum Reason {
 impl Kept {
     /// `now` is the manifest of the last snapshot.
     pub fn find(job: &Job, past: &Past, now: &Manifest, database: &Path) -> Result<Self> {
-        let database = database.canonicalize().ok();
+        let database = OwnDatabase::at(database);
         let layers =
             past.manifest.layers.iter().map(|(name, record)| (record.path(), &**name)).collect();
         let links = links_to_follow(job.destination, &past.manifest, now);
@@ -65,7 +66,7 @@ struct Walk<'a> {
     layers: BTreeMap<&'a InnerPath, &'a str>,
     now: &'a Manifest,
     links: BTreeSet<InnerPath>,
-    database: Option<PathBuf>,
+    database: OwnDatabase,
     kept: Kept,
 }
 
@@ -174,7 +175,8 @@ impl Walk<'_> {
                 || file.path().extension().is_some_and(|it| it == "rgn")
         };
         folder.ends_with("lost+found")
-            || (self.database.is_some() && folder.canonicalize().ok() == self.database)
+            || folder.canonicalize().is_ok_and(|real| self.database.holds(&real))
+            || self.database.has_copy_at(folder)
             || (item.is_none() && files.any(is_ours))
     }
 }

@@ -5,6 +5,7 @@ use std::fs::{self, DirEntry};
 use std::io;
 use std::path::{Path, PathBuf};
 
+use super::own_database::OwnDatabase;
 use crate::interop::error::{InteropError, Result};
 use crate::interop::files::entries;
 use crate::interop::minecraft::session::LOCK_FILE;
@@ -42,12 +43,12 @@ pub(in crate::worlds::interop::mirror) struct Listing {
 }
 
 impl Listing {
-    /// Leaves out the `excluded` paths, and the database, which may lie in the folder.
+    /// Leaves out the `excluded` paths, and the database and its copies, which may lie in the folder.
     pub fn of(root: &Path, excluded: &Exclusions, database: &Path) -> Result<Self> {
         let real_root = root.canonicalize().map_err(InteropError::io(root))?;
         let real = real_root.clone();
         let listing = Self { root: root.into(), real_root, ..Self::default() };
-        let database = database.canonicalize().ok();
+        let database = OwnDatabase::at(database);
         let mut walk = Walk { listing, excluded, database, outside: HashMap::new() };
         walk.folder([root, &real], &InnerPath::default(), 0)?;
         Ok(walk.listing)
@@ -103,7 +104,7 @@ pub(in crate::worlds::interop::mirror) fn mode_of(path: &Path) -> Option<u32> {
 struct Walk<'a> {
     listing: Listing,
     excluded: &'a Exclusions,
-    database: Option<PathBuf>,
+    database: OwnDatabase,
     /// Folders outside the root, or excluded, that links have led to, and where each is listed.
     outside: HashMap<PathBuf, InnerPath>,
 }
@@ -170,7 +171,10 @@ impl Walk<'_> {
             true => path.canonicalize().map_err(InteropError::io(&path))?,
             false => real_parent.join(entry.file_name()),
         };
-        if self.database.as_ref().is_some_and(|database| real.starts_with(database)) {
+        if self.database.holds(&real) {
+            return Ok(None);
+        } else if kind.is_dir() && self.database.has_copy_at(&real) {
+            self.warn(&path, "left out, since it is a copy of the database");
             return Ok(None);
         }
         let inside = real.strip_prefix(&self.listing.real_root).ok().and_then(InnerPath::of);

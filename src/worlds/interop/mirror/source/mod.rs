@@ -1,6 +1,7 @@
 //! Looking at the folder that is mirrored. Nothing here writes, to it or to the database.
 
 pub(super) mod listing;
+pub(super) mod own_database;
 pub(super) mod seed;
 pub(super) mod sighting;
 pub(super) mod sqlite;

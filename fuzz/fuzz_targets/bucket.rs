@@ -8,7 +8,7 @@ use regionstore::{Bucket, Result};
 use regionstore_fuzz::{WORLD, broken_bucket, options, read_everything};
 
 fn publish(bucket: &Bucket) -> Result<()> {
-    let db = Disk::empty().open_over(&options(), WORLD, bucket)?;
+    let db = Disk::empty().open_over_bucket(&options(), WORLD, bucket)?;
     let (terrain, mut tx) = (db.layer("terrain")?, db.write()?);
     tx.put(&terrain, [55, 2, 0], b"new")?;
     tx.put(&db.layer("new")?, [0, 0, 0], b"new")?;

@@ -38,7 +38,7 @@ fn history() -> Result<Files> {
             9 => tx.remove_value("player")?,
             _ => {}
         }
-        tx.commit().and_then(|()| db.checkpoint(&day.to_string()))?;
+        tx.commit().and_then(|()| db.checkpoint(day.to_string()))?;
         if day == 38 {
             db.seal()?;
         }
@@ -87,7 +87,7 @@ static BUCKET: LazyLock<Files> = LazyLock::new(|| bucket().expect("a sample"));
 fn bucket() -> Result<Files> {
     let objects = Objects::with(Vec::new());
     disk_with(&SAMPLES[2]).open(&options(), WORLD)?.backup_to_bucket(&objects.bucket())?;
-    let db = Disk::empty().open_over(&options(), WORLD, &objects.bucket())?;
+    let db = Disk::empty().open_over_bucket(&options(), WORLD, &objects.bucket())?;
     for round in 0..7 {
         let (mut tx, stamp) = (db.write()?, Stamp::new().with_time(1));
         tx.put_stamped(&db.layer("added")?, [round, 0, 0], b"published", stamp)?;

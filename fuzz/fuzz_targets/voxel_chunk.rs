@@ -21,6 +21,8 @@ fuzz_target!(|input: &[u8]| {
     let mut world = options.start(&db, &settings, Hills).unwrap();
     world.set_block([6, 7, 1], Block::new(2)).unwrap();
     save(&db, &mut world);
+    // Within the margin the edited chunk would stay in full detail, and get no impostor.
+    world.fill(&[] as &[[f64; 3]]);
     world.fill(&[[0.0; 3]]);
     drop(world);
 

@@ -21,7 +21,7 @@ pub struct Disk(Storage);
 impl Disk {
     /// An empty one.
     pub fn empty() -> Self {
-        Self(Storage::memory())
+        Self(Storage::closed_memory())
     }
 
     /// Adds a file, or replaces it.

@@ -195,7 +195,8 @@ impl Located {
 
     /// Whether an earlier sealing has already found it lost.
     pub(crate) fn is_marked_lost(&self) -> bool {
-        self.stored.record == RecordRef::NOWHERE || self.version_before_loss().is_some()
+        self.stored.record == RecordRef::NOWHERE
+            || self.version_before_loss().is_some() && self.record().is_err()
     }
 
     /// Decodes it, leaving the cache alone.

@@ -69,6 +69,12 @@ impl Storage {
         Self { is_memory: true, ..Self::on(Arc::new(memory::MemoryDisk::default()), Some(false)) }
     }
 
+    /// Memory that also takes the copies of its databases.
+    #[cfg(fuzzing)]
+    pub(crate) fn closed_memory() -> Self {
+        Self { is_memory: false, ..Self::memory() }
+    }
+
     #[cfg(any(feature = "bucket", fuzzing))]
     pub(crate) fn remote(disk: Arc<dyn Disk>) -> Self {
         Self::on(disk, Some(false))

@@ -104,9 +104,7 @@ pub extern "C" fn rgn_backup(
     path: RgnString,
     progress: Option<&RgnProgress>,
 ) -> RgnStatus {
-    guard(|| {
-        need(db, "db")?.0.with_progress(&or_new(progress)).backup(path.path()?).map(|_| OK)?
-    })
+    guard(|| need(db, "db")?.0.with_progress(&or_new(progress)).backup(path.path()?).map(|_| OK)?)
 }
 
 /// Rewrites the database in its smallest form. `progress` may be NULL. Writes. Any thread.

@@ -22,7 +22,9 @@ impl<'a> TypedPath<'a> {
         let outside = || refusal("it is not inside the source; give its path from there");
         // The shell completes a path from where the user stands, and not from the source.
         let from_here = text.strip_prefix(root).ok().filter(|rest| {
-            *rest != "" && *rest != text && (text.is_absolute() || !root.join(text).exists())
+            !rest.as_os_str().is_empty()
+                && *rest != text
+                && (text.is_absolute() || !root.join(text).exists())
         });
         let plain = InnerPath::of(from_here.unwrap_or(text));
         let resolved = match &plain {

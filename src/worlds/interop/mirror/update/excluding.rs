@@ -27,8 +27,9 @@ impl<'a> Excluding<'a> {
         let (mut in_force, mut warnings) = (last.excluded.clone(), Vec::new());
         for path in &included {
             // A file with a wildcard in its name may have gone since it was excluded.
-            let is_it =
-                |it: &Exclusion| path.meanings.contains(it) || *path.text == *it.to_string();
+            let is_it = |it: &Exclusion| {
+                path.meanings.contains(it) || path.text == std::path::Path::new(&it.to_string())
+            };
             if !in_force.lift(is_it) {
                 warnings.push(Notice::new(path.text, "it was not excluded, so nothing is lifted"));
             }

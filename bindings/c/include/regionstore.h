@@ -94,7 +94,7 @@ enum RgnStatus
     RGN_FORKED = -13,
     // An overlay was opened without its base, or over another.
     RGN_WRONG_BASE = -14,
-    // The database was closed with changes in a batch that was never saved.
+    // Closing, or a backup, has left out changes that were never saved.
     RGN_UNSAVED = -15,
     // A failure that has no code of its own.
     RGN_FAILED = -100,
@@ -678,9 +678,10 @@ RgnStatus rgn_progress_cancel(const struct RgnProgress *progress);
 void rgn_progress_free(struct RgnProgress *progress);
 
 // Makes the folder `path` a copy of the database with its checkpoints, while commits go on. Run again
-// it copies only what is new. It fails rather than replace a good backup with damage. RGN_PENDING says
-// that the copy lacks batches which could not be committed first, as on a full disk. `progress` may be
-// NULL. Writes. Any thread.
+// it copies only what is new. It fails rather than replace a good backup with damage, and with
+// RGN_FORKED if the backup has commits that the database lacks. RGN_UNSAVED says that the copy was made,
+// and lacks ticks which could not be committed first, as on a full disk. `progress` may be NULL.
+// Writes. Any thread.
 RgnStatus rgn_backup(const struct RgnDatabase *db,
                      RgnString path,
                      const struct RgnProgress *progress);

@@ -192,6 +192,7 @@ TEST(ticks_that_fail_can_be_taken_to_a_new_opening) {
     OK(rgn_take_back(world.db, &failed));
     set_disk_full(false);
     CHECK(has(world.terrain, 0, "a sword"));
+    FAILS(rgn_close(world.db), RGN_UNSAVED, "2 changes");
     close_world(world);
 
     world = open_world("world", 0);

@@ -89,7 +89,7 @@ internal static class WritingTests
 
         var first = OpenAndFail();
         using var failed = first.TakeBack()!;
-        first.Dispose();
+        Fails(Status.Unsaved, "2 changes", first.Dispose);
         using var second = Database.Open("world");
         Fill(second, "old");
         second.PutBack(failed);

@@ -40,6 +40,10 @@ internal static class HistoryTests
         {
             using var editor = Database.InMemory();
             Fill(editor, text);
+            using var terrain = editor.OpenLayer("terrain");
+            using var batch = new Batch();
+            batch.Put(terrain, new(70, 0, 70), "what no patch changes"u8);
+            Check(editor.TrySave(batch, out _));
             using var made = editor.TakeSnapshot();
             made.SaveAs($"{text}.rgn", new() { Layers = ["terrain"], ValuePrefix = "" });
             var file = File.ReadAllBytes($"{text}.rgn");

@@ -174,6 +174,8 @@ fn ls_sorts_more_chunks_than_it_holds_at_once() {
 fn every_command_has_an_example_and_a_completion() {
     let shell = Shell::new();
     let completions = shell.ok("completions bash");
+    let json: serde_json::Value = shell.ok("completions bash --json").parse().unwrap();
+    assert_eq!(json["script"].as_str().unwrap().trim(), completions.trim());
     let commands = "import export ls get put rm stat verify repair compact backup checkpoint diff \
                     value restore prune map snapshot rollback log lines";
     for command in commands.split(' ') {

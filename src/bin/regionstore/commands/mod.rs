@@ -103,7 +103,12 @@ impl Command {
                 // Written straight to a closed pipe, it would panic.
                 let (mut command, mut script) = (crate::Arguments::command(), Vec::new());
                 clap_complete::generate(shell, &mut command, "regionstore", &mut script);
-                console.bytes(&script);
+                if console.is_json() {
+                    let script = String::from_utf8_lossy(&script);
+                    console.report([], serde_json::json!({ "script": script }));
+                } else {
+                    console.bytes(&script);
+                }
                 Ok(())
             }
         }

@@ -63,11 +63,10 @@ impl Manifest {
         (bytes, Stamp::new().with_version(VERSION))
     }
 
-    /// What must replace the stored `value`, if anything, for it to give edits the meaning that this
+    /// What must replace the `stored` one, if anything, for it to give edits the meaning that this
     /// manifest does. A restore or a second opening may have changed it.
-    pub fn uphold(&self, value: Option<Chunk>, name: &str) -> Result<Option<Self>, VoxelError> {
-        let Some(value) = value else { return Ok(Some(self.clone())) };
-        let stored = Self::decode(&value, name)?;
+    pub fn uphold(&self, stored: Option<Self>, name: &str) -> Result<Option<Self>, VoxelError> {
+        let Some(stored) = stored else { return Ok(Some(self.clone())) };
         // Air is id 0 under any name.
         let mut names = stored.block_names.iter().zip(&self.block_names).skip(1);
         if stored.shape() != self.shape() || names.any(|(stored, own)| stored != own) {

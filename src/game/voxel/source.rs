@@ -56,10 +56,10 @@ impl Source for VoxelSource {
         let name = &self.manifest_name;
         let stored = Manifest::get(&self.db.values(), name)?;
         // The next start would find edits of one terrain under the seed of another.
-        if stored.is_some_and(|stored| stored.identity() != self.manifest.identity()) {
+        if stored.as_ref().is_some_and(|stored| stored.identity() != self.manifest.identity()) {
             return Err(VoxelError::Replaced { name: name.clone() });
         }
-        if let Some(manifest) = self.manifest.uphold(self.db.values().get(name)?, name)? {
+        if let Some(manifest) = self.manifest.uphold(stored, name)? {
             let (bytes, stamp) = manifest.stored_form();
             batch.put_value_stamped(name, bytes, stamp)?;
         }

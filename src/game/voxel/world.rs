@@ -4,6 +4,7 @@ use std::fmt;
 
 use smallvec::SmallVec;
 
+use super::manifest::Manifest;
 use super::source::{VoxelChunk, VoxelSource};
 use super::{Block, BlockPosition, Blocks, Generator, Impostor, Palette, Settings};
 use super::{VoxelError, WorldOptions, WorldReader};
@@ -196,7 +197,8 @@ impl World {
     /// Edits hold block ids and indices, which mean the same only under a manifest that fits.
     fn check_fits(&self, from: &Snapshot) -> crate::Result<()> {
         let VoxelSource { manifest, manifest_name: name, .. } = self.streamer.source();
-        manifest.uphold(from.values().get(name)?, name).map(drop).map_err(|error| match error {
+        let stored = Manifest::get(&from.values(), name);
+        stored.and_then(|stored| manifest.uphold(stored, name)).map(drop).map_err(|error| match error {
             VoxelError::Database(error) => error,
             _ => {
                 let cause = format!(

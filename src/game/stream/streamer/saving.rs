@@ -65,12 +65,11 @@ impl<S: Source> Streamer<S> {
             if let Some(position) = self.conflicts().next() {
                 return Err(self.watch.conflict(position));
             }
-            let mut is_taken = |&at: &Position| {
+            let is_taken = |&at: &Position| {
                 self.unsaved.standing(at) != Some(Standing::Chosen)
                     && self.watch.is_put_directly(saver.batch(), at)
             };
-            let mut taken: Vec<Position> =
-                positions.iter().copied().filter(&mut is_taken).collect();
+            let mut taken: Vec<Position> = positions.iter().copied().filter(is_taken).collect();
             if taken.is_empty() {
                 match self.watch.claim(saver, &positions) {
                     Ok(receipt) => return Ok(Some((positions, receipt))),

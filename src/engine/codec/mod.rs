@@ -132,15 +132,28 @@ thread_local! {
     static DECODER: RefCell<Option<DCtx<'static>>> = const { RefCell::new(None) };
 }
 
+/// The methods that this release reads.
+const METHODS: &[u8] = &[];
+
+/// A record of any other method is a later release's.
+#[inline]
+pub(crate) fn knows(method: u8) -> bool {
+    METHODS.contains(&method)
+}
+
 /// Appends the payload's raw bytes to `out`.
 pub(crate) fn decode(
     payload: Payload<'_>,
     dictionary: Option<&Dictionary>,
     out: &mut Vec<u8>,
 ) -> Result<(), Undecoded> {
-    if payload.encoding == Encoding::Raw {
-        out.extend_from_slice(payload.bytes);
-        return Ok(());
+    match payload.encoding {
+        Encoding::Raw => {
+            out.extend_from_slice(payload.bytes);
+            return Ok(());
+        }
+        Encoding::Zstd | Encoding::ZstdWithDictionary => {}
+        Encoding::ByMethod(_) => return Err(Flaw("a record cannot be decoded by itself").into()),
     }
     let start = out.len();
     out.try_reserve_exact(payload.raw_len).map_err(|_| Undecoded::OutOfMemory)?;

@@ -12,8 +12,6 @@ pub(crate) const MAX_FIXED_LEN: usize = 16;
 const MAX_OWNER_LEN: usize = MAX_NAME_LEN + 16;
 pub(crate) const MAX_HEADER_LEN: usize = MAX_FIXED_LEN + MAX_OWNER_LEN;
 const MARK: u8 = 0xD0;
-/// After the checksum and the mark.
-const METHOD_AT: usize = 5;
 /// A record of history holds a whole chunk and a little more.
 pub(crate) const MAX_PAYLOAD_LEN: usize = MAX_CHUNK_LEN + (1 << 20);
 /// What an index entry says that points to a record of an older version, or to none.
@@ -85,11 +83,23 @@ impl CommitRef {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Encoding {
-    Raw = 0,
-    Zstd = 1,
-    ZstdWithDictionary = 2,
-    /// A byte after the mark names the method. This release knows none.
-    ByMethod = 3,
+    Raw,
+    Zstd,
+    ZstdWithDictionary,
+    /// A byte after the mark names the method. The codec says which ones this release knows.
+    ByMethod(u8),
+}
+
+impl Encoding {
+    /// Its two bits of the mark.
+    fn number(self) -> u8 {
+        match self {
+            Self::Raw => 0,
+            Self::Zstd => 1,
+            Self::ZstdWithDictionary => 2,
+            Self::ByMethod(_) => 3,
+        }
+    }
 }
 
 /// What a record was first written for.
@@ -158,13 +168,13 @@ impl RecordHeader {
             0 => Encoding::Raw,
             1 => Encoding::Zstd,
             2 => Encoding::ZstdWithDictionary,
-            3 => fields.take(1).map(|_| Encoding::ByMethod)?,
+            3 => fields.array().map(|[method]| Encoding::ByMethod(method))?,
             _ => return Err(NO_RECORD),
         };
         let stored_len = fields.at_most(MAX_PAYLOAD_LEN)?;
         let raw_len = match encoding {
             Encoding::Raw => stored_len,
-            Encoding::ByMethod => fields.at_most(MAX_PAYLOAD_LEN)?,
+            Encoding::ByMethod(_) => fields.at_most(MAX_PAYLOAD_LEN)?,
             _ => fields.at_most(MAX_PAYLOAD_LEN.min(stored_len.saturating_mul(MAX_RATIO)))?,
         };
         let owner_len = fields.at_most(MAX_OWNER_LEN)?;
@@ -180,12 +190,6 @@ impl RecordHeader {
             payload_start,
             len,
         })
-    }
-
-    /// The method of the record whose `bytes` these are, if it names one.
-    #[inline(always)]
-    pub(crate) fn method(&self, bytes: &[u8]) -> Option<u8> {
-        if self.encoding == Encoding::ByMethod { bytes.get(METHOD_AT).copied() } else { None }
     }
 
     pub(crate) fn checksum(&self) -> u32 {
@@ -261,9 +265,11 @@ pub(crate) fn encode(
     payload: Payload<'_>,
     aligned: bool,
 ) -> RecordRef {
-    debug_assert!(payload.encoding != Encoding::ByMethod);
     let mut start = out.len();
-    out.extend_from_slice(&[0, 0, 0, 0, MARK | owner.kind() << 2 | payload.encoding as u8]);
+    out.extend_from_slice(&[0, 0, 0, 0, MARK | owner.kind() << 2 | payload.encoding.number()]);
+    if let Encoding::ByMethod(method) = payload.encoding {
+        out.push(method);
+    }
     wire::put_varint(out, payload.bytes.len() as u64);
     if payload.encoding != Encoding::Raw {
         wire::put_varint(out, payload.raw_len as u64);

@@ -10,7 +10,7 @@ use std::sync::{Arc, OnceLock};
 use parking_lot::Mutex;
 
 use super::checked::Checked;
-use crate::engine::codec::{Dictionary, MAX_DICTIONARY_LEN};
+use crate::engine::codec::{self, Dictionary, MAX_DICTIONARY_LEN};
 use crate::engine::error::{Error, ErrorKind, Result};
 use crate::engine::format::header::{HEADER_LEN, Identity};
 use crate::engine::format::node::{IndexEntry, Node, NodeRef};
@@ -364,7 +364,9 @@ impl Reader {
         };
         header.check(&bytes, self.id, at).map_err(|flaw| self.damaged(flaw, at.offset))?;
         // Only now, or rot could pass for a later release's work.
-        if let Some(method) = header.method(&bytes) {
+        if let Encoding::ByMethod(method) = header.encoding
+            && !codec::knows(method)
+        {
             return Err(self.unknown_method(method));
         }
         Ok(Record { header, offset: at.offset, bytes })

@@ -58,6 +58,8 @@ pub enum ErrorKind {
     Conflict,
     /// Closing or a backup has gone ahead without some changes, which the message counts.
     Unsaved,
+    /// A bucket's password is wrong or missing, or one was given for a bucket that is not encrypted.
+    Password,
 }
 
 /// A failed call. It is cheap to clone.

@@ -83,7 +83,70 @@ fn unsaved_edit_shows_in_the_neighbouring_chunk_and_is_not_stored() {
     assert_eq!(open(&copy_of(&db), [16, 24, 16]).1.query(15, 3, 24), NO_CHUNK);
     save(&db, &mut world);
     cache.flush().unwrap();
-    assert!(matches!(open(&copy_of(&db), [16, 24, 16]).1.query(15, 3, 24), Answer::Stratum(_)));
+    let (_world, mut cache) = open(&copy_of(&db), [16, 24, 16]);
+    assert!(matches!(cache.query(15, 3, 24), Answer::Stratum(_)));
+}
+
+#[test]
+fn answers_follow_edits_undos_and_crashes_that_nobody_has_announced() {
+    let (area, rule) = (Area::new([10, -3], [20, 3]), StepRule::new());
+    let mut rng = fastrand::Rng::with_seed(5);
+    let mut db = Database::in_memory().unwrap();
+    let (mut world, mut cache) = open(&db, [10, 24, 7]);
+    let (mut earlier, mut known) = (db.snapshot(), 0);
+    let everywhere = regionstore::Bounds::around([0; 3], 4);
+    for step in 0..150 {
+        match rng.u32(..12) {
+            0 => save(&db, &mut world),
+            1 => world.discard(everywhere).unwrap(),
+            2 => _ = world.restore(&earlier, everywhere).unwrap(),
+            3 => {
+                save(&db, &mut world);
+                let edits = regionstore::Selection::area(everywhere).in_layers(["voxel/edits"]);
+                db.restore(&earlier, &edits).unwrap();
+                world.fill(&[[0.0; 3]; 0]);
+            }
+            4 => {
+                db = copy_of(&db);
+                (world, cache) = open(&db, [10, 24, 7]);
+                earlier = db.snapshot();
+            }
+            5 => _ = cache.bake(area, &rule.over(VoxelTerrain::new(&world))).unwrap(),
+            6 => world = open(&db, [10, 24, 7]).0,
+            _ => {
+                let at = [rng.i64(14..18), 23, rng.i64(-2..2)];
+                world.set_block(at, [STONE, Block::AIR][rng.usize(..2)]).unwrap();
+            }
+        }
+        let source = rule.over(VoxelTerrain::new(&world));
+        for (x, y) in (14..18).flat_map(|x| (-2..2).map(move |y| (x, y))) {
+            let right = source.cell(x, y).unwrap().query(24);
+            let answer = cache.query(x, y, 24);
+            assert!(answer == right || answer == NO_CHUNK, "step {step}, cell {x} {y}");
+            known += u32::from(answer == right);
+            if step % 2 == 0 {
+                assert_eq!(cache.query_or_bake(x, y, 24, &source).unwrap(), right, "step {step}");
+            }
+        }
+    }
+    assert!(known > 1000, "only {known} answers came from the cache");
+}
+
+#[test]
+fn edit_costs_only_the_bakes_that_it_reaches_and_they_outlive_a_restart() {
+    let db = Database::in_memory().unwrap();
+    let (mut world, cache) = open(&db, [32, 24, 32]);
+    let area = Area::new([0, 0], [31, 31]);
+    let bake = |world: &World, cache: &StepCache| {
+        cache.bake(area, &StepRule::new().over(VoxelTerrain::new(world))).unwrap()
+    };
+    assert_eq!(bake(&world, &cache), 4);
+    world.set_block([15, 23, 3], STONE).unwrap();
+    assert_eq!(bake(&world, &cache), 2);
+    save(&db, &mut world);
+    let (world, mut cache) = open(&copy_of(&db), [32, 24, 32]);
+    assert!(cache.query(15, 3, 24).steps().is_some());
+    assert_eq!(bake(&world, &cache), 0);
 }
 
 #[test]

@@ -42,6 +42,8 @@ mod cell;
 mod chunk;
 pub(crate) mod compact;
 mod error;
+#[cfg(not(feature = "voxel"))]
+mod fixed;
 pub(crate) mod malformed;
 mod mover;
 pub(crate) mod planar;
@@ -51,6 +53,11 @@ pub(crate) mod stored;
 mod terrain;
 #[cfg(feature = "voxel")]
 mod voxel;
+
+#[cfg(not(feature = "voxel"))]
+pub(crate) use self::fixed::Follower;
+#[cfg(feature = "voxel")]
+pub(crate) use self::voxel::{Follower, LiveEdits};
 
 pub use self::answer::{Answer, Reason};
 pub use self::area::Area;

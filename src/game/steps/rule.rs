@@ -224,4 +224,9 @@ impl<T: Terrain> StepSource for RuleSource<T> {
     fn chunk(&self, chunk_x: i32, chunk_y: i32) -> Result<StepChunk, BoxError> {
         Ok(StepChunk::from_fn(self.square(chunk_x << 4, chunk_y << 4, SIDE)?))
     }
+
+    #[cfg(feature = "voxel")]
+    fn voxels(&self) -> Option<&super::VoxelTerrain<'_>> {
+        self.terrain.voxels()
+    }
 }

@@ -36,4 +36,11 @@ pub trait StepSource {
     fn chunk(&self, chunk_x: i32, chunk_y: i32) -> Result<StepChunk, BoxError> {
         StepChunk::try_from_fn(|x, y| self.cell(chunk_x << 4 | x, chunk_y << 4 | y))
     }
+
+    /// The voxel world that it reads, whose edits a cache then follows. Whatever wraps a
+    /// [`VoxelTerrain`](super::VoxelTerrain) gives that.
+    #[cfg(feature = "voxel")]
+    fn voxels(&self) -> Option<&super::VoxelTerrain<'_>> {
+        None
+    }
 }

@@ -4,6 +4,37 @@ use super::compact::{self, Compact};
 use super::malformed::Malformed;
 use crate::{Chunk, Database, Layer, LayerOptions, Stamp};
 
+/// In a stamp's flags: an [`Origin`] follows the chunk.
+const HAS_ORIGIN: u16 = 1;
+
+/// The voxel world that a chunk was baked from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Origin {
+    pub(super) world: u32,
+    /// A hash of the edits under the chunk.
+    pub(super) edits: u64,
+}
+
+/// A chunk that is yet to be stored.
+#[derive(Clone)]
+pub(super) struct Baked {
+    pub bytes: Vec<u8>,
+    pub stamp: Stamp,
+}
+
+impl Baked {
+    pub fn new(mut bytes: Vec<u8>, origin: Option<Origin>) -> Self {
+        let Some(Origin { world, edits }) = origin else { return Self { bytes, stamp: stamp() } };
+        bytes.extend(world.to_le_bytes().into_iter().chain(edits.to_le_bytes()));
+        Self { bytes, stamp: stamp().with_flags(HAS_ORIGIN) }
+    }
+
+    pub fn read(&self) -> (Compact, Option<Origin>) {
+        let read = parts(&self.bytes, self.stamp).and_then(|it| Ok((Compact::read(it.0)?, it.1)));
+        read.expect("what was just encoded can be read")
+    }
+}
+
 /// The layer does not compress: the compact encoding leaves little to gain, and a miss then
 /// reads straight from the mapping.
 pub(crate) fn open_layer(db: &Database, name: &str, fingerprint: u64) -> crate::Result<Layer> {
@@ -14,15 +45,23 @@ pub(crate) fn stamp() -> Stamp {
     Stamp::new().with_version(compact::VERSION)
 }
 
-/// The chunk's bytes, if they are in this version of the encoding.
-pub(crate) fn bytes(chunk: &Chunk) -> Result<&[u8], Malformed> {
-    if chunk.stamp().version() == compact::VERSION {
-        Ok(chunk)
-    } else {
-        Err(Malformed::Version(chunk.stamp().version()))
+/// The chunk's own bytes, if they are in this version of the encoding, and its origin.
+pub(crate) fn parts(bytes: &[u8], stamp: Stamp) -> Result<(&[u8], Option<Origin>), Malformed> {
+    if stamp.version() != compact::VERSION {
+        return Err(Malformed::Version(stamp.version()));
     }
+    if stamp.flags() & HAS_ORIGIN == 0 {
+        return Ok((bytes, None));
+    }
+    let (bytes, edits) = bytes.split_last_chunk().ok_or(Malformed::Truncated)?;
+    let (bytes, world) = bytes.split_last_chunk().ok_or(Malformed::Truncated)?;
+    Ok((
+        bytes,
+        Some(Origin { world: u32::from_le_bytes(*world), edits: u64::from_le_bytes(*edits) }),
+    ))
 }
 
-pub(super) fn read(chunk: &Chunk) -> Result<Compact, Malformed> {
-    Compact::read(bytes(chunk)?)
+pub(super) fn read(chunk: &Chunk) -> Result<(Compact, Option<Origin>), Malformed> {
+    let (bytes, origin) = parts(chunk, chunk.stamp())?;
+    Ok((Compact::read(bytes)?, origin))
 }

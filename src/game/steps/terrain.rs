@@ -9,11 +9,23 @@ pub trait Terrain {
     /// The column at a cell. It is also asked about the ring of cells around what is baked; an
     /// empty column there keeps steps from leaving the map.
     fn column(&self, x: i32, y: i32) -> Result<Column, BoxError>;
+
+    /// The voxel world that it reads, whose edits a cache then follows. Whatever wraps a
+    /// [`VoxelTerrain`](super::VoxelTerrain) gives that.
+    #[cfg(feature = "voxel")]
+    fn voxels(&self) -> Option<&super::VoxelTerrain<'_>> {
+        None
+    }
 }
 
 impl<T: Terrain + ?Sized> Terrain for &T {
     fn column(&self, x: i32, y: i32) -> Result<Column, BoxError> {
         (**self).column(x, y)
+    }
+
+    #[cfg(feature = "voxel")]
+    fn voxels(&self) -> Option<&super::VoxelTerrain<'_>> {
+        (**self).voxels()
     }
 }
 

@@ -93,6 +93,12 @@ impl Unsaved {
         }
     }
 
+    /// Those whose changes no read sees yet. One may come twice.
+    #[cfg(all(feature = "steps", feature = "voxel"))]
+    pub fn unseen(&self) -> impl Iterator<Item = Position> {
+        self.changed.keys().chain(&self.unsubmitted).copied()
+    }
+
     pub fn has_unsubmitted(&self) -> bool {
         self.in_batches.values().any(|receipt| receipt.state() == SaveState::Unsubmitted)
     }

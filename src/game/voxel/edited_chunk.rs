@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::{Block, Blocks};
 
 #[derive(Clone)]
-pub(super) struct EditedChunk {
+pub(crate) struct EditedChunk {
     blocks: Blocks,
     /// What the generator had put at each edited index.
     generated: BTreeMap<u32, Block>,
@@ -33,6 +33,12 @@ impl EditedChunk {
         if *self.generated.entry(index).or_insert(before) == block {
             self.generated.remove(&index);
         }
+    }
+
+    /// The block at `index`, if it is an edit.
+    #[cfg(feature = "steps")]
+    pub fn edit(&self, index: u32) -> Option<Block> {
+        self.generated.contains_key(&index).then(|| self.blocks.blocks[index as usize])
     }
 
     /// By rising index.

@@ -51,8 +51,13 @@ mod reshape;
 mod settings;
 mod shape;
 mod source;
+#[cfg(feature = "steps")]
+mod steps;
 mod terrain;
 mod world;
+
+#[cfg(feature = "steps")]
+pub(crate) use edited_chunk::EditedChunk;
 
 pub use blocks::Blocks;
 pub use error::VoxelError;

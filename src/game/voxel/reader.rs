@@ -58,7 +58,7 @@ impl WorldReader {
     /// like [`chunk`](Self::chunk).
     pub fn block(&self, at: BlockPosition) -> Result<Block, VoxelError> {
         let Some((position, local)) = self.shape().locate(at) else { return Ok(Block::AIR) };
-        let edits = self.decode_edits(position, self.stored_edits(position)?)?;
+        let edits = self.edits_of(position)?;
         if let Ok(found) = edits.binary_search_by_key(&self.shape().index(local), |edit| edit.0) {
             return Ok(edits[found].1);
         }
@@ -87,8 +87,8 @@ impl WorldReader {
         self.terrain.shape
     }
 
-    pub(super) fn edited_chunk(&self, position: Position) -> Result<EditedChunk, VoxelError> {
-        let edits = self.decode_edits(position, self.stored_edits(position)?)?;
+    pub(crate) fn edited_chunk(&self, position: Position) -> Result<EditedChunk, VoxelError> {
+        let edits = self.edits_of(position)?;
         let mut blocks = self.terrain.chunk(position);
         self.map.translate(&mut blocks.blocks);
         Ok(EditedChunk::new(blocks, &edits))
@@ -98,6 +98,10 @@ impl WorldReader {
         column.fill(Block::AIR);
         self.terrain.generator.column(&self.terrain, x, z, column);
         self.map.translate(column);
+    }
+
+    pub(crate) fn edits_of(&self, position: Position) -> Result<Vec<(u32, Block)>, VoxelError> {
+        self.decode_edits(position, self.stored_edits(position)?)
     }
 
     pub(super) fn stored_edits(&self, position: Position) -> crate::Result<Option<Chunk>> {

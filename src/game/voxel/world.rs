@@ -4,6 +4,7 @@ use std::fmt;
 
 use smallvec::SmallVec;
 
+use super::edited_chunk::EditedChunk;
 use super::manifest::Manifest;
 use super::source::{VoxelChunk, VoxelSource};
 use super::{Block, BlockPosition, Blocks, Generator, Impostor, Palette, Settings};
@@ -39,7 +40,9 @@ impl From<Viewer> for Camera {
 /// [put into a saver's batch](Self::save_into). See the [module](super) for an example.
 pub struct World {
     settings: Settings,
-    streamer: Streamer<VoxelSource>,
+    #[cfg(feature = "steps")]
+    pub(super) announcer: super::steps::Announcer,
+    pub(super) streamer: Streamer<VoxelSource>,
 }
 
 impl World {
@@ -59,18 +62,33 @@ impl World {
     }
 
     pub(super) fn new(settings: Settings, streamer: Streamer<VoxelSource>) -> Self {
-        Self { settings, streamer }
+        Self {
+            settings,
+            #[cfg(feature = "steps")]
+            announcer: super::steps::Announcer::new(&streamer.source().reader),
+            streamer,
+        }
+    }
+
+    /// For a call that may save, drop or bring back unsaved edits.
+    fn stream<T>(&mut self, call: impl FnOnce(&mut Streamer<VoxelSource>) -> T) -> T {
+        let outcome = call(&mut self.streamer);
+        #[cfg(feature = "steps")]
+        self.announce_unsaved();
+        outcome
     }
 
     /// One frame's streaming for these cameras. It never waits; see
     /// [`Streamer::update`]. [`Detail::Coarse`](crate::stream::Detail) means an impostor.
     pub fn update(&mut self, cameras: &[impl Into<Camera> + Copy]) -> Vec<Event<VoxelError>> {
-        self.streamer.update(&self.viewers(cameras))
+        let viewers = self.viewers(cameras);
+        self.stream(|streamer| streamer.update(&viewers))
     }
 
     /// Like [`update`](Self::update), but ignores the budget and blocks until all in range is in.
     pub fn fill(&mut self, cameras: &[impl Into<Camera> + Copy]) -> Vec<Event<VoxelError>> {
-        self.streamer.fill(&self.viewers(cameras))
+        let viewers = self.viewers(cameras);
+        self.stream(|streamer| streamer.fill(&viewers))
     }
 
     /// Keeps a box of chunks loaded with no camera near. It fails as [`Streamer::pin`] does.
@@ -118,8 +136,12 @@ impl World {
 
     /// The chunk's blocks with every edit so far, if it is loaded in full detail.
     pub fn chunk(&self, position: Position) -> Option<&Blocks> {
+        self.edited_chunk(position).map(EditedChunk::blocks)
+    }
+
+    pub(crate) fn edited_chunk(&self, position: Position) -> Option<&EditedChunk> {
         match self.streamer.get(position)? {
-            VoxelChunk::Full(chunk) => Some(chunk.blocks()),
+            VoxelChunk::Full(chunk) => Some(chunk),
             VoxelChunk::Impostor(_) => None,
         }
     }
@@ -169,6 +191,8 @@ impl World {
             && let Some(VoxelChunk::Full(chunk)) = self.streamer.get_mut(position)
         {
             chunk.set(shape.index(local), block);
+            #[cfg(feature = "steps")]
+            self.announce_edit(position, shape.index(local));
         }
         Ok(before)
     }
@@ -178,7 +202,7 @@ impl World {
     /// # Errors
     /// Those of [`Streamer::save_into`], and [`VoxelError::Replaced`].
     pub fn save_into(&mut self, saver: &mut Saver) -> Result<(), VoxelError> {
-        self.streamer.save_into(saver)
+        self.stream(|streamer| streamer.save_into(saver))
     }
 
     /// Chunks whose edits are not on disk yet.
@@ -191,7 +215,7 @@ impl World {
     /// which the world has another chunk shape, or other blocks under the same ids.
     pub fn restore(&mut self, from: &Snapshot, area: Bounds) -> Result<u64, VoxelError> {
         self.check_fits(from)?;
-        self.streamer.restore(from, area)
+        self.stream(|streamer| streamer.restore(from, area))
     }
 
     /// Edits hold block ids and indices, which mean the same only under a manifest that fits.
@@ -222,7 +246,7 @@ impl World {
 
     /// Drops the unsaved edits in a box of chunks; see [`Streamer::discard`].
     pub fn discard(&mut self, area: Bounds) -> Result<(), VoxelError> {
-        Ok(self.streamer.discard(area)?)
+        Ok(self.stream(|streamer| streamer.discard(area))?)
     }
 
     /// Loads a chunk again in a later update, after a failed load. One with unsaved edits is left
@@ -252,11 +276,11 @@ impl Restorable for World {}
 impl Undo for World {
     fn prepare(&mut self, from: &Snapshot) -> crate::Result<()> {
         self.check_fits(from)?;
-        self.streamer.prepare(from)
+        self.stream(|streamer| streamer.prepare(from))
     }
 
     fn finish(&mut self, restored: &Selection) {
-        self.streamer.finish(restored);
+        self.stream(|streamer| streamer.finish(restored));
     }
 }
 

@@ -18,12 +18,11 @@ impl Layer {
     #[cfg_attr(not(any(feature = "steps", feature = "voxel")), allow(dead_code))]
     pub(crate) fn keep_built<'a>(
         &self,
-        chunks: impl IntoIterator<Item = (Position, &'a [u8])>,
-        stamp: Stamp,
+        chunks: impl IntoIterator<Item = (Position, &'a [u8], Stamp)>,
         may_wait: bool,
     ) -> Result<bool> {
         let mut changes = Pending::default();
-        for (position, bytes) in chunks {
+        for (position, bytes, stamp) in chunks {
             let change = PendingChange::Put(super::batch::copy(bytes, stamp)?);
             changes.set_chunk(&self.table.spec, Key::of_position(position), change);
         }

@@ -39,6 +39,12 @@ impl Watch {
         self.has_news.load(SeqCst)
     }
 
+    /// What [`has_news`](Self::has_news) reads, for those who cannot reach the watch as quickly.
+    #[cfg(all(feature = "steps", feature = "voxel"))]
+    pub(crate) fn news_flag(&self) -> Arc<AtomicBool> {
+        self.has_news.clone()
+    }
+
     pub(crate) fn take_news(&self) -> Option<News> {
         self.has_news().then(|| self.layer.table.engine.watches.take_news(self.id))
     }

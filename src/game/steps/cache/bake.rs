@@ -5,8 +5,9 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use super::StepCache;
 use crate::engine::Threads;
 use crate::steps::area::{Area, count, positions};
-use crate::steps::{BakeError, StepSource, stored};
-use crate::{Bounds, Position, Progress, Stamp};
+use crate::steps::stored::{self, Baked};
+use crate::steps::{BakeError, Follower, StepSource};
+use crate::{Bounds, Position, Progress};
 
 /// A tile is 32 chunks a side: the most work that a crash loses, and whole nodes of the index.
 const TILE_BITS: u32 = 5;
@@ -30,11 +31,12 @@ impl StepCache {
         let progress = &self.progress;
         let Some(bounds) = area.intersection(self.map).map(Area::chunks) else { return Ok(0) };
         self.flush()?;
-        let stamp = stored::stamp();
+        let mut follower = Follower::default();
+        follower.follow(source);
         let pass = |baked| {
             progress.start(count(bounds));
             tiles(bounds).try_fold(baked, |baked, tile| {
-                Ok(baked + self.bake_tile(tile, source, progress, stamp)?)
+                Ok(baked + self.bake_tile(tile, source, progress, &follower)?)
             })
         };
         // Writing through a damaged index empties the layer, even of chunks already passed over.
@@ -49,7 +51,7 @@ impl StepCache {
         tile: Bounds,
         source: &(impl StepSource + Sync + ?Sized),
         progress: &Progress,
-        stamp: Stamp,
+        follower: &Follower,
     ) -> Result<u64, BakeError> {
         let shared = &*self.shared;
         let first_invalidation = shared.state.lock().invalidations.next();
@@ -59,11 +61,13 @@ impl StepCache {
                 .layer
                 .load()
                 .get(position)?
-                .is_some_and(|chunk| stored::read(&chunk).is_ok());
+                .and_then(|chunk| stored::read(&chunk).ok())
+                .is_some_and(|(_, origin)| follower.trusts(position, origin));
             if is_baked {
-                Ok(None)
+                Ok::<_, BakeError>(None)
             } else {
-                bake_one(source, position).map(|bytes| Some((position, bytes)))
+                let (baked, is_current) = bake_one(source, position, follower)?;
+                Ok(is_current.then_some((position, baked)))
             }
         };
         let threads = Threads(Some(shared.db.threads()));
@@ -85,20 +89,24 @@ impl StepCache {
             }
         }
         let stored =
-            if chunks.is_empty() { 0 } else { shared.store(&chunks, first_invalidation, stamp)? };
+            if chunks.is_empty() { 0 } else { shared.store(&chunks, first_invalidation)? };
         failure.map_or(Ok(()), Err)?;
         Ok(progress.advance(0).map(|()| stored)?)
     }
 }
 
+/// Also says whether it may be kept: its terrain may have been written meanwhile.
 pub(super) fn bake_one(
     source: &(impl StepSource + ?Sized),
     position: Position,
-) -> Result<Vec<u8>, BakeError> {
+    follower: &Follower,
+) -> Result<(Baked, bool), BakeError> {
+    let origin = follower.origin(position, source);
     let chunk = source
         .chunk(position[0], position[2])
         .map_err(|cause| BakeError::Source { position, cause })?;
-    Ok(chunk.encode())
+    let is_current = origin.is_ok_and(|origin| follower.trusts(position, origin));
+    Ok((Baked::new(chunk.encode(), origin.unwrap_or_default()), is_current))
 }
 
 fn tiles(bounds: Bounds) -> impl Iterator<Item = Bounds> {

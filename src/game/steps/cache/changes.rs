@@ -10,7 +10,7 @@ const LOG_LEN: usize = 1024;
 
 /// The latest changes, numbered from 0.
 #[derive(Default)]
-pub(super) struct Log {
+pub(in crate::game::steps) struct Log {
     recent: VecDeque<Bounds>,
     next: u64,
 }

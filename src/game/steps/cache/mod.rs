@@ -10,11 +10,13 @@ mod stats;
 use std::fmt;
 use std::sync::{Arc, Weak};
 
+#[cfg(feature = "voxel")]
+pub(super) use self::changes::Log;
 use self::loaded::LoadedChunks;
 use self::shared::Shared;
 pub use self::stats::StepStats;
 use super::area::Area;
-use super::stored;
+use super::{Follower, stored};
 use crate::{Database, Progress, Result};
 
 const DEFAULT_CACHE_BYTES: usize = 32 << 20;
@@ -30,6 +32,7 @@ pub struct StepCache {
     /// Invalidations and changes of cover together.
     changes_seen: u64,
     invalidations_seen: u64,
+    follower: Follower,
     loaded: LoadedChunks,
     stats: StepStats,
     progress: Progress,
@@ -58,6 +61,7 @@ impl StepCache {
             map,
             changes_seen: 0,
             invalidations_seen: 0,
+            follower: Follower::default(),
             loaded,
             stats: StepStats::default(),
             progress: Progress::new(),
@@ -74,7 +78,8 @@ impl StepCache {
     /// Drops the bake of every chunk that an edit within `area` affects: those that it touches,
     /// and those whose border cells have steps into it. No clone answers from them afterwards.
     ///
-    /// Call it after changing the terrain and before saving that, and call [`flush`](Self::flush)
+    /// It is for terrain of the game's own; a voxel world's edits are followed without it. Call
+    /// it after changing the terrain and before saving that, and call [`flush`](Self::flush)
     /// after saving. Until then these chunks are baked again in memory only, so whenever the
     /// program dies, the stored bake does not contradict the stored terrain.
     ///

@@ -6,7 +6,8 @@ use super::StepCache;
 use super::loaded::{CellSet, Slot, has};
 use crate::steps::area::{Area, chunk_of, index_of};
 use crate::steps::compact::Compact;
-use crate::steps::{Answer, BakeError, Reason, StepSource, stored};
+use crate::steps::stored::{self, Origin};
+use crate::steps::{Answer, BakeError, Reason, StepSource};
 use crate::{ErrorKind, Position};
 
 impl StepCache {
@@ -80,15 +81,18 @@ impl StepCache {
     /// Brings memory up to date, and says whether the cell is on the map.
     #[inline(always)]
     fn begin(&mut self, x: i32, y: i32) -> bool {
-        if self.shared.changes.load(Ordering::Acquire) != self.changes_seen {
+        if self.shared.changes.load(Ordering::Acquire) != self.changes_seen
+            || self.follower.is_behind()
+        {
             self.catch_up();
         }
         self.map.contains(x, y)
     }
 
-    /// Applies the invalidations and covers that have come since this handle last looked.
+    /// Applies the edits, invalidations and covers that have come since this handle last looked.
     #[cold]
     fn catch_up(&mut self) {
+        self.loaded.remove(&self.follower.catch_up());
         let state = self.shared.state.lock();
         self.loaded.remove(&state.invalidations.since(self.invalidations_seen));
         for bounds in state.cover_changes.since(self.changes_seen - self.invalidations_seen) {
@@ -112,16 +116,19 @@ impl StepCache {
         height: i32,
         source: &(impl StepSource + ?Sized),
     ) -> Result<Answer, BakeError> {
+        self.follower.follow(source);
         if let Some(answer) = self.answer_if_baked(x, y, height) {
             return Ok(answer);
         }
         let position = chunk_of(x, y);
-        let bytes = super::bake::bake_one(source, position)?;
+        let (baked, is_current) = super::bake::bake_one(source, position, &self.follower)?;
         self.stats.baked += 1;
-        let chunk = Compact::read(&bytes).expect("what was just encoded can be read");
-        self.shared.keep(position, bytes, self.invalidations_seen);
-        let covered = self.shared.state.lock().covered(position);
-        Ok(self.admit(Slot::new(chunk, covered), x, y, height))
+        let slot = Slot::new(baked.read().0, self.shared.state.lock().covered(position));
+        if !is_current {
+            return Ok(slot.answer(x, y, height, &mut self.stats.fall_throughs));
+        }
+        self.shared.keep(position, baked, self.invalidations_seen);
+        Ok(self.admit(slot, x, y, height))
     }
 
     /// A covered cell has its answer without a bake.
@@ -142,12 +149,26 @@ impl StepCache {
         answer
     }
 
-    /// A change that comes meanwhile is in the log, and the next query catches up with it.
+    /// A change that comes meanwhile is in a log, and the next query catches up with it.
     fn load(&mut self, position: Position) -> (Option<Compact>, Option<Box<CellSet>>) {
+        let (found, covered) = self.find(position);
+        let origin = found.as_ref().and_then(|found| found.1);
+        self.follower.follow_origin(&self.shared.layer.load(), origin);
+        if self.follower.is_behind() {
+            self.loaded.remove(&self.follower.catch_up());
+        }
+        let current = found.filter(|_| self.follower.trusts(position, origin));
+        (current.map(|found| found.0), covered)
+    }
+
+    fn find(
+        &mut self,
+        position: Position,
+    ) -> (Option<(Compact, Option<Origin>)>, Option<Box<CellSet>>) {
         let state = self.shared.state.lock();
         let covered = state.covered(position);
-        if let Some(bytes) = state.unsaved.get(&position) {
-            return (Compact::read(bytes).ok(), covered);
+        if let Some(baked) = state.unsaved.get(&position) {
+            return (Some(baked.read()), covered);
         }
         if state.edited.contains(position) {
             return (None, covered);

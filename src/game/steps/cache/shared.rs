@@ -14,8 +14,8 @@ use parking_lot::Mutex;
 use super::changes::{Edited, Log};
 use super::loaded::{CellSet, cells_within};
 use crate::steps::area::Area;
-use crate::steps::stored;
-use crate::{Bounds, Database, ErrorKind, Layer, Position, Result, Stamp, Transaction};
+use crate::steps::stored::{self, Baked};
+use crate::{Bounds, Database, ErrorKind, Layer, Position, Result, Transaction};
 
 /// Past this, a bake that cannot be stored yet lasts only as long as it is resident.
 const MAX_UNSAVED_BYTES: usize = 8 << 20;
@@ -39,7 +39,7 @@ pub(super) struct State {
     /// With their borders, and as often as each was added.
     covers: Vec<Area>,
     /// Bakes of edited chunks, and those that the database has not taken.
-    pub unsaved: HashMap<Position, Vec<u8>>,
+    pub unsaved: HashMap<Position, Baked>,
     unsaved_bytes: usize,
     /// The unsaved chunks that only wait for room in the database's queue.
     backlog: Vec<Position>,
@@ -50,20 +50,25 @@ impl State {
         cells_within(position, self.covers.iter().copied())
     }
 
-    fn hold(&mut self, position: Position, bytes: Vec<u8>) -> bool {
-        let cost = UNSAVED_OVERHEAD + bytes.capacity();
-        let fits =
-            self.unsaved_bytes + cost <= MAX_UNSAVED_BYTES && !self.unsaved.contains_key(&position);
+    fn hold(&mut self, position: Position, baked: Baked) -> bool {
+        if self.unsaved.contains_key(&position) {
+            self.release(position);
+            self.backlog.retain(|&waiting| waiting != position);
+        }
+        let cost = UNSAVED_OVERHEAD + baked.bytes.capacity();
+        let fits = self.unsaved_bytes + cost <= MAX_UNSAVED_BYTES;
         if fits {
             self.unsaved_bytes += cost;
-            self.unsaved.insert(position, bytes);
+            self.unsaved.insert(position, baked);
         }
         fits
     }
 
     fn release(&mut self, position: Position) {
-        self.unsaved_bytes -=
-            self.unsaved.remove(&position).map_or(0, |bytes| UNSAVED_OVERHEAD + bytes.capacity());
+        self.unsaved_bytes -= self
+            .unsaved
+            .remove(&position)
+            .map_or(0, |baked| UNSAVED_OVERHEAD + baked.bytes.capacity());
     }
 }
 
@@ -156,12 +161,12 @@ impl Shared {
     }
 
     /// Keeps a chunk whose bake began before invalidation number `first`. It never waits.
-    pub fn keep(&self, position: Position, bytes: Vec<u8>, first: u64) {
+    pub fn keep(&self, position: Position, baked: Baked, first: u64) {
         let mut state = self.state.lock();
         let is_stale =
             state.invalidations.since(first).iter().any(|bounds| bounds.contains(position));
         if !is_stale
-            && state.hold(position, bytes)
+            && state.hold(position, baked)
             && !state.edited.contains(position)
             && !self.db.is_read_only()
         {
@@ -177,12 +182,13 @@ impl Shared {
 
     /// Says whether the queue has taken it.
     fn store_backlog(&self, state: &State, may_wait: bool) -> Result<bool> {
-        let chunks = state.backlog.iter().map(|&at| (at, &state.unsaved[&at][..]));
-        self.layer.load().keep_built(chunks, stored::stamp(), may_wait)
+        let waiting = state.backlog.iter().map(|&at| (at, &state.unsaved[&at]));
+        let chunks = waiting.map(|(at, baked)| (at, &baked.bytes[..], baked.stamp));
+        self.layer.load().keep_built(chunks, may_wait)
     }
 
     /// Commits chunks whose bakes began before invalidation number `first`, and says how many.
-    pub fn store(&self, chunks: &[(Position, Vec<u8>)], first: u64, stamp: Stamp) -> Result<u64> {
+    pub fn store(&self, chunks: &[(Position, Baked)], first: u64) -> Result<u64> {
         let mut tx = self.db.write()?;
         let state = self.state.lock();
         let changed = state.invalidations.since(first);
@@ -192,8 +198,8 @@ impl Shared {
         };
         let good: Vec<_> = chunks.iter().filter(|chunk| is_good(chunk.0)).collect();
         drop(state);
-        good.iter().try_for_each(|(position, bytes)| {
-            tx.put_stamped(&self.layer.load(), *position, bytes, stamp)
+        good.iter().try_for_each(|(position, baked)| {
+            tx.put_stamped(&self.layer.load(), *position, &baked.bytes, baked.stamp)
         })?;
         tx.commit_buffered().map(|()| good.len() as u64)
     }
@@ -211,10 +217,10 @@ impl Shared {
 
         // An invalidation may have failed, or may still be waiting for the writer.
         if self.remove(&mut tx, &edited)?.is_some() {
-            let (layer, stamp) = (self.layer.load(), stored::stamp());
+            let layer = self.layer.load();
             unsaved
                 .into_iter()
-                .try_for_each(|(position, bytes)| tx.put_stamped(&layer, position, bytes, stamp))?;
+                .try_for_each(|(at, baked)| tx.put_stamped(&layer, at, baked.bytes, baked.stamp))?;
             tx.commit()?;
         } else {
             self.start_again(tx)?;

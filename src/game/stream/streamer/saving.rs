@@ -80,6 +80,11 @@ impl<S: Source> Streamer<S> {
         }
     }
 
+    #[cfg(all(feature = "steps", feature = "voxel"))]
+    pub(crate) fn unseen_by_reads(&self) -> impl Iterator<Item = Position> {
+        self.unsaved.unseen()
+    }
+
     /// Chunks whose changes are not on disk yet.
     pub fn unsaved(&self) -> usize {
         self.unsaved.len()

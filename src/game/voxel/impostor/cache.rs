@@ -96,8 +96,8 @@ impl Impostors {
         if entries.is_empty() {
             return;
         }
-        let entries = entries.iter().map(|(&position, bytes)| (position, &bytes[..]));
-        if let Err(error) = self.layer.keep_built(entries, Stamp::new(), true) {
+        let entries = entries.iter().map(|(&position, bytes)| (position, &bytes[..], Stamp::new()));
+        if let Err(error) = self.layer.keep_built(entries, true) {
             log::warn!("impostors were not cached: {error}");
         }
     }

@@ -11,7 +11,7 @@ use crate::interop::destination::{Destination, Replaced};
 use crate::interop::error::{InteropError, Result};
 use crate::interop::files::read_start;
 use crate::interop::job::Job;
-use crate::steps::{compact, stored};
+use crate::steps::{Follower, compact, stored};
 
 pub(in crate::worlds::interop) fn export(job: &Job) -> Result<Replaced> {
     let (layer, path) = (job.sole_layer()?, job.destination);
@@ -31,14 +31,20 @@ pub(in crate::worlds::interop) fn export(job: &Job) -> Result<Replaced> {
 
 fn write_file(job: &Job, layer: &Layer, path: &Path) -> Result<()> {
     let mut file = Writer::create(path, kept::current(&job.snapshot, layer)?)?;
+    let mut follower = Follower::default();
     for entry in layer.iter() {
         let entry = entry?;
         let chunk = entry.read()?;
         file.add_with(Some(layer.name()), entry.position(), |body| {
-            match stored::bytes(&chunk).and_then(|bytes| compact::to_planar(bytes, body)) {
-                Ok(fits) => fits.ok_or(TOO_MANY_STRATA.into()),
-                Err(cause) => Err(format!("it is not a step chunk of this release ({cause})")),
+            let foreign = |cause| format!("it is not a step chunk of this release ({cause})");
+            let (bytes, origin) = stored::parts(&chunk, chunk.stamp()).map_err(foreign)?;
+            follower.follow_origin(layer, origin);
+            if !follower.trusts(entry.position(), origin) {
+                return Err("it may be older than its voxel world's edits; start that world, \
+                            bake, and export while it runs"
+                    .into());
             }
+            compact::to_planar(bytes, body).map_err(foreign)?.ok_or(TOO_MANY_STRATA.into())
         })?;
         job.progress.advance(1)?;
     }

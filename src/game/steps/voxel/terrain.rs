@@ -6,10 +6,11 @@ use std::sync::Arc;
 use lru::LruCache;
 use parking_lot::Mutex;
 
-use super::{BoxError, Column, Matter, Terrain};
+use super::edits::{self, LiveEdits};
 use crate::Position;
 use crate::engine::hash::xxh3_64_with_seed;
-use crate::voxel::{Block, Blocks, World};
+use crate::steps::{BoxError, Column, Matter, Terrain};
+use crate::voxel::{Block, EditedChunk, World};
 
 /// A column has 256 heights, and the top one is needed to stand on the highest block.
 const MAX_WORLD_HEIGHT: u32 = 255;
@@ -22,7 +23,8 @@ const KEPT_CHUNKS: usize = 4;
 ///
 /// Cell (x, y) is the column of blocks at x and z = y. Air is air, a block named `water` is water
 /// and all else is solid, unless [`with_matter`](Self::with_matter) says otherwise. It is cheap to
-/// make, so make one whenever the world is not being edited. It needs the feature `voxel`.
+/// make, so make one whenever the world is not being edited. A cache that is baked from it
+/// follows the world's edits by itself. It needs the feature `voxel`.
 ///
 /// ```
 /// use regionstore::Database;
@@ -36,22 +38,20 @@ const KEPT_CHUNKS: usize = 4;
 /// let mut cache = StepCache::open(&db, "steps", Area::ALL, fingerprint)?;
 ///
 /// world.set_block([5, 23, -9], Block::new(1))?;
-/// cache.invalidate(Area::cell(5, -9))?;
 /// let answer = cache.query_or_bake(5, -9, 24, &rule.over(VoxelTerrain::new(&world)))?;
 /// assert!(answer.steps().is_some());
 ///
 /// let mut saver = regionstore::Saver::new(&db);
 /// world.save_into(&mut saver)?;
 /// saver.flush()?;
-/// cache.flush()?;
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub struct VoxelTerrain<'a> {
     world: &'a World,
     /// The blocks that are not solid. Later entries win.
     matters: Vec<(Block, Matter)>,
-    /// The world is borrowed, so these cannot go stale.
-    generated: Mutex<LruCache<Position, Arc<Blocks>>>,
+    /// The world is borrowed, so no edit can reach these.
+    generated: Mutex<LruCache<Position, Arc<EditedChunk>>>,
 }
 
 impl<'a> VoxelTerrain<'a> {
@@ -77,26 +77,43 @@ impl<'a> VoxelTerrain<'a> {
     }
 
     /// A hash of the world's seed, shape, generator and palette, and of each block's matter. Edits
-    /// are not in it: [`invalidate`](super::StepCache::invalidate) them.
+    /// are not in it, since each baked chunk names its own.
     pub fn fingerprint(&self) -> u64 {
         let blocks = (0..=u16::MAX).take(self.world.palette().names().len());
         let matters: Vec<u8> = blocks.map(|index| self.matter(Block::new(index)) as u8).collect();
         xxh3_64_with_seed(&matters, self.world.reader().fingerprint())
     }
 
+    pub(super) fn live_edits(&self) -> &Arc<LiveEdits> {
+        self.world.live_edits()
+    }
+
+    /// The [`edits::digest`] of what it gives for a step chunk.
+    pub(super) fn digest(&self, chunk: Position) -> Option<u64> {
+        edits::digest(self.world.reader(), chunk, |position, add| {
+            let mut list = |chunk: &EditedChunk| chunk.edits().for_each(|it| add(it.0, it.1));
+            match self.world.edited_chunk(position) {
+                Some(chunk) => list(chunk),
+                None => list(&*self.generate(position).ok()?),
+            }
+            Some(())
+        })
+    }
+
     fn matter(&self, block: Block) -> Matter {
         self.matters.iter().rfind(|known| known.0 == block).map_or(Matter::Solid, |known| known.1)
     }
 
-    fn generate(&self, position: Position) -> Result<Arc<Blocks>, BoxError> {
+    fn generate(&self, position: Position) -> Result<Arc<EditedChunk>, BoxError> {
         if let Some(blocks) = self.generated.lock().get(&position) {
             return Ok(blocks.clone());
         }
-        let blocks = Arc::new(self.world.reader().chunk(position)?);
+        let blocks = Arc::new(self.world.reader().edited_chunk(position)?);
         let mut generated = self.generated.lock();
         generated.put(position, blocks.clone());
         // A chunk of a few blocks costs more than its blocks.
-        if generated.len() > (KEPT_BYTES / (256 + size_of_val(blocks.as_slice()))).max(KEPT_CHUNKS)
+        if generated.len()
+            > (KEPT_BYTES / (256 + size_of_val(blocks.blocks().as_slice()))).max(KEPT_CHUNKS)
         {
             generated.pop_lru();
         }
@@ -127,8 +144,12 @@ impl Terrain for VoxelTerrain<'_> {
         let (x, z) = (x.rem_euclid(size_x) as u32, y.rem_euclid(size_z) as u32);
         Ok(match self.world.chunk(position) {
             Some(blocks) => self.convert(blocks.column(x, z)),
-            None => self.convert(self.generate(position)?.column(x, z)),
+            None => self.convert(self.generate(position)?.blocks().column(x, z)),
         })
+    }
+
+    fn voxels(&self) -> Option<&VoxelTerrain<'_>> {
+        Some(self)
     }
 }
 

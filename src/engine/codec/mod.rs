@@ -3,6 +3,7 @@
 //! Frames have no magic number, content size, dictionary id or checksum: the record has all that.
 
 pub(crate) mod delta;
+mod encoder;
 pub(crate) mod training;
 
 use std::cell::RefCell;
@@ -11,9 +12,9 @@ use std::path::Path;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use parking_lot::Mutex;
+pub(crate) use encoder::Encoder;
 use zstd::zstd_safe::{
-    self, CCtx, CParameter, DCtx, DDict, DParameter, FrameFormat, Strategy, WriteBuf,
+    CCtx, CParameter, DCtx, DDict, DParameter, FrameFormat, Strategy, WriteBuf,
     zstd_sys::ZSTD_ErrorCode,
 };
 
@@ -141,6 +142,12 @@ pub(crate) fn knows(method: u8) -> bool {
     METHODS.contains(&method)
 }
 
+/// Whether it takes its layer's dictionary to decode.
+#[inline]
+pub(crate) fn needs_dictionary(payload: Payload<'_>) -> bool {
+    payload.encoding == Encoding::ZstdWithDictionary
+}
+
 /// Appends the payload's raw bytes to `out`.
 pub(crate) fn decode(
     payload: Payload<'_>,
@@ -191,52 +198,5 @@ fn decompress<T: WriteBuf + ?Sized>(
         Ok(len) if len == payload.raw_len => Ok(()),
         Err(code) if code == no_memory => Err(Undecoded::OutOfMemory),
         _ => Err(Flaw("a record does not decompress to its stated length").into()),
-    }
-}
-
-/// Compresses at one level, with or without a dictionary, on any number of threads.
-pub(crate) struct Encoder {
-    level: i32,
-    idle: Mutex<Vec<CCtx<'static>>>,
-    dictionary: Option<Vec<u8>>,
-}
-
-impl Encoder {
-    pub(crate) fn new(level: i32) -> Self {
-        Self { level, idle: Mutex::default(), dictionary: None }
-    }
-
-    /// `None` if zstd refuses the dictionary.
-    pub(crate) fn with_dictionary(level: i32, dictionary: &[u8]) -> Option<Self> {
-        let encoder = Self { dictionary: Some(dictionary.into()), ..Self::new(level) };
-        let mut context = encoder.context()?;
-        // It looks at the dictionary only once it needs it.
-        context.compress2(&mut [0; 64][..], &[]).ok()?;
-        encoder.idle.lock().push(context);
-        Some(encoder)
-    }
-
-    pub(crate) fn encoding(&self) -> Encoding {
-        if self.dictionary.is_some() { Encoding::ZstdWithDictionary } else { Encoding::Zstd }
-    }
-
-    /// The frame, or `None` if the bytes are best stored as they are.
-    pub(crate) fn compress(&self, raw: &[u8]) -> Option<Vec<u8>> {
-        let idle = self.idle.lock().pop();
-        let mut context = idle.or_else(|| self.context())?;
-        let mut frame = Vec::with_capacity(zstd_safe::compress_bound(raw.len()));
-        let len = context.compress2(&mut frame, raw).ok()?;
-        self.idle.lock().push(context);
-        frame.shrink_to_fit();
-        // A compressed record has a second length to store.
-        (len + 2 < raw.len()).then_some(frame)
-    }
-
-    fn context(&self) -> Option<CCtx<'static>> {
-        let mut context = encoding_context(self.level)?;
-        if let Some(dictionary) = &self.dictionary {
-            context.load_dictionary(dictionary).ok()?;
-        }
-        Some(context)
     }
 }

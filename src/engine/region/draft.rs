@@ -321,19 +321,11 @@ impl Draft {
         self.published.with_unpublished(self.out.tail.end)
     }
 
-    /// Compresses what follows at `level`, with the dictionary if zstd takes it, which then
-    /// becomes the layer's.
-    pub(crate) fn set_codec(
-        &mut self,
-        layer: LayerId,
-        level: i32,
-        dictionary: Option<&[u8]>,
-    ) -> Result<()> {
+    /// Compresses what follows with `encoder`, whose dictionary becomes the layer's.
+    pub(crate) fn set_codec(&mut self, layer: LayerId, encoder: Encoder) -> Result<()> {
         self.staging.write(&mut self.out)?;
-        let prepared =
-            dictionary.and_then(|bytes| Some((Encoder::with_dictionary(level, bytes)?, bytes)));
-        let Some((encoder, bytes)) = prepared else {
-            self.staging.set_encoder(Encoder::new(level), None);
+        let Some(bytes) = encoder.dictionary() else {
+            self.staging.set_encoder(encoder, None);
             return Ok(());
         };
         let at = self.out.record(&Owner::Dictionary(layer), Payload::raw(bytes), false)?;
@@ -342,7 +334,8 @@ impl Draft {
             self.vital.add_record(at);
         }
         self.dictionary_blocks = self.dictionary_blocks.max(bytes.len() / BLOCK_LEN as usize + 2);
-        self.staging.set_encoder(encoder, Some(Dictionary::new(Bytes::new(bytes.to_vec()))));
+        let dictionary = Dictionary::new(Bytes::new(bytes.to_vec()));
+        self.staging.set_encoder(encoder, Some(dictionary));
         Ok(())
     }
 
@@ -363,7 +356,7 @@ impl Draft {
 
     /// Goes back to compressing as commits do.
     pub(crate) fn reset_codec(&mut self) -> Result<()> {
-        self.set_codec(LayerId::VALUES, COMMIT_LEVEL, None)
+        self.set_codec(LayerId::VALUES, Encoder::new(COMMIT_LEVEL))
     }
 
     /// Writes a record for the catalog to point to. No scan could bring it back, so it gets parity.
@@ -394,6 +387,15 @@ impl Draft {
             self.vital.add_record(at);
         }
         Ok(at)
+    }
+
+    /// What it has so far, to be read until it is abandoned. Its offsets may be used again, so
+    /// nothing of it must reach the cache.
+    pub(crate) fn so_far(&mut self) -> Result<Arc<Region>> {
+        self.spill()?;
+        let commit = CommitRef { end: self.out.tail.end, catalog: RecordRef::NOWHERE };
+        let (reader, catalog) = (self.reader(), self.catalog.clone());
+        Ok(Arc::new(Region { reader, catalog, commit, covered: HEADER_LEN }))
     }
 
     fn spill(&mut self) -> Result<()> {

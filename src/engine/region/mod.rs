@@ -28,7 +28,7 @@ use crate::engine::format::header::HEADER_LEN;
 use crate::engine::format::key::Key;
 use crate::engine::format::node::IndexEntry;
 use crate::engine::format::node::Stored;
-use crate::engine::format::record::{CommitRef, Encoding, RecordRef};
+use crate::engine::format::record::{CommitRef, RecordRef};
 use crate::engine::format::span::Span;
 use crate::engine::format::{Flaw, LayerId, Unreadable, Version};
 use cursor::{Cursor, Step};
@@ -144,9 +144,9 @@ impl Region {
         record: &Record<'_>,
         out: &mut Vec<u8>,
     ) -> Result<()> {
-        let dictionary = match record.header.encoding {
-            Encoding::ZstdWithDictionary => self.dictionary(record.layer(layer))?,
-            _ => None,
+        let dictionary = match codec::needs_dictionary(record.payload()) {
+            true => self.dictionary(record.layer(layer))?,
+            false => None,
         };
         codec::decode(record.payload(), dictionary.as_deref().map(Arc::as_ref), out).map_err(
             |why| why.error(self.reader.path(), |flaw| self.reader.damaged(flaw, record.offset)),

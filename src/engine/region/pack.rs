@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use super::draft::{Draft, Written};
 use super::{Located, Region, sample};
+use crate::engine::codec::Encoder;
 use crate::engine::codec::training::{self, Effort};
 use crate::engine::error::{Error, Result, unless_damaged};
 use crate::engine::format::header::HEADER_LEN;
@@ -115,7 +116,9 @@ impl Packer<'_> {
         limit: u64,
     ) -> Result<Packed> {
         draft.note_layers()?;
-        draft.set_codec(spec.id, self.effort.level, codec.dictionary.as_deref())?;
+        let level = self.effort.level;
+        let trained = codec.dictionary.as_ref().and_then(|it| Encoder::with_dictionary(level, it));
+        draft.set_codec(spec.id, trained.unwrap_or_else(|| Encoder::new(level)))?;
         // Short of memory, zstd refuses the dictionary, and records that need it would be lost.
         let has_dictionary = draft.layer(spec.id)?.dictionary.is_some();
         let codec =

@@ -52,7 +52,7 @@ struct Batch {
 }
 
 /// For each of a batch's payloads its frame, unless it is best stored as it is.
-type Frame = Option<Vec<u8>>;
+type Frame = Option<(Encoding, Vec<u8>)>;
 
 pub(super) struct Staging {
     encoder: Arc<Encoder>,
@@ -157,10 +157,8 @@ impl Staging {
         if record.payload() == payload {
             return Ok(true);
         }
-        let dictionary = self
-            .dictionary
-            .as_ref()
-            .filter(|_| record.header.encoding == Encoding::ZstdWithDictionary);
+        let dictionary =
+            self.dictionary.as_ref().filter(|_| codec::needs_dictionary(record.payload()));
         let mut raw = Vec::new();
         let same = payload.encoding == Encoding::Raw
             && codec::decode(record.payload(), dictionary, &mut raw).is_ok()
@@ -205,7 +203,7 @@ impl Staging {
             let compress = move |index: usize| -> Frame {
                 source.staged[index]
                     .compress
-                    .then(|| encoder.compress(source.payload(index).bytes))?
+                    .then(|| encoder.encode(source.payload(index).bytes))?
             };
             let threads = self.threads.only_if(batch.bytes.len() >= PARALLEL_LEN);
             let started = threads.start(batch.staged.len(), compress);
@@ -214,8 +212,8 @@ impl Staging {
         let Some((frames, batch)) = previous else { return Ok(()) };
         for (index, (staged, frame)) in batch.staged.iter().zip(&frames).enumerate() {
             let mut payload = batch.payload(index);
-            if let Some(frame) = frame {
-                (payload.encoding, payload.bytes) = (self.encoder.encoding(), frame);
+            if let Some((encoding, frame)) = frame {
+                (payload.encoding, payload.bytes) = (*encoding, frame);
             }
             let at = out.record(&staged.owner, payload, staged.aligned)?;
             self.written.push(at);

@@ -6,12 +6,12 @@ use std::sync::Arc;
 use super::join::{Joined, Seen, Side, join};
 use super::walk::Walk;
 use super::{Found, Hit, View};
+use crate::engine::codec;
 use crate::engine::error::{Result, unless_damaged};
 use crate::engine::format::LayerId;
 use crate::engine::format::key::Key;
 use crate::engine::format::ledger::Sealed;
 use crate::engine::format::range::{self, KeyRange};
-use crate::engine::format::record::Encoding;
 use crate::engine::format::span::Span;
 use crate::engine::region::Region;
 use crate::engine::region::cursor::{Differences, Gap};
@@ -213,7 +213,7 @@ pub(crate) fn is_same(
             return Ok(false);
         }
         // Sealing copies most records as they are, along with their dictionary.
-        let needs_dictionary = old_record.header.encoding == Encoding::ZstdWithDictionary;
+        let needs_dictionary = codec::needs_dictionary(old_record.payload());
         let hash = |region: &Region, side: usize| -> Result<_> {
             let layer = [&old_record, &new_record][side].layer(layers[side]);
             Ok(region.dictionary(layer)?.map(|dictionary| dictionary.hash()))

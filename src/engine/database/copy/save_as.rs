@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use crate::engine::codec::Encoder;
 use crate::engine::codec::training::Effort;
 use crate::engine::database::read::selection::Part;
 use crate::engine::database::read::table::Table;
@@ -113,7 +114,7 @@ fn save_layer(
         return Ok(());
     }
     // A checkpoint's old versions and waiting changes are no records that could be packed.
-    draft.set_codec(spec.id, packer.effort.level, None)?;
+    draft.set_codec(spec.id, Encoder::new(packer.effort.level))?;
     for found in chunks() {
         if let (key, old @ (Found::Old(_) | Found::Waiting(_))) = found?
             && let Some(chunk) =

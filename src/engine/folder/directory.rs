@@ -9,7 +9,7 @@ use super::pin::{self, Pin};
 use crate::engine::error::{Error, ErrorKind, Result};
 use crate::engine::format::catalog::OldCheckpoint;
 use crate::engine::format::header::{Identity, Role};
-use crate::engine::format::ledger::Sealed;
+use crate::engine::format::ledger::{Sealed, Series};
 use crate::engine::format::{DatabaseId, FileId, LayerId};
 use crate::engine::region::Region;
 use crate::engine::region::heal::Mending;
@@ -284,7 +284,25 @@ impl Folder {
         names::sealed(&self.path, sealed)
     }
 
-    /// Its id must be of a series that the ledger has noted.
+    /// Notes a new series where no commit can: in the name of an empty, unfinished file. That must
+    /// outlast every region of the series that no head lists.
+    pub(crate) fn note_series(&self) -> Result<(Series, Provisional)> {
+        let id = FileId(self.storage.random());
+        let (note, _) = Provisional::create(&self.storage, &names::unfinished(&self.path, id))?;
+        self.storage.sync_folder(&self.path)?;
+        Ok((Series::of(id), note))
+    }
+
+    /// How many regions of `series` there are, once those that were deleted are sure to be gone.
+    pub(crate) fn count_of(&self, series: Series) -> Result<usize> {
+        let there = self.list_all()?;
+        if there.has(|name| name == Name::Regions) {
+            self.sync_regions()?;
+        }
+        Ok(there.sealed().filter(|(file, _)| Series::of(*file) == series).count())
+    }
+
+    /// Its id must be of a series that has been noted.
     pub(crate) fn create_sealed(
         &self,
         layer: LayerId,

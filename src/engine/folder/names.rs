@@ -66,6 +66,12 @@ pub(super) fn unfinished(folder: &Path, file: FileId) -> PathBuf {
     folder.join(format!("unfinished-{:016x}.tmp", file.0))
 }
 
+/// The id in the name of an unfinished file.
+pub(super) fn unfinished_id(path: &Path) -> Option<FileId> {
+    let id = path.file_stem()?.to_str()?.strip_prefix("unfinished-")?;
+    u64::from_str_radix(id, 16).ok().map(FileId)
+}
+
 /// A file beside a single region file.
 fn beside(file: &Path, suffix: &str) -> PathBuf {
     let mut path = file.as_os_str().to_owned();

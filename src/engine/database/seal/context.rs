@@ -32,7 +32,7 @@ use crate::engine::view::{self, View};
 /// Where room is short, a region or a head takes at most this share of it.
 const ROOM_SHARE: u64 = 8;
 /// Shorter regions are made only on request, however short room is.
-const SHORT_REGION_LEN: u64 = 1 << 20;
+pub(super) const SHORT_REGION_LEN: u64 = 1 << 20;
 /// A head is copied to free what its readers keep once that comes to this share of it.
 const HELD_SHARE: u64 = 4;
 
@@ -160,6 +160,13 @@ impl UpkeepContext {
             };
             id_in(new).filter(|_| id_in(old) == Some(record))
         });
+    }
+
+    /// For a commit that has failed, and may be on disk all the same.
+    pub(super) fn doubt_commit(&mut self) {
+        self.is_settled = false;
+        self.sweeper.want_sweep();
+        self.engine.schedule.request(Wanted { sweep: true, ..Wanted::default() });
     }
 
     /// Deletes what nobody needs any more.

@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
-use super::plan::{self, Stretch};
+use super::plan::{self, Job, Stretch};
+use super::survey::Place;
 use crate::engine::error::Result;
 use crate::engine::folder::Pool;
 use crate::engine::folder::shelf::ShelfChange;
 use crate::engine::format::header::{Identity, Role};
-use crate::engine::format::layer::LayerSpec;
+use crate::engine::format::layer::{LayerSpec, LayerState};
 use crate::engine::format::ledger::{Sealed, Series};
 use crate::engine::format::overlay::BaseLink;
 use crate::engine::format::range::KeyRange;
@@ -72,6 +73,14 @@ impl Ids {
 }
 
 impl Fold {
+    /// `places` are those of all stretches that `job` was planned from.
+    pub(super) fn of(layer: &LayerState, places: &[Place], job: Job) -> Self {
+        let places = &places[job.stretches];
+        let range = places[0].range.joined(&places[places.len() - 1].range);
+        let sources = places.iter().filter_map(|place| place.sealed.clone()).collect();
+        Self { spec: layer.spec.clone(), range, sources, total: job.total }
+    }
+
     /// Chunks to go through.
     pub(super) fn work(&self) -> u64 {
         self.sources

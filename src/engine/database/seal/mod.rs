@@ -10,7 +10,8 @@
 //!
 //! The invariant: a fold takes the head's entries as of the run's *base* commit, and leaves them
 //! in the head. So every commit from the base on reads the same over the old regions and the new,
-//! and nothing earlier is needed once it has been archived.
+//! and nothing earlier is needed once it has been archived. Only a `load` lists regions with other
+//! chunks, and only for layers that no kept commit has.
 
 mod archive;
 mod catch_up;
@@ -20,6 +21,7 @@ mod context;
 mod erase;
 mod fold;
 mod handover;
+mod load;
 mod look;
 mod plan;
 mod renew;
@@ -29,9 +31,11 @@ mod store;
 mod survey;
 mod thin;
 mod trim;
+mod unfolded;
 pub(super) mod upgrade;
 mod upkeep;
 
+pub(super) use load::Load;
 pub(super) use plan::Scope;
 pub(super) use run::RunOptions;
 pub(super) use upkeep::Upkeep;

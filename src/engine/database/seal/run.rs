@@ -238,12 +238,8 @@ impl Step<'_> {
             let is_changed = self.order.changed_layers.contains(&layer.id);
             let scope = if is_changed { Scope::Changed } else { self.order.scope };
             unfolded_len += survey.stretches.iter().map(|stretch| stretch.added).sum::<u64>();
-            for job in plan::jobs(&survey.stretches, scope, region_len, &mut allowance) {
-                let places = &survey.places[job.stretches];
-                let range = places[0].range.joined(&places[places.len() - 1].range);
-                let sources = places.iter().filter_map(|place| place.sealed.clone()).collect();
-                jobs.push(Fold { spec: layer.spec.clone(), range, sources, total: job.total });
-            }
+            let planned = plan::jobs(&survey.stretches, scope, region_len, &mut allowance);
+            jobs.extend(planned.into_iter().map(|job| Fold::of(layer, &survey.places, job)));
         }
         // Those that free the most go first, to make room for the others.
         jobs.sort_by_key(|job| Reverse(job.total.freed.saturating_sub(job.total.added)));

@@ -3,8 +3,9 @@
 use std::collections::HashSet;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use parking_lot::Mutex;
+use parking_lot::{Mutex, MutexGuard};
 
 use super::compact::Compaction;
 use super::context::{RunMonitor, UpkeepContext};
@@ -29,17 +30,25 @@ pub(in crate::engine::database) struct Upkeep {
     pub(super) engine: Arc<Engine>,
     /// Held for a whole compaction, so that there is one at a time.
     pub(super) compacting: Mutex<()>,
-    /// Held for a step in the background, and for a whole run by a caller.
+    /// Held for a step in the background, for a whole run by a caller, and for a load.
     state: Mutex<State>,
+    /// Opening has found files that a crash may have left.
+    has_leftovers: AtomicBool,
 }
 
 impl Upkeep {
     pub(in crate::engine::database) fn new(engine: &Arc<Engine>, sweeper: Sweeper) -> Arc<Self> {
+        let has_leftovers = sweeper.is_pending().into();
         let context = UpkeepContext::new(engine, sweeper);
         // A writer can fill a small disk before the thread has had its first look.
         context.measure_room();
         let state = Mutex::new(State::new(context));
-        Arc::new(Self { engine: engine.clone(), compacting: Mutex::default(), state })
+        Arc::new(Self {
+            engine: engine.clone(),
+            compacting: Mutex::default(),
+            state,
+            has_leftovers,
+        })
     }
 
     /// The one way to the state. A panic leaves that half updated, so it stops upkeep for good
@@ -53,6 +62,26 @@ impl Upkeep {
             state.stop(why);
             resume_unwind(panic)
         })
+    }
+
+    /// Keeps sealing away, unless it is in a step. The caller has the writer, which a step may be
+    /// waiting for.
+    pub(super) fn try_to_exclude(&self) -> Option<MutexGuard<'_, State>> {
+        let mut state = self.state.try_lock().filter(|state| state.check().is_ok())?;
+        state.take_over();
+        // What it has just taken over is taken up again once the state is let go.
+        self.engine.schedule.request(Wanted { look: true, ..Wanted::default() });
+        Some(state)
+    }
+
+    /// Before the first transaction, which may need the room that one which was cut short took.
+    pub(in crate::engine::database) fn clear_leftovers(&self) {
+        if self.has_leftovers.swap(false, Relaxed)
+            && !self.state.is_locked()
+            && let Err(error) = self.with_state(|state| state.context.sweep())
+        {
+            self.engine.schedule.report(&error);
+        }
     }
 
     pub(super) fn run_to_end(&self, order: RunOptions, monitor: &RunMonitor) -> Result<()> {

@@ -9,6 +9,7 @@ use crate::engine::chunk::Chunk;
 use crate::engine::database::handle::Database;
 use crate::engine::database::read::table::Table;
 use crate::engine::database::read::{Layer, values};
+use crate::engine::database::seal::Load;
 use crate::engine::database::state::{Engine, Refusal, Wanted, WriterGuard};
 use crate::engine::error::{Error, ErrorKind, Result};
 use crate::engine::format::LayerId;
@@ -26,6 +27,8 @@ use crate::limits::MAX_CHUNK_LEN;
 /// It holds the database's one writer, so others wait until it is committed or dropped, and it
 /// stays on the thread that began it. Dropped, it leaves nothing. It writes to disk as it grows,
 /// and so may be larger than memory. Only its own reads see its changes before the commit.
+///
+/// Where the disk is short of room for a second copy, it seals the chunks of new layers as it goes.
 ///
 /// ```
 /// # let db = regionstore::Database::in_memory()?;
@@ -61,6 +64,8 @@ pub struct Transaction<'db> {
     stamp: Stamp,
     failure: Option<Error>,
     writes: Writes,
+    /// Set in a user's transaction on a folder.
+    load: Option<Box<Load<'db>>>,
     /// The writer is held by a thread. The guard alone would be `Send` in any program that turns
     /// on a feature of parking_lot's.
     not_send: PhantomData<MutexGuard<'db, ()>>,
@@ -78,8 +83,17 @@ impl Database {
         let engine = self.engine();
         engine.check_writable()?;
         engine.check_no_transaction()?;
+        let upkeep = self.upkeep()?;
+        upkeep.clear_leftovers();
         engine.wait_for_sealing();
-        Transaction::begin_in_order(engine)
+        let mut tx = Transaction::begin_in_order(engine)?;
+        tx.load = engine.home.folder().map(|_| Load::new(upkeep, tx.guard.writer()));
+        Ok(tx)
+    }
+
+    /// A transaction that seals nothing as it goes, so that a mask hides none of its own chunks.
+    pub(in crate::engine::database) fn write_in_head(&self) -> Result<Transaction<'_>> {
+        self.write().map(|tx| Transaction { load: None, ..tx })
     }
 }
 
@@ -114,6 +128,7 @@ impl<'db> Transaction<'db> {
             stamp: Stamp::new(),
             failure: None,
             writes: Writes::new(),
+            load: None,
             not_send: PhantomData,
         })
     }
@@ -200,7 +215,8 @@ impl<'db> Transaction<'db> {
     ///
     /// # Errors
     /// [`Io`](ErrorKind::Io), or the error of an earlier change. Readers then still see the old
-    /// data. If it was a sync that failed, writes are refused until the database is opened again,
+    /// data. A commit of over 1 MiB finds the disk full also if it would leave no room to seal it.
+    /// If it was a sync that failed, writes are refused until the database is opened again,
     /// and it then has this commit whole or not at all. It is [`Conflict`](ErrorKind::Conflict) if a
     /// streamer has one of its chunks in a batch that would land later and undo it.
     pub fn commit(mut self) -> Result<()> {
@@ -266,7 +282,10 @@ impl<'db> Transaction<'db> {
         self.draft(|draft| match content {
             Some((bytes, stamp)) => draft.put(layer, key, stamp, bytes),
             None => draft.remove(layer, key),
-        })
+        })?;
+        let Some(load) = &mut self.load else { return Ok(()) };
+        load.keep_room(self.guard.writer(), content.map_or(0, |(bytes, _)| bytes.len()))
+            .inspect_err(|error| self.failure = Some(error.clone()))
     }
 
     /// Where the chunk is. What this transaction wrote comes as a copy, which no cache sees.
@@ -291,7 +310,10 @@ impl<'db> Transaction<'db> {
                 Some(Found::Waiting(Hit::Stored(&own.region, own.stored).read(layer)?))
             }
             Drafted::Published(stored) => Some(Hit::Stored(&head, stored).keep(layer)),
-            Drafted::Nothing => self.engine.current.committed().find(layer, key)?,
+            Drafted::Nothing => match self.load.as_ref().and_then(|load| load.view_of(layer)) {
+                Some(loaded) => loaded.read(layer, key)?.map(Found::Waiting),
+                None => self.engine.current.committed().find(layer, key)?,
+            },
         })
     }
 
@@ -335,7 +357,10 @@ impl<'db> Transaction<'db> {
         declared.iter().for_each(|spec| self.guard.writer().draft.declare(spec));
         let has_changes = self.guard.writer().has_changes();
         self.stamp = Stamp::new();
-        self.guard.commit(drafted, durability, batches)?;
+        match self.load.take().filter(|_| drafted.is_ok() && has_changes) {
+            Some(load) => load.commit(&mut self.guard, durability, batches)?,
+            None => self.guard.commit(drafted, durability, batches)?,
+        }
         announced.into_iter().flatten().for_each(|write| write.tell_watchers());
         if declared.iter().any(|spec| spec.disk_cap.is_some()) {
             // Upkeep has chosen when to look next without knowing of this cap.

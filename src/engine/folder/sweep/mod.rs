@@ -194,7 +194,11 @@ impl Sweeper {
                 delete(&head.name.pin(&folder.path));
             }
         }
-        survey.litter.iter().for_each(|path| _ = delete(path));
+        // An unfinished file may be the only proof that those regions were ours.
+        let have_gone = plan.regions.is_empty()
+            || survey.litter.is_empty()
+            || plan.regions.is_disjoint(&regions) && folder.sync_regions().is_ok();
+        survey.litter.iter().filter(|_| have_gone).for_each(|path| _ = delete(path));
         Remains { regions, failures }
     }
 

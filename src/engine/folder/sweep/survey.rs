@@ -8,10 +8,10 @@ use super::plan::{Facts, Needs, Other};
 use crate::engine::error::{Result, unless_damaged};
 use crate::engine::folder::directory::Listing;
 use crate::engine::folder::lines::{self, Kinship, OtherHead};
-use crate::engine::folder::names::{HeadName, Name};
+use crate::engine::folder::names::{self, HeadName, Name};
 use crate::engine::folder::shelf::Shelf;
 use crate::engine::folder::{Folder, Pool};
-use crate::engine::format::ledger::Ledger;
+use crate::engine::format::ledger::{Ledger, Series};
 use crate::engine::format::{FileId, Version};
 use crate::engine::region::Region;
 use crate::engine::storage::{Lock, LockMode};
@@ -33,10 +33,15 @@ impl Survey {
     pub(super) fn of(
         folder: &Folder,
         newest: &Arc<Region>,
-        notes: Ledger,
+        mut notes: Ledger,
         held: HashSet<FileId>,
     ) -> Result<Self> {
         let listing = folder.list_all()?;
+        let unfinished = listing.0.iter().filter(|(path, name)| {
+            *name == Name::Unfinished && path.parent() == Some(&folder.path)
+        });
+        let noted = unfinished.filter_map(|(path, _)| names::unfinished_id(path));
+        notes.series.extend(noted.map(Series::of));
         let own_name = listing.head_with_id(newest.reader.id());
         let there = listing.sealed().map(|(file, _)| file).collect();
         let facts =

@@ -1,6 +1,7 @@
 //! Upkeep with little room, and with nothing to do.
 
 mod failures;
+mod loads;
 mod readers;
 
 use std::path::Path;

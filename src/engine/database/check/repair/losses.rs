@@ -41,7 +41,7 @@ pub(super) fn mask(tx: &mut Transaction<'_>, layer: LayerId, mask: Mask) -> Resu
 /// Marks the live world's holes, in a commit of their own. It comes after sealing, which leaves in
 /// the head whatever lies near a mask of damage. `kept` is the last checkpoint.
 pub(super) fn mark_holes(db: &Database, holes: &[Hole], kept: Option<&Arc<View>>) -> Result<()> {
-    let (mut tx, now) = (db.write()?, db.engine().current.committed());
+    let (mut tx, now) = (db.write_in_head()?, db.engine().current.committed());
     for Hole { layer, range } in holes {
         let (layer, span) = (*layer, Span::Range(range.clone()));
         if now.head.catalog.layer(layer).is_none_or(|layer| layer.spec.is_cache()) {

@@ -94,7 +94,7 @@ impl Replay<'_> {
             self.report.checkpoints_left_behind.push(name.into());
             return Ok(());
         };
-        let (mut tx, layers) = (self.db.write()?, view.layers());
+        let (mut tx, layers) = (self.db.write_in_head()?, view.layers());
         tx.draft(|draft| {
             let is_gone = |spec: &&Arc<LayerSpec>| layers.iter().all(|kept| kept.id != spec.id);
             self.last.iter().for_each(|last| {

@@ -68,7 +68,7 @@ impl<'a> Rescue<'a> {
         let head_is_sure =
             report.gaps.is_empty() && head.as_ref().is_some_and(|head| head.doubt.is_none());
         let mut rescue = Self {
-            tx: db.write()?,
+            tx: db.write_in_head()?,
             report,
             progress,
             spoiled: HashSet::new(),

@@ -48,6 +48,7 @@
 //! | `steps`, `swb` | Baked pathfinding steps, and `.swb` files |
 //! | `anvil`, `luanti`, `map` | Minecraft and Luanti worlds in and out, and pictures of a layer |
 //! | `mirror` | Whole Minecraft and Luanti worlds: backed up, exported and rolled back |
+//! | `land` | What was broken, built, taken or killed in such a world, and pictures of its land |
 //! | `retention` | A policy for thinning checkpoints: so many hourly, daily, weekly, monthly |
 //! | `bucket` | Worlds in object storage and on web servers: backups, reading, publishing |
 //! | `cli` | The `regionstore` command |
@@ -93,6 +94,8 @@ pub use game::sync_record;
 pub use game::typed;
 #[cfg(feature = "voxel")]
 pub use game::voxel;
+#[cfg(feature = "land")]
+pub use worlds::changes;
 #[cfg(any(feature = "anvil", feature = "luanti", feature = "swb", feature = "sync-record"))]
 pub use worlds::interop;
 #[cfg(feature = "map")]

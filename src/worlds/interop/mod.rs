@@ -53,6 +53,8 @@ pub use error::InteropError;
 pub use export::{ExportOptions, ExportReport, export};
 pub use format::Format;
 pub use import::{ImportOptions, ImportReport, import};
+#[cfg(feature = "land")]
+pub(crate) use minecraft::nbt;
 pub use notice::Notice;
 pub use reader::LeftAlone;
 pub use source::{Source, SourceChunk};

@@ -4,7 +4,7 @@ pub(super) mod chunk;
 pub(super) mod export;
 pub(super) mod layout;
 pub(super) mod names;
-pub(super) mod nbt;
+pub(crate) mod nbt;
 pub(super) mod region;
 mod scan;
 pub(super) mod session;

@@ -9,11 +9,11 @@ use std::time::Duration;
 use parking_lot::Mutex;
 
 use super::Disk;
-use crate::engine::remote::Host;
 use crate::engine::remote::link::Link;
 use crate::engine::remote::store::{
     Action, Answer, Condition, Fault, Reply, Request, Store, Version,
 };
+use crate::engine::remote::{Host, Keys};
 use crate::{Bucket, Database, Options, Result};
 
 /// An object store in memory, for one client at a time.
@@ -39,6 +39,7 @@ impl Objects {
     pub fn bucket(self: &Arc<Self>) -> Bucket {
         Bucket::on(Host::new(
             &Link::new(self.clone(), "fuzz://world", Duration::from_secs(60)),
+            Keys::default(),
             None,
         ))
     }

@@ -13,6 +13,7 @@ use super::store::{Action, Fault, Hidden, Request};
 use super::world::{self, World};
 use super::{merge, probe};
 use crate::engine::error::Result;
+use crate::engine::format::bucket::name::{Kind, Listed};
 use crate::engine::format::bucket::root::{self, Root};
 use crate::engine::format::bucket::{OBJECTS, Object};
 
@@ -42,11 +43,17 @@ pub(crate) fn collect(host: &Arc<Host>, commits: u64) -> Result<Collected> {
             Root { epoch: now.epoch + 1, kept_from, earlier, ..now.clone() }
         }))
     })?;
-    let root = raised.ok_or_else(|| host.no_world())?.root;
-    let needed = needed(&bulk, &root)?;
+    sweep(&bulk, &raised.ok_or_else(|| host.no_world())?.root)
+}
+
+/// Deletes what earlier epochs have left, and `root` does not need.
+pub(super) fn sweep(host: &Arc<Host>, root: &Root) -> Result<Collected> {
+    let (needed, protection) = (needed(host, root)?, host.keys().protection());
+    let needed: BTreeSet<String> = needed.iter().map(|object| protection.name(object)).collect();
+    // In a bucket without a password, what is encrypted belongs to someone who is giving it one.
+    let is_ours = |it: &Listed| it.kind == Kind::Clear || host.keys().has_password();
     let mut garbage = host.list(OBJECTS)?;
-    garbage
-        .retain(|object| object.epoch < root.epoch && !needed.contains(&(object.epoch, object.id)));
+    garbage.retain(|it| is_ours(it) && it.epoch < root.epoch && !needed.contains(&it.name));
     let mut collected = delete(&host.link, &garbage)?;
     if let Some(left) = delete_hidden(&host.link)? {
         collected.bytes_retained = left;
@@ -54,16 +61,16 @@ pub(crate) fn collect(host: &Arc<Host>, commits: u64) -> Result<Collected> {
     Ok(collected)
 }
 
-fn delete(link: &Link, garbage: &[Object]) -> Result<Collected> {
+pub(super) fn delete(link: &Link, garbage: &[Listed]) -> Result<Collected> {
     let mut collected = Collected::default();
     for objects in garbage.chunks(ROUND) {
-        let delete = |object: &Object| Request::new(object.name(), Action::Delete);
+        let delete = |object: &Listed| Request::new(&object.name, Action::Delete);
         let requests: Vec<Request> = objects.iter().map(delete).collect();
         for (object, answer) in objects.iter().zip(link.send_all(&requests)) {
             match answer {
                 Ok(reply) if reply.is_hidden => collected.bytes_retained += object.len,
                 Ok(_) | Err(Fault::Missing) => {}
-                Err(fault) => return Err(link.failure(&object.name(), fault)),
+                Err(fault) => return Err(link.failure(&object.name, fault)),
             }
             (collected.objects, collected.bytes) =
                 (collected.objects + 1, collected.bytes + object.len);
@@ -74,14 +81,14 @@ fn delete(link: &Link, garbage: &[Object]) -> Result<Collected> {
 
 /// Deletes the versions of our names that the store keeps unasked, and gives the bytes of those that
 /// it will not let go of. `None` if it has no such versions, or does not show them.
-fn delete_hidden(link: &Link) -> Result<Option<u64>> {
+pub(super) fn delete_hidden(link: &Link) -> Result<Option<u64>> {
     let hidden = match link.send(Request::new("", Action::ListHidden)) {
         Ok(reply) => reply.hidden,
         Err(fault) if fault.may_pass() => return Err(link.failure("", fault)),
         Err(_) => return Ok(None),
     };
     let is_ours =
-        |name: &str| [root::NAME, probe::NAME].contains(&name) || Object::named(name, 0).is_some();
+        |name: &str| [root::NAME, probe::NAME].contains(&name) || Listed::parse(name, 0).is_some();
     let ours = hidden.iter().filter(|version| is_ours(&version.name));
     let (versions, mut markers): (Vec<&Hidden>, Vec<&Hidden>) =
         ours.partition(|it| it.len.is_some());
@@ -110,9 +117,9 @@ fn try_to_delete<'a>(link: &Link, hidden: &[&'a Hidden]) -> Result<Vec<&'a Hidde
     Ok(left)
 }
 
-/// The epoch and id of all that `newest` and the kept roots before it list. Anything unreadable is
+/// All that `newest` and the kept roots before it list. Anything unreadable is
 /// an error, since it may list anything.
-fn needed(host: &Arc<Host>, newest: &Root) -> Result<BTreeSet<(u64, u64)>> {
+pub(super) fn needed(host: &Arc<Host>, newest: &Root) -> Result<BTreeSet<Object>> {
     let (mut needed, mut backups) = (BTreeSet::new(), BTreeSet::new());
     let mut next = Some(newest.clone());
     while let Some(root) = next {
@@ -128,5 +135,5 @@ fn needed(host: &Arc<Host>, newest: &Root) -> Result<BTreeSet<(u64, u64)>> {
             .iter()
             .try_for_each(|run| world.source.objects_of(&run.top, &mut needed))?;
     }
-    Ok(needed.into_iter().map(|object| (object.epoch, object.id)).collect())
+    Ok(needed)
 }

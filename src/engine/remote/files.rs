@@ -97,7 +97,8 @@ pub(super) fn records_of(world: &World, layer: LayerId, found: &Indexed) -> File
     let (source, leaf) = (&world.source, found.leaf());
     let mut extents: Vec<Extent> = leaf.extents().collect();
     extents.sort_unstable_by_key(|extent| extent.record.offset);
-    let name = leaf.pieces.first().map_or(String::new(), |piece| piece.object.name());
+    let host = &source.host;
+    let path = leaf.pieces.first().map_or(host.link.path(""), |it| host.path_of(&it.object));
     let records = Records {
         len: extents.iter().map(|extent| extent.bytes().end).max().unwrap_or(0),
         source: source.clone(),
@@ -109,7 +110,7 @@ pub(super) fn records_of(world: &World, layer: LayerId, found: &Indexed) -> File
         layer,
         found: found.clone(),
     };
-    File::remote(&source.host.link.path(&name), Box::new(ReadOnly(records)))
+    File::remote(&path, Box::new(ReadOnly(records)))
 }
 
 /// The files of a backup, as the folder that they would make.

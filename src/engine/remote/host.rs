@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::num::NonZero;
 use std::ops::Range;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use lru::LruCache;
@@ -11,6 +12,7 @@ use parking_lot::Mutex;
 use super::cache::{Blocks, DiskCache, Loaded, PlainFile, Stretch};
 use super::envelope;
 use super::link::Link;
+use super::protection::Keys;
 use super::store::Action;
 use crate::engine::codec::Undecoded;
 use crate::engine::error::{Error, ErrorKind, Result};
@@ -39,8 +41,8 @@ pub(crate) struct Host {
 }
 
 impl Host {
-    pub(crate) fn new(link: &Arc<Link>, disk: Option<DiskCache>) -> Arc<Self> {
-        Self::with(link, Blocks::new(link, disk.map(Arc::new), MEMORY, None), MEMORY)
+    pub(crate) fn new(link: &Arc<Link>, keys: Keys, disk: Option<DiskCache>) -> Arc<Self> {
+        Self::with(link, Blocks::new(link, keys, disk.map(Arc::new), MEMORY, None), MEMORY)
     }
 
     fn with(link: &Arc<Link>, blocks: Blocks, memory: u64) -> Arc<Self> {
@@ -50,12 +52,30 @@ impl Host {
 
     /// One that has nothing cached and leaves the disk's cache alone, for reading everything.
     pub(super) fn for_bulk(&self) -> Arc<Self> {
-        Self::with(&self.link, Blocks::new(&self.link, None, BULK_MEMORY, None), BULK_MEMORY)
+        self.for_bulk_with(self.keys().clone())
+    }
+
+    /// The same, for the bucket as it is before it is encrypted.
+    pub(super) fn without_password(&self) -> Arc<Self> {
+        self.for_bulk_with(Keys::default())
+    }
+
+    fn for_bulk_with(&self, keys: Keys) -> Arc<Self> {
+        Self::with(&self.link, Blocks::new(&self.link, keys, None, BULK_MEMORY, None), BULK_MEMORY)
     }
 
     pub(super) fn for_plain(&self, file: PlainFile) -> Arc<Self> {
-        let blocks = Blocks::new(&self.link, self.blocks.disk(), MEMORY, Some(file));
+        let blocks =
+            Blocks::new(&self.link, Keys::default(), self.blocks.disk(), MEMORY, Some(file));
         Self::with(&self.link, blocks, MEMORY)
+    }
+
+    pub(crate) fn keys(&self) -> &Keys {
+        &self.blocks.keys
+    }
+
+    pub(super) fn path_of(&self, object: &Object) -> PathBuf {
+        self.link.path(&self.keys().protection().name(object))
     }
 
     pub(super) fn is_bulk(&self) -> bool {
@@ -166,11 +186,11 @@ impl Source {
     }
 
     pub(super) fn damaged(&self, object: &Object, flaw: Flaw) -> Error {
-        Error::at(ErrorKind::Damaged, &self.host.link.path(&object.name()), flaw.0)
+        Error::at(ErrorKind::Damaged, &self.host.path_of(object), flaw.0)
     }
 
     fn undecoded(&self, object: &Object, why: Undecoded) -> Error {
-        why.error(&self.host.link.path(&object.name()), |flaw| self.damaged(object, flaw))
+        why.error(&self.host.path_of(object), |flaw| self.damaged(object, flaw))
     }
 
     /// An object that is one envelope.

@@ -7,6 +7,8 @@ pub(crate) mod cache;
 #[cfg(feature = "bucket")]
 pub(crate) mod client;
 pub(crate) mod collect;
+#[cfg(feature = "bucket")]
+pub(crate) mod encryption;
 mod envelope;
 pub(crate) mod files;
 mod host;
@@ -15,6 +17,7 @@ pub(crate) mod link;
 pub(crate) mod merge;
 mod merged;
 mod probe;
+mod protection;
 mod retry;
 pub(crate) mod roots;
 pub(crate) mod store;
@@ -23,4 +26,5 @@ mod world;
 
 pub(crate) use envelope::wrap;
 pub(crate) use host::Host;
+pub(crate) use protection::Keys;
 pub(crate) use world::World;

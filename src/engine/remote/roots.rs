@@ -3,16 +3,19 @@
 //! A put of the root may land and still report failure. So every change has an id, the root lists
 //! the last few, and whoever has to try again first looks for its own.
 
+use std::path::Path;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::envelope;
 use super::host::Host;
 use super::probe::Conditions;
+use super::protection::Protection;
 use super::retry::Retry;
 use super::store::{Action, Fault, Request, Version};
 use crate::engine::error::{Error, ErrorKind, Result};
+use crate::engine::format::Unreadable;
 use crate::engine::format::bucket::root::{self, Root};
-use crate::engine::format::{Flaw, Unreadable};
 use crate::engine::storage::Bytes;
 
 const MAX_ROOT_LEN: usize = 16 << 20;
@@ -27,6 +30,7 @@ const STARTS: u32 = 6;
 /// The root as it was read.
 pub(super) struct Fetched {
     pub(super) root: Root,
+    protection: Arc<dyn Protection>,
     version: Version,
     /// If so, the store may have a later one.
     pub(super) is_cached: bool,
@@ -45,29 +49,34 @@ pub(super) fn encode(root: &Root) -> Vec<u8> {
         .concat()
 }
 
-impl Host {
-    pub(super) fn parse_root(&self, name: &str, bytes: &[u8]) -> Result<Root> {
-        let error = |kind, cause: String| Error::at(kind, &self.link.path(name), cause);
-        let parsed = match bytes.strip_prefix(root::MAGIC) {
-            Some([version, ..]) if *version > root::VERSION => {
-                Err(Unreadable::NeedsFeature(format!("format {version}")))
-            }
-            Some([root::VERSION, protection, ..]) if *protection != root::UNPROTECTED => {
-                Err(Unreadable::NeedsFeature(format!("protection {protection}")))
-            }
-            Some([root::VERSION, _, rest @ ..] | [_, rest @ ..]) => {
-                let damaged = |flaw: Flaw| error(ErrorKind::Damaged, flaw.0.into());
-                let bytes = envelope::unwrap(rest, MAX_ROOT_LEN);
-                Root::parse(&bytes.map_err(|why| why.error(&self.link.path(name), damaged))?)
-            }
-            _ => return Err(error(ErrorKind::NotOurs, "this is not the root of a world".into())),
-        };
-        parsed.map_err(|why| match why {
-            Unreadable::Flawed(flaw) => error(ErrorKind::Damaged, flaw.0.into()),
-            Unreadable::NeedsFeature(name) => error(ErrorKind::Newer, format!("it needs {name:?}")),
-        })
-    }
+/// A root that is not encrypted.
+pub(super) fn parse(path: &Path, bytes: &[u8]) -> Result<Root> {
+    let parsed = match bytes.strip_prefix(root::MAGIC) {
+        Some([version, ..]) if *version > root::VERSION => {
+            Err(Unreadable::NeedsFeature(format!("format {version}")))
+        }
+        Some([root::VERSION, protection, ..]) if *protection != root::UNPROTECTED => {
+            Err(Unreadable::NeedsFeature(format!("protection {protection}")))
+        }
+        Some([root::VERSION, _, rest @ ..] | [_, rest @ ..]) => {
+            let bytes = envelope::unwrap(rest, MAX_ROOT_LEN);
+            Root::parse(&bytes.map_err(|why| why.error(path, |it| unreadable(path, it.into())))?)
+        }
+        _ => return Err(Error::at(ErrorKind::NotOurs, path, "this is not the root of a world")),
+    };
+    parsed.map_err(|why| unreadable(path, why))
+}
 
+pub(super) fn unreadable(path: &Path, why: Unreadable) -> Error {
+    match why {
+        Unreadable::Flawed(flaw) => Error::at(ErrorKind::Damaged, path, flaw.0),
+        Unreadable::NeedsFeature(name) => {
+            Error::at(ErrorKind::Newer, path, format!("it needs {name:?}"))
+        }
+    }
+}
+
+impl Host {
     pub(super) fn fetch_root(&self, action: &Action) -> Result<Option<Fetched>> {
         let mut reads = 0;
         loop {
@@ -77,26 +86,43 @@ impl Host {
             };
             reads += 1;
             let parsed = match reply.bytes.len() as u64 == reply.whole_len {
-                true => self.parse_root(root::NAME, &reply.bytes),
+                true => self.keys().open_root(&self.link, &reply.bytes),
                 false => Err(self.link.failure(root::NAME, Fault::WrongRange)),
             };
-            if parsed.is_ok() || reads == READS {
-                let (version, is_cached) = (reply.version, reply.is_cached);
-                return parsed.map(|root| Some(Fetched { root, version, is_cached }));
+            match parsed {
+                Ok((root, protection)) => {
+                    let (version, is_cached) = (reply.version, reply.is_cached);
+                    return Ok(Some(Fetched { root, protection, version, is_cached }));
+                }
+                Err(error) if reads == READS || error.kind() == ErrorKind::Password => {
+                    // A cache may still have the root from before the password was set or changed.
+                    if reply.is_cached && matches!(action, Action::Get(_)) {
+                        return self.fetch_root(&Action::GetPastCaches);
+                    }
+                    return Err(error);
+                }
+                Err(_) => {}
             }
         }
     }
 
-    fn read_root(&self) -> Result<Option<(Root, Version)>> {
-        let fetched = match self.fetch_root(&Action::Get(0))? {
-            Some(Fetched { is_cached: true, .. }) => self.fetch_root(&Action::GetPastCaches)?,
-            fetched => fetched,
-        };
-        Ok(fetched.map(|fetched| (fetched.root, fetched.version)))
+    fn read_root(&self) -> Result<Option<Fetched>> {
+        match self.fetch_root(&Action::Get(0))? {
+            Some(Fetched { is_cached: true, .. }) => self.fetch_root(&Action::GetPastCaches),
+            fetched => Ok(fetched),
+        }
     }
 
     pub(crate) fn newest_root(&self) -> Result<Option<Root>> {
-        Ok(self.read_root()?.map(|(root, _)| root))
+        Ok(self.read_root()?.map(|fetched| fetched.root))
+    }
+
+    /// `None` without a root. It takes no password.
+    pub(crate) fn is_encrypted(&self) -> Result<Option<bool>> {
+        match self.without_password().newest_root() {
+            Err(error) if error.kind() == ErrorKind::Password => Ok(Some(true)),
+            root => Ok(root?.map(|_| false)),
+        }
     }
 
     pub(crate) fn no_world(&self) -> Error {
@@ -117,6 +143,16 @@ impl Host {
     pub(crate) fn change_root(
         &self,
         id: u64,
+        change: impl FnMut(Option<&Root>) -> Result<Option<Root>>,
+    ) -> Result<Option<Landed>> {
+        self.change_root_under(None, id, change)
+    }
+
+    /// The same with a `new` protection, which a bucket's first root needs.
+    pub(crate) fn change_root_under(
+        &self,
+        new: Option<&Arc<dyn Protection>>,
+        id: u64,
         mut change: impl FnMut(Option<&Root>) -> Result<Option<Root>>,
     ) -> Result<Option<Landed>> {
         let (link, conditions) = (&self.link, self.link.conditions()?);
@@ -126,7 +162,9 @@ impl Host {
         let mut doubt: Option<u64> = None;
         loop {
             let round = Instant::now();
-            let (root, version) = self.read_root()?.unzip();
+            let fetched = self.read_root()?.map(|it| (it.root, (it.version, it.protection)));
+            let (root, rest) = fetched.unzip();
+            let (version, protection) = rest.unzip();
             if let Some(root) = &root {
                 if let Some(own) = root.recalls(id) {
                     return Ok(Some(Landed { root: root.clone(), number: own.number }));
@@ -147,8 +185,10 @@ impl Host {
             };
             let Some(mut next) = next else { return Ok(None) };
             next.note(id);
+            let protection = new.or(protection.as_ref()).ok_or_else(|| self.no_world())?;
+            let stored = Bytes::new(protection.store_root(&next)?);
             let (condition, sent) = (conditions.replacing(version), Instant::now());
-            let put = Request::new(root::NAME, Action::Put(Bytes::new(encode(&next)), condition));
+            let put = Request::new(root::NAME, Action::Put(stored, condition));
             match link.round_trip(vec![put], retry.patience()).remove(0) {
                 Ok(_) => return Ok(Some(Landed { number: next.number, root: next })),
                 Err(Fault::Conflict)

@@ -4,9 +4,11 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::host::Host;
+use super::protection::{Drawn, Protection};
 use super::store::{Action, Condition, Request};
 use super::{envelope, roots};
 use crate::engine::error::{Error, Result};
+use crate::engine::format::bucket::name::Listed;
 use crate::engine::format::bucket::page::{
     self, BRANCH_PAGES, Entry, Extent, LEAF_ENTRIES, Leaf, PageRef, Place,
 };
@@ -28,9 +30,14 @@ const ROUND_OBJECTS: usize = 64;
 /// Objects on their way. They are in the store only after [`finish`](Self::finish).
 pub(crate) struct Upload {
     host: Arc<Host>,
+    protection: Arc<dyn Protection>,
+    /// See [`Drawn`]. It is worth a request only to an upload of more than one round.
+    key_note: Option<Request>,
     epoch: u64,
     /// By id, those that no collector can delete while the epoch lasts.
     there: HashMap<u64, Object>,
+    /// The names and lengths of what an upload has sent before it was interrupted.
+    sent: HashMap<String, u64>,
     waiting: Vec<Request>,
     /// Whether this process will read them.
     keeps: bool,
@@ -39,17 +46,50 @@ pub(crate) struct Upload {
 }
 
 impl Upload {
-    pub(crate) fn new(host: &Arc<Host>, epoch: u64) -> Self {
+    /// For a change to the root that was last read.
+    fn new(host: &Arc<Host>, epoch: u64) -> Self {
+        Self::under(host, Drawn { protection: host.keys().protection(), key_note: None }, epoch, [])
+    }
+
+    fn under(
+        host: &Arc<Host>,
+        Drawn { protection, key_note }: Drawn,
+        epoch: u64,
+        sent: impl IntoIterator<Item = Listed>,
+    ) -> Self {
+        let sent = sent.into_iter().map(|it| (it.name, it.len)).collect();
         let (host, there, waiting) = (host.clone(), HashMap::new(), Vec::new());
-        Self { host, epoch, there, waiting, keeps: false, objects: 0, bytes: 0 }
+        let (keeps, objects, bytes) = (false, 0, 0);
+        Self { host, protection, key_note, epoch, there, sent, waiting, keeps, objects, bytes }
     }
 
     /// Leaves out the objects that the root `lists`, and those that an upload of this epoch has
     /// sent before it was interrupted.
-    pub(crate) fn skip(&mut self, lists: impl IntoIterator<Item = Object>) -> Result<()> {
-        let sent = self.host.list(&format!("{OBJECTS}/{}", self.epoch))?;
-        self.there.extend(sent.into_iter().chain(lists).map(|object| (object.id, object)));
-        Ok(())
+    pub(crate) fn skipping(
+        host: &Arc<Host>,
+        epoch: u64,
+        lists: impl IntoIterator<Item = Object>,
+    ) -> Result<Self> {
+        let sent = host.list(&format!("{OBJECTS}/{epoch}"))?.into_iter();
+        Ok(Self {
+            there: lists.into_iter().map(|object| (object.id, object)).collect(),
+            sent: sent.map(|it| (it.name, it.len)).collect(),
+            ..Self::new(host, epoch)
+        })
+    }
+
+    /// For a bucket's first root, or its first encrypted one. It too goes on where it was interrupted.
+    pub(crate) fn under_new_key(host: &Arc<Host>, epoch: u64) -> Result<Self> {
+        let listed = host.list(OBJECTS)?;
+        Ok(Self::under(host, host.keys().draw(&host.link, epoch, &listed)?, epoch, listed))
+    }
+
+    pub(crate) fn protection(&self) -> &Arc<dyn Protection> {
+        &self.protection
+    }
+
+    pub(super) fn was_sent(&self, object: &Object) -> bool {
+        self.sent.get(&self.protection.name(object)) == Some(&object.len)
     }
 
     pub(crate) fn add(&mut self, content: &[u8]) -> Result<Object> {
@@ -64,18 +104,27 @@ impl Upload {
         if let Some(there) = self.there.get(&object.id).filter(|there| there.len == object.len) {
             return Ok(*there);
         }
+        self.there.insert(object.id, object);
+        if !self.was_sent(&object) {
+            self.put(object, content)?;
+        }
+        Ok(object)
+    }
+
+    pub(super) fn put(&mut self, object: Object, content: &[u8]) -> Result<()> {
         if self.keeps {
             self.host.blocks.keep(object, content);
         }
-        let put = Action::Put(Bytes::new(object.store(content)), Condition::Always);
-        self.waiting.push(Request::new(object.name(), put));
-        self.there.insert(object.id, object);
+        let stored = Bytes::new(self.protection.store(&object, 0, content)?);
+        let name = self.protection.name(&object);
+        self.waiting.push(Request::new(name, Action::Put(stored, Condition::Always)));
         (self.objects, self.bytes) = (self.objects + 1, self.bytes + object.len);
         let len: u64 = self.waiting.iter().map(Request::len).sum();
         if len >= ROUND_LEN || self.waiting.len() >= ROUND_OBJECTS {
+            self.waiting.splice(..0, self.key_note.take());
             self.finish()?;
         }
-        Ok(object)
+        Ok(())
     }
 
     /// Keeps a copy of `root`, for the change that is about to drop some of its objects.
@@ -90,10 +139,10 @@ impl Upload {
 
 impl Host {
     /// The objects whose names start with `folder`.
-    pub(super) fn list(&self, folder: &str) -> Result<Vec<Object>> {
+    pub(super) fn list(&self, folder: &str) -> Result<Vec<Listed>> {
         let replies = self.link.demand(&[Request::new(folder, Action::List)])?;
         let listed = replies.into_iter().flat_map(|reply| reply.listed);
-        Ok(listed.filter_map(|(name, len)| Object::named(&name, len)).collect())
+        Ok(listed.filter_map(|(name, len)| Listed::parse(&name, len)).collect())
     }
 }
 

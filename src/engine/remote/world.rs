@@ -10,6 +10,7 @@ use parking_lot::Mutex;
 use super::files::{self, BackedFolder};
 use super::host::{Host, Source};
 use super::index::Indexed;
+use super::roots;
 use crate::engine::error::{ErrorKind, Result, unless_damaged};
 use crate::engine::folder::{Folder, Pool};
 use crate::engine::format::LayerId;
@@ -223,7 +224,7 @@ pub(super) fn earlier(host: &Arc<Host>, root: &Root, kept_from: u64) -> Result<O
             source.damaged(&earlier.root, crate::engine::format::Flaw("it fails its checksum"))
         );
     }
-    host.parse_root(&earlier.root.name(), &bytes).map(Some)
+    roots::parse(&host.path_of(&earlier.root), &bytes).map(Some)
 }
 
 impl Remote for World {

@@ -25,6 +25,8 @@ use crate::engine::view::walk::is_masked;
 
 /// How often it starts over because a collection or another backup has come between.
 const STARTS: u32 = 4;
+/// How the names of values start that only the backup of a server's folder has.
+const SERVER_RECORDS: &str = "mirror/records/";
 
 impl Database {
     /// [`backup`](Self::backup) to a bucket, which [`Bucket::restore`] brings back.
@@ -32,6 +34,8 @@ impl Database {
     /// # Errors
     /// Those of `backup`, where a publish counts as a commit, and
     /// [`Unavailable`](ErrorKind::Unavailable), after which either backup may be the bucket's.
+    /// [`Password`](ErrorKind::Password) for the first copy of a server's folder in a remote store,
+    /// unless the bucket has a password or has been told to go without.
     pub fn backup_to_bucket(&self, bucket: &Bucket) -> Result<BackupReport> {
         self.backup(bucket)
     }
@@ -52,7 +56,9 @@ impl Database {
         }
         now.head.check_understood()?;
         let descent = (!replaces).then(|| Descent::of(self.path(), &now.head, None)).transpose()?;
-        let backup = Backup { engine, host, progress, now, descent };
+        let needs_password = bucket.guards_servers
+            && self.values().list(SERVER_RECORDS).next().transpose()?.is_some();
+        let backup = Backup { engine, host, progress, now, descent, needs_password };
         for _ in 0..STARTS {
             if let Some(report) = backup.attempt()? {
                 return Ok(report);
@@ -70,6 +76,8 @@ struct Backup<'a> {
     now: &'a Arc<View>,
     /// `None` if it is to replace whatever state the bucket has.
     descent: Option<Descent<'a>>,
+    /// Whether it may only add to a copy that is in the clear already.
+    needs_password: bool,
 }
 
 impl Backup<'_> {
@@ -77,6 +85,11 @@ impl Backup<'_> {
     fn attempt(&self) -> Result<Option<BackupReport>> {
         let (host, head, id) = (self.host, &self.now.head, self.host.link.random());
         let before = host.newest_root()?;
+        if before.is_none() && self.needs_password {
+            let cause = "a server's folder holds passwords and tokens; give a password for this \
+                         new copy, or say that it is to be unencrypted";
+            return Err(host.link.error(ErrorKind::Password, cause));
+        }
         match self.check_replaces(before.as_ref()) {
             Err(error) if error.kind() == ErrorKind::Expired => return Ok(None),
             checked => checked?,
@@ -98,14 +111,17 @@ impl Backup<'_> {
             Some(Err(error)) if error.is_damage() => &none,
             manifest => manifest.transpose()?.unwrap_or(&none),
         };
-        let mut upload = Upload::new(host, epoch);
-        upload.skip(earlier.0.iter().flat_map(|file| file.objects()))?;
+        let upload = match before {
+            Some(_) => Upload::skipping(host, epoch, earlier.0.iter().flat_map(|it| it.objects()))?,
+            None => Upload::under_new_key(host, epoch)?,
+        };
+        let new = before.is_none().then(|| upload.protection().clone());
         let mut sender = Sender { upload, progress: self.progress, files: BTreeMap::new() };
         let backup = self.send(&mut sender, earlier, id)?;
 
         let (upload, moment) = (&mut sender.upload, lineage::moment(head)?);
         let basis = |root: Option<&Root>| root.map(|root| (root.epoch, root.backup.change.id));
-        let landed = host.change_root(id, |root| {
+        let landed = host.change_root_under(new.as_ref(), id, |root| {
             if basis(root) != basis(before.as_ref()) {
                 return Ok(None);
             }

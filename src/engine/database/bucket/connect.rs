@@ -5,12 +5,15 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::engine::remote::Host;
+use zeroize::Zeroizing;
+
 use crate::engine::remote::cache::DiskCache;
 use crate::engine::remote::client::{Address, Client, Login};
+use crate::engine::remote::encryption::Password;
 use crate::engine::remote::link::Link;
+use crate::engine::remote::{Host, Keys};
 use crate::engine::storage::Storage;
-use crate::{Bucket, Result};
+use crate::{Bucket, Error, ErrorKind, Result};
 
 const DEADLINE: Duration = Duration::from_secs(30);
 const LONGEST_DEADLINE: Duration = Duration::from_secs(24 * 60 * 60);
@@ -33,9 +36,17 @@ const LONGEST_DEADLINE: Duration = Duration::from_secs(24 * 60 * 60);
 pub struct BucketOptions {
     url: String,
     login: Login,
+    secrecy: Secrecy,
     deadline: Duration,
     cache_folder: Option<PathBuf>,
     cache_bytes: u64,
+}
+
+#[derive(Clone)]
+enum Secrecy {
+    Unsaid,
+    Unencrypted,
+    Password(Zeroizing<String>),
 }
 
 impl<Url: AsRef<str> + ?Sized> From<&Url> for BucketOptions {
@@ -50,6 +61,7 @@ impl BucketOptions {
         Self {
             url: url.into(),
             login: Login::default(),
+            secrecy: Secrecy::Unsaid,
             deadline: DEADLINE,
             cache_folder: None,
             cache_bytes: 1 << 30,
@@ -65,6 +77,21 @@ impl BucketOptions {
     pub fn setting(mut self, name: &str, value: &str) -> Self {
         self.login.settings.push((name.into(), value.into()));
         self
+    }
+
+    /// Encrypts a new bucket with this password, and opens one that has it. A bucket that is not
+    /// encrypted is then refused, until [`Bucket::encrypt`] has moved it.
+    ///
+    /// The first call that needs the store derives a key, with 64 MiB of memory and a fraction of a
+    /// second. Clones of the [`Bucket`] share it. Nothing can be read without the password.
+    pub fn password(self, password: &str) -> Self {
+        Self { secrecy: Secrecy::Password(Zeroizing::new(password.into())), ..self }
+    }
+
+    /// Goes without a password on purpose. The first copy of a server's folder in a remote store
+    /// needs either this or a [`password`](Self::password).
+    pub fn unencrypted(self) -> Self {
+        Self { secrecy: Secrecy::Unencrypted, ..self }
     }
 
     /// Without keys, gets some from the cloud that this machine runs in, which may ask its metadata
@@ -105,6 +132,7 @@ impl fmt::Debug for BucketOptions {
         let names: Vec<_> = self.login.settings.iter().map(|(name, _)| name).collect();
         f.debug_struct("BucketOptions")
             .field("settings", &names)
+            .field("has_password", &matches!(self.secrecy, Secrecy::Password(_)))
             .field("machine_credentials", &self.login.asks_machine)
             .field("deadline", &self.deadline)
             .field("disk_cache", &self.cache_folder)
@@ -120,19 +148,29 @@ impl Bucket {
     /// is made yet.
     ///
     /// # Errors
-    /// [`InvalidUse`](crate::ErrorKind::InvalidUse) for any other URL, for one with a login or a query, and
-    /// for settings that the store's client refuses.
+    /// [`InvalidUse`](crate::ErrorKind::InvalidUse) for any other URL, for one with a login or a query,
+    /// for settings that the store's client refuses, and for an empty password.
     pub fn new(url: impl Into<BucketOptions>) -> Result<Self> {
         let options = url.into();
         let address = Address::parse(&options.url)?;
+        let keys = match (&options.secrecy, &address.file) {
+            (Secrecy::Password(_), Some(name)) => {
+                let cause = "a password was given, but a single file is never encrypted";
+                return Err(Error::at(ErrorKind::Password, name.as_ref(), cause));
+            }
+            (Secrecy::Password(text), None) => Password::new(text)?.into(),
+            _ => Keys::default(),
+        };
         let client = address.connect(&options.login)?;
         let link = Link::new(client, address.folder(), options.deadline);
         let cache = if address.is_local() { None } else { options.open_cache() };
-        Ok(Self { host: Host::new(&link, cache), file: address.file, progress: None })
+        let guards_servers = !address.is_local() && matches!(options.secrecy, Secrecy::Unsaid);
+        Ok(Self { file: address.file, guards_servers, ..Self::on(Host::new(&link, keys, cache)) })
     }
 
     /// An empty one that lives as long as it and what was opened from it, for tests.
     pub fn in_memory() -> Self {
-        Self::on(Host::new(&Link::new(Arc::new(Client::in_memory()), "memory:", DEADLINE), None))
+        let link = Link::new(Arc::new(Client::in_memory()), "memory:", DEADLINE);
+        Self::on(Host::new(&link, Keys::default(), None))
     }
 }

@@ -34,13 +34,16 @@ use crate::engine::remote::collect::{self, Collected};
 ///
 /// # Errors
 /// Whatever needs the store may fail with [`Unavailable`](ErrorKind::Unavailable), and a read of a
-/// commit that has been collected fails with [`Expired`](ErrorKind::Expired).
+/// commit that has been collected fails with [`Expired`](ErrorKind::Expired). A password that is wrong,
+/// missing, or given for a bucket that is not encrypted is [`Password`](ErrorKind::Password).
 #[derive(Clone)]
 pub struct Bucket {
     pub(super) host: Arc<Host>,
     /// Set if the URL names a single region file.
     pub(super) file: Option<String>,
     pub(super) progress: Option<Progress>,
+    /// Whether it is someone else's disk, and nobody has said whether to encrypt it.
+    pub(super) guards_servers: bool,
 }
 
 /// The requests that a [`Bucket`] and its clones have made, retries included.
@@ -72,10 +75,11 @@ pub struct GarbageReport {
 
 impl Bucket {
     pub(in crate::engine) fn on(host: Arc<Host>) -> Self {
-        Self { host, file: None, progress: None }
+        Self { host, file: None, progress: None, guards_servers: false }
     }
 
-    /// A clone whose [`restore`](Self::restore) reports bytes to `progress`, and is cancelled by it.
+    /// A clone whose [`restore`](Self::restore) and `encrypt` report bytes to `progress`, and are
+    /// cancelled by it.
     #[must_use]
     pub fn with_progress(&self, progress: &Progress) -> Self {
         Self { progress: Some(progress.clone()), ..self.clone() }
@@ -98,12 +102,15 @@ impl Bucket {
     /// [`NotFound`](ErrorKind::NotFound) without a world, and [`Damaged`](ErrorKind::Damaged) if it
     /// cannot read what a kept commit needs. Nothing is deleted then.
     pub fn collect_garbage(&self, keep: u64) -> Result<GarbageReport> {
-        let Collected { objects, bytes, bytes_retained } =
-            collect::collect(self.world_host()?, keep)?;
+        Ok(self.report(collect::collect(self.world_host()?, keep)?))
+    }
+
+    pub(super) fn report(&self, collected: Collected) -> GarbageReport {
+        let Collected { objects, bytes, bytes_retained } = collected;
         if bytes_retained > 0 {
             log::warn!("{self:?} keeps {bytes_retained} deleted bytes as earlier versions");
         }
-        Ok(GarbageReport { objects, bytes, bytes_retained })
+        GarbageReport { objects, bytes, bytes_retained }
     }
 
     /// Counts since it was made.

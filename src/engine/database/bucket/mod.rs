@@ -3,6 +3,8 @@
 mod backup;
 #[cfg(feature = "bucket")]
 mod connect;
+#[cfg(feature = "bucket")]
+mod encrypt;
 mod follow;
 mod handle;
 mod news;

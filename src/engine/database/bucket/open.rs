@@ -33,7 +33,8 @@ impl Options {
         bucket: &Bucket,
         storage: Storage,
     ) -> Result<Database> {
-        let (host, storage) = (&bucket.host, bucket.host.link.for_copies(storage));
+        let host = &bucket.host;
+        let storage = bucket.as_closed(host.link.for_copies(storage));
         if let Some(name) = &bucket.file {
             let (home, opened) = Home::embedded(storage, files::open_plain(host, name)?)?;
             return Ok(self.reader_of(home, opened));
@@ -53,7 +54,7 @@ impl Options {
     ) -> Result<Database> {
         let base = self.clone().cache_bytes(0).open(bucket)?.snapshot();
         let world = World::of(&base.view);
-        let db = self.open_if(storage, path, |found| {
+        let db = self.open_if(bucket.as_closed(storage), path, |found| {
             let link = found.head.catalog.base;
             let is_same_world = link.is_some_and(|it| it.base.database == base.view.id().database);
             match is_same_world && world.is_some() {
@@ -72,6 +73,11 @@ impl Options {
 }
 
 impl Bucket {
+    /// What is made from an encrypted world is not encrypted, so it is for its owner alone.
+    fn as_closed(&self, storage: Storage) -> Storage {
+        if self.host.keys().has_password() { storage.private() } else { storage }
+    }
+
     /// Makes the folder `to` a copy of the world, with its checkpoints and all that has been
     /// published. It is a [`backup`](Database::backup) of the bucket: it fetches only what an earlier
     /// copy lacks, and refuses one with commits that the bucket lacks.

@@ -17,6 +17,8 @@ pub(crate) const MAGIC: &[u8; 8] = b"\x89RGNBK\r\n";
 pub(crate) const VERSION: u8 = Version::CURRENT as u8;
 /// The byte after that, from version 3 on: the root and the objects are stored as they are.
 pub(crate) const UNPROTECTED: u8 = 0;
+/// Or they are encrypted, and a key slot follows.
+pub(crate) const ENCRYPTED: u8 = 1;
 /// Changes that a root remembers.
 const RECENT: usize = 32;
 

@@ -3,7 +3,7 @@
 //! A block's hash picks one of a fixed number of files, and a full file replaces its oldest block.
 //! So the size is bounded without a list or a lock. Each block has a checksum over its bytes and its
 //! id: whatever a crash or another process leaves is a miss. Only their owner may read the files,
-//! since the blocks may be of any world.
+//! since the blocks may be of any world. They are kept as in their store, so perhaps encrypted.
 
 use std::path::{Path, PathBuf};
 use std::sync::Once;
@@ -14,8 +14,9 @@ use zerocopy::{FromBytes, FromZeros, Immutable, IntoBytes};
 
 use super::BlockId;
 use crate::engine::error::Result;
-use crate::engine::format::bucket::BLOCK_LEN;
+use crate::engine::format::bucket::{BLOCK_LEN, encrypted};
 use crate::engine::format::checksum;
+use crate::engine::remote::protection::{Opened, Protection};
 use crate::engine::storage::{Access, Bytes, File, Storage, parent};
 
 /// A folder of our own can be closed to others, whichever one the user has named.
@@ -23,7 +24,9 @@ const FOLDER: &str = "regionstore-blocks";
 const WAYS: usize = 64;
 /// A file starts with a label for each of its blocks.
 const LABELS_LEN: u64 = size_of::<[Label; WAYS]>() as u64;
-const FILE_LEN: u64 = LABELS_LEN + WAYS as u64 * BLOCK_LEN;
+/// The longest that a block is stored in.
+const WAY_LEN: u64 = BLOCK_LEN + encrypted::TRAILER_LEN;
+const FILE_LEN: u64 = LABELS_LEN + WAYS as u64 * WAY_LEN;
 
 #[derive(Clone, Copy, FromBytes, IntoBytes, Immutable)]
 #[repr(C)]
@@ -42,8 +45,8 @@ pub(crate) struct DiskCache {
     warning: Once,
 }
 
-fn key((object, block): BlockId) -> u64 {
-    checksum::hash([object.id, object.len, block].as_bytes())
+fn key(protection: &dyn Protection, (object, block): BlockId) -> u64 {
+    checksum::hash(format!("{} {} {block}", protection.name(&object), object.len).as_bytes())
 }
 
 fn file_name(index: u64) -> String {
@@ -71,19 +74,33 @@ impl DiskCache {
         self.folder.join(file_name(key % self.files))
     }
 
-    pub(super) fn get(&self, id: BlockId) -> Option<Bytes> {
-        let (key, len) = (key(id), (id.0.len - id.1 * BLOCK_LEN).min(BLOCK_LEN));
+    pub(super) fn get(&self, protection: &dyn Protection, id: BlockId) -> Option<Bytes> {
+        let (key, (object, block)) = (key(protection, id), id);
+        let stored = protection.stored(&object, &(block..block + 1));
         let file = self.storage.open(&self.path(key), Access::Read).ok()?;
         let (way, label) = (0..).zip(labels(&file).ok()?).find(|(_, it)| it.key.get() == key)?;
-        let bytes = file.read(LABELS_LEN + way * BLOCK_LEN, len as usize).ok()?;
-        (checksum::hash(&bytes) ^ key == label.checksum.get()).then(|| Bytes::new(bytes))
+        let stored = file.read(LABELS_LEN + way * WAY_LEN, (stored.end - stored.start) as usize);
+        let stored = stored.ok().filter(|it| checksum::hash(it) ^ key == label.checksum.get())?;
+        let Opened::Sound(bytes) = protection.open(&object, block, &stored) else { return None };
+        Some(Bytes::new(bytes))
     }
 
     /// A cache that cannot be written to only costs requests.
-    pub(super) fn put(&self, id: BlockId, bytes: &[u8]) {
-        if let Err(error) = self.try_put(key(id), bytes) {
+    pub(super) fn put(&self, protection: &dyn Protection, id: BlockId, bytes: &[u8]) {
+        let stored = protection.store(&id.0, id.1, bytes);
+        if let Err(error) = stored.and_then(|stored| self.try_put(key(protection, id), &stored)) {
             self.warning.call_once(|| log::warn!("fetched blocks are not kept: {error}"));
         }
+    }
+
+    /// Deletes the blocks of all buckets.
+    pub(in crate::engine::remote) fn clear(&self) -> Result<()> {
+        for folder in [&self.folder, parent(&self.folder)] {
+            if self.storage.kind(folder)?.is_some() {
+                self.delete_from(folder, 0)?;
+            }
+        }
+        Ok(())
     }
 
     fn try_put(&self, key: u64, bytes: &[u8]) -> Result<()> {
@@ -104,7 +121,7 @@ impl DiskCache {
             checksum: (checksum::hash(bytes) ^ key).into(),
             order: newest.unwrap_or(0).saturating_add(1).into(),
         };
-        file.write_at(LABELS_LEN + way as u64 * BLOCK_LEN, bytes)?;
+        file.write_at(LABELS_LEN + way as u64 * WAY_LEN, bytes)?;
         file.write_at((way * size_of::<Label>()) as u64, label.as_bytes())
     }
 

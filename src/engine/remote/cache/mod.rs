@@ -12,13 +12,15 @@ use std::num::NonZero;
 use std::sync::{Arc, OnceLock};
 
 pub(crate) use disk::DiskCache;
+use fetch::Fetcher;
 pub(crate) use fetch::PlainFile;
 use lru::LruCache;
 use parking_lot::Mutex;
 pub(super) use plan::Stretch;
 
 use super::link::Link;
-use crate::engine::error::{ErrorKind, Result};
+use super::protection::Keys;
+use crate::engine::error::{Error, ErrorKind, Result};
 use crate::engine::format::bucket::{BLOCK_LEN, Object};
 use crate::engine::storage::{self, Bytes};
 
@@ -37,7 +39,7 @@ struct Flight {
 }
 
 struct Held {
-    blocks: LruCache<BlockId, Bytes>,
+    blocks: LruCache<BlockId, Result<Bytes>>,
     flying: HashMap<BlockId, Arc<Flight>>,
     /// The blocks that the last lone read of an object has fetched.
     last_reads: LruCache<Object, std::ops::Range<u64>>,
@@ -45,6 +47,7 @@ struct Held {
 
 pub(crate) struct Blocks {
     link: Arc<Link>,
+    pub(super) keys: Keys,
     disk: Option<Arc<DiskCache>>,
     /// Set if the one object is a region file by itself.
     plain: Option<PlainFile>,
@@ -54,6 +57,7 @@ pub(crate) struct Blocks {
 impl Blocks {
     pub(super) fn new(
         link: &Arc<Link>,
+        keys: Keys,
         disk: Option<Arc<DiskCache>>,
         memory: u64,
         plain: Option<PlainFile>,
@@ -62,7 +66,7 @@ impl Blocks {
         blocks.resize(NonZero::new((memory / BLOCK_LEN) as usize).unwrap_or(NonZero::<usize>::MIN));
         let last_reads = LruCache::new(FOLLOWED_OBJECTS);
         let held = Mutex::new(Held { blocks, flying: HashMap::new(), last_reads });
-        Self { link: link.clone(), disk, plain, held }
+        Self { link: link.clone(), keys, disk, plain, held }
     }
 
     pub(super) fn disk(&self) -> Option<Arc<DiskCache>> {
@@ -71,9 +75,10 @@ impl Blocks {
 
     /// Keeps an object that this process has sent, and will read.
     pub(super) fn keep(&self, object: Object, content: &[u8]) {
+        let protection = &*self.keys.protection();
         for (block, bytes) in (0..).zip(content.chunks(BLOCK_LEN as usize)) {
-            self.disk.iter().for_each(|disk| disk.put((object, block), bytes));
-            self.held.lock().blocks.put((object, block), Bytes::new(bytes.to_vec()));
+            self.disk.iter().for_each(|disk| disk.put(protection, (object, block), bytes));
+            self.held.lock().blocks.put((object, block), Ok(Bytes::new(bytes.to_vec())));
         }
     }
 
@@ -88,8 +93,9 @@ impl Blocks {
             return loaded;
         }
         wanted.retain(|&id| {
-            let Some(bytes) = self.disk.as_ref().and_then(|disk| disk.get(id)) else { return true };
-            self.held.lock().blocks.put(id, bytes.clone());
+            let cached = self.disk.as_ref().and_then(|disk| disk.get(&*self.keys.protection(), id));
+            let Some(bytes) = cached else { return true };
+            self.held.lock().blocks.put(id, Ok(bytes.clone()));
             loaded.insert(id, Ok(bytes));
             false
         });
@@ -110,16 +116,21 @@ impl Blocks {
     }
 
     fn fly(&self, flight: &Arc<Flight>) -> Loaded {
-        let mut loaded = Loaded::new();
-        for fetched in fetch::fetch(&self.link, self.plain.as_ref(), &flight.stretches) {
+        let (mut loaded, protection) = (Loaded::new(), &*self.keys.protection());
+        let fetcher = Fetcher { link: &self.link, protection, plain: self.plain.as_ref() };
+        for fetched in fetcher.fetch(&flight.stretches) {
             if let (Some(disk), Ok(bytes), true) = (&self.disk, &fetched.bytes, fetched.is_sound) {
-                disk.put(fetched.id, bytes);
+                disk.put(protection, fetched.id, bytes);
             }
             loaded.insert(fetched.id, fetched.bytes);
         }
         let held = &mut *self.held.lock();
         for (id, bytes) in &loaded {
-            bytes.iter().for_each(|bytes| drop(held.blocks.put(*id, bytes.clone())));
+            // Or each record in a changed block would fetch its whole object again.
+            let lasts = |error: &Error| error.is_damage() && self.keys.has_password();
+            if bytes.as_ref().err().is_none_or(lasts) {
+                held.blocks.put(*id, bytes.clone());
+            }
         }
         held.flying.retain(|_, other| !Arc::ptr_eq(other, flight));
         loaded
@@ -130,7 +141,7 @@ impl Held {
     /// Moves what is in memory from `wanted` to `loaded`.
     fn take(&mut self, wanted: &mut BTreeSet<BlockId>, loaded: &mut Loaded) {
         wanted.retain(|id| {
-            let found = self.blocks.get(id).map(|bytes| loaded.insert(*id, Ok(bytes.clone())));
+            let found = self.blocks.get(id).map(|bytes| loaded.insert(*id, bytes.clone()));
             found.is_none()
         });
     }

@@ -10,9 +10,9 @@ use crate::engine::storage::simulated::{Fault, Simulated};
 use crate::{Database, ErrorKind, Result};
 
 /// The ways in which the last request of a killed process can end.
-const ENDINGS: [Trouble; 3] = [Trouble::Down, Trouble::LostReply, Trouble::Late];
+pub const ENDINGS: [Trouble; 3] = [Trouble::Down, Trouble::LostReply, Trouble::Late];
 
-fn die_at(connection: &Connection, nth: usize, ending: Trouble) {
+pub fn die_at(connection: &Connection, nth: usize, ending: Trouble) {
     connection.script(move |index, _| match index.cmp(&nth) {
         std::cmp::Ordering::Less => Trouble::None,
         std::cmp::Ordering::Equal => ending,
@@ -21,7 +21,7 @@ fn die_at(connection: &Connection, nth: usize, ending: Trouble) {
 }
 
 /// Calls `run` with each request's index, until it says that there were fewer.
-fn at_every_request(least: usize, mut run: impl FnMut(usize) -> bool) {
+pub fn at_every_request(least: usize, mut run: impl FnMut(usize) -> bool) {
     assert!((0..).take_while(|&nth| run(nth)).count() >= least);
 }
 

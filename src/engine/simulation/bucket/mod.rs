@@ -17,7 +17,11 @@ use crate::{Bucket, Database, Position, Result, Stamp};
 
 /// A bucket with a backup of this database, which has sealed regions and a checkpoint.
 fn backed_up(side: i32, chunk_len: usize) -> (Cloud, Database) {
-    let (cloud, db) = (Cloud::default(), options(true).open(regionstore::Place::Memory).unwrap());
+    backed_up_to(Cloud::default(), side, chunk_len)
+}
+
+fn backed_up_to(cloud: Cloud, side: i32, chunk_len: usize) -> (Cloud, Database) {
+    let db = options(true).open(regionstore::Place::Memory).unwrap();
     let chunks = kit::square(side).zip(0..).map(|(at, seed)| (at, kit::noise(seed, chunk_len)));
     kit::put_all(&db, &db.layer("terrain").unwrap(), chunks);
     db.checkpoint("first").unwrap();

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use fastrand::Rng;
 
 use super::store::{Cloud, Connection, Trouble};
-use super::{backed_up, content, kit, overlay};
+use super::{backed_up_to, content, kit, overlay};
 use crate::engine::storage::simulated::Simulated;
 use crate::{Bucket, Database, ErrorKind, Position, Result, Selection};
 
@@ -76,8 +76,10 @@ impl Server {
 
 #[test]
 fn no_append_is_lost_whatever_the_store_does() {
-    let (start, _) = backed_up(3, 40);
+    let clouds = [Cloud::default(), Cloud::default().with_password("every other seed")];
+    let starts = clouds.map(|cloud| backed_up_to(cloud, 3, 40).0);
     for seed in 0..kit::rounds("REGIONSTORE_BUCKET_SEEDS", 4) {
+        let start = &starts[seed as usize % 2];
         let (cloud, mut rng, mut tokens) = (start.copy(), Rng::with_seed(seed), BTreeSet::new());
         let mut servers = [0, 1, 2].map(|index| Server::new(&cloud, seed * 3 + index));
         for step in 0..300u32 {

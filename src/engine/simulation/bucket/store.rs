@@ -8,12 +8,13 @@ use fastrand::Rng;
 use parking_lot::Mutex;
 
 use crate::Bucket;
-use crate::engine::remote::Host;
 use crate::engine::remote::cache::DiskCache;
+use crate::engine::remote::encryption::Password;
 use crate::engine::remote::link::Link;
 use crate::engine::remote::store::{
     Action, Answer, Condition, Fault, Reply, Request, Store, Version,
 };
+use crate::engine::remote::{Host, Keys};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Trouble {
@@ -39,9 +40,9 @@ struct Stored {
     connections: u64,
 }
 
-/// What all connections share.
+/// What all connections share, and the password with which this makes them.
 #[derive(Clone, Default)]
-pub struct Cloud(Arc<Mutex<Stored>>);
+pub struct Cloud(Arc<Mutex<Stored>>, Option<&'static str>);
 
 /// Given each request and how many came before it. It may act through other connections.
 type Script = Box<dyn FnMut(usize, &Request) -> Trouble + Send>;
@@ -54,7 +55,19 @@ pub struct Connection {
 
 impl Cloud {
     pub fn copy(&self) -> Self {
-        Self(Arc::new(Mutex::new(self.0.lock().clone())))
+        Self(Arc::new(Mutex::new(self.0.lock().clone())), self.1)
+    }
+
+    pub fn with_password(&self, password: &'static str) -> Self {
+        Self(self.0.clone(), Some(password))
+    }
+
+    pub fn without_password(&self) -> Self {
+        Self(self.0.clone(), None)
+    }
+
+    fn keys(&self) -> Keys {
+        self.1.map(|password| Password::new(password).unwrap().into()).unwrap_or_default()
     }
 
     pub fn connect_with(&self, cache: Option<DiskCache>) -> (Bucket, Arc<Connection>) {
@@ -66,7 +79,7 @@ impl Cloud {
             rng: Mutex::new(Rng::with_seed(stored.connections)),
         });
         let link = Link::new(connection.clone(), "sim://world", Duration::from_secs(3600));
-        (Bucket::on(Host::new(&link, cache)), connection)
+        (Bucket::on(Host::new(&link, self.keys(), cache)), connection)
     }
 
     pub fn connect(&self) -> (Bucket, Arc<Connection>) {
@@ -88,7 +101,7 @@ impl Cloud {
 
     pub fn published_runs(&self) -> usize {
         let link = Link::new(self.connect().1, "sim://world", Duration::from_secs(3600));
-        Host::new(&link, None).root().unwrap().runs.len()
+        Host::new(&link, self.keys(), None).root().unwrap().runs.len()
     }
 
     /// Lets the late requests arrive.

@@ -7,3 +7,4 @@
 pub(crate) mod chain;
 pub(crate) mod changes;
 pub(crate) mod checkpoint;
+pub(crate) mod pool;

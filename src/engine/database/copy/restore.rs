@@ -10,6 +10,7 @@ use crate::engine::format::LayerId;
 use crate::engine::format::layer::Mask;
 use crate::engine::format::range::KeyRange;
 use crate::engine::format::span::Span;
+use crate::engine::history::pool::is_pooled;
 use crate::engine::view::View;
 use crate::engine::view::diff::Comparison;
 use crate::engine::view::join::{Joined, Seen, Side};
@@ -140,6 +141,8 @@ fn restore_part(
         part.differences(Comparison { distrusts_copies: true, ..Comparison::default() })
     {
         match difference {
+            // Checkpoints may need it, and have no copy of their own.
+            Joined::Key(key, _, Seen::Absent) if is_pooled(live, &key) => {}
             Joined::Key(key, old, wanted) => {
                 if let Seen::Unknown(error) = old {
                     check_head(&KeyRange::of_key(&key), error)?;

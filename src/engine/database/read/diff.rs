@@ -7,6 +7,7 @@ use super::selection::Part;
 use super::{Selection, Snapshot};
 use crate::engine::chunk::Address;
 use crate::engine::error::Result;
+use crate::engine::history::pool::is_pooled;
 use crate::engine::view::diff::{self, Comparison, Difference, Source};
 use crate::engine::view::join::Joined;
 
@@ -111,6 +112,7 @@ impl Snapshot {
                 let table = either.as_ref()?;
                 Some(match difference {
                     Joined::Gap(_, gap) => Err(gap.error),
+                    Joined::Key(key, ..) if is_pooled(table.spec.id, &key) => return None,
                     Joined::Key(key, old, new) => old.known().and_then(|old| {
                         let kind = match (old, new.known()?) {
                             (None, _) => ChangeKind::Added,

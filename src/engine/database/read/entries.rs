@@ -9,6 +9,7 @@ use crate::engine::chunk::{Chunk, Meta};
 use crate::engine::error::Result;
 use crate::engine::format::key::Key;
 use crate::engine::format::span::Span;
+use crate::engine::history::pool::is_pooled;
 use crate::engine::position::Position;
 use crate::engine::stamp::Stamp;
 use crate::engine::view::Found;
@@ -41,6 +42,13 @@ impl<K> Entries<K> {
             table: Arc::new(table.clone()),
             keys: PhantomData,
         }
+    }
+
+    pub(super) fn without_pooled(self) -> Self {
+        let layer = self.table.spec.id;
+        let shown =
+            self.walk.filter(move |step| !matches!(step, Ok((key, _)) if is_pooled(layer, key)));
+        Self { walk: Box::new(shown), ..self }
     }
 }
 

@@ -8,6 +8,7 @@ use crate::engine::chunk::{Chunk, Meta};
 use crate::engine::error::{Error, ErrorKind, Result};
 use crate::engine::format::key::Key;
 use crate::engine::format::span::Span;
+use crate::engine::history::pool::POOL_PREFIX;
 use crate::limits::MAX_NAME_LEN;
 
 /// The database's values: chunks under a name instead of a position, such as players or settings.
@@ -51,8 +52,12 @@ impl Values {
     }
 
     /// The values whose names start with `prefix`, in order of name. The cost follows the matches.
+    ///
+    /// Names that start with `~pooled/` are the database's own, and listed only if `prefix` does too.
     pub fn list(&self, prefix: &str) -> Entries<String> {
-        Entries::new(&self.table, Span::of_name_prefix(prefix))
+        let entries = Entries::new(&self.table, Span::of_name_prefix(prefix));
+        let hides_pool = prefix.len() < POOL_PREFIX.len() && POOL_PREFIX.starts_with(prefix);
+        if hides_pool { entries.without_pooled() } else { entries }
     }
 
     /// How many values there are. It costs what [`Layer::count`](crate::Layer::count) does.

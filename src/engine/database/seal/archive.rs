@@ -19,6 +19,7 @@ use crate::engine::format::range::KeyRange;
 use crate::engine::format::span::Span;
 use crate::engine::history::chain::{Chain, Content, Form, OldVersion};
 use crate::engine::history::changes;
+use crate::engine::history::pool::is_pooled;
 use crate::engine::stamp::Stamp;
 use crate::engine::view::View;
 use crate::engine::view::diff::{self, Comparison, Source};
@@ -86,6 +87,7 @@ impl Archiver<'_> {
         let mut changed = Vec::new();
         for difference in diff::differences(sides, Span::All, Comparison::default()) {
             match difference {
+                Joined::Key(key, ..) if is_pooled(layer, &key) => {}
                 Joined::Key(key, old, _) => {
                     let stamp = if let Seen::Here(old) = old {
                         old.hit().stamp()

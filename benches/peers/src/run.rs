@@ -10,7 +10,7 @@ use crate::plan::{Game, Plan};
 use crate::play::Played;
 use crate::report::{Row, quantile, table};
 use crate::shelf::{Item, Shelf};
-use crate::stores::{LEVEL, Name};
+use crate::stores::{LEVEL, Level, Name};
 use crate::workloads::{Bench, Workload};
 use crate::{Result, label};
 
@@ -37,10 +37,9 @@ pub struct Options {
     /// Samples of each figure; 0 only builds and checks the stores
     #[arg(long, default_value_t = 5)]
     rounds: usize,
-    /// The zstd levels that peers are tried at, of which the better counts; regionstore commits at 1
-    #[arg(long, value_delimiter = ',', default_value = "1,3")]
-    #[arg(value_parser = clap::value_parser!(i32).range(1..=22))]
-    peer_level: Vec<i32>,
+    /// The zstd levels that peers are tried at, of which the better counts, and lz4 to show beside it
+    #[arg(long, value_delimiter = ',', default_value = "1,3,lz4")]
+    peer_level: Vec<Level>,
     /// Keep the built stores here, and use those of earlier runs; by default a temporary folder
     #[arg(long, value_name = "DIR")]
     work_dir: Option<PathBuf>,
@@ -165,16 +164,17 @@ fn measure(
         }
     }
     let mut rows = Vec::<Row>::new();
-    for (&(threads, Item { name: store, .. }), samples) in cases.iter().zip(&samples) {
+    for (&(threads, Item { name: store, level, .. }), samples) in cases.iter().zip(&samples) {
+        let lz4 = level == Level::Lz4;
         for (index, figure) in samples[0].iter().enumerate() {
             let mut values: Vec<f64> = samples.iter().map(|sample| sample[index].value).collect();
             let [low, median, high] = [0.25, 0.5, 0.75].map(|at| quantile(&mut values, at));
             let (workload, unit) = (label(workload) + figure.suffix, figure.unit.into());
             let is_same = |row: &&mut Row| {
-                (&row.workload, row.store, row.threads) == (&workload, store, threads)
+                (&row.workload, row.store, row.lz4, row.threads) == (&workload, store, lz4, threads)
             };
             let other_level = rows.iter_mut().find(is_same);
-            let row = Row { workload, store, threads, median, spread: high - low, unit };
+            let row = Row { workload, store, lz4, threads, median, spread: high - low, unit };
             match other_level {
                 Some(other) if other.median <= median => {}
                 Some(other) => *other = row,

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use crate::plan::Plan;
 use crate::play::Played;
-use crate::stores::{Name, Put, Reader, Setup, Store, ours, with_store};
+use crate::stores::{Level, Name, Put, Reader, Setup, Store, ours, with_store};
 use crate::workloads::replay::build as replayed;
 use crate::{Result, label};
 
@@ -15,8 +15,8 @@ pub struct Item {
     pub name: Name,
     /// Without it, the store has the world's raw chunks.
     pub compressed: bool,
-    /// The zstd level, if it is a peer.
-    pub level: i32,
+    /// It matters only to a peer.
+    pub level: Level,
 }
 
 impl Item {

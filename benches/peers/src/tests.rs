@@ -1,9 +1,11 @@
 //! A figure counts only if its answers were right, so the checks have to notice wrong ones.
 
+use std::collections::HashSet;
+
 use clap::ValueEnum;
 
 use crate::plan::{Game, Plan};
-use crate::play::Played;
+use crate::play::{Play, Played};
 use crate::shelf::{Item, Shelf};
 use crate::stores::{LEVEL, Name, Put};
 use crate::workloads::{Bench, Workload};
@@ -66,10 +68,11 @@ fn timed_reads_notice_another_worlds_chunks() {
 fn play_repeats_no_payload() {
     let plan = Plan::new(Game::Minecraft, world(1)).unwrap();
     let played = Played::new(&plan, Some(vec![world(2), world(2)])).unwrap();
-    let (mut play, mut seen) = (played.play.clone(), std::collections::HashSet::new());
-    for lap in 0..3 {
-        play.mark(lap);
-        assert!(play.saves.iter().flatten().all(|put| seen.insert(put.1.clone())));
-    }
+    let (Play::Laps(saves, _), mut seen) = (played.play.clone(), HashSet::new()) else { panic!() };
+    let check = |save: &[Put]| {
+        assert!(save.iter().all(|put| seen.insert(put.1.clone())));
+        Ok(())
+    };
+    Play::Laps(saves, 3).run(check).unwrap();
     assert!(played.more_saves(true, 4, 8).into_iter().flatten().all(|put| seen.insert(put.1)));
 }

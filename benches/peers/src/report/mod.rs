@@ -13,12 +13,22 @@ use crate::stores::Name;
 pub struct Row {
     pub workload: String,
     pub store: Name,
+    /// Set for a peer with LZ4 in place of zstd.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub lz4: bool,
     pub threads: usize,
     /// Of the rounds.
     pub median: f64,
     /// Their interquartile range, in the same unit.
     pub spread: f64,
     pub unit: String,
+}
+
+impl Row {
+    /// Its store's name, with its compression unless that is the usual one.
+    fn column(&self) -> String {
+        crate::label(self.store) + if self.lz4 { "+lz4" } else { "" }
+    }
 }
 
 /// The value that the share `at` of `values` lies below. There must be some.

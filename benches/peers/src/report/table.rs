@@ -1,6 +1,6 @@
 //! The rows as two Markdown tables: every figure, then each target with its verdict.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::Row;
 use super::targets::{Against, TARGETS};
@@ -13,15 +13,17 @@ pub fn render(rows: &[Row], game: Game) -> String {
 }
 
 fn figures(rows: &[Row]) -> Vec<Vec<String>> {
-    let stores: BTreeSet<Name> = rows.iter().map(|row| row.store).collect();
+    let stores: BTreeMap<_, _> =
+        rows.iter().map(|row| ((row.lz4, row.store), row.column())).collect();
     let heading = ["workload", "threads", "unit"].map(String::from);
-    let mut lines = vec![heading.into_iter().chain(stores.iter().copied().map(label)).collect()];
+    let mut lines = vec![heading.into_iter().chain(stores.values().cloned()).collect()];
     let mut seen = BTreeSet::new();
     for first in rows.iter().filter(|row| seen.insert((&row.workload, row.threads))) {
         let (unit, scale) = if first.unit == "bytes" { ("MB", 1e6) } else { (&*first.unit, 1.0) };
-        let cell = |&store: &Name| {
-            let wanted = (&first.workload, first.threads, store);
-            let row = rows.iter().find(|row| (&row.workload, row.threads, row.store) == wanted);
+        let cell = |&(lz4, store): &(bool, Name)| {
+            let wanted = (&first.workload, first.threads, lz4, store);
+            let row =
+                rows.iter().find(|row| (&row.workload, row.threads, row.lz4, row.store) == wanted);
             row.map_or(String::new(), |row| match row.spread / row.median * 50.0 {
                 percent if percent >= 0.5 => {
                     format!("{} ±{percent:.0}%", short(row.median / scale))
@@ -30,14 +32,15 @@ fn figures(rows: &[Row]) -> Vec<Vec<String>> {
             })
         };
         let start = [first.workload.clone(), first.threads.to_string(), unit.into()];
-        lines.push(start.into_iter().chain(stores.iter().map(cell)).collect());
+        lines.push(start.into_iter().chain(stores.keys().map(cell)).collect());
     }
     lines
 }
 
 fn verdicts(rows: &[Row], game: Game) -> Vec<Vec<String>> {
     let word = |met| String::from(if met { "met" } else { "MISSED" });
-    let heading = ["workload", "threads", "against", "regionstore is", "target", "verdict"];
+    let heading =
+        ["workload", "threads", "against", "regionstore is", "target", "verdict", "against LZ4"];
     let mut lines = vec![heading.map(String::from).to_vec()];
     for target in &TARGETS {
         for (ours, theirs) in target.pairs(rows) {
@@ -49,13 +52,36 @@ fn verdicts(rows: &[Row], game: Game) -> Vec<Vec<String>> {
             let (ratio, verdict) = target.judge(game, ours.median, theirs.median);
             let (goal, verdict) = verdict.map(|(goal, met)| (goal, word(met))).unwrap_or_default();
             let (workload, threads) = (ours.workload.clone(), ours.threads.to_string());
-            lines.push(vec![workload, threads, against, ratio, goal, verdict]);
+            let lz4 = target.best_rival(rows, ours, true).map(|theirs| {
+                format!(
+                    "{} ({})",
+                    target.judge(game, ours.median, theirs.median).0,
+                    label(theirs.store)
+                )
+            });
+            lines.push(vec![
+                workload,
+                threads,
+                against,
+                ratio,
+                goal,
+                verdict,
+                lz4.unwrap_or_default(),
+            ]);
         }
     }
     for row in rows.iter().filter(|row| row.store == Name::Regionstore && row.unit == "syncs") {
         let (workload, threads) = (row.workload.clone(), row.threads.to_string());
         let (count, verdict) = (format!("{:.2} a commit", row.median), word(row.median == 1.0));
-        lines.push(vec![workload, threads, String::new(), count, "one sync".into(), verdict]);
+        lines.push(vec![
+            workload,
+            threads,
+            String::new(),
+            count,
+            "one sync".into(),
+            verdict,
+            String::new(),
+        ]);
     }
     lines
 }

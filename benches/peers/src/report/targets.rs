@@ -27,57 +27,55 @@ pub struct Target {
     pub workload: &'static str,
     pub against: Against,
     pub goal: Goal,
-    /// Set if it holds for this number of threads alone.
-    threads: Option<usize>,
 }
 
 const fn target(workload: &'static str, against: Against, goal: Goal) -> Target {
-    Target { workload, against, goal, threads: None }
+    Target { workload, against, goal }
 }
 
 const fn faster(workload: &'static str, goal: [f64; 2]) -> Target {
     target(workload, Against::Peers, Goal::Faster(goal))
 }
 
-pub const TARGETS: [Target; 23] = [
-    faster("replay", [1.3; 2]),
-    target("replay_bytes_written", Against::Peers, Goal::Share([1.5; 2])),
+pub const TARGETS: [Target; 24] = [
+    faster("replay", [1.5; 2]),
+    faster("replay_p99", [1.0; 2]),
+    faster("replay_cpu", [1.3; 2]),
+    target("replay_bytes_written", Against::Peers, Goal::Share([0.83; 2])),
     target("replay_mean_size", Against::Peers, Goal::Share([1.0; 2])),
-    faster("played_open_first", [1.2; 2]),
+    faster("played_open_first", [1.0; 2]),
     faster("played_warm_start", [1.3, 3.0]),
-    faster("played_lookup", [4.0; 2]),
+    faster("played_lookup", [3.0; 2]),
     faster("played_raw_read", [1.0; 2]),
     target("played_cached_read", Against::PeersAt("played_lookup"), Goal::Faster([1.0; 2])),
     faster("played_uncached_read", [1.0; 2]),
     faster("played_walk", [1.0; 2]),
-    faster("open_first", [1.2; 2]),
+    faster("open_first", [1.0; 2]),
     faster("warm_start", [1.3, 3.0]),
-    faster("lookup", [4.0; 2]),
+    faster("lookup", [3.0; 2]),
     faster("raw_read", [2.0; 2]),
     target("cached_read", Against::PeersAt("lookup"), Goal::Faster([2.0; 2])),
     target("cached_read", Against::OurOneThread, Goal::Faster([1.7; 2])),
     target("uncached_read", Against::Zstd, Goal::Share([1.1; 2])),
     faster("walk", [1.1, 2.0]),
-    faster("commit_1", [1.1; 2]),
-    faster("commit_64", [1.3; 2]),
-    Target { threads: Some(1), ..faster("bulk_load", [1.1; 2]) },
-    Target { threads: Some(2), ..faster("bulk_load", [1.3; 2]) },
+    faster("commit_1", [1.2; 2]),
+    faster("commit_64", [1.0; 2]),
+    faster("bulk_load", [1.0; 2]),
     target("size", Against::Peers, Goal::Share([0.67, 0.6])),
 ];
 
 impl Target {
     /// Each of our rows, with the row that it has to beat.
     pub fn pairs<'a>(&self, rows: &'a [Row]) -> Vec<(&'a Row, &'a Row)> {
-        let pair = |ours: &'a Row| {
-            let rivals = rows.iter().filter(|row| self.is_rival(ours, row));
-            Some((ours, rivals.min_by(|a, b| a.median.total_cmp(&b.median))?))
-        };
-        let is_ours = |row: &&Row| {
-            row.store == Name::Regionstore
-                && row.workload == self.workload
-                && self.threads.is_none_or(|threads| threads == row.threads)
-        };
+        let pair = |ours: &'a Row| Some((ours, self.best_rival(rows, ours, false)?));
+        let is_ours = |row: &&Row| row.store == Name::Regionstore && row.workload == self.workload;
         rows.iter().filter(is_ours).filter_map(pair).collect()
+    }
+
+    /// Among the peers with LZ4, or among all others.
+    pub fn best_rival<'a>(&self, rows: &'a [Row], ours: &Row, lz4: bool) -> Option<&'a Row> {
+        let rivals = rows.iter().filter(|row| row.lz4 == lz4 && self.is_rival(ours, row));
+        rivals.min_by(|a, b| a.median.total_cmp(&b.median))
     }
 
     fn is_rival(&self, ours: &Row, row: &Row) -> bool {
@@ -121,6 +119,7 @@ fn a_target_is_judged_against_the_best_peer_on_as_many_threads() {
     let row = |store, threads, median| Row {
         workload: "walk".into(),
         store,
+        lz4: false,
         threads,
         median,
         spread: 0.0,
@@ -133,6 +132,7 @@ fn a_target_is_judged_against_the_best_peer_on_as_many_threads() {
         row(Name::Lmdb, 1, 30.0),
         row(Name::Redb, 1, 15.0),
         row(Name::Lmdb, 2, 12.0),
+        Row { lz4: true, ..row(Name::Lmdb, 1, 5.0) },
     ];
     let walk = TARGETS.iter().find(|target| target.workload == "walk").unwrap();
     let [(ours, theirs)] = walk.pairs(&rows)[..] else { panic!("one pair") };

@@ -1,4 +1,4 @@
-//! The peers' compression: one zstd frame for each chunk, with contexts that each thread reuses.
+//! The peers' compression: one zstd frame or LZ4 block for each chunk, with contexts that each thread reuses.
 //!
 //! Like regionstore's, the frames have no magic number, dictionary id or checksum. They start
 //! with the chunk's length, in place of zstd's own field for it.
@@ -9,7 +9,7 @@ use std::sync::OnceLock;
 
 use zstd::zstd_safe::{self, CCtx, CDict, CParameter, DCtx, DDict, DParameter, FrameFormat};
 
-use super::{LEVEL, Name, Setup};
+use super::{Level, Name, Setup};
 use crate::Result;
 
 /// That of regionstore's compaction, `Effort::SMALLEST`.
@@ -18,14 +18,15 @@ const DICTIONARY_LEVEL: i32 = 15;
 #[derive(Clone, Copy)]
 pub enum Compression {
     None,
-    Zstd,
+    /// zstd or LZ4, as the setup's level says.
+    ByLevel,
     /// As Minecraft writes it. fastanvil inflates it by itself.
     Zlib,
 }
 
 pub struct Codec {
     compression: Compression,
-    level: i32,
+    level: Level,
     dictionary: Option<Dictionary>,
 }
 
@@ -36,7 +37,7 @@ struct Dictionary {
 }
 
 thread_local! {
-    static ENCODER: RefCell<CCtx<'static>> = RefCell::new(encoder(LEVEL));
+    static ENCODER: RefCell<CCtx<'static>> = RefCell::new(encoder(0));
     static DECODER: RefCell<DCtx<'static>> = {
         let mut context = DCtx::create();
         context.set_parameter(DParameter::Format(FrameFormat::Magicless)).expect("a known format");
@@ -72,7 +73,7 @@ impl Codec {
     pub fn encode(&self, chunk: &[u8]) -> Result<Vec<u8>> {
         match self.compression {
             Compression::None => Ok(chunk.to_vec()),
-            Compression::Zstd => self.frame(chunk),
+            Compression::ByLevel => self.frame(chunk),
             Compression::Zlib => {
                 let mut zlib = flate2::write::ZlibEncoder::new(Vec::new(), Default::default());
                 zlib.write_all(chunk)?;
@@ -89,12 +90,20 @@ impl Codec {
             len >>= 7;
         }
         record.push(len as u8);
+        let Level::Zstd(level) = self.level else {
+            thread_local!(static BLOCK: RefCell<Vec<u8>> = const { RefCell::new(Vec::new()) });
+            return BLOCK.with_borrow_mut(|block| {
+                block.resize(block.len().max(lz4::block::compress_bound(chunk.len())?), 0);
+                let len = lz4::block::compress_to_buffer(chunk, None, false, block)?;
+                Ok([&record, &block[..len]].concat())
+            });
+        };
         let start = record.len() as u64;
         let mut frame = Cursor::new(&mut record);
         frame.set_position(start);
         match &self.dictionary {
             None => ENCODER.with_borrow_mut(|context| {
-                context.set_parameter(CParameter::CompressionLevel(self.level))?;
+                context.set_parameter(CParameter::CompressionLevel(level))?;
                 context.compress2(&mut frame, chunk)
             }),
             // Writing with the dictionary is never timed, so the context need not be kept.
@@ -111,14 +120,21 @@ impl Codec {
 
     #[inline]
     pub fn decode(&self, record: &[u8], buffer: &mut Vec<u8>) -> Result<()> {
-        buffer.clear();
-        if !matches!(self.compression, Compression::Zstd) {
+        if !matches!(self.compression, Compression::ByLevel) {
+            buffer.clear();
             buffer.extend_from_slice(record);
             return Ok(());
         }
         let last = record.iter().position(|&byte| byte < 0x80).ok_or("a record has no length")?;
         let (len, frame) = record.split_at(last + 1);
-        buffer.reserve_exact(len.iter().rfold(0, |len, byte| len << 7 | usize::from(byte & 0x7F)));
+        let len = len.iter().rfold(0, |len, byte| len << 7 | usize::from(byte & 0x7F));
+        if self.level == Level::Lz4 {
+            buffer.resize(len, 0);
+            lz4::block::decompress_to_buffer(frame, Some(len.try_into()?), buffer)?;
+            return Ok(());
+        }
+        buffer.clear();
+        buffer.reserve_exact(len);
         let decoded = DECODER.with_borrow_mut(|context| match &self.dictionary {
             None => context.decompress(buffer, frame),
             Some(dictionary) => context.decompress_using_ddict(buffer, frame, &dictionary.decoding),

@@ -14,8 +14,10 @@ pub mod redb;
 pub mod rocksdb;
 pub mod sqlite;
 
+use std::fmt;
 use std::ops::Deref;
 use std::path::PathBuf;
+use std::str::FromStr;
 
 use clap::ValueEnum;
 use regionstore::Position;
@@ -24,7 +26,32 @@ use serde::{Deserialize, Serialize};
 use crate::Result;
 
 /// zstd's default level.
-pub const LEVEL: i32 = 3;
+pub const LEVEL: Level = Level::Zstd(3);
+
+/// How a peer compresses.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Level {
+    Zstd(i32),
+    Lz4,
+}
+
+impl FromStr for Level {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> std::result::Result<Self, Self::Err> {
+        match text.parse() {
+            Ok(level @ 1..=22) => Ok(Self::Zstd(level)),
+            _ if text == "lz4" => Ok(Self::Lz4),
+            _ => Err("it is neither a zstd level from 1 to 22 nor lz4"),
+        }
+    }
+}
+
+impl fmt::Display for Level {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Self::Zstd(level) = self { level.fmt(f) } else { f.write_str("lz4") }
+    }
+}
 
 /// A position and the bytes to store there.
 pub type Put = (Position, Vec<u8>);
@@ -71,7 +98,7 @@ impl Name {
         }
     }
 
-    /// Whether it is a peer that takes commits, and is tried at each zstd level.
+    /// Whether it is a peer that takes commits, and is tried at each level.
     pub fn is_database(self) -> bool {
         self.is_peer() && self != Self::Anvil
     }
@@ -113,8 +140,8 @@ pub struct Setup {
     pub cache_bytes: usize,
     pub compressed: bool,
     pub writable: bool,
-    /// The zstd level that a peer writes at.
-    pub level: i32,
+    /// What a peer writes at.
+    pub level: Level,
 }
 
 impl Setup {

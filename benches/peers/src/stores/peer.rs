@@ -21,7 +21,7 @@ pub const BLOCK_CACHE_BYTES: usize = 1 << 30;
 
 /// A key-value store. It sees frames, or raw chunks if the setup is not compressed.
 pub trait Engine: Sized + Sync {
-    const COMPRESSION: Compression = Compression::Zstd;
+    const COMPRESSION: Compression = Compression::ByLevel;
     type View<'a>: View;
 
     /// Creates the store in its quickest durable way from records in key order, and closes it.

@@ -16,7 +16,7 @@ use crate::{Result, label, os};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 #[value(rename_all = "snake_case")]
 pub enum Workload {
-    /// Play through 20 seals: the median, 99th percentile and slowest save, and what all of it costs
+    /// Play through several seals: the median, 99th percentile and slowest save, and what all of it costs
     Replay,
     /// open_first on the world that replay leaves
     PlayedOpenFirst,

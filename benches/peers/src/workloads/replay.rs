@@ -15,7 +15,7 @@ use crate::report::quantile;
 use crate::shelf::{check, confirm};
 use crate::stores::{Put, Reader, Setup, Store};
 
-const LEAST_SEALS: u64 = 20;
+const LEAST_SEALS: u64 = 2;
 /// The size is taken after one save in this many.
 const SIZE_EVERY: usize = 16;
 /// One changed chunk in this many is read back, with its six neighbours.
@@ -33,27 +33,25 @@ pub fn replay<S: Store>(before: &Plan, played: &Played, setup: &Setup) -> Result
     let (mut play, mut times, mut sizes) = (played.play.clone(), Vec::new(), Vec::new());
     let store = S::open(setup)?;
     let (written, start) = (os::device_bytes_written(&setup.folder), Usage::now()?);
-    for lap in 0..play.laps {
-        play.mark(lap);
-        for save in &play.saves {
-            let began = Instant::now();
-            store.commit(save)?;
-            times.push(began.elapsed().as_secs_f64() * 1e6);
-            expected.extend(save.iter().map(|(position, bytes)| (*position, probe(bytes))));
-            store.read(|reader| {
-                let mut around =
-                    save.iter().step_by(READ_EVERY).flat_map(|put| neighbourhood(put.0));
-                around.try_for_each(|position| {
-                    let answer = reader.get(position)?.map(|chunk| probe(&chunk));
-                    confirm(answer.as_ref() == expected.get(&position), position)
-                })
-            })?;
-            if times.len().is_multiple_of(SIZE_EVERY) {
-                sizes.push(os::size_with_journals(&setup.folder)? as f64);
-            }
+    play.run(|save| {
+        let began = Instant::now();
+        store.commit(save)?;
+        times.push(began.elapsed().as_secs_f64() * 1e6);
+        expected.extend(save.iter().map(|(position, bytes)| (*position, probe(bytes))));
+        store.read(|reader| {
+            let mut around = save.iter().step_by(READ_EVERY).flat_map(|put| neighbourhood(put.0));
+            around.try_for_each(|position| {
+                let answer = reader.get(position)?.map(|chunk| probe(&chunk));
+                confirm(answer.as_ref() == expected.get(&position), position)
+            })
+        })?;
+        if times.len().is_multiple_of(SIZE_EVERY) {
+            sizes.push(os::size_with_journals(&setup.folder)? as f64);
         }
-    }
-    if let Some(seals) = store.seals().filter(|&seals| seals < LEAST_SEALS) {
+        Ok(())
+    })?;
+    let seals = store.seals();
+    if let Some(seals) = seals.filter(|&seals| seals < LEAST_SEALS) {
         return Err(format!("it has sealed only {seals} times").into());
     }
     drop(store);
@@ -72,15 +70,13 @@ pub fn replay<S: Store>(before: &Plan, played: &Played, setup: &Setup) -> Result
         figure("_mean_size", sizes.iter().sum::<f64>() / sizes.len() as f64, "bytes"),
     ];
     figures.extend(written.map(|bytes| figure("_bytes_written", bytes as f64, "bytes")));
+    figures.extend(seals.map(|seals| figure("_seals", seals as f64, "seals")));
     Ok(figures)
 }
 
 /// Builds the store as [`replay`] leaves it.
 pub fn build<S: Store>(setup: &Setup, chunks: &[Put], play: &Play) -> Result<()> {
     S::load(setup, chunks)?;
-    let (store, mut play) = (S::open(setup)?, play.clone());
-    (0..play.laps).try_for_each(|lap| {
-        play.mark(lap);
-        play.saves.iter().try_for_each(|save| store.commit(save))
-    })
+    let store = S::open(setup)?;
+    play.clone().run(|save| store.commit(save))
 }

@@ -8,7 +8,7 @@ import argparse
 import io
 import struct
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 from pathlib import Path
 
@@ -55,6 +55,19 @@ def name(key: Digits) -> str:
 
 def field(stream: io.BytesIO) -> bytes:
     return stream.read(varint(stream))
+
+
+def patched(patch: bytes, base_at: Callable[[int, int], bytes]) -> bytes:
+    """The chunk that a patch makes. `base_at` takes an offset and a checksum."""
+    stream, chunk, shift = io.BytesIO(patch), bytearray(), 0
+    base = base_at(varint(stream), number(stream, 4))
+    while stream.tell() < len(patch):
+        chunk += field(stream)
+        length, turns = divmod(varint(stream), 2)
+        turn = varint(stream) if turns else 0
+        shift += turn >> 1 ^ -(turn & 1)
+        chunk += base[len(chunk) + shift :][:length]
+    return bytes(chunk)
 
 
 def reference(stream: io.BytesIO) -> Reference | None:
@@ -204,7 +217,8 @@ class RegionFile:
     def record(self, offset: int, tag: int, layer: Layer | None = None) -> bytes:
         header = io.BytesIO(self.data[offset : offset + 300])
         checksum, encoding = number(header, 4), number(header, 1) & 3
-        assert encoding < 3, f"needs the method {number(header, 1)}"
+        method = number(header, 1) if encoding == 3 else 0
+        assert method <= 1, f"needs the method {method}"
         stored = varint(header)
         decoded = varint(header) if encoding else stored
         header.read(varint(header))
@@ -213,6 +227,8 @@ class RegionFile:
         payload = self.data[end - stored : end]
         if not encoding:
             return payload
+        if method == 1:
+            return patched(payload, lambda at, base_checksum: self.record(at, base_checksum % 2**16))
         return unpack(payload, decoded, self.record(*layer.dictionary) if encoding == 2 and layer and layer.dictionary else None)
 
     def entries(self, node_reference: bytes) -> Iterator[tuple[Digits, Entry | None]]:

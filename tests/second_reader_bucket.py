@@ -17,6 +17,7 @@ from second_reader import (
     field,
     layer_list,
     number,
+    patched,
     read,
     show,
     unpack,
@@ -120,14 +121,22 @@ class Bucket:
                 yield from self.entries(child)
             return
         _, file = number(stream, 8), self.pieces(stream, page.holder)
-        dictionary = payload(file, at, None) if (at := extent(stream, 0)) else None
+        dictionary = payload(file, at, None, {}) if (at := extent(stream, 0)) else None
         key: Digits = ()
         end = time = 0
+        listed: list[tuple[Digits, Extent | None, int, int]] = []
         for _ in range(varint(stream)):
             key, _ = key[: varint(stream)] + tuple(field(stream)), varint(stream)
             if at := extent(stream, end):
                 end, time = sum(at), step(stream, time)
-            yield page.layer, key, at and (payload(file, at, dictionary), time, varint(stream))
+            listed.append((key, at, time, varint(stream) if at else 0))
+        bases: dict[int, int] = {}
+        end = 0
+        while stream.tell() < len(stream.getvalue()):
+            if at := extent(stream, end):
+                end, bases[at[0]] = sum(at), at[1]
+        for key, at, time, schema in listed:
+            yield page.layer, key, at and (payload(file, at, dictionary, bases), time, schema)
 
     def newest(self) -> Layers:
         found = {(layer, key): chunk for run in reversed(self.runs) for layer, key, chunk in self.entries(run)}
@@ -147,11 +156,14 @@ def extent(stream: io.BytesIO, before: int) -> Extent | None:
     return ((step(stream, before), number(stream, 2))[0], length - 1) if length else None
 
 
-def payload(file: bytes, at: Extent, dictionary: bytes | None) -> bytes:
+def payload(file: bytes, at: Extent, dictionary: bytes | None, bases: dict[int, int]) -> bytes:
     record = io.BytesIO(file[at[0] : sum(at)])
-    _, encoding, stored = number(record, 4), number(record, 1) & 3, varint(record)
+    _, encoding = number(record, 4), number(record, 1) & 3
+    method, stored = number(record, 1) if encoding == 3 else 0, varint(record)
     length, _, content = varint(record) if encoding else stored, field(record), record.read()
     assert len(content) == stored
+    if method == 1:
+        return patched(content, lambda offset, _: payload(file, (offset, bases[offset]), None, {}))
     return unpack(content, length, dictionary if encoding == 2 else None) if encoding else content
 
 

@@ -21,6 +21,7 @@ mod overlay_maps;
 mod overlay_model;
 mod overlay_recovery;
 mod overlay_sparing;
+mod patches;
 #[cfg(unix)]
 mod permissions;
 mod processes;

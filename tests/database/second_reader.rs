@@ -82,6 +82,23 @@ fn it_also_reads_what_has_been_upgraded_and_a_new_bucket_of_that() {
     }
 }
 
+#[test]
+#[ignore = "needs Python with xxhash and zstandard; .ci/run runs it"]
+fn it_reads_patches_in_a_folder_and_in_a_bucket() {
+    let folder = tempfile::tempdir().unwrap();
+    let [path, sent] = ["world", "bucket"].map(|name| folder.path().join(name));
+    let (db, mut rng) = (Database::open(&path).unwrap(), fastrand::Rng::with_seed(1));
+    let mut chunks: Vec<_> = (0..40).map(|x| ([x, 0, 0], kit::terrain(x as u64, 3000))).collect();
+    for _ in 0..4 {
+        kit::put_all(&db, &db.layer("terrain").unwrap(), chunks.clone());
+        chunks.iter_mut().for_each(|(_, bytes)| crate::patches::edit(bytes, &mut rng));
+    }
+    db.backup(&regionstore::Bucket::new(&crate::bucket::file_url(&sent)).unwrap()).unwrap();
+    for copy in [path, sent] {
+        assert_eq!(as_python_lists(&copy, None), kit::listing(&db.snapshot()));
+    }
+}
+
 fn as_python_lists(path: &Path, argument: Option<&str>) -> String {
     let ending = if path.join("regionstore.root").exists() { "_bucket" } else { "" };
     let script = format!("{}/tests/second_reader{ending}.py", env!("CARGO_MANIFEST_DIR"));

@@ -3,6 +3,7 @@
 //! Frames have no magic number, content size, dictionary id or checksum: the record has all that.
 
 pub(crate) mod delta;
+pub(crate) mod diff;
 mod encoder;
 pub(crate) mod training;
 
@@ -20,7 +21,7 @@ use zstd::zstd_safe::{
 
 use crate::engine::error::Error;
 use crate::engine::format::Flaw;
-use crate::engine::format::record::{Encoding, Payload};
+use crate::engine::format::record::{Encoding, PATCH_METHOD, Payload};
 use crate::engine::hash::xxh3_128;
 use crate::engine::storage::Bytes;
 
@@ -134,7 +135,7 @@ thread_local! {
 }
 
 /// The methods that this release reads.
-const METHODS: &[u8] = &[];
+const METHODS: &[u8] = &[PATCH_METHOD];
 
 /// A record of any other method is a later release's.
 #[inline]

@@ -135,7 +135,7 @@ impl Database {
         let end = before.head.commit.end;
         let layers = [id].into_iter().chain(before.base.is_some().then_some(id.marks())).collect();
         drop(before);
-        tx.finish(crate::engine::region::writer::Durability::Durable, 0)?;
+        tx.finish(crate::engine::region::writer::Durability::Durable)?;
         let growth = engine.current.head().commit.end - end;
         drop(tx);
         if removed > 0 {

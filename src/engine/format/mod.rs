@@ -16,6 +16,7 @@ pub(crate) mod map;
 pub(crate) mod node;
 pub(crate) mod overlay;
 pub(crate) mod parity;
+pub(crate) mod patch;
 pub(crate) mod range;
 pub(crate) mod record;
 pub(crate) mod schemas;

@@ -12,6 +12,7 @@ pub(crate) const MAX_FIXED_LEN: usize = 16;
 const MAX_OWNER_LEN: usize = MAX_NAME_LEN + 16;
 pub(crate) const MAX_HEADER_LEN: usize = MAX_FIXED_LEN + MAX_OWNER_LEN;
 const MARK: u8 = 0xD0;
+pub(crate) const PATCH_METHOD: u8 = 1;
 /// A record of history holds a whole chunk and a little more.
 pub(crate) const MAX_PAYLOAD_LEN: usize = MAX_CHUNK_LEN + (1 << 20);
 /// What an index entry says that points to a record of an older version, or to none.
@@ -91,6 +92,8 @@ pub(crate) enum Encoding {
 }
 
 impl Encoding {
+    pub(crate) const PATCH: Self = Self::ByMethod(PATCH_METHOD);
+
     /// Its two bits of the mark.
     fn number(self) -> u8 {
         match self {
@@ -253,6 +256,10 @@ pub(crate) struct Payload<'a> {
 impl<'a> Payload<'a> {
     pub(crate) fn raw(bytes: &'a [u8]) -> Self {
         Self { encoding: Encoding::Raw, raw_len: bytes.len(), bytes }
+    }
+
+    pub(crate) fn patch(bytes: &'a [u8], raw_len: usize) -> Self {
+        Self { encoding: Encoding::PATCH, raw_len, bytes }
     }
 }
 

@@ -74,6 +74,21 @@ pub fn step_background(db: &Database) -> Result<bool> {
     db.step_background()
 }
 
+/// The steps of a patch, however long.
+pub fn make_patch(chunk: &[u8], base: &[u8]) -> Option<Vec<u8>> {
+    let mut steps = Vec::new();
+    crate::engine::codec::diff::steps(chunk, base, usize::MAX, &mut steps).then_some(steps)
+}
+
+/// The `len` bytes that steps make of `base`, in each way that a read may take.
+pub fn apply_patch(bytes: &[u8], base: &[u8], len: usize) -> Option<Vec<u8>> {
+    let steps = crate::engine::format::patch::Steps { bytes, base_len: base.len(), len };
+    let (mut chunk, mut in_place) = (Vec::new(), base.to_vec());
+    steps.apply(base, &mut chunk).ok()?;
+    assert!(!steps.only_overwrite() || steps.overwrite(&mut in_place).is_ok() && in_place == chunk);
+    Some(chunk)
+}
+
 /// Whether a writer would have to wait for sealing.
 pub fn is_far_behind(db: &Database) -> bool {
     db.is_far_behind()

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use crate::engine::error::{Error, ErrorKind, Result};
 use crate::engine::format::node::NodeRef;
+use crate::engine::format::patch::Base;
 use crate::engine::format::record::{self, Owner, Payload, RecordRef};
 use crate::engine::format::{BLOCK_LEN, FileId, checksum};
 use crate::engine::hash::Xxh3Default;
@@ -67,6 +68,14 @@ impl Appender {
         let at =
             record::encode(&mut self.buffer, (self.id, self.tail.end), owner, payload, aligned);
         self.flush_if_full().map(|()| at)
+    }
+
+    /// A record for patches to build on.
+    pub(super) fn base(&mut self, owner: &Owner, payload: Payload<'_>) -> Result<Base> {
+        let start = self.buffer.len();
+        let at = record::encode(&mut self.buffer, (self.id, self.tail.end), owner, payload, false);
+        let checksum = checksum::placed(&self.buffer[start + 4..], self.id, at.offset);
+        self.flush_if_full().map(|()| Base { offset: at.offset, checksum })
     }
 
     pub(super) fn node(&mut self, encode: impl FnOnce(&mut Vec<u8>)) -> Result<NodeRef> {

@@ -5,8 +5,12 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
+mod patches;
+
 use super::append::Appender;
 use super::merge::{Edit, Merge};
+use super::patched::CopiedBases;
+use super::patcher::Patcher;
 use super::reader::Reader;
 use super::staging::{Staging, Target};
 use super::vital::Vital;
@@ -86,6 +90,8 @@ pub(crate) struct Draft {
     pub(super) out: Appender,
     pub(super) published: Reader,
     pub(super) staging: Staging,
+    patcher: Patcher,
+    copied_bases: CopiedBases,
     /// Where parity's protection ends.
     pub(super) covered: u64,
     changes: BTreeMap<LayerId, BTreeMap<Key, Change>>,
@@ -122,6 +128,8 @@ impl Draft {
             first_kept: None,
             catalog,
             out: Appender::new(file, published.id(), published.end()),
+            patcher: Patcher::new(published.end()),
+            copied_bases: CopiedBases::default(),
             published,
             staging: Staging::new(Encoder::new(COMMIT_LEVEL), threads),
             covered,
@@ -209,7 +217,12 @@ impl Draft {
     ) -> Result<()> {
         let state = self.layer(layer)?;
         let order = if state.spec.is_cache() { state.puts + 1 } else { 0 };
-        self.put_copy(layer, key, Written { stamp, order }, Payload::raw(bytes), false).map(drop)
+        state.puts = state.puts.max(order);
+        let written = Written { stamp, order };
+        match self.patch(layer, &key, stamp, bytes)? {
+            Some(at) => self.change(layer, key, Change::Put(Target::Written(at), written)),
+            None => self.put_copy(layer, key, written, Payload::raw(bytes), false).map(drop),
+        }
     }
 
     /// Puts a raw payload, or with `verbatim` one that is to stay as it is. Says whether it shares

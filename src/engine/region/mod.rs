@@ -10,6 +10,8 @@ pub(crate) mod heal;
 mod merge;
 pub(crate) mod open;
 pub(crate) mod pack;
+mod patched;
+mod patcher;
 pub(crate) mod reader;
 pub(crate) mod sample;
 pub(crate) mod scan;
@@ -28,7 +30,7 @@ use crate::engine::format::header::HEADER_LEN;
 use crate::engine::format::key::Key;
 use crate::engine::format::node::IndexEntry;
 use crate::engine::format::node::Stored;
-use crate::engine::format::record::{CommitRef, RecordRef};
+use crate::engine::format::record::{CommitRef, Encoding, RecordRef};
 use crate::engine::format::span::Span;
 use crate::engine::format::{Flaw, LayerId, Unreadable, Version};
 use cursor::{Cursor, Step};
@@ -144,6 +146,9 @@ impl Region {
         record: &Record<'_>,
         out: &mut Vec<u8>,
     ) -> Result<()> {
+        if record.is_patch() {
+            return self.reader.decode_patch(record, out);
+        }
         let dictionary = match codec::needs_dictionary(record.payload()) {
             true => self.dictionary(record.layer(layer))?,
             false => None,
@@ -181,10 +186,24 @@ impl Located {
         self.region.reader.record(self.stored.record)
     }
 
-    /// Its record's length, good for estimates only. That of an unreadable one is 0.
+    /// Checks its record, and its base if it is a patch, without decoding.
+    pub(crate) fn check(&self) -> Result<()> {
+        let record = self.record()?;
+        record.is_patch().then(|| self.region.reader.patched(&record)).transpose().map(drop)
+    }
+
+    /// Its record's length, with its base's if it is a patch. It is good for estimates only. That
+    /// of an unreadable one is 0.
     pub(crate) fn record_len(&self) -> u64 {
         let header = self.region.reader.unchecked_header(self.stored.record.offset);
-        header.map_or(0, |header| header.len as u64)
+        header.map_or(0, |header| {
+            header.len as u64 + if header.encoding == Encoding::PATCH { self.base_len() } else { 0 }
+        })
+    }
+
+    /// The base's share of that.
+    pub(crate) fn base_len(&self) -> u64 {
+        self.region.reader.base_len(self.stored.record)
     }
 
     /// For a chunk that was found lost: its last readable version, if it had one.

@@ -175,7 +175,7 @@ impl Packer<'_> {
     ) -> Result<Copied> {
         let (written, mut raw) = (Written::of(chunk.stored), Vec::new());
         let read = chunk.record().and_then(|record| {
-            let as_it_is = verbatim(record.header.encoding);
+            let as_it_is = !record.is_patch() && verbatim(record.header.encoding);
             if !as_it_is {
                 chunk.region.decode(chunk.layer, &record, &mut raw)?;
             }
@@ -185,11 +185,7 @@ impl Packer<'_> {
             Ok((record, as_it_is)) => {
                 let payload = if as_it_is { record.payload() } else { Payload::raw(&raw) };
                 let is_shared = draft.put_copy(spec.id, key, written, payload, as_it_is)?;
-                Ok(Copied {
-                    raw_len: payload.raw_len,
-                    record_len: record.header.len as u64,
-                    is_shared,
-                })
+                Ok(Copied { raw_len: payload.raw_len, record_len: chunk.record_len(), is_shared })
             }
             Err(error) if !error.is_damage() => Err(error),
             // A cache can build it again.

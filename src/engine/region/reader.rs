@@ -15,7 +15,7 @@ use crate::engine::error::{Error, ErrorKind, Result};
 use crate::engine::format::header::{HEADER_LEN, Identity};
 use crate::engine::format::node::{IndexEntry, Node, NodeRef};
 use crate::engine::format::record::{
-    Encoding, LOST, MAX_FIXED_LEN, Payload, RecordHeader, RecordRef,
+    Encoding, LOST, MAX_FIXED_LEN, Owner, Payload, RecordHeader, RecordRef,
 };
 use crate::engine::format::{FileId, Flaw, LayerId, checksum};
 use crate::engine::storage::{self, Bytes, File, Lock, Mapping};
@@ -78,6 +78,10 @@ impl Record<'_> {
     #[inline]
     pub(crate) fn layer(&self, called: LayerId) -> LayerId {
         self.header.layer(&self.bytes).unwrap_or(called)
+    }
+
+    pub(super) fn owner(&self) -> Result<Owner, Flaw> {
+        self.header.owner(&self.bytes)
     }
 
     #[inline]

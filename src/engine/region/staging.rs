@@ -35,6 +35,13 @@ pub(super) enum Target {
     Numbered(usize),
 }
 
+/// A payload that can be found again.
+#[derive(Clone, Copy)]
+struct Known {
+    target: Target,
+    is_shared: bool,
+}
+
 struct Staged {
     owner: Owner,
     hash: (LayerId, u64),
@@ -63,7 +70,7 @@ pub(super) struct Staging {
     /// Other threads are at this batch while the caller fills the next.
     compressing: Option<(Arc<Batch>, Started<Frame>)>,
     filling: Batch,
-    known: LruCache<(LayerId, u64), Target>,
+    known: LruCache<(LayerId, u64), Known>,
     repeated: Vec<Option<(RecordRef, Vec<u8>)>>,
 }
 
@@ -96,9 +103,10 @@ impl Staging {
         verbatim: bool,
     ) -> Result<(Target, bool)> {
         let hash = (layer.id, checksum::hash(payload.bytes));
-        if let Some(&target) = self.known.get(&hash)
+        if let Some(&Known { target, .. }) = self.known.get(&hash)
             && self.holds(out, published, target, payload, hash.1)?
         {
+            self.known.put(hash, Known { target, is_shared: true });
             return Ok((target, true));
         }
         let target =
@@ -115,7 +123,7 @@ impl Staging {
             compress: layer.compressed && !verbatim,
             aligned: !layer.compressed,
         });
-        self.known.put(hash, target);
+        self.known.put(hash, Known { target, is_shared: false });
         if self.known.len() > MAX_KNOWN {
             self.known.pop_lru();
         }
@@ -169,6 +177,16 @@ impl Staging {
         Ok(same)
     }
 
+    /// Makes sure that no chunk comes to share the record `at`, which has these `bytes`. It fails
+    /// if one may do so already.
+    pub(super) fn reserve(&mut self, layer: LayerId, at: RecordRef, bytes: &[u8]) -> bool {
+        let hash = (layer, checksum::hash(bytes));
+        let is_alone = |known: &Known| {
+            !known.is_shared && matches!(known.target, Target::Written(own) if own == at)
+        };
+        self.known.peek(&hash).is_some_and(is_alone) && self.known.pop(&hash).is_some()
+    }
+
     fn sent(&self) -> &[Staged] {
         self.compressing.as_ref().map_or(&[], |(batch, _)| &batch.staged)
     }
@@ -218,7 +236,7 @@ impl Staging {
             let at = out.record(&staged.owner, payload, staged.aligned)?;
             self.written.push(at);
             if let Some(known) = self.known.peek_mut(&staged.hash) {
-                *known = Target::Written(at);
+                known.target = Target::Written(at);
             }
         }
         // Its memory serves the next batch.

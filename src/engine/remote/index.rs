@@ -47,10 +47,10 @@ impl Indexed {
         Some(self.entry().number).filter(|&number| number > 0).unwrap_or(self.run)
     }
 
-    /// Its record, and the dictionary that it may need.
+    /// Its record, and the base or dictionary that it may need.
     pub(super) fn parts(&self) -> Vec<Part> {
-        let Some((extent, _)) = self.entry().chunk else { return Vec::new() };
-        let (leaf, extents) = (self.leaf(), [extent].into_iter().chain(self.leaf().dictionary));
+        let (leaf, entry) = (self.leaf(), self.entry());
+        let extents = entry.extents().chain(leaf.dictionary.filter(|_| entry.chunk.is_some()));
         extents.flat_map(|extent| parts_of(&leaf.pieces, extent.bytes())).collect()
     }
 }

@@ -265,7 +265,7 @@ impl RunWriter {
                 Some((Extent { record, len: HEADER_LEN + out.len() as u64 - record.offset }, stamp))
             }
         };
-        self.leaf.entries.push(Entry { key, number, chunk });
+        self.leaf.entries.push(Entry { key, number, chunk, base: None });
         Ok(())
     }
 

@@ -35,6 +35,15 @@ pub fn record_ranges(file: &[u8]) -> Vec<Range<usize>> {
     (0..file.len()).filter_map(record_at).collect()
 }
 
+/// How many of a sound file's records are patches.
+pub fn patches_in(disk: &crate::engine::storage::simulated::Simulated, path: &Path) -> usize {
+    let mut file = Vec::new();
+    disk.edit(path, |bytes| file.clone_from(bytes));
+    let encoding =
+        |record: &Range<usize>| RecordHeader::parse(&file[record.start..]).unwrap().encoding;
+    record_ranges(&file).iter().filter(|record| encoding(record) == Encoding::PATCH).count()
+}
+
 struct Forgery {
     bytes: Vec<u8>,
     layer: LayerState,
@@ -139,6 +148,26 @@ fn decompression_stops_at_the_stated_length() {
         assert_refused(Forgery::new().with_chunk(Encoding::Zstd, stated, &bomb).finish());
     }
     assert_refused(Forgery::new().with_chunk(Encoding::Zstd, 501, &frame(&[7; 500])).finish());
+}
+
+#[test]
+fn a_patch_needs_the_whole_record_that_it_names_and_makes_at_most_twice_that() {
+    use crate::engine::format::patch::{Base, put_step};
+    let forge = |base: Payload<'_>, flipped: u32, copies: usize| {
+        let (mut forgery, mut patch) = (Forgery::new(), Vec::new());
+        let offset = forgery.record(&Owner::Bookkeeping, base).offset;
+        let checksum = RecordHeader::parse(&forgery.bytes[offset as usize..]).unwrap().checksum();
+        Base { offset, checksum: checksum ^ flipped }.encode(&mut patch);
+        (0..copies)
+            .for_each(|copy| put_step(&mut patch, &[], 100, if copy > 0 { -100 } else { 0 }));
+        forgery.with_chunk(Encoding::PATCH, 100 * copies, &patch).finish()
+    };
+    let whole = Payload::raw(&[7; 100]);
+    read_all(&forge(whole, 0, 2)).unwrap();
+    assert_refused(forge(whole, 0, 3));
+    assert_refused(forge(whole, 1 << 31, 1));
+    assert_refused(forge(Payload::raw(&[7; 99]), 0, 1));
+    assert_refused(forge(Payload::patch(&[7; 100], 100), 0, 1));
 }
 
 #[test]

@@ -33,7 +33,9 @@ fn a_power_cut_never_uncovers_what_an_overlay_has_removed() {
                     _ => {}
                 }
             }
-            tx.commit().unwrap();
+            // A patch in every other round.
+            let busy = [kit::noise(1, 500), vec![round as u8]].concat();
+            tx.put(&terrain, [11, 0, 11], busy).and_then(|()| tx.commit()).unwrap();
             states.push((disk.steps(), kit::content(&db.snapshot()).unwrap()));
             if round % 2 == 1 {
                 db.seal().unwrap();

@@ -11,6 +11,8 @@ use crate::engine::storage::simulated::Simulated;
 use crate::{Address, Database, ErrorKind, Fate, LayerOptions, Progress, RepairReport, Stamp};
 
 const BLOCK: usize = 4096;
+/// A chunk that every commit changes a little, so that it is a patch.
+const BUSY: crate::Position = [61, 1, 0];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Shape {
@@ -60,6 +62,8 @@ impl Sample {
                 }
                 .unwrap();
             }
+            let busy = [kit::terrain(1, 900), kit::noise(round.into(), 8)].concat();
+            tx.put_stamped(&terrain, BUSY, busy, stamp).unwrap();
             tx.put_stamped(&raw, [0, round.into(), 0], kit::noise(round.into(), 40), stamp)
                 .unwrap();
             tx.put_value_stamped(
@@ -80,6 +84,11 @@ impl Sample {
         db.close().unwrap();
         let addresses = history.iter().flat_map(|content| content.keys().cloned()).collect();
         let disk = if shape == Shape::Killed { killed } else { disk };
+        let patches = |file: &(std::path::PathBuf, usize)| match file.1 {
+            0 | 1 => 0,
+            _ => super::hostile::patches_in(&disk, &file.0),
+        };
+        assert_eq!(disk.files().iter().map(patches).sum::<usize>() > 3, shape != Shape::Compacted);
         Self { disk, shape, content: history[history.len() - 1].clone(), history, addresses }
     }
 
@@ -327,8 +336,11 @@ fn one_ruined_block_costs_a_killed_writer_only_the_changes_that_lay_in_it() {
                         .unwrap()
                         .checked_sub(first_in_head + 1)
                         .unwrap_or_else(|| panic!("{address} was sealed, block at {start}"));
+                    let lay_in =
+                        |index: usize| ends[index] < start + BLOCK && start < ends[index + 1] + 64;
+                    // The head's first commit wrote its base.
                     assert!(
-                        ends[index] < start + BLOCK && start < ends[index + 1] + 64,
+                        lay_in(index) || address == kit::chunk_at("terrain", BUSY) && lay_in(0),
                         "{address} lay elsewhere than the block at {start}"
                     );
                     lost += 1;

@@ -159,7 +159,7 @@ impl Workload {
             let bytes = match (rng.u8(..20), model.get(&address)) {
                 (0..4, _) => return (address, None),
                 (4..7, _) => kit::terrain(0, 600),
-                // A small change, or none, which history keeps as a delta.
+                // A small change, or none, which a commit keeps as a patch and history as a delta.
                 (7..12, Some((old, _))) if old.len() < LONG => {
                     [old, &kit::noise(rng.u64(..), rng.usize(..3))[..]].concat()
                 }
@@ -168,7 +168,10 @@ impl Workload {
             (address, Some((bytes, stamp)))
         };
         let player = (Address::Value("player".into()), Some((b"inventory".to_vec(), stamp)));
-        (0..1 + stamp.time() % 7).map(edit).chain([player]).collect()
+        // Saved each time with another time in it, and so mostly a patch.
+        let busy = [kit::terrain(1, 600), stamp.time().to_le_bytes().into()].concat();
+        let busy = (kit::chunk_at("terrain", [61, 1, 0]), Some((busy, stamp)));
+        (0..1 + stamp.time() % 7).map(edit).chain([player, busy]).collect()
     }
 
     fn edited(&self, edits: &[Edit]) -> Content {
@@ -366,4 +369,20 @@ impl Workload {
             );
         }
     }
+}
+
+#[test]
+fn the_workload_writes_patches_and_sealing_carries_them() {
+    let (mut run, mut heads) = (Workload::of_seed(1), std::collections::BTreeSet::new());
+    for _ in 0..20 {
+        run.commit(true).and_then(|()| run.background(8)).unwrap();
+        let head = run.disk.files().into_iter().map(|file| file.0).filter(|path| {
+            path.to_string_lossy().contains("head-") && path.extension().unwrap() == "rgn"
+        });
+        let head = head.max().unwrap();
+        if super::hostile::patches_in(&run.disk, &head) > 0 {
+            heads.insert(head);
+        }
+    }
+    assert!(heads.len() > 3, "{heads:?}");
 }

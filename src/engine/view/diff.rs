@@ -219,6 +219,7 @@ pub(crate) fn is_same(
             Ok(region.dictionary(layer)?.map(|dictionary| dictionary.hash()))
         };
         if old_record.payload() == new_record.payload()
+            && !old_record.is_patch()
             && (!needs_dictionary || hash(old_region, 0)? == hash(new_region, 1)?)
         {
             return Ok(true);

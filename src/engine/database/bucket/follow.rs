@@ -215,7 +215,7 @@ fn commit_move(
             Ok(())
         })?;
     }
-    tx.finish(Durability::Durable, 0)
+    tx.finish(Durability::Durable)
 }
 
 /// Settles the marks of a publish, and pins down those that only an earlier backup explains, while

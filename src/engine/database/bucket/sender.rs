@@ -124,7 +124,9 @@ impl Sender<'_> {
             let entries = steps.by_ref().take(LEAF_ENTRIES).map(|step| {
                 let (key, stored) = step?;
                 let chunk = stored.map(|it| extent(it.record).map(|extent| (extent, it.stamp)));
-                Ok(Entry { key, number: 0, chunk: chunk.transpose()? })
+                let base = stored.map(|it| unless_damaged(region.reader.unchecked_base(it.record)));
+                let base = base.transpose()?.flatten().flatten().map(extent).transpose()?;
+                Ok(Entry { key, number: 0, chunk: chunk.transpose()?, base })
             });
             let entries = entries.collect::<Result<Vec<_>>>()?;
             if entries.is_empty() {

@@ -346,7 +346,7 @@ fn check_record(chunk: &Located, depth: Depth, history: &History) -> Result<Resu
     let is_chain = chunk.layer == LayerId::CHAINS || chunk.layer.history_of().is_some();
     match depth {
         Depth::Verifying => chunk.read().map(|_| Ok(())),
-        Depth::Copying if !is_chain => chunk.record().map(|_| Ok(())),
+        Depth::Copying if !is_chain => chunk.check().map(Ok),
         Depth::Copying => {
             let damaged =
                 |flaw: Flaw| chunk.region.reader.damaged(flaw, chunk.stored.record.offset);

@@ -78,7 +78,7 @@ fn layer_lens(engine: &Engine, now: &Arc<View>, spec: &LayerSpec) -> Result<(u64
             }
             if seen.insert(found.hit().record_id()) {
                 raw += header.raw_len as u64;
-                payloads += (header.len - header.payload_start) as u64;
+                payloads += (header.len - header.payload_start) as u64 + chunk.base_len();
                 overhead += header.payload_start as u64;
             }
             Ok(())

@@ -31,6 +31,8 @@ pub(super) struct Successor<'a> {
     pub(super) kept: BTreeMap<u64, Option<CommitRef>>,
     /// Commits before this one are not kept.
     pub(super) first_kept: u64,
+    /// Whether patches are copied as they are, which is quick, or as whole chunks.
+    pub(super) keeps_patches: bool,
 }
 
 impl Successor<'_> {
@@ -65,7 +67,9 @@ impl Successor<'_> {
         match stored {
             Some(stored) => {
                 let chunk = Located { region: old.clone(), layer: layer.id, stored };
-                self.packer.carry(&mut self.draft, &layer.spec, key, chunk)?;
+                if !(self.keeps_patches && self.draft.copy_patch(&key, &chunk)?) {
+                    self.packer.carry(&mut self.draft, &layer.spec, key, chunk)?;
+                }
             }
             None => self.draft.remove(layer.id, key)?,
         }

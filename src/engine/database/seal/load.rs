@@ -150,17 +150,16 @@ impl<'a> Load<'a> {
         mut self: Box<Self>,
         guard: &mut WriterGuard<'_>,
         durability: Durability,
-        batches: usize,
     ) -> Result<()> {
         let ready = self.finish(guard.writer());
         let Some(mut loaded) = self.loaded.take().filter(|_| ready.is_ok()) else {
-            return guard.commit(ready, durability, batches);
+            return guard.commit(ready, durability);
         };
         // Even after an error the commit may be on disk, so from here on only a sweep deletes them.
         let regions = std::mem::take(&mut loaded.regions);
         let count = regions.into_values().map(|(_, file)| file.keep()).count();
         // The note may go only once the commit is sure to stay.
-        let committed = guard.commit(Ok(()), Durability::Durable, batches);
+        let committed = guard.commit(Ok(()), Durability::Durable);
         loaded.listed = if committed.is_ok() { count } else { 0 };
         committed
     }

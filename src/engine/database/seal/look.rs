@@ -158,14 +158,21 @@ impl Tally {
                 let Some((key, entry)) = unless_damaged(step.map_err(Into::into))? else {
                     continue;
                 };
+                // The base of a patch is neither new nor dead, if it was counted before.
+                let mut kept = 0;
                 if let Some(stored) = entry.and_then(|entry| entry.stored()) {
+                    let base = unless_damaged(head.reader.unchecked_base(stored.record))?.flatten();
                     let chunk = Located { region: head.clone(), layer: layer.id, stored };
-                    *self.added.entry(layer.id).or_default() += ENTRY_LEN + chunk.record_len();
+                    if base.is_some_and(|base| base.offset < before.head.commit.end) {
+                        kept = chunk.base_len();
+                    }
+                    *self.added.entry(layer.id).or_default() +=
+                        ENTRY_LEN + chunk.record_len().saturating_sub(kept);
                 }
                 let replaced = unless_damaged(before.find(layer.id, &key))?.flatten();
-                let len =
-                    replaced.and_then(|found| Some(ENTRY_LEN + found.located()?.record_len()));
-                self.dead = self.dead.saturating_add(len.unwrap_or(0));
+                let len = replaced.and_then(|found| Some(found.located()?.record_len()));
+                let dead = len.map_or(0, |len| ENTRY_LEN + len.saturating_sub(kept));
+                self.dead = self.dead.saturating_add(dead);
             }
         }
         Ok(())

@@ -102,6 +102,7 @@ impl Renewal<'_> {
                 copied_layers,
                 kept: BTreeMap::new(),
                 first_kept,
+                keeps_patches: false,
             };
             let mut ancestry = Ancestry::of(&start)?;
             if is_single {
@@ -116,6 +117,8 @@ impl Renewal<'_> {
                 let (start, folded) = (View::over(start, &shelf), folds.map(|folds| folds.1));
                 self.start_head(&mut successor, &start, folded, &mut ancestry)?;
             }
+            // Catching up must be quicker than the writer, and ends under its lock.
+            successor.keeps_patches = true;
             let mended = || {
                 Ok::<_, crate::Error>(View::over(mending.apply(&engine.current.head())?, &shelf))
             };
@@ -195,14 +198,15 @@ impl Renewal<'_> {
             }
             Err(failure) => return Err(failure.error),
         };
-        *guard.writer() =
-            Writer::new(engine.home.storage(), writable.opened, engine.options.threads);
-        let old = guard.publish(0).committed();
+        let writer = Writer::new(engine.home.storage(), writable.opened, engine.options.threads);
+        let old_writer = std::mem::replace(guard.writer(), writer);
+        let old = guard.publish().committed();
         let (new, old_file) = (engine.current.committed(), old.head.reader.id());
         self.context.sweeper.head_replaced(old_file, writable.pin, &self.context.on_release());
         self.context.tally = Tally::default();
         let prepared = guard.draft().map(drop);
-        drop(guard);
+        // The old writer has much memory to free, which no commit should wait for.
+        drop((guard, old_writer));
 
         engine.counters.rewrites.fetch_add(1, Relaxed);
         self.context.follow_with_cache(&old, &new, |file| file == old_file);

@@ -59,7 +59,7 @@ fn remove(engine: &Engine, layer: LayerId, chunks: Vec<(Key, Stored)>) -> Result
             guard.draft()?.remove(layer, key)?;
         }
     }
-    guard.commit(Ok(()), Durability::Buffered, 0)
+    guard.commit(Ok(()), Durability::Buffered)
 }
 
 /// The rewrite that follows drops what is damaged.

@@ -85,13 +85,11 @@ impl WriterGuard<'_> {
         Ok(&mut self.writing.writer.draft)
     }
 
-    /// Commits the draft, unless `drafted` is an error. Either way the oldest `batches` stop
-    /// waiting, in the same step for readers, and the draft starts afresh.
+    /// Commits the draft, unless `drafted` is an error. Either way the draft starts afresh.
     pub(in crate::engine::database) fn commit(
         &mut self,
         drafted: Result<()>,
         durability: Durability,
-        batches: usize,
     ) -> Result<()> {
         let Writing { writer, unnoted, .. } = &mut *self.writing;
         let has_changes = writer.has_changes();
@@ -106,7 +104,7 @@ impl WriterGuard<'_> {
         if result.is_ok() && session.is_some() {
             *unnoted = None;
         }
-        self.publish(batches);
+        self.publish();
         match &result {
             Ok(()) if has_changes => self.schedule.after_commit(self.writing.writer.region()),
             Ok(()) => {}
@@ -118,17 +116,14 @@ impl WriterGuard<'_> {
     /// Commits a draft that changes only where things lie.
     pub(in crate::engine::database) fn amend(&mut self, durability: Durability) -> Result<()> {
         let result = self.writing.writer.amend(durability);
-        self.publish(0);
+        self.publish();
         result
     }
 
     /// Shows readers the writer's last commit, and gives the view that they saw before.
-    pub(in crate::engine::database) fn publish(&mut self, batches: usize) -> Arc<View> {
+    pub(in crate::engine::database) fn publish(&mut self) -> Arc<View> {
         self.writing.writer.abandon();
-        self.current.publish(|view| {
-            view.head = self.writing.writer.region().clone();
-            view.waiting.drain(..batches);
-        })
+        self.current.publish(|view| view.head = self.writing.writer.region().clone())
     }
 }
 

@@ -54,13 +54,13 @@ impl Transaction<'_> {
         let kept =
             self.keep(&format!("auto-{}", head.catalog.commit), CheckpointKind::Automatic, now);
         let drafted = self.take_failure().and(kept.map(drop));
-        self.guard().commit(drafted, Durability::Buffered, 0)?;
+        self.guard().commit(drafted, Durability::Buffered)?;
 
         // In a commit of its own, so that damage in the list does not cost the new checkpoint.
         let Some(policy) = &engine.options.thinning else { return Ok(()) };
         let thinned = self.drop_expired(&**policy);
         let drafted = self.take_failure().and(thinned);
-        self.guard().commit(drafted, Durability::Buffered, 0)
+        self.guard().commit(drafted, Durability::Buffered)
     }
 
     /// Their space is left to the next sealing that is due anyway.

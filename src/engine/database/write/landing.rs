@@ -41,7 +41,7 @@ impl Transaction<'_> {
             applied.push(outcome);
         }
         // Until they are settled, readers see the batches over a commit that says the same.
-        let committed = self.finish(Durability::Durable, 0);
+        let committed = self.finish(Durability::Durable);
         let outcomes: Vec<_> = applied.into_iter().map(|own| own.and(committed.clone())).collect();
         let lost = batches.iter().zip(&outcomes).find_map(|(batch, outcome)| {
             // What was built for a cache or layer that has gone since is no loss.

@@ -163,7 +163,7 @@ impl Database {
                 tx.drop_marks(old, options.is_none())
             })
         });
-        if let Err(error) = dropped.and_then(|()| tx.finish(Durability::Durable, 0)) {
+        if let Err(error) = dropped.and_then(|()| tx.finish(Durability::Durable)) {
             engine.declared.with(&engine.current, |declared, _| {
                 for Replaced { old, declared_as, .. } in replaced {
                     declared.take(&old.name);

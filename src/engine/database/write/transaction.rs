@@ -220,14 +220,14 @@ impl<'db> Transaction<'db> {
     /// and it then has this commit whole or not at all. It is [`Conflict`](ErrorKind::Conflict) if a
     /// streamer has one of its chunks in a batch that would land later and undo it.
     pub fn commit(mut self) -> Result<()> {
-        self.finish(Durability::Durable, 0)
+        self.finish(Durability::Durable)
     }
 
     /// Like [`commit`](Self::commit), without waiting for the disk. It survives the process being
     /// killed. A power cut may take it and those after it, until the next durable commit or
     /// [`flush`](crate::Database::flush), but damages nothing.
     pub fn commit_buffered(mut self) -> Result<()> {
-        self.finish(Durability::Buffered, 0)
+        self.finish(Durability::Buffered)
     }
 
     fn own(&self, table: &Table) -> Result<LayerId> {
@@ -344,13 +344,8 @@ impl<'db> Transaction<'db> {
         self.failure.take().map_or(Ok(()), Err)
     }
 
-    /// Commits, and in the same step for readers takes the oldest `batches` off the waiting ones.
-    /// Either way the transaction starts afresh.
-    pub(in crate::engine::database) fn finish(
-        &mut self,
-        durability: Durability,
-        batches: usize,
-    ) -> Result<()> {
+    /// Commits. Whether or not that fails, the transaction starts afresh.
+    pub(in crate::engine::database) fn finish(&mut self, durability: Durability) -> Result<()> {
         let declared = self.engine.declared.all();
         let announced = std::mem::replace(&mut self.writes, Writes::new()).announce(self.engine);
         let drafted = self.take_failure().and(announced.as_ref().map(drop).map_err(Error::clone));
@@ -358,8 +353,8 @@ impl<'db> Transaction<'db> {
         let has_changes = self.guard.writer().has_changes();
         self.stamp = Stamp::new();
         match self.load.take().filter(|_| drafted.is_ok() && has_changes) {
-            Some(load) => load.commit(&mut self.guard, durability, batches)?,
-            None => self.guard.commit(drafted, durability, batches)?,
+            Some(load) => load.commit(&mut self.guard, durability)?,
+            None => self.guard.commit(drafted, durability)?,
         }
         announced.into_iter().flatten().for_each(|write| write.tell_watchers());
         if declared.iter().any(|spec| spec.disk_cap.is_some()) {

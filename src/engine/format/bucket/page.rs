@@ -118,6 +118,15 @@ pub(crate) struct Entry {
     pub(crate) number: u64,
     /// `None` is a tombstone.
     pub(crate) chunk: Option<(Extent, Stamp)>,
+    /// What its record builds on, if that is a patch.
+    pub(crate) base: Option<Extent>,
+}
+
+impl Entry {
+    /// The records that reading its chunk takes, but for a dictionary.
+    pub(crate) fn extents(&self) -> impl Iterator<Item = Extent> + use<> {
+        self.chunk.map(|chunk| chunk.0).into_iter().chain(self.base)
+    }
 }
 
 /// Entries of one layer whose records lie in one file.
@@ -132,7 +141,7 @@ pub(crate) struct Leaf {
 
 impl Leaf {
     pub(crate) fn extents(&self) -> impl Iterator<Item = Extent> {
-        self.entries.iter().filter_map(|entry| Some(entry.chunk?.0)).chain(self.dictionary)
+        self.entries.iter().flat_map(Entry::extents).chain(self.dictionary)
     }
 
     pub(crate) fn encode(&self) -> Vec<u8> {
@@ -153,6 +162,13 @@ impl Leaf {
             }
             before = &entry.key;
         });
+        if self.entries.iter().any(|entry| entry.base.is_some()) {
+            let mut end = 0;
+            for entry in &self.entries {
+                Extent::encode(entry.base, end, &mut out);
+                end = entry.base.map_or(end, |base| base.bytes().end);
+            }
+        }
         out
     }
 
@@ -172,7 +188,14 @@ impl Leaf {
                 (end, time) = (extent.bytes().end, step(fields, time)?);
                 chunk = Some((extent, Stamp::from_parts(fields.varint()?, time)));
             }
-            entries.push(Entry { key, number, chunk });
+            entries.push(Entry { key, number, chunk, base: None });
+        }
+        if !fields.0.is_empty() {
+            let mut end = 0;
+            for entry in &mut entries {
+                entry.base = Extent::parse(fields, end)?;
+                end = entry.base.map_or(end, |base| base.bytes().end);
+            }
         }
         Ok(Self { file, pieces, dictionary, entries })
     }

@@ -19,7 +19,7 @@ use crate::engine::format::map::MapIdentity;
 use crate::engine::format::node::{IndexEntry, Stored};
 use crate::engine::format::overlay::BaseLink;
 use crate::engine::format::range::KeyRange;
-use crate::engine::format::record::Owner;
+use crate::engine::format::record::{Owner, RecordRef};
 use crate::engine::format::span::Span;
 use crate::engine::progress::Progress;
 use crate::engine::region::{Located, Region, scan};
@@ -309,9 +309,8 @@ impl<'a> Rescue<'a> {
             return Ok(());
         }
         for _ in 0..MAX_STEPS_BACK {
-            let Some(earlier) =
-                wreck.commit_before(stored.record.offset, &|| self.progress.advance(0))?
-            else {
+            let ruined = ruined_record(&wreck.region, stored.record);
+            let Some(earlier) = wreck.commit_before(ruined, &|| self.progress.advance(0))? else {
                 break;
             };
             let root = earlier.catalog.root(target.spec.id);
@@ -406,4 +405,11 @@ impl<'a> Rescue<'a> {
             Ok(())
         })
     }
+}
+
+/// Where the damage is in a version that cannot be read. If it is a sound patch, its base is
+/// ruined, and with that all versions in between.
+fn ruined_record(region: &Region, at: RecordRef) -> u64 {
+    let base = region.reader.record(at).and_then(|_| region.reader.unchecked_base(at));
+    base.ok().flatten().map_or(at.offset, |base| base.offset.min(at.offset))
 }

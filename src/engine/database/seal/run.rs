@@ -232,14 +232,25 @@ impl Step<'_> {
         let world_len =
             sizes.values().map(|it| it.len).fold(base.commit.commit.end, u64::saturating_add);
         let mut allowance = plan::allowance(world_len);
-        let (mut jobs, mut unfolded_len) = (Vec::new(), 0u64);
+        let (mut jobs, mut optional, mut unfolded_len) = (Vec::new(), Vec::new(), 0u64);
         for layer in catalog.layers.iter().filter(|layer| layer.id != LayerId::KEPT) {
             let survey = self.survey(&view, layer)?;
             let is_changed = self.order.changed_layers.contains(&layer.id);
             let scope = if is_changed { Scope::Changed } else { self.order.scope };
             unfolded_len += survey.stretches.iter().map(|stretch| stretch.added).sum::<u64>();
             let planned = plan::jobs(&survey.stretches, scope, region_len, &mut allowance);
-            jobs.extend(planned.into_iter().map(|job| Fold::of(layer, &survey.places, job)));
+            for job in planned.into_iter().map(|job| Fold::of(layer, &survey.places, job)) {
+                let frees_room = job.total.added <= job.total.freed / 2;
+                match scope == Scope::Changed || frees_room {
+                    true => jobs.push(job),
+                    false => optional.push(job),
+                }
+            }
+        }
+        // While the head stays it keeps what is folded, and each later run would fold that again.
+        let folded: u64 = jobs.iter().chain(&optional).map(|job| job.total.added).sum();
+        if self.renewal_pays(unfolded_len.saturating_sub(folded)) {
+            jobs.append(&mut optional);
         }
         // Those that free the most go first, to make room for the others.
         jobs.sort_by_key(|job| Reverse(job.total.freed.saturating_sub(job.total.added)));
@@ -354,11 +365,15 @@ impl Step<'_> {
         }
     }
 
+    /// For a next head that would start with `carried` bytes.
+    fn renewal_pays(&self, carried: u64) -> bool {
+        let appended = self.context.engine.current.head().commit.end - HEADER_LEN;
+        self.order.renews || carried <= appended / 2
+    }
+
     fn renew(&mut self, folding: &mut Folding) -> Result<()> {
         let Base { commit, untrimmed } = &folding.base;
-        let appended = self.context.engine.current.head().commit.end - HEADER_LEN;
-        let pays = self.order.renews || folding.unfolded_len <= appended / 2;
-        if !pays && !self.context.is_much_held()? {
+        if !self.renewal_pays(folding.unfolded_len) && !self.context.is_much_held()? {
             self.context.tally = Tally::after(Some(commit.clone()), *untrimmed);
             return Ok(());
         }

@@ -144,9 +144,13 @@ impl State {
         let is_short_of_room = schedule.is_short_of_room();
         // The next head then has nothing to carry, and needs no room.
         let takes_all = is_short_of_room || findings.is_due && self.context.is_cramped();
+        // A backup has to send a new head whole, and only extends one that stays. Without sealing in
+        // the background no writer waits for a new one, so it can wait until it frees much.
+        let can_wait =
+            !engine.seals_itself() && !takes_all && now.head.catalog.history.checkpoints > 0;
         Ok(Some(RunOptions {
             changed_layers: findings.capped,
-            renews: findings.is_due
+            renews: findings.is_due && !can_wait
                 || is_rescue && !is_short_of_room
                 || (is_owed || is_rescue) && engine.home.folder().is_none(),
             ..RunOptions::new(if takes_all { Scope::Changed } else { Scope::Due })
@@ -185,7 +189,8 @@ impl State {
         }
         self.wanted.sweep |= self.context.sweeper.is_pending();
         let dropped = unless_damaged(now.listed_commits(checkpoint::dropped, 0..=LAST_COMMIT))?;
-        self.wanted.rescue |= dropped.is_some_and(|dropped| !dropped.is_empty());
+        // If this opening has dropped them, their run is asked for already.
+        self.wanted.rescue |= !self.wanted.owed && dropped.is_some_and(|it| !it.is_empty());
         self.phase = Phase::Idle;
         Ok(())
     }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::handle::Database;
-use super::read::{Snapshot, values};
+use super::read::{Checkpoint, Snapshot, values};
 use super::state::Wanted;
 use super::write::Transaction;
 use crate::engine::error::{ErrorKind, Result};
@@ -40,7 +40,19 @@ impl Database {
     ///   [`Snapshot::save_as`] instead;
     /// - [`OverLimit`](ErrorKind::OverLimit) for too long a name, or too many checkpoints.
     pub fn checkpoint(&self, name: impl Into<NewCheckpoint>) -> Result<Snapshot> {
-        let (engine, NewCheckpoint { name, kind }) = (self.engine(), name.into());
+        self.checkpoint_dated(name.into(), stamp::now)
+    }
+
+    /// Makes a [`checkpoint`](Self::checkpoint) with the name, kind and time of `other`, and fails
+    /// as that does. After a [`restore`](Self::restore) from it, this carries a checkpoint over
+    /// from another database. Choosing by time and thinning expect them oldest first.
+    pub fn checkpoint_like(&self, other: &Checkpoint) -> Result<Snapshot> {
+        let new = NewCheckpoint { name: other.name().into(), kind: other.kind() };
+        self.checkpoint_dated(new, || other.time())
+    }
+
+    fn checkpoint_dated(&self, new: NewCheckpoint, time: impl Fn() -> u64) -> Result<Snapshot> {
+        let (engine, NewCheckpoint { name, kind }) = (self.engine(), new);
         values::check_name("checkpoint", &name)?;
         self.upkeep()?;
         if engine.home.folder().is_none() {
@@ -48,7 +60,7 @@ impl Database {
             return Err(engine.error(ErrorKind::InvalidUse, cause));
         }
         let mut tx = self.write()?;
-        let kept = tx.keep(&name, kind, stamp::now())?;
+        let kept = tx.keep(&name, kind, time())?;
         tx.commit().map(|()| Snapshot::new(engine, engine.current.over_base(kept)))
     }
 

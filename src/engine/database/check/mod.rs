@@ -7,6 +7,7 @@ mod inherited;
 mod lines;
 mod old_versions;
 mod repair;
+mod share;
 mod usage;
 mod verify;
 

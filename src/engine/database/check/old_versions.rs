@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::checker::Checker;
 use super::damage::Damage;
+use super::share::Share;
 use crate::engine::error::{Result, unless_damaged};
 use crate::engine::format::key::Key;
 use crate::engine::format::span::Span;
@@ -18,7 +19,7 @@ const ROUND: usize = 1024;
 
 impl Checker<'_> {
     /// A record or an index that is itself damaged has been listed with its file.
-    pub(super) fn old_versions(&mut self, now: &Arc<View>) -> Result<()> {
+    pub(super) fn old_versions(&mut self, now: &Arc<View>, share: &Share) -> Result<()> {
         if now.head.catalog.annex.is_none() || now.head.catalog.history.is_lost {
             return Ok(());
         }
@@ -28,7 +29,11 @@ impl Checker<'_> {
         };
         for layer in now.head.catalog.layers.iter().filter_map(|layer| layer.id.history_of()) {
             let spec = now.head.catalog.layer(layer).map(|layer| layer.spec.clone());
-            let mut chains = now.walk(layer.history(), &Span::All).flatten().peekable();
+            let is_due = |(_, found): &(Key, Found)| {
+                found.located().is_none_or(|chain| share.has(chain.region.reader.id()))
+            };
+            let chains = now.walk(layer.history(), &Span::All).flatten();
+            let mut chains = chains.filter(is_due).peekable();
             while chains.peek().is_some() {
                 let round: Vec<_> = chains.by_ref().take(ROUND).collect();
                 let results = self

@@ -1,10 +1,12 @@
 //! Checks every byte that a database depends on, trusting nothing that earlier reads have checked.
 
+use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::checker::{Checker, Depth, Whereabouts};
 use super::damage::Damage;
+use super::share::Share;
 use crate::engine::database::Database;
 use crate::engine::error::{Error, ErrorKind, Result, unless_damaged};
 use crate::engine::folder::lines::{self, Company};
@@ -55,13 +57,24 @@ impl Database {
     /// # Errors
     /// Only if the check itself cannot go on. Damage and unreadable files go into the report.
     pub fn verify(&self) -> Result<VerifyReport> {
-        let progress = &self.progress();
+        self.verify_parts(0..1, 1)
+    }
+
+    /// Does a share of [`verify`](Self::verify): recent changes, and some `parts` of the other files,
+    /// which are dealt into `of` parts. Parts count round, so `verify_parts(day..day + 1, 28)` each
+    /// day checks every file that lives for four weeks.
+    ///
+    /// # Errors
+    /// As for `verify`.
+    pub fn verify_parts(&self, parts: Range<u64>, of: u16) -> Result<VerifyReport> {
+        let (progress, share) = (&self.progress(), &Share { parts, of: of.into() });
         let engine = self.engine();
         let (now, bucket) = engine.current.afresh();
         let sealed = unless_damaged(now.shelf.all())
             .unwrap_or(None)
             .into_iter()
             .flatten()
+            .filter(|sealed| share.has(sealed.file))
             .map(|sealed| sealed.chunks);
         progress.start(
             sealed
@@ -71,18 +84,18 @@ impl Database {
 
         let mut checker = Checker::new(engine.options.threads, progress, Depth::Verifying);
         checker.header(&now.head)?;
-        if let Some(fresh) = checker.commit(&now, false)? {
-            checker.old_versions(&fresh)?;
+        if let Some(fresh) = checker.commit(&now, false, share)? {
+            checker.old_versions(&fresh, share)?;
         }
         for checkpoint in now.head.catalog.old_checkpoints.iter().rev() {
             let opened = engine.at_old_checkpoint(&now, checkpoint);
             let was_dropped =
                 opened.as_ref().is_err_and(|error| error.kind() == ErrorKind::NotFound);
             if !was_dropped && let Some(kept) = checker.note(opened, Damage::of_history)? {
-                checker.commit(&kept, true)?;
+                checker.commit(&kept, true, share)?;
             }
         }
-        bucket.iter().try_for_each(|world| checker.bucket(world))?;
+        bucket.iter().filter(|_| share.has_part(0)).try_for_each(|world| checker.bucket(world))?;
         let company = engine.home.folder().map(lines::company).transpose();
         let Company { fork, rivals, strays } =
             checker.note(company, Damage::of_file)?.flatten().unwrap_or_default();
@@ -103,14 +116,19 @@ impl Database {
 impl Checker<'_> {
     /// A commit of a head or single file, and the sealed regions that it lists. Gives it as read
     /// afresh.
-    fn commit(&mut self, view: &View, is_history: bool) -> Result<Option<Arc<View>>> {
+    fn commit(
+        &mut self,
+        view: &View,
+        is_history: bool,
+        share: &Share,
+    ) -> Result<Option<Arc<View>>> {
         let describe = |error: &Error| Damage::of_file(error).in_history_if(is_history);
         let Some(head) = self.note(view.head.afresh(), describe)? else { return Ok(None) };
         let fresh = View::of(head, view.shelf.pool());
         self.blocks(&fresh.head)?;
         self.head(&fresh, is_history)?;
         for sealed in self.note(fresh.shelf.all(), describe)?.into_iter().flatten() {
-            if !self.files.contains(&sealed.file) {
+            if share.has(sealed.file) && !self.files.contains(&sealed.file) {
                 self.sealed(&fresh, &sealed, is_history)?;
             }
         }

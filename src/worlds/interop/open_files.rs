@@ -52,6 +52,14 @@ pub(super) fn refuse_if_open(files: &[PathBuf]) -> Result<Sight> {
     Ok(sight)
 }
 
+/// `None` if that cannot be seen from here.
+pub(super) fn is_any_open(files: &[PathBuf]) -> Option<bool> {
+    match look(files.iter().filter(|file| file.is_file())) {
+        (open, Sight::Unsure) if open.is_empty() => None,
+        (open, _) => Some(!open.is_empty()),
+    }
+}
+
 /// The files that are open, and how sure we are of the rest.
 fn look<'a>(files: impl Iterator<Item = &'a PathBuf>) -> (Vec<&'a PathBuf>, Sight) {
     let (mut open, mut unsure) = (Vec::new(), Vec::new());

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use super::names::{FileName, is_part_of_world};
 use crate::interop::error::{InteropError, Result};
-use crate::interop::open_files::{Server, Sight, refuse_if_open};
+use crate::interop::open_files::{Server, Sight, is_any_open, refuse_if_open};
 
 pub(in crate::worlds::interop) const LOCK_FILE: &str = "session.lock";
 /// A server that does not lock the file writes a time into it.
@@ -21,7 +21,7 @@ const REGIONS_DEPTH: usize = 5;
 /// Keeps servers out of some worlds until it is dropped.
 ///
 /// On Unix a process loses such a lock when it closes any handle of the file, so nothing else here
-/// may open a `session.lock`.
+/// may open a `session.lock` meanwhile.
 pub(in crate::worlds::interop) struct SessionLocks {
     server: Server,
     looked_at: BTreeSet<PathBuf>,
@@ -92,6 +92,20 @@ impl SessionLocks {
     }
 }
 
+/// Whether a server has `world`, which must have a lock file. `None` if that cannot be seen.
+pub(in crate::worlds::interop) fn is_in_use(world: &Path) -> Option<bool> {
+    let file = File::open(world.join(LOCK_FILE)).ok()?;
+    let is_locked = is_locked(&file).ok()?;
+    if is_locked || file.metadata().ok()?.len() != OLD_LOCK_LEN {
+        return Some(is_locked);
+    }
+    let mut regions = Vec::new();
+    find_regions(world, Path::new(""), &mut regions);
+    // An idle server may have closed its regions. Its log may be of another world's, though.
+    let may_be_idle = || is_any_open(&LOGS.map(|log| world.join("..").join(log))) != Some(false);
+    is_any_open(&regions).filter(|&is_open| is_open || !may_be_idle())
+}
+
 /// A folder that cannot be listed is left for the work itself to report.
 fn find_regions(world: &Path, within: &Path, regions: &mut Vec<PathBuf>) {
     for entry in fs::read_dir(world.join(within)).into_iter().flatten().flatten() {
@@ -115,6 +129,19 @@ impl Drop for SessionLocks {
             }
         }
     }
+}
+
+/// Takes no lock, which would fail a server that starts in that moment.
+#[cfg(unix)]
+fn is_locked(file: &File) -> io::Result<bool> {
+    use rustix::process::{FlockType, fcntl_getlk};
+    Ok(fcntl_getlk(file, &FlockType::WriteLock.into())?.is_some())
+}
+
+#[cfg(not(unix))]
+fn is_locked(file: &File) -> io::Result<bool> {
+    let was_free = try_lock(file)?;
+    if was_free { file.unlock().map(|()| false) } else { Ok(true) }
 }
 
 /// Java locks with `fcntl`, which the `flock` behind `File::try_lock` does not see.

@@ -36,9 +36,11 @@ pub(super) use self::export::heed_mirror;
 pub use self::export::{UndoReport, export, undo_export};
 pub use self::forget::{ForgetOptions, ForgetReport, LAST_FORGETTING, forget};
 pub use self::rollback::{ChunkChange, RollbackOptions, RollbackReport, roll_back};
+pub use self::source::in_use::{FoundWorld, find_worlds};
 #[cfg(fuzzing)]
 #[doc(hidden)]
 pub use self::source::sqlite::fuzz_journal;
+pub use self::store::checkpoints::was_taken_live;
 pub use self::trim::{TrimChoice, TrimOptions, trim};
 pub use self::update::{UpdateOptions, UpdateReport, update};
 use super::{luanti, minecraft};

@@ -1,5 +1,6 @@
 //! Looking at the folder that is mirrored. Nothing here writes, to it or to the database.
 
+pub(super) mod in_use;
 pub(super) mod listing;
 pub(super) mod own_database;
 pub(super) mod seed;

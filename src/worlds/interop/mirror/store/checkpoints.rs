@@ -8,6 +8,9 @@ use super::manifest::Manifest;
 use crate::interop::error::Result;
 use crate::{Checkpoint, CheckpointKind, Database, ErrorKind, Selection, Snapshot};
 
+/// Ends the name of a checkpoint that was taken live, so that it shows wherever the name does.
+const LIVE: &str = "-live";
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(in crate::worlds::interop::mirror) enum Occasion {
     #[default]
@@ -44,16 +47,24 @@ impl Occasion {
 pub(in crate::worlds::interop::mirror) fn make(
     db: &Database,
     occasion: Occasion,
+    is_live: bool,
 ) -> Result<String> {
     let stem = format!("{}{}", occasion.prefix(), Timestamp::now().strftime("%Y-%m-%dT%H:%M:%SZ"));
-    let (mut name, mut in_this_second) = (stem.clone(), 1);
+    let mark = if is_live { LIVE } else { "" };
+    let (mut name, mut in_this_second) = (format!("{stem}{mark}"), 1);
     loop {
         match db.checkpoint(crate::NewCheckpoint { name: name.clone(), kind: occasion.kind() }) {
             Err(error) if error.kind() == ErrorKind::AlreadyExists => in_this_second += 1,
             made => return Ok(made.map(|_| name)?),
         }
-        name = format!("{stem}-{in_this_second}");
+        name = format!("{stem}-{in_this_second}{mark}");
     }
+}
+
+/// Whether an [`update`](crate::interop::mirror::update) made `checkpoint` beside a game that could
+/// save meanwhile, so that its files may be of different moments.
+pub fn was_taken_live(checkpoint: &Checkpoint) -> bool {
+    Occasion::Update.has_made(checkpoint) && checkpoint.name().ends_with(LIVE)
 }
 
 /// Whether the mirror's layers and values are as the last update left them. If they are not, that

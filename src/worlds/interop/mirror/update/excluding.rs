@@ -25,6 +25,8 @@ impl<'a> Excluding<'a> {
         };
         let (typed, included) = (read(&options.excluded)?, read(&options.included)?);
         let (mut in_force, mut warnings) = (last.excluded.clone(), Vec::new());
+        let lapsed = read(&options.lapsed)?;
+        in_force.lift(|it| lapsed.iter().any(|path| path.meanings.contains(it)));
         for path in &included {
             // A file with a wildcard in its name may have gone since it was excluded.
             let is_it = |it: &Exclusion| {

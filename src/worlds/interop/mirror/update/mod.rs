@@ -15,12 +15,15 @@ mod records;
 mod region;
 mod report;
 mod vanished;
+mod watch;
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use self::excluding::Excluding;
 use self::report::Findings;
 pub use self::report::UpdateReport;
+use self::watch::{AfterReading, Watch};
 use super::path::InnerPath;
 use super::rollback::journal::Journal;
 use super::source::listing::Listing;
@@ -42,6 +45,8 @@ pub struct UpdateOptions {
     confirmed: bool,
     excluded: Vec<PathBuf>,
     included: Vec<PathBuf>,
+    lapsed: Vec<PathBuf>,
+    after_reading: Option<AfterReading>,
     occasion: Occasion,
 }
 
@@ -75,6 +80,20 @@ impl UpdateOptions {
     pub fn include(mut self, path: impl Into<PathBuf>) -> Self {
         self.included.push(path.into());
         self
+    }
+
+    /// Drops an earlier [exclusion](Self::exclude), if it is in force. Unlike
+    /// [`include`](Self::include), it lets a wider one leave the path out still.
+    pub fn drop_exclusion(mut self, path: impl Into<PathBuf>) -> Self {
+        self.lapsed.push(path.into());
+        self
+    }
+
+    /// For a caller that has paused the server. `resume` is called as soon as the last file is
+    /// read, unless the update fails first, and says whether the files have held still. If not, the
+    /// checkpoint is [taken live](super::was_taken_live), as it is by default beside a server.
+    pub fn after_reading(self, resume: impl Fn() -> bool + Send + Sync + 'static) -> Self {
+        Self { after_reading: Some(AfterReading(Arc::new(resume))), ..self }
     }
 
     pub(super) fn before_rollback(self) -> Self {
@@ -111,6 +130,7 @@ pub fn update(
         last.forget_what_was_seen();
     }
     let excluding = Excluding::new(root, &last, &options)?;
+    let watch = Watch::begin(root, &options);
     let mut survey = Survey::of(Listing::of(root, &excluding.in_force, db.path())?, &last);
     let next = Manifest {
         source: survey.listing.real_root.to_string_lossy().into(),
@@ -122,7 +142,7 @@ pub fn update(
     // Whoever is about to change a world has made sure which one it is.
     let is_meant = options.confirmed || options.occasion != Occasion::Update;
     if doubts::check_source(&mut survey, &before, &last, &next, is_meant)? {
-        checkpoints::make(db, Occasion::BeforeFirstUpdate)?;
+        checkpoints::make(db, Occasion::BeforeFirstUpdate, false)?;
     }
     let mut warnings = excluding.warnings(&survey.listing);
     warnings.extend(seed::changes(&last.seeds, &next.seeds).map(|change| {
@@ -163,6 +183,8 @@ pub fn update(
     }
     files::update(&mut run, &survey.listing, &leftovers)?;
     records::complete(&mut run, &survey);
+    // A paused server waits for this, so all that can be left for later comes after it.
+    let is_live = watch.end();
 
     let Run { mut tx, next, report, .. } = run;
     if forgotten::remove_all(&mut tx, &before.values())? || next != last {
@@ -171,7 +193,7 @@ pub fn update(
     tx.commit()?;
     let gone = last.layers.keys().filter(|name| !next.layers.contains_key(*name));
     db.drop_layers(&gone.map(String::as_str).collect::<Vec<_>>())?;
-    Ok(report.finish(&next, checkpoints::make(db, options.occasion)?))
+    Ok(report.finish(&next, checkpoints::make(db, options.occasion, is_live)?, is_live))
 }
 
 /// One update under way.

@@ -14,6 +14,8 @@ pub(super) const MAX_PROBLEMS: usize = 10_000;
 pub struct UpdateReport {
     /// The name of the checkpoint that it made.
     pub checkpoint: String,
+    /// Whether that was [taken live](crate::interop::mirror::was_taken_live).
+    pub is_live: bool,
     /// How many chunks the mirrored files have.
     pub chunks: u64,
     /// How many chunks were new or had changed.
@@ -55,11 +57,17 @@ impl Findings {
         self.problems.extend(problems.into_iter().take(MAX_PROBLEMS - self.problems.len()));
     }
 
-    pub fn finish(mut self, manifest: &Manifest, checkpoint: String) -> UpdateReport {
+    pub fn finish(
+        mut self,
+        manifest: &Manifest,
+        checkpoint: String,
+        is_live: bool,
+    ) -> UpdateReport {
         let files = manifest.items.values().filter(|item| matches!(item, Item::File(_)));
         self.warnings.sort();
         UpdateReport {
             checkpoint,
+            is_live,
             chunks: manifest.layers.values().map(LayerRecord::chunks).fold(0, u64::saturating_add),
             chunks_written: self.chunk_tally.added + self.chunk_tally.changed,
             chunks_removed: self.chunk_tally.removed,

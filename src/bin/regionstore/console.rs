@@ -1,10 +1,9 @@
-//! All that the command says and hears: reports, lists, warnings, progress and Ctrl-C.
+//! All that the command says and hears: reports, lists, warnings and progress.
 //!
 //! A closed pipe only ends the output. The work and its exit status go on as they would have.
 
 use std::fmt::Display;
 use std::io::{self, BufWriter, Read, StdoutLock, Write};
-use std::sync::LazyLock;
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
@@ -13,6 +12,7 @@ use regionstore::{ChangeKind, Position, Progress};
 use serde_json::{Value, json};
 
 use crate::failure::{Result, Status};
+use crate::signals::interruptible;
 use crate::text::{change_name, escape, escape_json};
 
 pub struct Console {
@@ -197,23 +197,6 @@ impl LongWork {
     pub fn warn(&self, message: impl Display) {
         self.bar.suspend(|| warn(message));
     }
-}
-
-/// Shares its cancellation with all other long work, since a process has one handler for Ctrl-C.
-fn interruptible() -> Progress {
-    static SHARED: LazyLock<Progress> = LazyLock::new(|| {
-        let progress = Progress::new();
-        let cancel = progress.clone();
-        // Without a handler Ctrl-C kills, as a second one does, and a database survives that too.
-        let _ = ctrlc::set_handler(move || {
-            if cancel.is_cancelled() {
-                std::process::exit(Status::Interrupted as i32);
-            }
-            cancel.cancel();
-        });
-        progress
-    });
-    SHARED.clone()
 }
 
 impl Drop for LongWork {

@@ -1,8 +1,16 @@
 //! Boxes, sizes and names as text.
 
+use std::io::Read;
+use std::path::Path;
+
 use regionstore::interop::Notice;
 use regionstore::{Bounds, ChangeKind};
 use serde_json::{Value, json};
+
+use crate::failure::{Result, Status, io_failure};
+
+/// Far more than any settings.
+const MAX_TYPED_LEN: u64 = 1 << 20;
 
 /// Along one side, in both Minecraft and Luanti.
 pub const BLOCKS_PER_CHUNK: u16 = 16;
@@ -72,4 +80,20 @@ pub fn quote(word: &str) -> String {
         _ if cfg!(windows) => format!("\"{word}\""),
         _ => format!("'{}'", word.replace('\'', r"'\''")),
     }
+}
+
+pub fn quote_path(path: &Path) -> String {
+    quote(&path.to_string_lossy())
+}
+
+/// A file of settings: UTF-8, or what its byte-order mark says.
+pub fn read_typed(path: &Path) -> Result<String> {
+    let mut bytes = Vec::new();
+    let file = std::fs::File::open(path).map_err(io_failure(path))?;
+    file.take(MAX_TYPED_LEN + 1).read_to_end(&mut bytes).map_err(io_failure(path))?;
+    if bytes.len() as u64 > MAX_TYPED_LEN {
+        let cause = format!("{}: it is over the limit of 1 MiB for settings", path.display());
+        return Err(Status::Error.because(cause));
+    }
+    Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
 }

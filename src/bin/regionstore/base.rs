@@ -8,6 +8,7 @@ use regionstore::{Database, ErrorKind, Options, Snapshot};
 use crate::console::warn;
 use crate::failure::{Result, Status};
 use crate::open::{Opener, no_database};
+use crate::url::as_url;
 
 #[derive(clap::Args, Clone)]
 pub struct Base {
@@ -47,6 +48,10 @@ impl Base {
             None if error.kind() == ErrorKind::NotFound => Err(no_database(error)),
             None => Err(Status::Usage.because(format!("{error}, with --base"))),
         }
+    }
+
+    pub fn is_url(&self) -> bool {
+        self.base.as_deref().and_then(as_url).is_some()
     }
 
     /// Says so if a base was given and nothing has been opened over it.

@@ -6,6 +6,8 @@ use std::path::Path;
 use regionstore::ErrorKind;
 use regionstore::interop::InteropError;
 
+use crate::password;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Status {
     Done = 0,
@@ -48,6 +50,7 @@ impl From<regionstore::Error> for Failure {
         match error.kind() {
             ErrorKind::NotFound => Status::Absent.because(error),
             ErrorKind::Damaged => Status::Damage.because(error),
+            ErrorKind::Password => Status::Error.because(format!("{error}. {}", password::WAYS)),
             ErrorKind::Cancelled => Status::Interrupted.because("interrupted; everything is whole"),
             _ => Status::Error.because(error),
         }

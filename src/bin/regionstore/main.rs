@@ -7,6 +7,7 @@ mod console;
 mod failure;
 mod hook;
 mod open;
+mod password;
 mod pause;
 mod signals;
 mod text;
@@ -47,6 +48,9 @@ fn main() -> ExitCode {
     let Arguments { command, json, resources } = Arguments::parse();
     let mut console = Console::new(json);
     let opener = open::Opener::new(&resources);
-    let outcome = command.run(&opener, &mut console).inspect(|()| opener.base.warn_if_unused());
+    let outcome = command.run(&opener, &mut console).inspect(|()| {
+        opener.base.warn_if_unused();
+        opener.network.passwords.warn_if_unused();
+    });
     ExitCode::from(console.finish(outcome) as u8)
 }

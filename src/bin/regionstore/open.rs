@@ -9,6 +9,7 @@ use regionstore::{Database, ErrorKind, Layer, Options, Snapshot};
 use crate::base::Base;
 use crate::console::{LongWork, warn};
 use crate::failure::{Failure, Result, Status, which_layer};
+use crate::password;
 use crate::url::{Network, as_url, refuse_url};
 
 /// What every command may use of the machine.
@@ -76,6 +77,9 @@ impl Opener {
 
     /// Has `fill` write to a database that may be new. If it fails, a new one is removed again.
     pub fn create<T>(&self, path: &Path, fill: impl FnOnce(&Database) -> Result<T>) -> Result<T> {
+        if self.network.passwords.file().is_some() && !self.base.is_url() {
+            return Err(password::not_for_folder(path));
+        }
         let is_absent = |it: &&Path| !it.as_os_str().is_empty() && it.symlink_metadata().is_err();
         let absent: Vec<_> = path.ancestors().take_while(is_absent).collect();
         let was_empty = fs::read_dir(path).is_ok_and(|mut entries| entries.next().is_none());

@@ -1,11 +1,14 @@
 //! Databases at URLs.
 
+use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use regionstore::{Bucket, BucketOptions};
+use regionstore::interop::mirror::RECORDS_PREFIX;
+use regionstore::{Bucket, BucketOptions, Database, ErrorKind};
 
 use crate::failure::{Result, Status};
+use crate::password::{self, Choice, Passwords, Secret};
 
 #[derive(clap::Args, Clone)]
 #[command(next_help_heading = "For URLs")]
@@ -23,6 +26,11 @@ pub struct Network {
     /// Without keys in the environment, get some from the cloud that this machine runs in
     #[arg(long, global = true, display_order = 123)]
     machine_credentials: bool,
+    #[command(flatten)]
+    pub passwords: Passwords,
+    /// So that a command asks once.
+    #[arg(skip)]
+    typed: OnceCell<Secret>,
 }
 
 /// Names that other tools put before a colon to name a store.
@@ -44,8 +52,54 @@ impl Network {
         as_url(path).map(|url| self.bucket(url)).transpose()
     }
 
+    /// At a terminal, it asks for the password if the bucket has one.
     pub fn bucket(&self, url: &str) -> Result<Bucket> {
-        let mut options = BucketOptions::new(url).machine_credentials(self.machine_credentials);
+        self.bucket_asking(url, |is_encrypted| (is_encrypted == Some(true)).then(password::ask))
+    }
+
+    /// The same for a backup of `db`. Unless it is told to, no server's goes to others in the clear.
+    pub fn bucket_for_backup(&self, db: &Database, url: &str) -> Result<Bucket> {
+        let is_guarded = || {
+            let is_local = url::Url::parse(url.trim()).is_ok_and(|url| url.scheme() == "file");
+            !is_local && db.values().list(RECORDS_PREFIX).next().is_some()
+        };
+        self.bucket_asking(url, |is_encrypted| match is_encrypted {
+            Some(true) => Some(password::ask()),
+            _ if !is_guarded() => None,
+            Some(false) => password::confirm_clear().err().map(Err),
+            None => Some(password::ask_new()),
+        })
+    }
+
+    /// Without a password or a refusal of one, `ask` is told whether the bucket is encrypted.
+    pub fn bucket_asking(
+        &self,
+        url: &str,
+        ask: impl FnOnce(Option<bool>) -> Option<Result<Secret>>,
+    ) -> Result<Bucket> {
+        let choice = match self.typed.get() {
+            Some(typed) => Choice::Password(typed.clone()),
+            None => self.passwords.given()?,
+        };
+        let bucket = self.bucket_with(url, &choice)?;
+        if matches!(choice, Choice::Unsaid)
+            && password::can_ask()
+            && let Some(typed) = ask(bucket.is_encrypted()?).transpose()?
+        {
+            let typed = self.typed.get_or_init(|| typed).clone();
+            return self.bucket_with(url, &Choice::Password(typed));
+        }
+        Ok(bucket)
+    }
+
+    /// It never asks.
+    pub fn bucket_with(&self, url: &str, choice: &Choice) -> Result<Bucket> {
+        let options = BucketOptions::new(url).machine_credentials(self.machine_credentials);
+        let mut options = match choice {
+            Choice::Password(password) => options.password(password),
+            Choice::Refused => options.unencrypted(),
+            Choice::Unsaid => options,
+        };
         if let Some(folder) = &self.disk_cache {
             options = options.disk_cache(folder);
         }
@@ -55,7 +109,10 @@ impl Network {
         if let Some(seconds) = self.deadline {
             options = options.deadline(Duration::from_secs(seconds));
         }
-        Bucket::new(options).map_err(|error| Status::Usage.because(error))
+        Bucket::new(options).map_err(|error| match error.kind() {
+            ErrorKind::Password => error.into(),
+            _ => Status::Usage.because(error),
+        })
     }
 }
 

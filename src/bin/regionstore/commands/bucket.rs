@@ -1,6 +1,6 @@
 //! `bucket`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use regionstore::{ErrorKind, GarbageReport};
 use serde_json::json;
@@ -10,6 +10,7 @@ use super::upkeep::offer_ways_on;
 use crate::console::{Console, LongWork, warn};
 use crate::failure::{Result, Status};
 use crate::open::{Opener, no_database};
+use crate::password;
 use crate::text::{count, show_bytes};
 use crate::url::refuse_url;
 
@@ -18,13 +19,15 @@ use crate::url::refuse_url;
 #[command(after_help = "\
 `backup` sends a world to a URL, and every command that reads takes one. Keys come from the variables
 that start with AWS_, GOOGLE_ or AZURE_, or from ~/.aws. An overlay follows its bucket whenever a
-command opens it.
+command opens it. A password encrypts a new bucket; it comes from --password-file,
+REGIONSTORE_PASSWORD or a prompt.
 
 Examples:
   regionstore backup world.db s3://worlds/valley
   regionstore bucket restore s3://worlds/valley world.db
   regionstore bucket publish save.db --base s3://worlds/valley
-  regionstore bucket collect s3://worlds/valley --keep 1000")]
+  regionstore bucket collect s3://worlds/valley --keep 1000
+  regionstore bucket encrypt s3://worlds/valley --password-file secret.txt")]
 pub enum Bucket {
     /// Copy the world to a folder, with its checkpoints and all that has been published
     Restore {
@@ -51,6 +54,19 @@ pub enum Bucket {
         /// Backups and publishes to keep; whoever still reads an older one has to move on
         #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
         keep: u64,
+    },
+    /// Encrypt a bucket that is in the clear; if that is interrupted, run it again
+    Encrypt {
+        /// The bucket
+        url: String,
+    },
+    /// Change an encrypted bucket's password, without sending its data again
+    Password {
+        /// The bucket
+        url: String,
+        /// A file with the new password [default: a prompt]
+        #[arg(long, value_name = "FILE")]
+        new_password_file: Option<PathBuf>,
     },
 }
 
@@ -120,7 +136,47 @@ impl Bucket {
                     json!({ "objects": objects, "bytes": bytes, "bytes_retained": bytes_retained }),
                 );
             }
+            Self::Encrypt { url } => encrypt(&url, open, console)?,
+            Self::Password { url, new_password_file } => {
+                change_password(&url, new_password_file.as_deref(), open, console)?;
+            }
         }
         Ok(())
     }
+}
+
+fn encrypt(url: &str, open: &Opener, console: &mut Console) -> Result {
+    let bucket = open.network.bucket_asking(url, |is_encrypted| {
+        Some(if is_encrypted? { password::ask() } else { password::ask_new() })
+    })?;
+    let report = bucket.with_progress(&LongWork::start("encrypting bytes").progress).encrypt();
+    let GarbageReport { objects, bytes, bytes_retained, .. } = report.map_err(no_database)?;
+    if bytes_retained > 0 {
+        return Err(Status::Error.because(format!(
+            "the bucket is encrypted, but the store keeps {} in the clear as earlier versions; \
+             delete its noncurrent versions",
+            show_bytes(bytes_retained)
+        )));
+    }
+    let deleted = format!("{} in {}", show_bytes(bytes), count(objects, "object"));
+    console.report(
+        [format!("The bucket is encrypted; deleted {deleted}")],
+        json!({ "objects": objects, "bytes": bytes }),
+    );
+    Ok(())
+}
+
+fn change_password(url: &str, file: Option<&Path>, open: &Opener, console: &mut Console) -> Result {
+    if file.is_none() && !password::can_ask() {
+        return Err(Status::Usage.because("give the new password with --new-password-file"));
+    }
+    let bucket = open.network.bucket(url)?;
+    // A wrong old one is told before the new one is typed.
+    open.options.open(&bucket).map_err(no_database)?;
+    let new = file.map_or_else(password::ask_new, password::read_file)?;
+    bucket.change_password(&new).map_err(no_database)?;
+    let line = "Changed the password. The key behind it is the same: if the old password has \
+                leaked, back up to a new URL instead";
+    console.report([line.into()], json!({}));
+    Ok(())
 }

@@ -9,8 +9,9 @@ use super::forget::has_forgotten_since;
 use crate::console::{Console, LongWork, warn};
 use crate::failure::{Failure, Result, Status};
 use crate::open::{Opener, no_database};
+use crate::password::{self, Choice};
 use crate::text::{box_json, count, show_bytes};
-use crate::url::refuse_url;
+use crate::url::{as_url, refuse_url};
 
 /// Check every byte that the database relies on; the exit status is 4 if there is damage
 #[derive(clap::Args)]
@@ -209,7 +210,15 @@ pub struct Backup {
 impl Backup {
     pub fn run(self, open: &Opener, console: &mut Console) -> Result {
         let db = open.read(&self.db)?;
-        let bucket = open.network.bucket_at(&self.dest)?;
+        let url = as_url(&self.dest);
+        let bucket = url.map(|url| open.network.bucket_for_backup(&db, url)).transpose()?;
+        // A password that the source has not taken can only be meant for the copy.
+        if url.or(as_url(&self.db)).is_none()
+            && !open.base.is_url()
+            && matches!(open.network.passwords.given()?, Choice::Password(_))
+        {
+            return Err(password::not_for_folder(&self.dest));
+        }
         let request = match &bucket {
             Some(_) if self.past_damage => {
                 return Err(Status::Usage.because("--past-damage takes a folder, not a URL"));

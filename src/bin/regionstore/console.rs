@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 
 use crate::failure::{Result, Status};
 use crate::signals::interruptible;
-use crate::text::{change_name, escape, escape_json};
+use crate::text::{change_name, escape, escape_json, hex};
 
 pub struct Console {
     json: bool,
@@ -43,9 +43,7 @@ impl Console {
         if !self.json {
             return self.bytes(bytes);
         }
-        let digits = bytes.iter().flat_map(|byte| [byte >> 4, byte & 15]);
-        let hex: String = digits.filter_map(|digit| char::from_digit(digit.into(), 16)).collect();
-        self.report([], json!({ "length": bytes.len(), "hex": hex }));
+        self.report([], json!({ "length": bytes.len(), "hex": hex(bytes) }));
     }
 
     pub fn is_json(&self) -> bool {

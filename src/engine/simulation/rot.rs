@@ -84,9 +84,9 @@ impl Sample {
         db.close().unwrap();
         let addresses = history.iter().flat_map(|content| content.keys().cloned()).collect();
         let disk = if shape == Shape::Killed { killed } else { disk };
-        let patches = |file: &(std::path::PathBuf, usize)| match file.1 {
+        let patches = |file: (&std::path::PathBuf, &usize)| match file.1 {
             0 | 1 => 0,
-            _ => super::hostile::patches_in(&disk, &file.0),
+            _ => super::hostile::patches_in(&disk, file.0),
         };
         assert_eq!(disk.files().iter().map(patches).sum::<usize>() > 3, shape != Shape::Compacted);
         Self { disk, shape, content: history[history.len() - 1].clone(), history, addresses }

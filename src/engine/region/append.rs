@@ -12,7 +12,7 @@ use crate::engine::storage::File;
 use crate::limits::MAX_FILE_LEN;
 
 const BUFFER_LEN: usize = 1 << 20;
-/// Opening hashes no more than this. A longer tail is synced before its slot is patched.
+/// Opening hashes no more than this. A longer tail is synced before its slot is written.
 pub(super) const MAX_TAIL_LEN: u64 = 2 << 20;
 
 /// How far the file has been written, and the hash of the part since the last sync.

@@ -29,11 +29,11 @@ pub(crate) struct Healing {
 }
 
 /// Blocks as they should be, by offset.
-pub(crate) type Patches = Arc<BTreeMap<u64, Vec<u8>>>;
+pub(crate) type Mends = Arc<BTreeMap<u64, Vec<u8>>>;
 
 /// What parity can put right in one file.
 #[derive(Clone, Default)]
-pub(crate) struct Mending(Patches);
+pub(crate) struct Mending(Mends);
 
 impl Mending {
     /// It reads the whole file.

@@ -95,7 +95,7 @@ impl Header {
     pub(crate) fn read(file: &Arc<File>) -> Result<Self> {
         let damaged = |cause: &str| Error::at(ErrorKind::Damaged, file.path(), cause);
         let (identity, slots) = read_slots(file)?;
-        // Taken after the slots: a live writer appends before it patches.
+        // Taken after the slots: a live writer appends before it writes one.
         let len = file.len()?;
         let (index, recovery) = match slots {
             [None, None] => return Err(damaged("both slots of the header are unreadable")),
@@ -148,7 +148,7 @@ fn read_slots(file: &File) -> Result<(Identity, [Option<Slot>; 2])> {
         if tries_left == 0 || slots.iter().all(Option::is_some) {
             return Ok((identity, slots));
         }
-        // A live writer may have been halfway through its patch.
+        // A live writer may have been halfway through writing it.
         std::thread::yield_now();
     }
 }

@@ -149,10 +149,10 @@ impl Reader {
         Self::plain(file, self.identity(), self.end, self.path(), None).published(self.end, false)
     }
 
-    /// Reads through `patches`, which [`heal`](super::heal) has made for this file.
-    pub(super) fn mended(&self, patches: &super::heal::Patches) -> Self {
+    /// Reads through `mends`, which [`heal`](super::heal) has made for this file.
+    pub(super) fn mended(&self, mends: &super::heal::Mends) -> Self {
         let Some(file) = self.file.clone() else { return self.clone() };
-        let file = Arc::new(File::mended(file, patches.clone()));
+        let file = Arc::new(File::mended(file, mends.clone()));
         Self::plain(file, self.identity(), self.end, self.path(), None)
     }
 

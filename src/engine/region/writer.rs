@@ -1,7 +1,7 @@
-//! Commits: append, then patch a slot.
+//! Commits: append, then write a slot.
 //!
 //! The invariant: the `safe` slot and all that it points to are on disk, and it is never the one
-//! patched. The other slot carries a hash of what was appended since, so whatever part of that
+//! written. The other slot carries a hash of what was appended since, so whatever part of that
 //! survives a power cut, opening takes all of it or none.
 
 use std::sync::Arc;
@@ -40,8 +40,8 @@ pub(crate) struct Writer {
     safe: usize,
     /// Whether `slot` is in the other place and not yet synced.
     unsynced: bool,
-    /// Whether a failed patch may have left something else in that place.
-    mispatched: bool,
+    /// Whether a failed write may have left something else in that place.
+    miswritten: bool,
     /// Where an abandoned draft goes back to.
     tail: Tail,
     /// Whether opening trusted `slot` for its tail's hash.
@@ -80,7 +80,7 @@ impl Writer {
             sequence: header.sequence,
             safe: header.index,
             unsynced: false,
-            mispatched: false,
+            miswritten: false,
             tail: Tail::empty(header.slot.commit.end),
             by_tail: header.by_tail,
             fell_back: header.recovery.is_some(),
@@ -178,7 +178,7 @@ impl Writer {
         if durability == Durability::Durable {
             self.reserve(commit.end - self.slot.commit.end);
         }
-        self.patch(commit, durability)
+        self.point_to(commit, durability)
     }
 
     fn reserve(&mut self, commit_len: u64) {
@@ -204,7 +204,7 @@ impl Writer {
         }
     }
 
-    fn patch(&mut self, commit: CommitRef, durability: Durability) -> Result<()> {
+    fn point_to(&mut self, commit: CommitRef, durability: Durability) -> Result<()> {
         debug_assert!(self.has_written() && commit.end >= self.slot.commit.end);
         self.sequence += 1;
         let mut slot = Slot::synced(self.sequence, commit, self.draft.covered);
@@ -218,11 +218,11 @@ impl Writer {
         self.tail = self.draft.out.tail.clone();
         if let Err(error) = self.write_slot(1 - self.safe, &slot) {
             // Whatever part of the write landed, put the last commit back in its place.
-            self.mispatched = self.write_slot(1 - self.safe, &self.slot).is_err();
+            self.miswritten = self.write_slot(1 - self.safe, &self.slot).is_err();
             self.unsynced = true;
             return Err(error);
         }
-        (self.unsynced, self.mispatched) = (true, false);
+        (self.unsynced, self.miswritten) = (true, false);
         if durability == Durability::Durable {
             self.flush()?;
         }
@@ -249,9 +249,9 @@ impl Writer {
     }
 
     fn sync_commits(&mut self) -> Result<()> {
-        if self.mispatched {
+        if self.miswritten {
             self.write_slot(1 - self.safe, &self.slot)?;
-            self.mispatched = false;
+            self.miswritten = false;
         }
         self.sync()?;
         // Only after the sync may the slots change roles.
@@ -312,7 +312,7 @@ impl Writer {
             && !self.region.catalog.layers.is_empty()
         {
             let protected = self.draft.protect().and_then(|()| {
-                self.patch(
+                self.point_to(
                     CommitRef { end: self.draft.out.tail.end, ..self.slot.commit },
                     Durability::Durable,
                 )
@@ -346,7 +346,7 @@ mod tests {
     }
 
     #[test]
-    fn the_slot_of_the_last_synced_commit_is_never_patched() {
+    fn the_slot_of_the_last_synced_commit_is_never_written() {
         let (mut writer, file) = fixture::head(&Storage::memory());
         for round in 0..3 {
             put(&mut writer.draft, 10 * round, b"durable");

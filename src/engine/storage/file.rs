@@ -63,7 +63,7 @@ enum Content {
     /// A file with some runs of bytes, keyed by offset, put right.
     Mended {
         file: Arc<File>,
-        patches: Arc<BTreeMap<u64, Vec<u8>>>,
+        mends: Arc<BTreeMap<u64, Vec<u8>>>,
     },
 }
 
@@ -110,10 +110,10 @@ impl File {
         }
     }
 
-    pub(crate) fn mended(file: Arc<Self>, patches: Arc<BTreeMap<u64, Vec<u8>>>) -> Self {
+    pub(crate) fn mended(file: Arc<Self>, mends: Arc<BTreeMap<u64, Vec<u8>>>) -> Self {
         Self {
             path: file.path.clone(),
-            content: Content::Mended { file, patches },
+            content: Content::Mended { file, mends },
             counters: Arc::default(),
         }
     }
@@ -168,14 +168,14 @@ impl File {
                 }
                 Ok(len)
             }),
-            Content::Mended { file, patches } => {
+            Content::Mended { file, mends } => {
                 let read = file.read_at(offset, buffer)?;
-                let before_end = patches.range(..offset.saturating_add(read as u64)).rev();
-                for (&start, patch) in
-                    before_end.take_while(|(start, patch)| *start + patch.len() as u64 > offset)
+                let before_end = mends.range(..offset.saturating_add(read as u64)).rev();
+                for (&start, mend) in
+                    before_end.take_while(|(start, mend)| *start + mend.len() as u64 > offset)
                 {
                     let target = &mut buffer[start.saturating_sub(offset) as usize..read];
-                    memory::read_slice(patch, offset.saturating_sub(start), target);
+                    memory::read_slice(mend, offset.saturating_sub(start), target);
                 }
                 Ok(read)
             }

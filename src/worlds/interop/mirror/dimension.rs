@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::interop::error::{InteropError, Result};
+use crate::{Layer, Snapshot};
 
 const OVERWORLD: &str = "minecraft:overworld";
 /// The game's dimensions: the name, the folder until version 26.1, and what Bukkit's servers add
@@ -57,7 +58,29 @@ impl Dimension {
         &self.layers[0]
     }
 
-    /// That layer, then those of its entities and points of interest if it has them.
+    /// Its terrain at another moment, when the game may have kept it in another folder.
+    pub fn terrain_in(&self, snapshot: &Snapshot) -> Option<Layer> {
+        let moved =
+            || snapshot.layers().into_iter().find(|it| are_same_part(it.name(), self.terrain()));
+        snapshot.find_layer(self.terrain()).or_else(moved)
+    }
+
+    /// Whether `other` is this dimension, in this or another layout of folders.
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        are_same_part(self.terrain(), other.terrain())
+    }
+
+    /// What Minecraft calls it, such as `minecraft:the_nether`. Luanti has only an overworld.
+    pub fn name(&self) -> String {
+        Identity::of(split(self.terrain()).0).dimension
+    }
+
+    /// The folder of the world that it belongs to, which is empty if that is all that was stored.
+    pub fn world(&self) -> &str {
+        Identity::of(split(self.terrain()).0).world
+    }
+
+    /// The layer of its terrain, then those of its entities and points of interest if it has them.
     pub fn layers(&self) -> impl ExactSizeIterator<Item = &str> {
         self.layers.iter().map(String::as_str)
     }

@@ -58,6 +58,23 @@ impl Hit<'_> {
         Some(RecordId::new(region.reader.id(), stored.record))
     }
 
+    /// Equal only for equal bytes, short of a collision of hashes, and found without reading them.
+    /// Equal bytes that are stored apart differ in it. `key` is the one that it was found under.
+    #[cfg(feature = "land")]
+    pub(crate) fn identity(self, layer: LayerId, key: &crate::engine::format::key::Key) -> u64 {
+        use std::hash::{DefaultHasher, Hash, Hasher};
+
+        let mut hasher = DefaultHasher::new();
+        match self {
+            Self::Waiting(chunk) => chunk[..].hash(&mut hasher),
+            Self::Stored(..) => self.record_id().hash(&mut hasher),
+            Self::Old(old) => {
+                (layer, key, old.version().until, self.stamp().time()).hash(&mut hasher)
+            }
+        }
+        hasher.finish()
+    }
+
     pub(crate) fn keep(self, layer: LayerId) -> Found {
         match self {
             Self::Waiting(chunk) => Found::Waiting(chunk.clone()),

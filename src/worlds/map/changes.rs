@@ -3,13 +3,14 @@
 use super::canvas::Canvas;
 use super::colours::{Difference, Palette};
 use super::{MapOptions, Picture, readable_bounds, unless_damaged};
-use crate::{Layer, Position, Result, Selection, Snapshot};
+use crate::{Bounds, Layer, Position, Result, Selection, Snapshot};
 
 /// Draws how the layer called `layer` differs in `later` from what it was in `earlier`.
 ///
 /// A chunk is shown as the same if only its stamp differs. If its bytes differ, `matters` is given
 /// both versions and decides between "changed" and the quieter "visited". It walks the layer's
-/// index, and reads only the chunks that differ. The options' colouring is not used.
+/// index, and reads only the chunks that differ. Of the options' colourings only terrain
+/// counts: the changes are then drawn over the land as it is in `later`.
 ///
 /// ```
 /// use regionstore::map::{self, MapOptions};
@@ -42,11 +43,14 @@ pub fn draw_changes(
         options.bounds.map_or_else(|| readable_bounds(sides.iter().flatten(), progress), Ok)?;
     let changes = earlier.diff(later, &Selection::area(bounds).in_layers([layer]))?;
 
-    let mut picture = Picture::new(Canvas::new(bounds, options.canvas_side()), &options);
+    let mut picture = backdrop(&sides, bounds, &options)?;
     picture.palette = Palette::Differences;
     progress.start(0);
     for entry in sides[1].iter().flat_map(|layer| layer.iter_box(bounds)) {
-        picture.canvas.add(entry?.position(), Difference::Same as u64, u64::max);
+        let position = entry?.position();
+        if picture.unreadable.binary_search_by_key(&position, |it| it.0).is_err() {
+            picture.canvas.add(position, Difference::Same as u64, u64::max);
+        }
         picture.chunks += 1;
         progress.advance(1)?;
     }
@@ -62,6 +66,19 @@ pub fn draw_changes(
         progress.advance(0)?;
     }
     Ok(picture)
+}
+
+#[cfg_attr(not(feature = "land"), allow(unused_variables))]
+fn backdrop(sides: &[Option<Layer>; 2], bounds: Bounds, options: &MapOptions) -> Result<Picture> {
+    #[cfg(feature = "land")]
+    if let Some(layer) = sides.iter().flatten().next_back()
+        && options.colouring == super::Colouring::Terrain
+    {
+        let mut land = super::terrain::draw(layer, bounds, options)?;
+        land.chunks = 0;
+        return Ok(land);
+    }
+    Ok(Picture::new(Canvas::new(bounds, options.canvas_side()), options))
 }
 
 fn compare(

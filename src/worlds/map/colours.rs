@@ -26,6 +26,18 @@ pub(super) const DIFFERENCES: [(&str, Rgb); 5] = [
     ("changed", SCALE[3]),
 ];
 
+/// The name and the colour of each length of a stay, and the milliseconds at which each next starts.
+pub(super) const STAYS: [(&str, Rgb); 5] = [
+    ("under 10s", DIFFERENCES[0].1),
+    ("1m", SCALE[0]),
+    ("10m", SCALE[1]),
+    ("1h", SCALE[2]),
+    ("longer", SCALE[3]),
+];
+const STAY_LIMITS: [u64; 4] = [10_000, 60_000, 600_000, 3_600_000];
+/// How much of the land each [`Difference`] covers.
+const VEILS: [f64; 5] = [0.45, 0.45, 0.45, 0.8, 0.6];
+
 /// How the number in a cell becomes a colour.
 #[derive(Clone, Copy)]
 pub(super) enum Palette {
@@ -33,18 +45,33 @@ pub(super) enum Palette {
     Scale([u64; 2]),
     /// The number is a [`Difference`].
     Differences,
+    /// The number is the milliseconds that players have stayed.
+    #[cfg_attr(not(feature = "land"), allow(dead_code))]
+    Stays,
+    /// There are no numbers, only the land.
+    #[cfg_attr(not(feature = "land"), allow(dead_code))]
+    Land,
 }
 
 impl Palette {
     pub fn colour(self, value: u64) -> Rgb {
         match self {
             Self::Differences => DIFFERENCES[value as usize].1,
+            Self::Stays => STAYS[STAY_LIMITS.partition_point(|limit| *limit <= value)].1,
+            Self::Land => EMPTY,
             Self::Scale([low, high]) if low == high => along_scale(1.0 / 3.0),
             Self::Scale([low, high]) => {
                 along_scale((value.clamp(low, high) - low) as f64 / (high - low) as f64)
             }
         }
     }
+}
+
+/// Land as it shows under a [`Difference`]. A change has a rim, so that it shows on sand too.
+pub(super) fn veiled(land: Rgb, difference: u64, is_rim: bool) -> Rgb {
+    let is_solid = is_rim && difference == Difference::Changed as u64;
+    let index = difference as usize;
+    mix(land, DIFFERENCES[index].1, if is_solid { 1.0 } else { VEILS[index] })
 }
 
 /// The colour at `share` of the way from blue to yellow.

@@ -9,7 +9,7 @@ use embedded_graphics::prelude::{DrawTarget, Drawable, OriginDimensions, Pixel, 
 use embedded_graphics::text::{Baseline, Text};
 
 use super::Picture;
-use super::colours::{DAMAGED, DIFFERENCES, Palette, Rgb, along_scale, mix};
+use super::colours::{DAMAGED, DIFFERENCES, Palette, Rgb, STAYS, along_scale, mix};
 
 /// Room for the longest coordinate at the right, and for an axis and the legend below.
 pub(super) const MARGIN: u32 = 100;
@@ -76,12 +76,15 @@ impl Frame {
             regions => format!("{regions} regions"),
         };
         sheet.write([TICK, line(0)], &self.title);
-        sheet.write([TICK, line(2)], &format!("x across, z down, in {unit}. Grid: {grid}"));
+        let z = if picture.canvas.is_flipped { "up" } else { "down" };
+        sheet.write([TICK, line(2)], &format!("x across, z {z}, in {unit}. Grid: {grid}"));
 
         let (mut x, y) = (TICK, line(1));
         let mut swatches = Vec::new();
         match (picture.palette, &self.ends) {
             (Palette::Differences, _) => swatches.extend(DIFFERENCES),
+            (Palette::Stays, _) => swatches.extend(STAYS),
+            (Palette::Land, _) => {}
             (Palette::Scale([low, high]), Some([first, last])) if low < high => {
                 const STEPS: u32 = 48;
                 x = sheet.write([x, y], first) + TICK;
@@ -107,7 +110,8 @@ impl Frame {
 fn draw_grid(sheet: &mut Sheet, picture: &Picture, every: i64) {
     let [width, height] = picture.canvas.size();
     // Faint, so that the chunks under a line still show.
-    let lighten = |colour| mix(colour, INK, 0.3);
+    let strength = if picture.canvas.backdrop.is_some() { 0.15 } else { 0.3 };
+    let lighten = |colour| mix(colour, INK, strength);
     marks(picture, 0, every).for_each(|(_, x)| sheet.fill([x, 0], [1, height], lighten));
     marks(picture, 2, every).for_each(|(_, y)| sheet.fill([0, y], [width, 1], lighten));
 }
@@ -125,7 +129,7 @@ fn marks(picture: &Picture, axis: usize, every: i64) -> impl Iterator<Item = (i6
     let bounds = picture.canvas.bounds;
     let [low, high] = [bounds.min(), bounds.max()].map(|corner| i64::from(corner[axis]));
     let first = low + (-low).rem_euclid(every);
-    let pixel = move |chunk: i64| picture.canvas.pixel((chunk - low) as u64);
+    let pixel = move |chunk: i64| picture.canvas.pixel(axis, (chunk - low) as u64);
     (first..=high).step_by(every as usize).map(move |chunk| (chunk, pixel(chunk)))
 }
 

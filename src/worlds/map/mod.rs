@@ -1,20 +1,27 @@
-//! A picture of a layer from above: x to the right, z downwards.
+//! A picture of a layer from above: x to the right, z downwards. With the feature `land`, also a
+//! game's terrain, which has north at the top.
 
 mod canvas;
 mod changes;
 mod colours;
 mod frame;
 mod picture;
+#[cfg(feature = "land")]
+mod terrain;
 
 use self::canvas::Canvas;
 pub use self::changes::draw_changes;
 use self::colours::Palette;
 pub use self::picture::Picture;
+#[cfg(feature = "land")]
+pub use self::terrain::{Atlas, BlockColours, DrawnTile, Tile, Top, has_terrain, z_grows_upwards};
 use crate::{Bounds, Entry, ErrorKind, Layer, Progress, Result};
 
 const DEFAULT_SIDE: u32 = 2048;
 /// A picture this large takes 400 MB while it is drawn.
 const MAX_SIDE: u32 = 4096;
+/// The same for terrain at several pixels a chunk, which takes less for each.
+const MAX_LAND_SIDE: u32 = 8192;
 
 /// What the colours of a map stand for. In all of them, red is damage.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -27,28 +34,31 @@ pub enum Colouring {
     Age,
     /// One colour for all that is whole. This decodes every chunk; the others only check it.
     Damage,
+    /// The land of a Minecraft or Luanti world, with relief, water and the tints of biomes, and in
+    /// the Nether below the roof. North is up, so in Luanti z grows upwards.
+    #[cfg(feature = "land")]
+    Terrain,
+    /// How long players have been near a chunk of Minecraft: grey for under 10 seconds, then blue,
+    /// teal and green for under a minute, 10 minutes and an hour, and yellow for longer.
+    #[cfg(feature = "land")]
+    Inhabited,
 }
 
 /// How to [`draw`].
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct MapOptions {
     colouring: Colouring,
     bounds: Option<Bounds>,
-    max_side: u32,
+    max_side: Option<u32>,
     blocks_per_chunk: Option<u32>,
     progress: Progress,
-}
-
-impl Default for MapOptions {
-    fn default() -> Self {
-        let (colouring, progress) = Default::default();
-        Self { colouring, bounds: None, max_side: DEFAULT_SIDE, blocks_per_chunk: None, progress }
-    }
+    #[cfg(feature = "land")]
+    colours: BlockColours,
 }
 
 impl MapOptions {
-    /// The whole layer by size, in at most 2,048 pixels a side.
+    /// The whole layer by size, in at most 2,048 pixels a side, or 8,192 for terrain.
     pub fn new() -> Self {
         Self::default()
     }
@@ -63,9 +73,16 @@ impl MapOptions {
         Self { bounds: Some(bounds), ..self }
     }
 
-    /// The most pixels on either side, from 1 to 4,096. A wider world has several chunks a pixel.
+    /// The most pixels on either side, from 1 to 4,096, or to 8,192 for terrain. A wider world has
+    /// several blocks or chunks a pixel.
     pub fn max_side(self, pixels: u32) -> Self {
-        Self { max_side: pixels.clamp(1, MAX_SIDE), ..self }
+        Self { max_side: Some(pixels.clamp(1, MAX_LAND_SIDE)), ..self }
+    }
+
+    /// The colours of [terrain](Colouring::Terrain), in place of the built-in ones.
+    #[cfg(feature = "land")]
+    pub fn colours(self, colours: BlockColours) -> Self {
+        Self { colours, ..self }
     }
 
     /// Adds axes, a grid of regions (32 by 32 chunks) and a [legend](Picture::with_legend), to the
@@ -81,12 +98,16 @@ impl MapOptions {
     }
 
     fn frame_scale(&self) -> Option<u32> {
-        self.blocks_per_chunk.filter(|_| self.max_side >= frame::MIN_SIDE)
+        self.blocks_per_chunk.filter(|_| self.max_side.is_none_or(|it| it >= frame::MIN_SIDE))
     }
 
     /// The most pixels on either side of the map within its frame.
     fn canvas_side(&self) -> u32 {
-        self.max_side - self.frame_scale().map_or(0, |_| frame::MARGIN)
+        self.within_frame(self.max_side.unwrap_or(DEFAULT_SIDE).min(MAX_SIDE))
+    }
+
+    fn within_frame(&self, side: u32) -> u32 {
+        side - self.frame_scale().map_or(0, |_| frame::MARGIN)
     }
 }
 
@@ -104,10 +125,15 @@ impl MapOptions {
 /// ```
 ///
 /// # Errors
-/// If a read fails or the work is cancelled. Damage is drawn and counted instead.
+/// If a read fails or the work is cancelled. Damage is drawn and counted instead. Terrain is
+/// [`InvalidUse`](ErrorKind::InvalidUse) for a layer that has none.
 pub fn draw(layer: &Layer, options: MapOptions) -> Result<Picture> {
     let MapOptions { colouring, bounds, ref progress, .. } = options;
     let bounds = bounds.map_or_else(|| readable_bounds([layer], progress), Ok)?;
+    #[cfg(feature = "land")]
+    if colouring == Colouring::Terrain {
+        return terrain::draw(layer, bounds, &options);
+    }
     let mut picture = Picture::new(Canvas::new(bounds, options.canvas_side()), &options);
     progress.start(layer.count().unwrap_or(0));
     for entry in layer.iter_box(bounds) {
@@ -125,6 +151,10 @@ pub fn draw(layer: &Layer, options: MapOptions) -> Result<Picture> {
     }
     picture.range = picture.canvas.range();
     picture.palette = Palette::Scale(picture.range.unwrap_or_default());
+    #[cfg(feature = "land")]
+    if colouring == Colouring::Inhabited {
+        picture.palette = Palette::Stays;
+    }
     Ok(picture)
 }
 
@@ -133,6 +163,11 @@ fn measure(entry: &Entry, colouring: Colouring) -> Result<u64> {
         Colouring::Size => entry.meta().map(|meta| meta.stored_size() as u64),
         Colouring::Age => entry.meta().map(|_| entry.stamp().time()),
         Colouring::Damage => entry.read().map(|_| 0),
+        #[cfg(feature = "land")]
+        Colouring::Terrain | Colouring::Inhabited => {
+            let time = crate::interop::mirror::inhabited_time(&entry.read()?);
+            Ok(time.unwrap_or_default().as_millis() as u64)
+        }
     }
 }
 

@@ -14,11 +14,12 @@ use crate::{Bounds, Position};
 pub struct Picture {
     /// Width and height in pixels, with the frame if it has one.
     pub size: [u32; 2],
-    /// The box that it shows. The lowest x and z are at the top left.
+    /// The box that it shows. The lowest x and z are at the top left, or on Luanti's terrain at the
+    /// bottom left.
     pub bounds: Bounds,
     /// Chunks along the side of one pixel; less than 1 if a small world was magnified.
     pub chunks_per_pixel: f64,
-    /// The bytes or Unix milliseconds at the blue and the yellow end of the scale. Up to 1% of
+    /// The bytes or milliseconds at the blue and the yellow end of the scale. Up to 1% of
     /// pixels lie beyond each. `None` if no whole chunk is shown.
     pub range: Option<[u64; 2]>,
     /// How many chunks it shows.
@@ -27,6 +28,8 @@ pub struct Picture {
     pub changes: u64,
     /// How many damaged chunks it shows, plus damaged parts of the index, which it cannot show.
     pub damaged: u64,
+    /// The first 1,000 chunks whose terrain could not be drawn, and why. They count as damaged.
+    pub unreadable: Vec<(Position, String)>,
     pub(super) canvas: Canvas,
     pub(super) palette: Palette,
     frame: Option<Frame>,
@@ -44,6 +47,7 @@ impl Picture {
             chunks: 0,
             changes: 0,
             damaged: 0,
+            unreadable: Vec::new(),
             canvas,
             palette: Palette::Scale([0; 2]),
             frame,
@@ -71,6 +75,10 @@ impl Picture {
         let [width, height] = size(&self.canvas, self.frame.as_ref());
         let mut encoder = png::Encoder::new(out, width, height);
         encoder.set_color(png::ColorType::Rgb);
+        // Land is too varied to gain much from the slower kind.
+        if self.canvas.backdrop.is_some() {
+            encoder.set_compression(png::Compression::Fast);
+        }
         let mut writer = encoder.write_header()?;
         let mut pixels = writer.stream_writer()?;
         match &self.frame {

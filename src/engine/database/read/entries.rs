@@ -101,6 +101,12 @@ impl<K> Entry<K> {
         self.found.hit().stamp().public()
     }
 
+    /// Tells its bytes from all others in this database, without reading them.
+    #[cfg(feature = "land")]
+    pub(crate) fn identity(&self) -> u64 {
+        self.found.hit().identity(self.table.spec.id, &self.key)
+    }
+
     /// Its sizes too. This checks the record but does not decode it, and fails as
     /// [`read`](Self::read) does.
     pub fn meta(&self) -> Result<Meta> {

@@ -176,6 +176,12 @@ impl Layer {
         }
     }
 
+    /// The threads that a call on it may use.
+    #[cfg(feature = "land")]
+    pub(crate) fn threads(&self) -> crate::engine::Threads {
+        self.table.engine.options.threads
+    }
+
     /// All chunks, neighbours together.
     pub fn iter(&self) -> Entries {
         Entries::new(&self.table, Span::All)

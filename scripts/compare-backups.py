@@ -1,12 +1,13 @@
 #!/usr/bin/env python3
 """Backs a world up night after night with regionstore, restic and borg, and prints what each took.
 
-    scripts/compare-backups.py MINECRAFT_WORLD [--tiles N]
+    scripts/compare-backups.py MINECRAFT_WORLD [--tiles N] [--mods FOLDER]
     scripts/compare-backups.py LUANTI_WORLD --saves SAVES.sqlite
 
 On a Minecraft night a tenth of the chunks get new times and a hundredth get new blocks. On a Luanti
 night the next share of the rows of `saves(save, pos, data)` is written to the map. The world itself
-is never changed. REGIONSTORE names the command (default: the one on PATH).
+is never changed. With --mods the chunks rest: a copy of that folder lies in the world, and each night
+it moves, is there twice or is away. REGIONSTORE names the command (default: the one on PATH).
 """
 
 import argparse
@@ -97,10 +98,10 @@ def find_blocks(chunk: bytearray) -> int | None:
     return find_field(chunk, 12, b"data", states) if states else find_field(chunk, 12, b"BlockStates")
 
 
-def play_minecraft(world: Path, rng: random.Random) -> None:
+def play_minecraft(world: Path, rng: random.Random, share: int = 10) -> None:
     regions = {path: Region(path) for path in sorted(world.rglob("region/r.*.mca"))}
     places = [(path, slot) for path, region in regions.items() for slot in region.slots()]
-    visited, to_build_in = rng.sample(places, len(places) // 10), len(places) // 100
+    visited, to_build_in = rng.sample(places, len(places) // share), len(places) // (10 * share)
     for path, slot in visited:
         chunk = regions[path].read(slot)
         add(chunk, find_field(chunk, 4, b"LastUpdate"), ">q", rng.randrange(1_728_000))
@@ -122,6 +123,13 @@ def play_luanti(world: Path, saves: Path, night: int, nights: int) -> None:
     with sqlite3.connect(world / "map.sqlite") as blocks:
         blocks.executemany("REPLACE INTO blocks (pos, data) VALUES (?, ?)", tonight)
     blocks.close()
+
+
+def move_mods(world: Path, mods: Path, night: int) -> None:
+    for old in world.glob("mods-*"):
+        shutil.rmtree(old)
+    for copy in range([1, 1, 2, 0][night % 4]):
+        shutil.copytree(mods, world / f"mods-{night}-{copy}")
 
 
 def run(command: list[str], work: Path) -> float:
@@ -151,6 +159,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("world", type=Path)
     parser.add_argument("--saves", type=Path)
+    parser.add_argument("--mods", type=Path)
     parser.add_argument("--tiles", type=int, default=1)
     parser.add_argument("--nights", type=int, default=30)
     arguments = parser.parse_args()
@@ -160,6 +169,8 @@ def main() -> None:
         world = work / "world"
         shutil.copytree(arguments.world, world, copy_function=shutil.copyfile, ignore=shutil.ignore_patterns("*.tsv"))
         tile(world, arguments.tiles)
+        if arguments.mods:
+            move_mods(world, arguments.mods, 0)
         print(f"The world has {megabytes(world):.1f} MB")
         for command in CREATE:
             run(command, work)
@@ -170,6 +181,8 @@ def main() -> None:
         for night in range(arguments.nights):
             if arguments.saves:
                 play_luanti(world, arguments.saves, night, arguments.nights)
+            elif arguments.mods:
+                move_mods(world, arguments.mods, night + 1)
             else:
                 play_minecraft(world, rng)
             nights.append(back_up(work, f"night-{night}"))

@@ -34,6 +34,8 @@ mod view;
 
 #[cfg(feature = "stream")]
 pub(crate) use database::Watch;
+#[cfg(feature = "mirror")]
+pub(crate) use history::pool::POOL_PREFIX;
 #[cfg(all(target_os = "linux", any(feature = "anvil", feature = "luanti")))]
 pub(crate) use storage::is_open_elsewhere;
 #[cfg(any(feature = "anvil", feature = "luanti", feature = "swb", feature = "sync-record"))]

@@ -84,7 +84,6 @@ fn no_stored_name_leads_outside_the_destination() {
     for name in ["../escape", "/z/escape", "z/../../e", "zz//scape"] {
         let forged = [&manifest[..at], name.as_bytes(), &manifest[at + 9..]].concat();
         shell.put("value put db mirror/records/manifest", &forged);
-        shell.put(&format!("value put db mirror/files/{name}"), b"x");
         assert!(shell.ends(1, "export db a/out").1.contains("stored name"), "{name}");
         assert!(!shell.path("a").exists());
     }

@@ -3,7 +3,10 @@
 mod exclusions;
 mod forget;
 mod odd_parts;
+mod pieces;
+mod put_back;
 mod sqlite;
+mod stored_files;
 
 use std::fs;
 

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use regionstore::CheckpointKind;
+use regionstore::interop::{InteropError, mirror};
 use regionstore::retention::Retention;
 use serde_json::{Value, json};
 
@@ -69,7 +70,7 @@ impl Checkpoint {
                         Status::Absent.because(format!("there is no checkpoint \"{name}\""))
                     );
                 }
-                open.close(db)
+                close_after_dropping(db, open, console)
             }
             Self::Thin(thin) => thin.run(open, console),
         }
@@ -181,6 +182,17 @@ struct Rules {
     keep_within: Option<Duration>,
 }
 
+/// With the pieces of files that only the dropped checkpoints had.
+fn close_after_dropping(db: regionstore::Database, open: &Opener, console: &mut Console) -> Result {
+    if !db.is_read_only() {
+        match mirror::free_unused(&db) {
+            Err(InteropError::Database(error)) => _ = console.past_damage::<()>(Err(error))?,
+            freed => freed?,
+        }
+    }
+    open.close(db)
+}
+
 impl Thin {
     fn run(self, open: &Opener, console: &mut Console) -> Result {
         let policy = self.policy()?;
@@ -205,7 +217,7 @@ impl Thin {
             ));
         }
         console.report(lines, json!({ "count": expired.len(), "kept": kept, "applied": self.yes }));
-        open.close(db)
+        close_after_dropping(db, open, console)
     }
 
     fn policy(&self) -> Result<Retention> {

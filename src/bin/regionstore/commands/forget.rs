@@ -42,6 +42,11 @@ impl Forget {
         for twin in &report.twins {
             warn(format!("{twin}: it has the same content, and stays unless you forget it too"));
         }
+        for other in &report.overlapping {
+            warn(format!(
+                "{other}: it has a part of the content, which stays unless you forget it too"
+            ));
+        }
         let files = count(report.files.len() as u64, "file");
         let summary = match self.yes {
             true => format!("Removed {files} from all checkpoints; now back up to each copy"),
@@ -50,6 +55,7 @@ impl Forget {
         let json = json!({
             "files": report.files,
             "twins": report.twins,
+            "overlapping": report.overlapping,
             "applied": self.yes,
         });
         console.report(report.files.into_iter().chain([summary]).collect::<Vec<_>>(), json);

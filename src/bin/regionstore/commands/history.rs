@@ -2,13 +2,14 @@
 
 use std::path::PathBuf;
 
-use regionstore::interop::mirror::RECORDS_PREFIX;
+use regionstore::interop::mirror::{Files, RECORDS_PREFIX};
 use regionstore::{Address, Bounds, Change, ErrorKind, Layer, Selection, Snapshot};
 use serde_json::json;
 
+use super::files::{AS_VALUES, TREES, if_any};
 use crate::boxes::{fit_to, missed_by, parse_box};
 use crate::console::{Console, warn};
-use crate::failure::Result;
+use crate::failure::{Result, Status};
 use crate::open::Opener;
 use crate::text::{change_name, count};
 use crate::time::parse_latest_time;
@@ -33,12 +34,20 @@ impl Part {
     fn warn_of_misses(&self, states: &[&Snapshot]) -> Result {
         let (layers, bounds) = self.box_in(states)?;
         bounds.and_then(|bounds| missed_by(&layers, bounds)).into_iter().for_each(warn);
+        let is_unused =
+            |start: String| states.iter().all(|state| state.values().list(&start).next().is_none());
         if let Some(prefix) = &self.values
-            && states.iter().all(|state| state.values().list(prefix).next().is_none())
+            && self.prefixes().all(is_unused)
         {
             warn(format!("no value's name starts with \"{prefix}\""));
         }
         Ok(())
+    }
+
+    /// What the names of its values start with.
+    fn prefixes(&self) -> impl Iterator<Item = String> {
+        let path = self.values.as_ref().and_then(|prefix| prefix.strip_prefix(AS_VALUES));
+        self.values.clone().into_iter().chain(path.map(|path| format!("{TREES}{path}")))
     }
 
     /// Its layers in these states, and what its box means in them.
@@ -57,7 +66,7 @@ impl Part {
             (true, Some(bounds), _) => Selection::area(bounds),
             _ => Selection::area(bounds.unwrap_or(Bounds::ALL)).in_layers(&self.layer),
         };
-        Ok(self.values.iter().fold(chunks, |chunks, prefix| chunks.with_values(prefix)))
+        Ok(self.prefixes().fold(chunks, |chunks, prefix| chunks.with_values(&prefix)))
     }
 }
 
@@ -66,7 +75,9 @@ fn show_change(change: &Change, console: &mut Console) {
     match change.address() {
         Address::Chunk { layer, position } => console.chunk_row(change.kind(), layer, *position),
         Address::Value(name) => {
-            console.row(&[&kind, name], || json!({ "change": kind, "value": name }))
+            let name =
+                name.strip_prefix(TREES).map_or(name.clone(), |path| format!("{AS_VALUES}{path}"));
+            console.row(&[&kind, &name], || json!({ "change": kind, "value": name }))
         }
         other => console.row(&[&kind, other], || json!({ "change": kind })),
     }
@@ -152,9 +163,27 @@ pub struct Restore {
 }
 
 impl Restore {
+    /// All of another copy as it is now is the way to mend a database.
+    fn is_meant_for_files(&self) -> bool {
+        let Part { layer, bounds, values } = &self.part;
+        let goes_back = self.when.checkpoint.is_some() || self.when.at.is_some();
+        match values {
+            Some(prefix) => prefix.starts_with("mirror/") || "mirror/".starts_with(prefix),
+            None => goes_back && layer.is_empty() && bounds.is_none(),
+        }
+    }
+
     pub fn run(self, open: &Opener, console: &mut Console) -> Result {
         let from = self.when.open(&open.read(&self.backup)?)?;
         let db = open.write_if(self.yes, &self.db)?;
+        // A database whose list of files is damaged is one that this is there to mend.
+        let is_backup_of_server = matches!(if_any(Files::of(&db.snapshot())), Ok(Some(_)));
+        if is_backup_of_server && self.is_meant_for_files() {
+            return Err(Status::Usage.because(
+                "this would change only the database, and the next snapshot would undo it; put a \
+                 file back with `rollback --file`, or the whole world with `export --force`",
+            ));
+        }
         let selection = self.part.selection(&[&from, &db.snapshot()])?;
         self.part.warn_of_misses(&[&from, &db.snapshot()])?;
         let changes = db.snapshot().diff(&from, &selection)?;
@@ -180,7 +209,11 @@ impl Restore {
         } else {
             format!("Would make {}; add --yes to do it", count(changed, "change"))
         };
-        console.report([line], json!({ "count": changed, "applied": self.yes }));
+        let not_the_world = is_backup_of_server.then(|| {
+            "That changes the database, not the world; for the world, use `rollback` or `export --force`".into()
+        });
+        let json = json!({ "count": changed, "applied": self.yes });
+        console.report([line].into_iter().chain(not_the_world), json);
         open.close(db)
     }
 }

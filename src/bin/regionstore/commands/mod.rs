@@ -4,6 +4,7 @@ mod bucket;
 mod checkpoints;
 mod chunks;
 mod export;
+mod files;
 mod forget;
 mod history;
 mod import;
@@ -13,6 +14,7 @@ mod log;
 mod map;
 mod overlay;
 mod prune;
+mod put_back;
 mod rollback;
 mod snapshot;
 mod stat;
@@ -35,6 +37,8 @@ pub enum Command {
     Trim(trim::Trim),
     Export(export::Export),
     UndoExport(export::UndoExport),
+    #[command(subcommand)]
+    File(files::File),
     Forget(forget::Forget),
     Import(import::Import),
     Ls(list::Ls),
@@ -76,6 +80,7 @@ impl Command {
             Self::Rollback(command) => command.run(open, console),
             Self::Trim(command) => command.run(open, console),
             Self::UndoExport(command) => command.run(console),
+            Self::File(command) => command.run(open, console),
             Self::Forget(command) => command.run(open, console),
             Self::Import(command) => command.run(open, console),
             Self::Export(command) => command.run(open, console),

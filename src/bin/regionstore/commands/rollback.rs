@@ -6,6 +6,7 @@ use regionstore::interop::mirror::{self, RollbackOptions, RollbackReport};
 use regionstore::{Bounds, ChangeKind};
 use serde_json::{Value, json};
 
+use super::put_back::PutBack;
 use crate::boxes::{parse_area, show_area};
 use crate::console::{Console, LongWork, warn};
 use crate::failure::Result;
@@ -13,16 +14,19 @@ use crate::open::Opener;
 use crate::text::{count, notices_json, quote};
 use crate::when::{When, no_time_given};
 
-/// Put an area of a world back as it was, in the game's own files; only says how without --yes
+/// Put an area, a file or a player back as it was, in the game's own files; only says how without --yes
 #[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("what").required(true))]
 #[command(after_help = "\
-Terrain, entities and points of interest go back together. A line is `modified`, `added` (gone
-since) or `removed` (did not exist then), then a chunk's layer, x, y and z. What is replaced is
-kept in a checkpoint first. Players and their inventories are not touched.
+In an area, terrain, entities and points of interest go back together, and players are not touched.
+A line is `modified`, `added` (gone since) or `removed` (did not exist then), then a chunk's layer,
+x, y and z, or a file's path. What is replaced is kept in a checkpoint first.
 
 Examples:
   regionstore rollback world.db world --at 1d --area 100,200:400,500
-  regionstore rollback world.db world --at 2h --area -50,-50:50,50 --dimension nether --yes")]
+  regionstore rollback world.db world --at 2h --area -50,-50:50,50 --dimension nether --yes
+  regionstore rollback world.db world --at 1d --player Ada --inventory
+  regionstore rollback server.db . --at 7d --file mods --file config")]
 pub struct Rollback {
     #[command(flatten)]
     target: Target,
@@ -31,7 +35,10 @@ pub struct Rollback {
     /// Two corners, in the coordinates that a player sees and as the game prints them; rounded out
     /// to whole chunks. In Luanti, X,Y,Z:X,Y,Z limits the height too
     #[arg(long, value_name = "X,Z:X,Z", value_parser = parse_area, allow_hyphen_values = true)]
-    area: Bounds,
+    #[arg(group = "what")]
+    area: Option<Bounds>,
+    #[command(flatten)]
+    other: PutBack,
 }
 
 /// A dimension in a world's folder that is to be changed.
@@ -55,9 +62,12 @@ pub struct Target {
 impl Rollback {
     pub fn run(self, open: &Opener, console: &mut Console) -> Result {
         let target = self.target;
+        let Some(area) = self.area else {
+            return self.other.run(&target, &self.when, open, console);
+        };
         let db = open.write_if(target.yes, &target.db)?;
         let checkpoint = self.when.choose(&db)?.ok_or_else(no_time_given)?;
-        let options = RollbackOptions::new(&checkpoint.name, self.area)
+        let options = RollbackOptions::new(&checkpoint.name, area)
             .dry_run(!target.yes)
             .server_is_stopped(target.server_stopped);
         let options = target.dimension.iter().fold(options, RollbackOptions::dimension);
@@ -68,8 +78,7 @@ impl Rollback {
         )?;
         list_changes(&report, console);
 
-        let (area, changes) =
-            (show_area(self.area, report.has_heights), report.changes.len() as u64);
+        let (area, changes) = (show_area(area, report.has_heights), report.changes.len() as u64);
         let chunks = count(changes, "chunk");
         let mut lines = vec![match (changes, target.yes) {
             (0, _) if report.chunks_left > 0 => {
@@ -108,12 +117,17 @@ impl Target {
             changed.fold(Bounds::new(first, first), |all, at| all.including(at)),
             report.has_heights,
         );
+        Some(self.undo_line(checkpoint, &format!("--area {area}")))
+    }
+
+    /// `what` are the options that say what has changed.
+    pub fn undo_line(&self, checkpoint: &str, what: &str) -> String {
         let [db, world] = [&self.db, &self.world].map(|path| quote(&path.to_string_lossy()));
         let mut line = format!(
-            "To undo it: regionstore rollback {db} {world} --checkpoint {checkpoint} --area {area}"
+            "To undo it: regionstore rollback {db} {world} --checkpoint {checkpoint} {what}"
         );
         line.extend(self.dimension.iter().map(|name| format!(" --dimension {}", quote(name))));
-        Some(line + if self.server_stopped { " --server-stopped --yes" } else { " --yes" })
+        line + if self.server_stopped { " --server-stopped --yes" } else { " --yes" }
     }
 }
 

@@ -1,13 +1,16 @@
 //! `value`.
 
+use std::io::{self, Write};
 use std::path::PathBuf;
 
-use regionstore::Address;
+use regionstore::interop::mirror::Files;
+use regionstore::{Address, Snapshot};
 use serde_json::json;
-use xxhash_rust::xxh3::xxh3_64;
+use xxhash_rust::xxh3::{Xxh3Default, xxh3_64};
 
+use super::files::{self, AS_VALUES, TREES, if_any};
 use super::log::list_versions;
-use crate::console::{Console, read_payload};
+use crate::console::{Console, read_payload, warn};
 use crate::failure::{Failure, Result, Status};
 use crate::open::Opener;
 use crate::when::When;
@@ -65,35 +68,38 @@ impl Value {
     pub fn run(self, open: &Opener, console: &mut Console) -> Result {
         match self {
             Self::List { db, prefix, when } => {
-                let entries =
-                    when.open(&open.read(&db)?)?.values().list(&prefix.unwrap_or_default());
+                let (state, prefix) = (when.open(&open.read(&db)?)?, prefix.unwrap_or_default());
+                if let Some((files, start)) = as_file(&state, &prefix)? {
+                    return list_files(&files, start, console);
+                }
                 console.begin_list();
-                for entry in entries {
+                for entry in state.values().list(&prefix) {
                     let read = entry.and_then(|entry| Ok((entry.name(), entry.read()?)));
                     let Some((name, value)) = console.past_damage(read)? else { continue };
-                    let (length, time) = (value.len(), value.stamp().time());
-                    let hash = format!("{:016x}", xxh3_64(&value));
-                    console.row(
-                        &[&name, &length, &hash, &time],
-                        || json!({ "name": name, "length": length, "xxh3": hash, "time": time }),
-                    );
+                    let length = value.len() as u64;
+                    show_row(&name, length, xxh3_64(&value), value.stamp().time(), console);
                 }
             }
             Self::Get { db, name, when } => {
-                console.payload(
-                    &when
-                        .open(&open.read(&db)?)?
-                        .values()
-                        .get(&name)?
-                        .ok_or_else(|| absent(&name))?,
-                );
+                let state = when.open(&open.read(&db)?)?;
+                match as_file(&state, &name)? {
+                    Some((files, path)) => files::print(&files, path.as_ref(), console)?,
+                    None => {
+                        console.payload(&state.values().get(&name)?.ok_or_else(|| absent(&name))?)
+                    }
+                }
             }
             Self::Log { db, name } => {
-                list_versions(&open.read(&db)?, &Address::Value(name), console)?
+                let db = open.read(&db)?;
+                match as_file(&db.snapshot(), &name)? {
+                    Some((_, path)) => files::list_versions(&db, path.as_ref(), console)?,
+                    None => list_versions(&db, &Address::Value(name), console)?,
+                }
             }
             Self::Put { db, name } => {
                 let payload = read_payload()?;
                 open.create(&db, |db| {
+                    refuse_stored_file(&db.snapshot(), &name)?;
                     let mut tx = db.write()?;
                     tx.put_value(&name, payload)?;
                     Ok(tx.commit()?)
@@ -101,6 +107,7 @@ impl Value {
             }
             Self::Rm { db, name } => {
                 let db = open.write(&db)?;
+                refuse_stored_file(&db.snapshot(), &name)?;
                 if !db.values().contains(&name)? {
                     return Err(absent(&name));
                 }
@@ -112,6 +119,62 @@ impl Value {
         }
         Ok(())
     }
+}
+
+fn show_row(name: &str, length: u64, hash: u64, time: u64, console: &mut Console) {
+    let hash = format!("{hash:016x}");
+    console.row(
+        &[&name, &length, &hash, &time],
+        || json!({ "name": name, "length": length, "xxh3": hash, "time": time }),
+    );
+}
+
+/// The files of a server's backup and a path in them, if that is what `name` stands for.
+fn as_file<'a>(state: &Snapshot, name: &'a str) -> Result<Option<(Files, &'a str)>> {
+    let Some(path) = name.strip_prefix(AS_VALUES) else { return Ok(None) };
+    Ok(if_any(Files::of(state))?.map(|files| (files, path)))
+}
+
+fn list_files(files: &Files, start: &str, console: &mut Console) -> Result {
+    console.begin_list();
+    for file in files.list("")?.into_iter().filter(|file| file.path.starts_with(start)) {
+        let mut hasher = Hasher(Xxh3Default::new());
+        match files.copy_to(&file.path, &mut hasher) {
+            Ok(length) => {
+                let name = format!("{AS_VALUES}{}", file.path);
+                show_row(&name, length, hasher.0.digest(), file.modified, console);
+            }
+            Err(error) => {
+                warn(error);
+                console.found_damage();
+            }
+        }
+    }
+    Ok(())
+}
+
+struct Hasher(Xxh3Default);
+
+impl Write for Hasher {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.update(bytes);
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+fn refuse_stored_file(state: &Snapshot, name: &str) -> Result {
+    let is_of_file = [AS_VALUES, TREES, "~pooled/"].iter().any(|start| name.starts_with(start));
+    if is_of_file && if_any(Files::of(state))?.is_some() {
+        return Err(Status::Usage.because(format!(
+            "{name} belongs to a file that `snapshot` took; `rollback --file` changes a file in \
+             the world, and `forget` removes one from the database"
+        )));
+    }
+    Ok(())
 }
 
 fn absent(name: &str) -> Failure {

@@ -16,6 +16,14 @@ pub(super) fn is_chunk(lost: Stamp) -> bool {
     lost.flags() == FLAGS
 }
 
+#[cfg(feature = "mirror")]
+impl Stamp {
+    /// Whether the unreadable chunk that has it is one that repair has given up on.
+    pub(crate) fn is_written_off(self) -> bool {
+        is_chunk(self)
+    }
+}
+
 /// One that lay in a gap has no stamp.
 pub(super) fn is_version(lost: &OldVersion, history: &History) -> bool {
     is_chunk(lost.stamp)

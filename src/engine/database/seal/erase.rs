@@ -18,8 +18,7 @@ use crate::engine::progress::Progress;
 
 impl Database {
     /// Makes every checkpoint have what the database has now for the values that `is_meant` picks
-    /// by name, in one commit, and writes all files again that may have held their old versions.
-    /// If it is cut short, it can be run again.
+    /// by name, in one commit. Their old bytes stay until [`scrub_values`](Self::scrub_values).
     pub(crate) fn erase_history_of_values(&self, is_meant: impl Fn(&str) -> bool) -> Result<()> {
         let engine = self.engine();
         if engine.current.head().catalog.base.is_some() {
@@ -28,15 +27,27 @@ impl Database {
         }
         self.with_all_committed()?.erase(&is_meant, &self.progress())
     }
+
+    /// Writes all files again that may have held a value that is gone. If it is cut short, it can
+    /// be run again.
+    pub(crate) fn scrub_values(&self) -> Result<()> {
+        self.with_all_committed()?.scrub(&self.progress())
+    }
 }
 
 impl Upkeep {
     fn erase(&self, is_meant: &dyn Fn(&str) -> bool, progress: &Progress) -> Result<()> {
         let _no_compaction = self.compacting.lock();
         let monitor = RunMonitor::of_call(&self.engine, progress);
-        let seal = || self.run_to_end(RunOptions::new(Scope::Changed), &monitor);
-        seal()?;
+        self.run_to_end(RunOptions::new(Scope::Changed), &monitor)?;
         self.between_runs(|context| remove_chains(context, is_meant))?;
+        monitor.verdict()
+    }
+
+    fn scrub(&self, progress: &Progress) -> Result<()> {
+        let _no_compaction = self.compacting.lock();
+        let monitor = RunMonitor::of_call(&self.engine, progress);
+        let seal = || self.run_to_end(RunOptions::new(Scope::Changed), &monitor);
         seal()?;
         // A region's dictionary is made of pieces of its records, and is handed down to the regions
         // that replace it. Only the highest effort always chooses a new one.

@@ -63,7 +63,7 @@ fn open_read_only(real: &Path, option: &str) -> rusqlite::Result<Connection> {
 }
 
 /// A temporary folder that other users cannot enter.
-fn private_folder() -> Result<TempDir> {
+pub(in crate::worlds::interop) fn private_folder() -> Result<TempDir> {
     let mut builder = tempfile::Builder::new();
     builder.prefix("regionstore-");
     #[cfg(unix)]

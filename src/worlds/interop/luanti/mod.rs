@@ -5,6 +5,8 @@ pub(super) mod connect;
 pub(super) mod export;
 #[cfg(feature = "mirror")]
 pub(super) mod generation;
+#[cfg(feature = "mirror")]
+pub(super) mod players;
 mod rows;
 mod schema;
 pub(super) mod server;

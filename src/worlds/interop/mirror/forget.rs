@@ -1,18 +1,20 @@
 //! Removes files from a mirror and all its checkpoints, so that their bytes are gone.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::io::{self, Write};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use super::exclusions::{Exclusion, Exclusions};
 use super::path::InnerPath;
 use super::source::typed_path::TypedPath;
-use super::store::blob::{Blob, Blobs};
+use super::store::blob::Blobs;
+use super::store::content::{FileValues, unless_lost};
 use super::store::forgotten;
 use super::store::manifest::{FileRecord, Item, LayerRecord, Manifest};
-use crate::engine::hash::Xxh3Default;
+use super::store::tree::Node;
+use super::store::unused::free_unused_now;
 use crate::interop::error::{InteropError, Result};
-use crate::{Database, Error, ErrorKind, Snapshot};
+use crate::{Database, Error, ErrorKind, Values};
 
 /// The name of a value that changes whenever [`forget`] has come to its end. A bucket that had
 /// another before a backup keeps forgotten files among its garbage, until that is collected.
@@ -36,6 +38,8 @@ pub struct ForgetReport {
     /// Other files that stay, and at some checkpoint have the content of one of those: copies,
     /// links, and earlier names.
     pub twins: Vec<String>,
+    /// Other files that stay, and share some pieces with one of those. These pieces stay too.
+    pub overlapping: Vec<String>,
 }
 
 /// Removes files from the mirror and from all its checkpoints, and excludes them from now on. It
@@ -59,18 +63,28 @@ pub fn forget(db: &Database, options: ForgetOptions) -> Result<ForgetReport, Int
         stored.meanings_of(path, source.as_ref())?.into_iter().for_each(|it| rules.add(it));
     }
     let files: Vec<_> = stored.files.iter().filter(|file| rules.covers(file)).collect();
-    let twins = stored.twins(db, &rules)?.iter().map(ToString::to_string).collect();
-    let report = ForgetReport { files: files.iter().map(ToString::to_string).collect(), twins };
+    let twins = stored.twins(db, &rules)?;
+    let overlapping = stored.overlapping(db, &rules)?;
+    let report = ForgetReport {
+        files: files.iter().map(ToString::to_string).collect(),
+        overlapping: overlapping.difference(&twins).map(ToString::to_string).collect(),
+        twins: twins.iter().map(ToString::to_string).collect(),
+    };
     if options.dry_run {
         return Ok(report);
     }
 
     let mut tx = db.write()?;
-    files.iter().try_for_each(|file| Blob::of_file(file).remove(&mut tx))?;
+    let files: Vec<_> = files.into_iter().map(FileValues::of).collect();
+    files.iter().try_for_each(|file| file.remove(&mut tx))?;
     let note = forgotten::add(&mut tx, db.snapshot().commit_number(), &rules)?;
     tx.commit()?;
-    let blobs: Blobs = files.into_iter().map(Blob::of_file).collect();
-    db.erase_history_of_values(|name| name == note || blobs.own(name))?;
+    let trees: HashSet<_> = files.iter().map(|file| file.tree.clone()).collect();
+    let blobs: Blobs = files.into_iter().map(|file| file.blob).collect();
+    db.erase_history_of_values(|name| name == note || trees.contains(name) || blobs.own(name))?;
+    // Also what was read of a file that then changed, and so is in no checkpoint.
+    free_unused_now(db)?;
+    db.scrub_values()?;
     let mut tx = db.write()?;
     tx.put_value(LAST_FORGETTING, &note)?;
     tx.commit()?;
@@ -99,31 +113,20 @@ struct Version {
 }
 
 impl Version {
-    /// `None` if it is damaged, or was forgotten before.
-    fn hash(&self, snapshot: &Snapshot) -> Result<Option<u128>> {
-        let (blob, mut sink) = (Blob::of_file(&self.path), HashSink(Xxh3Default::new()));
-        match blob.copy_to(&snapshot.values(), self.len, &mut sink, Path::new("")) {
-            Err(InteropError::Database(error))
-                if matches!(error.kind(), ErrorKind::Damaged | ErrorKind::NotFound) =>
-            {
-                Ok(None)
-            }
-            copied => copied.map(|()| Some(sink.0.digest128())),
-        }
+    /// Passes over what is damaged, or was forgotten before.
+    fn walk(&self, values: &Values, mut visit: impl FnMut(Node) -> bool) -> Result<()> {
+        let tree = unless_lost(FileValues::of(&self.path).tree(values))?.flatten();
+        let walked = tree.map(|tree| tree.walk(values, &mut |node| Ok(visit(node))));
+        unless_lost(walked.transpose()).map(drop)
     }
 }
 
-struct HashSink(Xxh3Default);
-
-impl Write for HashSink {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.0.update(bytes);
-        Ok(bytes.len())
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
-    }
+fn values_at(db: &Database, checkpoint: &Option<String>) -> Result<Values> {
+    db.progress().advance(0)?;
+    Ok(match checkpoint {
+        Some(name) => db.open_checkpoint(name)?.values(),
+        None => db.snapshot().values(),
+    })
 }
 
 impl Stored {
@@ -171,11 +174,8 @@ impl Stored {
         going.retain(|(version, _)| lengths.contains(&version.len));
 
         let hash = |version: &Version, checkpoint: &Option<String>| {
-            db.progress().advance(0)?;
-            match checkpoint {
-                Some(name) => version.hash(&db.open_checkpoint(name)?),
-                None => version.hash(&db.snapshot()),
-            }
+            let values = values_at(db, checkpoint)?;
+            unless_lost(FileValues::of(&version.path).digest(&values, version.len))
         };
         let (mut contents, mut twins) = (BTreeSet::new(), BTreeSet::new());
         for (version, checkpoint) in going {
@@ -187,6 +187,23 @@ impl Stored {
             }
         }
         Ok(twins)
+    }
+
+    /// The files that `rules` do not cover, and that have a piece of one that they do.
+    fn overlapping(&self, db: &Database, rules: &Exclusions) -> Result<BTreeSet<&InnerPath>> {
+        let (going, staying): (Vec<_>, Vec<_>) =
+            self.versions.iter().partition(|(version, _)| rules.covers(&version.path));
+        let (mut nodes, mut overlapping) = (HashSet::new(), BTreeSet::new());
+        for (version, checkpoint) in going {
+            version.walk(&values_at(db, checkpoint)?, |node| nodes.insert(node))?;
+        }
+        for (version, checkpoint) in staying.into_iter().filter(|_| !nodes.is_empty()) {
+            version.walk(&values_at(db, checkpoint)?, |node| {
+                overlapping.extend(nodes.contains(&node).then_some(&version.path));
+                !overlapping.contains(&version.path)
+            })?;
+        }
+        Ok(overlapping)
     }
 
     fn meanings_of(&self, path: &Path, source: &Path) -> Result<Vec<Exclusion>> {

@@ -23,9 +23,12 @@ mod export;
 mod forget;
 mod past;
 mod path;
+mod players;
+mod put_back;
 mod rollback;
 mod source;
 mod store;
+mod stored;
 mod trim;
 mod update;
 
@@ -35,12 +38,17 @@ pub use self::dimension::Dimension;
 pub(super) use self::export::heed_mirror;
 pub use self::export::{UndoReport, export, undo_export};
 pub use self::forget::{ForgetOptions, ForgetReport, LAST_FORGETTING, forget};
+#[cfg(feature = "land")]
+pub use self::players::{Player, players};
+pub use self::put_back::{Belongings, PutBackOptions, PutBackReport, put_back};
 pub use self::rollback::{ChunkChange, RollbackOptions, RollbackReport, roll_back};
 pub use self::source::in_use::{FoundWorld, find_worlds};
 #[cfg(fuzzing)]
 #[doc(hidden)]
 pub use self::source::sqlite::fuzz_journal;
 pub use self::store::checkpoints::was_taken_live;
+pub use self::store::unused::free_unused;
+pub use self::stored::{FileChange, Files, StoredFile};
 pub use self::trim::{TrimChoice, TrimOptions, trim};
 pub use self::update::{UpdateOptions, UpdateReport, update};
 use super::{luanti, minecraft};

@@ -22,7 +22,7 @@ use crate::interop::minecraft::twins;
 use crate::interop::mirror::past::{Knowledge, Past};
 use crate::interop::mirror::path::InnerPath;
 use crate::interop::mirror::source::sighting::since_epoch;
-use crate::interop::mirror::store::blob::Blob;
+use crate::interop::mirror::store::content::FileValues;
 use crate::interop::mirror::store::manifest::{FileRecord, Item, LayerRecord, RegionFolder};
 use crate::interop::notice::Notice;
 use crate::interop::staging::{PRIVATE, Recorded};
@@ -299,7 +299,7 @@ fn is_lost(error: &InteropError) -> bool {
 
 fn write_file(job: &Job, inner: &InnerPath, record: &FileRecord, path: &Path) -> Result<()> {
     let file = File::create_new(path).map_err(InteropError::io(path))?;
-    Blob::of_file(inner).copy_to(&job.snapshot.values(), record.len, &file, path)?;
+    FileValues::of(inner).copy_to(&job.snapshot.values(), record.len, &file, path)?;
     if let Some(modified) = UNIX_EPOCH.checked_add(Duration::from_millis(record.modified)) {
         file.set_modified(modified).map_err(InteropError::io(path))?;
     }

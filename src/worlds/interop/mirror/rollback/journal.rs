@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::interop::error::{InteropError, Result};
 use crate::interop::files::{read_start, remove_file, sync_folder};
+use crate::interop::mirror::put_back::note::Note;
 use crate::interop::mirror::store::manifest::encode;
 use crate::{Database, ErrorKind, Position};
 
@@ -63,24 +64,34 @@ impl Journal {
     /// The complaint about a world that has one.
     pub fn unfinished(world: &Path) -> Option<InteropError> {
         let cause = "a rollback was cut short here; run it again to finish it";
-        Self::path(world).exists().then(|| InteropError::io(world)(io::Error::other(cause)))
+        [Self::path(world), Note::path(world)]
+            .iter()
+            .any(|it| it.exists())
+            .then(|| InteropError::io(world)(io::Error::other(cause)))
     }
 
     pub fn write(&self, world: &Path) -> Result<()> {
-        let path = Self::path(world);
-        let write = || {
-            let mut file =
-                tempfile::Builder::new().prefix(super::WORK_PREFIX).tempfile_in(world)?;
-            file.write_all(&encode(self, Vec::new()))?;
-            crate::engine::sync_file(file.as_file())?;
-            Ok(file.persist(&path).map(drop)?)
-        };
-        write().map_err(InteropError::io(&path))?;
-        sync_folder(world)
+        write_note(self, world, &Self::path(world))
     }
 
     pub fn remove(world: &Path) -> Result<()> {
         remove_file(&Self::path(world))?;
         sync_folder(world)
     }
+}
+
+/// Puts it at `path` in `world`, whole and for good.
+pub(in crate::worlds::interop::mirror) fn write_note(
+    note: &impl Serialize,
+    world: &Path,
+    path: &Path,
+) -> Result<()> {
+    let write = || {
+        let mut file = tempfile::Builder::new().prefix(super::WORK_PREFIX).tempfile_in(world)?;
+        file.write_all(&encode(note, Vec::new()))?;
+        crate::engine::sync_file(file.as_file())?;
+        Ok(file.persist(path).map(drop)?)
+    };
+    write().map_err(InteropError::io(path))?;
+    sync_folder(world)
 }

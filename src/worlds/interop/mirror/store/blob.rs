@@ -1,12 +1,11 @@
 //! Bytes of any length as values: one value if they are few, and else numbered pieces, of which
-//! only those that change are written again.
+//! only those that change are written again. It holds the mirror's own records, very short files,
+//! and the files that release 0.2 stored.
 
 use std::collections::HashSet;
-use std::io::{Read, Write};
-use std::path::Path;
 
 use crate::engine::hash::xxh3_128;
-use crate::interop::error::{InteropError, Result};
+use crate::interop::error::Result;
 use crate::interop::mirror::RECORDS_PREFIX;
 use crate::interop::mirror::path::InnerPath;
 use crate::limits::MAX_NAME_LEN;
@@ -56,79 +55,46 @@ impl Blob {
         format!("{}{index}", self.pieces)
     }
 
-    /// Makes it what `source` holds. After an error of the source it is only in part.
-    pub fn store(
-        &self,
-        tx: &mut Transaction,
-        mut source: impl Read,
-        path: &Path,
-    ) -> Result<Stored> {
-        let (mut stored, mut piece, mut pieces) = (Stored::default(), Vec::new(), 0);
-        loop {
-            piece.clear();
-            let read = (&mut source).take(PIECE_LEN as u64).read_to_end(&mut piece);
-            stored.len += read.map_err(InteropError::io(path))? as u64;
-            if pieces == 0 && piece.len() < PIECE_LEN {
-                stored.is_changed |= set(tx, &self.whole, Some(&piece))?;
-                break;
-            } else if piece.is_empty() {
-                stored.is_changed |= set(tx, &self.whole, None)?;
-                break;
-            }
-            stored.is_changed |= set(tx, &self.piece(pieces), Some(&piece))?;
-            pieces += 1;
-            // Only the last piece may be short, even if the file has grown since.
-            if piece.len() < PIECE_LEN {
-                stored.is_changed |= set(tx, &self.whole, None)?;
-                break;
-            }
+    pub fn save(&self, tx: &mut Transaction, bytes: &[u8]) -> Result<()> {
+        let (whole, pieces) =
+            if bytes.len() < PIECE_LEN { (Some(bytes), &[][..]) } else { (None, bytes) };
+        set(tx, &self.whole, whole)?;
+        let mut index = 0;
+        for piece in pieces.chunks(PIECE_LEN) {
+            set(tx, &self.piece(index), Some(piece))?;
+            index += 1;
         }
-        stored.is_changed |= self.remove_pieces(tx, pieces)?;
-        Ok(stored)
+        self.remove_pieces(tx, index)
     }
 
     pub fn remove(&self, tx: &mut Transaction) -> Result<()> {
         set(tx, &self.whole, None)?;
-        self.remove_pieces(tx, 0).map(drop)
+        self.remove_pieces(tx, 0)
     }
 
-    /// Takes back what the transaction has done to it.
-    pub fn restore(&self, tx: &mut Transaction, before: &Values) -> Result<()> {
-        set(tx, &self.whole, before.get(&self.whole)?.as_deref())?;
-        let mut pieces = 0;
-        while let Some(piece) = before.get(&self.piece(pieces))? {
-            set(tx, &self.piece(pieces), Some(&piece))?;
-            pieces += 1;
-        }
-        self.remove_pieces(tx, pieces).map(drop)
-    }
-
-    fn remove_pieces(&self, tx: &mut Transaction, first: u64) -> Result<bool> {
-        let mut index = first;
+    fn remove_pieces(&self, tx: &mut Transaction, mut index: u64) -> Result<()> {
         while set(tx, &self.piece(index), None)? {
             index += 1;
         }
-        Ok(index > first)
+        Ok(())
     }
 
-    /// Writes it to the file at `path`, which must come to `len` bytes if it is in pieces.
-    pub fn copy_to(
+    /// Gives `take` its bytes, which must come to `len` if it is in pieces.
+    pub fn read(
         &self,
         values: &Values,
         len: u64,
-        mut file: impl Write,
-        path: &Path,
+        take: &mut dyn FnMut(&[u8]) -> Result<()>,
     ) -> Result<()> {
-        let mut write = |bytes: &[u8]| file.write_all(bytes).map_err(InteropError::io(path));
         if let Some(whole) = values.get(&self.whole)? {
-            return write(&whole);
+            return take(&whole);
         }
         for name in (0..len.div_ceil(PIECE_LEN as u64).max(1)).map(|index| self.piece(index)) {
             let missing = || {
                 let cause = format!("the mirror lacks the value {:?}; mirror again", self.whole);
                 crate::Error::new(ErrorKind::NotFound, cause)
             };
-            write(&values.get(&name)?.ok_or_else(missing)?)?;
+            take(&values.get(&name)?.ok_or_else(missing)?)?;
         }
         Ok(())
     }
@@ -148,10 +114,6 @@ impl Blob {
             index += 1;
         }
         Ok((index > 0).then_some(bytes))
-    }
-
-    pub fn save(&self, tx: &mut Transaction, bytes: &[u8]) -> Result<()> {
-        self.store(tx, bytes, Path::new(&self.whole)).map(drop)
     }
 }
 
@@ -175,21 +137,8 @@ impl FromIterator<Blob> for Blobs {
     }
 }
 
-#[derive(Default)]
-pub(in crate::worlds::interop::mirror) struct Stored {
-    pub len: u64,
-    pub is_changed: bool,
-}
-
-impl Stored {
-    /// Takes in a later attempt at the same file.
-    pub fn then(&mut self, later: Self) {
-        *self = Self { len: later.len, is_changed: self.is_changed || later.is_changed };
-    }
-}
-
 /// Puts or removes a value unless it is so already, and says whether it was not.
-fn set(tx: &mut Transaction, name: &str, bytes: Option<&[u8]>) -> Result<bool> {
+pub(super) fn set(tx: &mut Transaction, name: &str, bytes: Option<&[u8]>) -> Result<bool> {
     match tx.get_value(name) {
         Ok(old) if old.as_deref() == bytes => return Ok(false),
         // Writing over a damaged value heals it.
@@ -203,6 +152,6 @@ fn set(tx: &mut Transaction, name: &str, bytes: Option<&[u8]>) -> Result<bool> {
     Ok(true)
 }
 
-fn hash(name: &[u8]) -> String {
+pub(super) fn hash(name: &[u8]) -> String {
     format!("{:032x}", xxh3_128(name))
 }

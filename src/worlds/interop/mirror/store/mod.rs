@@ -2,6 +2,10 @@
 
 pub(super) mod blob;
 pub(super) mod checkpoints;
+pub(super) mod content;
 mod first_manifest;
 pub(super) mod forgotten;
 pub(super) mod manifest;
+pub(super) mod pool;
+pub(super) mod tree;
+pub(super) mod unused;

@@ -10,7 +10,7 @@ use crate::interop::files::read_start;
 use crate::interop::minecraft::layout::codec;
 use crate::interop::minecraft::nbt::{self, Compound, Value};
 use crate::interop::mirror::path::InnerPath;
-use crate::interop::mirror::store::blob::Blob;
+use crate::interop::mirror::store::content::FileValues;
 use crate::interop::mirror::store::manifest::{Item, Manifest};
 use crate::{Position, Values};
 
@@ -47,7 +47,7 @@ impl Files for InMirror<'_> {
         match self.manifest.items.get(&inner) {
             Some(Item::File(record)) if record.len <= MAX_FILE_LEN => {
                 let mut bytes = Vec::new();
-                Blob::of_file(&inner).copy_to(&self.values, record.len, &mut bytes, path)?;
+                FileValues::of(&inner).copy_to(&self.values, record.len, &mut bytes, path)?;
                 Ok(Some(bytes))
             }
             None if self.manifest.gap(&inner).is_none() => Ok(None),

@@ -186,14 +186,16 @@ pub fn update(
     // A paused server waits for this, so all that can be left for later comes after it.
     let is_live = watch.end();
 
-    let Run { mut tx, next, report, .. } = run;
+    let Run { mut tx, next, mut report, .. } = run;
     if forgotten::remove_all(&mut tx, &before.values())? || next != last {
         next.save(&mut tx)?;
     }
     tx.commit()?;
     let gone = last.layers.keys().filter(|name| !next.layers.contains_key(*name));
     db.drop_layers(&gone.map(String::as_str).collect::<Vec<_>>())?;
-    Ok(report.finish(&next, checkpoints::make(db, options.occasion, is_live)?, is_live))
+    let checkpoint = checkpoints::make(db, options.occasion, is_live)?;
+    files::tidy(db, &mut report)?;
+    Ok(report.finish(&next, checkpoint, is_live))
 }
 
 /// One update under way.

@@ -47,6 +47,7 @@ pub(super) struct Findings {
     pub chunk_tally: Tally,
     pub file_tally: Tally,
     pub files_read: u64,
+    pub pieces_healed: u64,
     pub dimensions_removed: Vec<String>,
     problems: Vec<InteropError>,
     pub warnings: Vec<Notice>,

@@ -1,0 +1,170 @@
+//! A file as a tree of pieces: its bytes are the leaves, and the rest are lists of pieces.
+//!
+//! Both are cut where their content says, so a change replaces only the pieces around it and the
+//! short lists above those.
+
+use std::io::Read;
+use std::path::Path;
+
+use fastcdc::v2020::FastCDC;
+
+use super::pool::{PieceId, Pool};
+use crate::interop::error::{InteropError, Result};
+use crate::interop::luanti::world::SIGNATURE;
+use crate::{Error, ErrorKind, Progress, Transaction, Values};
+
+/// The length that cutting aims at. Pieces have from a quarter of it to four times as much.
+const PIECE_LEN: usize = 32 << 10;
+/// An SQLite file changes a page here and a page there, and each costs a piece.
+const SQLITE_PIECE_LEN: usize = 16 << 10;
+const BUFFER_LEN: usize = 1 << 20;
+/// About one piece in this many ends a list.
+const LIST_PIECES: u128 = 64;
+const MAX_LIST_PIECES: usize = 512;
+/// A list has at least two pieces unless it is the last, so no file needs more.
+const MAX_HEIGHT: u8 = 64;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(in crate::worlds::interop::mirror) struct Node {
+    /// 0 for a leaf.
+    pub height: u8,
+    pub id: PieceId,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(in crate::worlds::interop::mirror) struct Tree {
+    pub len: u64,
+    top: Node,
+}
+
+fn malformed(what: &str) -> InteropError {
+    Error::new(ErrorKind::Damaged, format!("a stored file's {what}")).into()
+}
+
+impl Tree {
+    /// Stores `start`, which must not be empty, and the `rest` of the file at `path`.
+    pub fn store(
+        (pool, tx): (&mut Pool, &mut Transaction),
+        start: Vec<u8>,
+        mut rest: impl Read,
+        path: &Path,
+        progress: &Progress,
+    ) -> Result<Self> {
+        let aim = if start.starts_with(SIGNATURE) { SQLITE_PIECE_LEN } else { PIECE_LEN };
+        let (mut builder, mut buffer, mut len) = (Builder { pool, tx, lists: vec![] }, start, 0);
+        loop {
+            let room = BUFFER_LEN - buffer.len();
+            let read = (&mut rest).take(room as u64).read_to_end(&mut buffer);
+            let is_last = read.map_err(InteropError::io(path))? < room;
+            let (cutter, mut done) = (FastCDC::new(&buffer, aim / 4, aim, aim * 4), 0);
+            // A cut must not depend on where the buffer ends.
+            while buffer.len() - done > if is_last { 0 } else { aim * 4 } {
+                let end = cutter.cut(done, buffer.len() - done).1;
+                builder.add(0, &buffer[done..end])?;
+                done = end;
+            }
+            len += done as u64;
+            if is_last {
+                return builder.finish().map(|top| Self { len, top });
+            }
+            buffer.drain(..done);
+            progress.advance(0)?;
+        }
+    }
+
+    pub fn encode(&self) -> Vec<u8> {
+        [&self.len.to_le_bytes()[..], &[self.top.height], &self.top.id.0].concat()
+    }
+
+    pub fn parse(bytes: &[u8]) -> Result<Self> {
+        let tree = bytes.split_first_chunk().and_then(|(len, rest)| {
+            let (&height, id) = rest.split_first().filter(|(height, _)| **height <= MAX_HEIGHT)?;
+            let top = Node { height, id: PieceId(id.try_into().ok()?) };
+            Some(Self { len: u64::from_le_bytes(*len), top })
+        });
+        tree.ok_or_else(|| malformed("record is malformed"))
+    }
+
+    /// Shows `visit` each node in order, and then those below it if `visit` says so.
+    pub fn walk(&self, values: &Values, visit: &mut dyn FnMut(Node) -> Result<bool>) -> Result<()> {
+        self.top.walk(values, visit)
+    }
+
+    /// The same for trees of equal bytes. It reads only the lists.
+    pub fn digest(&self, values: &Values) -> Result<blake3::Hash> {
+        let (mut hasher, mut leaves) = (blake3::Hasher::new(), 0);
+        self.walk(values, &mut |node| {
+            if node.height == 0 {
+                hasher.update(&node.id.hash().to_be_bytes());
+                leaves += 1;
+            }
+            if leaves > self.len { Err(malformed("pieces are too many")) } else { Ok(true) }
+        })?;
+        Ok(hasher.finalize())
+    }
+
+    /// Gives `take` the file's bytes, a piece at a time.
+    pub fn read(&self, values: &Values, take: &mut dyn FnMut(&[u8]) -> Result<()>) -> Result<()> {
+        let (mut left, uneven) = (self.len, || malformed("pieces do not come to its length"));
+        self.walk(values, &mut |node| {
+            if node.height == 0 {
+                let piece = node.id.read(values)?;
+                let rest = left.checked_sub(piece.len() as u64).filter(|_| !piece.is_empty());
+                left = rest.ok_or_else(uneven)?;
+                take(&piece)?;
+            }
+            Ok(true)
+        })?;
+        if left == 0 { Ok(()) } else { Err(uneven()) }
+    }
+}
+
+impl Node {
+    fn walk(self, values: &Values, visit: &mut dyn FnMut(Self) -> Result<bool>) -> Result<()> {
+        if !visit(self)? || self.height == 0 {
+            return Ok(());
+        }
+        let list = self.id.read(values)?;
+        let (ids @ [_, ..], []) = list.as_chunks() else {
+            return Err(malformed("list of pieces is malformed"));
+        };
+        let height = self.height - 1;
+        ids.iter().try_for_each(|&id| Self { height, id: PieceId(id) }.walk(values, visit))
+    }
+}
+
+struct Builder<'a, 'db> {
+    pool: &'a mut Pool,
+    tx: &'a mut Transaction<'db>,
+    /// For each height, the pieces that are in no list yet.
+    lists: Vec<Vec<[u8; PieceId::LEN]>>,
+}
+
+impl Builder<'_, '_> {
+    fn add(&mut self, height: usize, bytes: &[u8]) -> Result<()> {
+        let id = self.pool.add(self.tx, bytes)?;
+        self.lists.resize(self.lists.len().max(height + 1), Vec::new());
+        let list = &mut self.lists[height];
+        list.push(id.0);
+        let ends_list = list.len() > 1 && id.hash().is_multiple_of(LIST_PIECES);
+        if ends_list || list.len() == MAX_LIST_PIECES { self.end_list(height) } else { Ok(()) }
+    }
+
+    fn end_list(&mut self, height: usize) -> Result<()> {
+        let list = std::mem::take(&mut self.lists[height]);
+        if list.is_empty() { Ok(()) } else { self.add(height + 1, list.as_flattened()) }
+    }
+
+    fn finish(mut self) -> Result<Node> {
+        let mut height = 0;
+        loop {
+            if let [only] = &self.lists[height..]
+                && let [id] = only[..]
+            {
+                return Ok(Node { height: height as u8, id: PieceId(id) });
+            }
+            self.end_list(height)?;
+            height += 1;
+        }
+    }
+}

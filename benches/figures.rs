@@ -25,29 +25,49 @@ fn main() -> Result<()> {
     paths.iter().try_for_each(|path| world(path, &World::open(Some(Path::new(path)))?))
 }
 
-/// A folder, as it is loaded and after either compaction.
+/// A folder, as it is loaded and after either compaction, and reading all of it past the cache.
 fn compaction(name: &str, world: &World, folder: &Path) -> Result<()> {
     let mut chunks = Vec::new();
-    world.for_each(|_, position, _, bytes| {
-        chunks.push((position, bytes.to_vec()));
+    world.for_each(|_, position, stamp, bytes| {
+        chunks.push((position, stamp, bytes.to_vec()));
         Ok(())
     })?;
-    for is_quick in [true, false] {
-        let (path, start) = (folder.join(is_quick.to_string()), std::time::Instant::now());
-        let db = Options::new().auto_seal(false).open(&path)?;
+    let (mut layers, mut times) = (Vec::new(), Vec::new());
+    for call in ["compact", "compact_dense"] {
+        let path = folder.join(call);
+        let db = Options::new().auto_seal(false).cache_bytes(0).open(&path)?;
         let (layer, mut tx) = (db.layer("terrain")?, db.write()?);
-        chunks.iter().try_for_each(|(position, bytes)| tx.put(&layer, *position, bytes))?;
+        chunks
+            .iter()
+            .try_for_each(|(at, stamp, bytes)| tx.put_stamped(&layer, *at, bytes, *stamp))?;
         tx.commit()?;
-        let (loading, fresh) = (start.elapsed().as_secs_f64(), support::disk_bytes(&path));
-        let compact = || if is_quick { db.compact_quick() } else { db.compact() };
+        let fresh = support::disk_bytes(&path);
+        let compact = || if call == "compact" { db.compact() } else { db.compact_dense() };
         let time = seconds(|| compact().expect("compaction"));
-        let (call, size) =
-            (if is_quick { "compact_quick" } else { "compact" }, support::disk_bytes(&path));
+        let (size, payloads) = (support::disk_bytes(&path), layer.usage()?.stored_size);
         println!(
-            "{name}: {call} makes {size} bytes of {fresh} in {time:.2} s, {:.1}x the load",
-            time / loading
+            "{name}: {call} makes {size} bytes of {fresh} in {time:.2} s; {payloads} are payloads"
         );
+        layers.push(layer);
+        times.push(time);
     }
+    // Each distinct chunk once, as a cache would have it.
+    let mut seen = std::collections::HashSet::new();
+    let mut positions: Vec<_> =
+        chunks.iter().filter(|(.., bytes)| seen.insert(bytes)).map(|chunk| chunk.0).collect();
+    fastrand::Rng::with_seed(1).shuffle(&mut positions);
+    positions.truncate(4000);
+    let mut buffer = Vec::new();
+    let [zstd, dense] = medians(5, |form| {
+        let read = |&at| assert!(layers[form].read_into(at, &mut buffer).is_ok());
+        seconds(|| positions.iter().for_each(read)) / positions.len() as f64
+    });
+    println!(
+        "  dense against zstd: {:.2}x the time to compact, and {:.1}x the {:.1} µs to read",
+        times[1] / times[0],
+        dense / zstd,
+        zstd * 1e6
+    );
     Ok(())
 }
 

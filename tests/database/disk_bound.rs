@@ -198,37 +198,52 @@ fn compaction_gives_a_small_world_no_file_that_does_not_pay() {
 }
 
 #[test]
-fn quick_compaction_comes_close_to_the_slow_one_and_never_enlarges() {
+fn compaction_frees_garbage_and_never_enlarges() {
     for single_file in [false, true] {
         let folder = tempfile::tempdir().unwrap();
         let db =
             kit::short_regions().single_file(single_file).open(folder.path().join("w")).unwrap();
         let (layer, size) = (db.layer("terrain").unwrap(), || kit::disk_bytes(folder.path()));
-        let quick = || {
+        let compact = || {
             let (before, content) = (size(), kit::content(&db.snapshot()).unwrap());
-            db.compact_quick().unwrap();
-            assert!(size() <= before && kit::content(&db.snapshot()).unwrap() == content);
+            db.compact().unwrap();
+            assert!(size() <= before, "from {before} to {}", size());
+            assert!(kit::content(&db.snapshot()).unwrap() == content);
             size()
         };
         let put = |xs: std::ops::Range<i32>| {
             kit::put_all(&db, &layer, xs.map(|x| ([x, 0, 0], kit::terrain(x as u64, 1500))))
         };
         put(0..1);
-        quick();
+        compact();
         put(0..900);
-        let (fresh, quickly) = (size(), quick());
-        db.compact().unwrap();
-        assert!(size() < quickly && quickly < fresh * 9 / 10, "{fresh}, {quickly}, {}", size());
-        let smallest = size();
-        assert!(quick() == smallest);
+        let (fresh, smallest) = (size(), compact());
+        assert!(smallest < fresh * 9 / 10 && compact() == smallest, "{fresh}, {smallest}");
 
-        put(900..901);
         let mut tx = db.write().unwrap();
         (0..45).for_each(|x| tx.remove(&layer, [x, 0, 0]).unwrap());
         tx.commit().unwrap();
-        assert!(quick() < smallest, "garbage goes, though the rest cannot get smaller");
-        fill(&db, "noise", 40);
-        quick();
+        assert!(compact() < smallest, "garbage goes, though the rest cannot get smaller");
+        fill(&db, "noise", 600);
+        compact();
+    }
+}
+
+#[test]
+fn nor_does_it_enlarge_many_tiny_layers_with_a_checkpoint() {
+    let folder = tempfile::tempdir().unwrap();
+    let db = Options::new().auto_seal(false).open(folder.path()).unwrap();
+    let mut tx = db.write().unwrap();
+    for seed in 0..400 {
+        tx.put(&db.layer(&format!("plot {seed}")).unwrap(), [0; 3], kit::noise(seed, 5000))
+            .unwrap();
+    }
+    tx.commit().and_then(|()| db.checkpoint("first")).and_then(|_| db.seal_due()).unwrap();
+    for _ in 0..2 {
+        let before = kit::disk_bytes(folder.path());
+        db.compact().unwrap();
+        let after = kit::disk_bytes(folder.path());
+        assert!(after <= before + (12 << 10), "from {before} to {after}");
     }
 }
 
@@ -249,13 +264,4 @@ fn a_chunk_without_neighbours_costs_little_more_than_one_with_them() {
         kit::disk_bytes(folder.path()) / 3600
     });
     assert!(sizes.iter().all(|&size| size <= sizes[0] + 16), "{sizes:?}");
-}
-
-#[test]
-fn quick_compaction_seals_what_does_not_compress() {
-    let folder = tempfile::tempdir().unwrap();
-    let db = Options::new().auto_seal(false).open(folder.path()).unwrap();
-    fill(&db, "noise", 600);
-    db.compact_quick().unwrap();
-    assert_eq!(kit::region_files(folder.path(), "sealed").len(), 1);
 }

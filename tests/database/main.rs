@@ -9,6 +9,7 @@ mod batches;
 mod bucket;
 mod cache_layers;
 mod corpus;
+mod dense;
 mod disk_bound;
 mod frozen;
 mod history;

@@ -84,7 +84,7 @@ fn stat_counts_what_compact_then_frees() {
     assert_eq!((&stat["layers"][0]["bytes"], &stat["values"]), (&json!(200_000), &json!(1)));
     assert!(stat["reclaimable_bytes"].as_u64().unwrap() > 500_000);
     assert!(shell.ok("stat db").contains("-3,0,4:-3,0,4"));
-    for line in ["compact db --quick", "compact db"] {
+    for line in ["compact db --dense", "compact db"] {
         assert!(shell.json(0, line)["bytes_after"].as_u64().unwrap() < 350_000);
     }
     assert_eq!(shell.feed("get db -3 0 4", b"").stdout, noise(3, 200_000));

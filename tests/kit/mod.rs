@@ -46,6 +46,25 @@ pub fn terrain(seed: u64, len: usize) -> Vec<u8> {
     bytes
 }
 
+/// 16³ cells of one byte, with x first and the height last, after a header of 8 bytes: stone with
+/// some ore, under soil and air.
+pub fn hills(seed: u64) -> Vec<u8> {
+    let mut rng = fastrand::Rng::with_seed(seed);
+    let [a, b] = [(); 2].map(|()| rng.f32() * 9.0);
+    let height = |x: f32, z: f32| 8.0 + 3.0 * (a + x / 4.0 + z / 9.0).sin() * (b + z / 3.0).cos();
+    let cell = |index: u16| match height((index % 16).into(), (index / 16 % 16).into()) {
+        top if f32::from(index / 256) > top => 0,
+        top if f32::from(index / 256) > top - 2.0 => 1,
+        _ => 2 + u8::from(rng.u8(..) == 0),
+    };
+    seed.to_le_bytes().into_iter().chain((0..4096).map(cell)).collect()
+}
+
+/// For a layer of [`hills`].
+pub fn hilly() -> regionstore::LayerOptions {
+    regionstore::LayerOptions::new().array([16; 3], 1, 8)
+}
+
 /// Bytes that do not compress.
 pub fn noise(seed: u64, len: usize) -> Vec<u8> {
     let mut bytes = vec![0; len];

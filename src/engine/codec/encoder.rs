@@ -3,7 +3,7 @@
 use parking_lot::Mutex;
 use zstd::zstd_safe::{self, CCtx};
 
-use super::encoding_context;
+use super::{Form, encoding_context};
 use crate::engine::format::record::Encoding;
 
 /// Compresses at one level, with or without a dictionary, on any number of threads.
@@ -11,11 +11,12 @@ pub(crate) struct Encoder {
     level: i32,
     idle: Mutex<Vec<CCtx<'static>>>,
     dictionary: Option<Vec<u8>>,
+    form: Form,
 }
 
 impl Encoder {
     pub(crate) fn new(level: i32) -> Self {
-        Self { level, idle: Mutex::default(), dictionary: None }
+        Self { level, idle: Mutex::default(), dictionary: None, form: Form::Zstd }
     }
 
     /// `None` if zstd refuses the dictionary.
@@ -28,6 +29,11 @@ impl Encoder {
         Some(encoder)
     }
 
+    pub(crate) fn in_form(self, form: Form) -> Self {
+        Self { form, ..self }
+    }
+
+    /// That of its frames.
     pub(crate) fn encoding(&self) -> Encoding {
         if self.dictionary.is_some() { Encoding::ZstdWithDictionary } else { Encoding::Zstd }
     }
@@ -38,7 +44,7 @@ impl Encoder {
 
     /// The payload of a record, or `None` if the bytes are best stored as they are.
     pub(crate) fn encode(&self, raw: &[u8]) -> Option<(Encoding, Vec<u8>)> {
-        self.compress(raw).map(|frame| (self.encoding(), frame))
+        self.form.encode(raw, self)
     }
 
     /// The frame, or `None` if the bytes are best stored as they are.

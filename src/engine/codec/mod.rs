@@ -3,8 +3,10 @@
 //! Frames have no magic number, content size, dictionary id or checksum: the record has all that.
 
 pub(crate) mod delta;
+pub(crate) mod dense;
 pub(crate) mod diff;
 mod encoder;
+mod form;
 pub(crate) mod training;
 
 use std::cell::RefCell;
@@ -14,6 +16,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 pub(crate) use encoder::Encoder;
+pub(crate) use form::{Form, array_shape, is_dense};
 use zstd::zstd_safe::{
     CCtx, CParameter, DCtx, DDict, DParameter, FrameFormat, Strategy, WriteBuf,
     zstd_sys::ZSTD_ErrorCode,
@@ -27,6 +30,7 @@ use crate::engine::storage::Bytes;
 
 /// No larger dictionary is written or accepted.
 pub(crate) const MAX_DICTIONARY_LEN: usize = 1 << 20;
+const WRONG_LENGTH: Flaw = Flaw("a record does not decompress to its stated length");
 
 /// Why stored bytes were not decoded.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -140,13 +144,14 @@ const METHODS: &[u8] = &[PATCH_METHOD];
 /// A record of any other method is a later release's.
 #[inline]
 pub(crate) fn knows(method: u8) -> bool {
-    METHODS.contains(&method)
+    METHODS.contains(&method) || is_dense(Encoding::ByMethod(method))
 }
 
 /// Whether it takes its layer's dictionary to decode.
 #[inline]
 pub(crate) fn needs_dictionary(payload: Payload<'_>) -> bool {
     payload.encoding == Encoding::ZstdWithDictionary
+        || is_dense(payload.encoding) && dense::needs_dictionary(payload.bytes)
 }
 
 /// Appends the payload's raw bytes to `out`.
@@ -161,6 +166,9 @@ pub(crate) fn decode(
             return Ok(());
         }
         Encoding::Zstd | Encoding::ZstdWithDictionary => {}
+        Encoding::ByMethod(method) if is_dense(payload.encoding) => {
+            return decode_dense(method, payload, dictionary, out);
+        }
         Encoding::ByMethod(_) => return Err(Flaw("a record cannot be decoded by itself").into()),
     }
     let start = out.len();
@@ -170,23 +178,44 @@ pub(crate) fn decode(
     decompress(payload, dictionary, &mut target).inspect_err(|_| out.truncate(start))
 }
 
-/// Decodes a payload that is not raw into a `target` with room for it.
+#[inline(never)]
+fn decode_dense(
+    method: u8,
+    payload: Payload<'_>,
+    dictionary: Option<&Dictionary>,
+    out: &mut Vec<u8>,
+) -> Result<(), Undecoded> {
+    out.try_reserve_exact(payload.raw_len).map_err(|_| Undecoded::OutOfMemory)?;
+    dense::decode(method, payload.bytes, payload.raw_len, out, |frame, remainder| {
+        decompress_frame(frame, dictionary, remainder).map(drop)
+    })
+}
+
+/// Decodes a payload that is one frame into a `target` with room for it.
 fn decompress<T: WriteBuf + ?Sized>(
     payload: Payload<'_>,
     dictionary: Option<&Dictionary>,
     target: &mut T,
 ) -> Result<(), Undecoded> {
+    let len = decompress_frame(payload.bytes, dictionary, target)?;
+    if len == payload.raw_len { Ok(()) } else { Err(WRONG_LENGTH.into()) }
+}
+
+/// Gives the length of the frame's content.
+fn decompress_frame<T: WriteBuf + ?Sized>(
+    frame: &[u8],
+    dictionary: Option<&Dictionary>,
+    target: &mut T,
+) -> Result<usize, Undecoded> {
     let mut run = |context: &mut Option<DCtx<'static>>| {
         if context.is_none() {
             *context = decoding_context();
         }
         let context = context.as_mut()?;
         Some(match dictionary.map(|dictionary| (dictionary, dictionary.prepared())) {
-            None => context.decompress(target, payload.bytes),
-            Some((_, Some(prepared))) => {
-                context.decompress_using_ddict(target, payload.bytes, prepared)
-            }
-            Some((raw, None)) => context.decompress_using_dict(target, payload.bytes, raw.bytes()),
+            None => context.decompress(target, frame),
+            Some((_, Some(prepared))) => context.decompress_using_ddict(target, frame, prepared),
+            Some((raw, None)) => context.decompress_using_dict(target, frame, raw.bytes()),
         })
     };
     // A thread's own destructors may read after its context is gone.
@@ -196,8 +225,8 @@ fn decompress<T: WriteBuf + ?Sized>(
     // zstd returns an error as its code, negated.
     let no_memory = (ZSTD_ErrorCode::ZSTD_error_memory_allocation as usize).wrapping_neg();
     match decoded.unwrap_or(Err(no_memory)) {
-        Ok(len) if len == payload.raw_len => Ok(()),
+        Ok(len) => Ok(len),
         Err(code) if code == no_memory => Err(Undecoded::OutOfMemory),
-        _ => Err(Flaw("a record does not decompress to its stated length").into()),
+        Err(_) => Err(WRONG_LENGTH.into()),
     }
 }

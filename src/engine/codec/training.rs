@@ -36,9 +36,6 @@ impl Effort {
     /// For moving records into regions that compaction is about to write again.
     pub(crate) const LEAST: Self =
         Self { level: 1, sample_bytes: 0, dictionaries: &[], ..Self::STEADY };
-    /// For quick compaction. A larger sample would take as long as compressing, for no gain.
-    pub(crate) const QUICK: Self =
-        Self { level: 10, sample_bytes: 10 << 20, only_shrinks: true, ..Self::SMALLEST };
     /// For compaction. On real chunks the next level takes twice as long, for no gain.
     pub(crate) const SMALLEST: Self = Self {
         level: 15,
@@ -52,9 +49,11 @@ impl Effort {
         Self { only_shrinks: true, ..self }
     }
 
-    /// Whether no other would make the same records smaller.
-    pub(crate) fn is_highest(self) -> bool {
-        self.level == Self::SMALLEST.level
+    /// For what the dense form leaves of chunks, which gains little from a slow level or a long
+    /// dictionary.
+    pub(crate) fn for_remainders(self) -> Self {
+        let (level, sample_bytes) = (self.level.min(10), self.sample_bytes.min(6 << 20));
+        Self { level, sample_bytes, dictionaries: Self::STEADY.dictionaries, ..self }
     }
 }
 
@@ -76,7 +75,7 @@ fn encoder(level: i32, dictionary: Option<&[u8]>) -> Option<Encoder> {
 }
 
 fn packed_len(encoder: &Encoder, sample: &[u8]) -> usize {
-    encoder.compress(sample).map_or(sample.len(), |frame| frame.len())
+    encoder.encode(sample).map_or(sample.len(), |(_, payload)| payload.len())
 }
 
 /// The best dictionary for `records` payloads of which `samples` are a fair draw, unless they do
@@ -115,19 +114,12 @@ pub(crate) fn choose(
 }
 
 /// What is left of the length of payloads like `samples`, with the dictionary chosen from them.
-pub(crate) fn ratio(
-    samples: &[Vec<u8>],
-    dictionary: Option<&[u8]>,
-    effort: Effort,
-    threads: Threads,
-) -> f64 {
-    let unseen: Vec<&Vec<u8>> = match dictionary {
+pub(crate) fn ratio(samples: &[Vec<u8>], encoder: &Encoder, threads: Threads) -> f64 {
+    let unseen: Vec<&Vec<u8>> = match encoder.dictionary() {
         None if samples.len() < MIN_SAMPLES * HELD_OUT => samples.iter().collect(),
         _ => judges(samples).collect(),
     };
     let raw_len: usize = unseen.iter().map(|sample| sample.len()).sum();
-    encoder(effort.level, dictionary).filter(|_| raw_len > 0).map_or(1.0, |encoder| {
-        let lens = threads.map(&unseen, |sample| packed_len(&encoder, sample));
-        lens.iter().sum::<usize>() as f64 / raw_len as f64
-    })
+    let lens = threads.map(&unseen, |sample| packed_len(encoder, sample));
+    if raw_len == 0 { 1.0 } else { lens.iter().sum::<usize>() as f64 / raw_len as f64 }
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::engine::error::{Error, ErrorKind, Result};
+use crate::engine::format::layer::Array;
 use crate::engine::history::checkpoint::Thinning;
 use crate::engine::parallel::Threads;
 
@@ -208,11 +209,14 @@ pub struct LayerOptions {
     pub(super) compressed: bool,
     pub(super) fingerprint: Option<u64>,
     pub(super) disk_cap: Option<u64>,
+    /// `None` leaves a layer as it is, as with `array`.
+    pub(super) dense: Option<bool>,
+    pub(super) array: Option<Array>,
 }
 
 impl Default for LayerOptions {
     fn default() -> Self {
-        Self { compressed: true, fingerprint: None, disk_cap: None }
+        Self { compressed: true, fingerprint: None, disk_cap: None, dense: None, array: None }
     }
 }
 
@@ -225,6 +229,37 @@ impl LayerOptions {
     /// Compresses chunks. On by default; when off, reads hand them out straight from the mapping.
     pub fn compressed(self, compressed: bool) -> Self {
         Self { compressed, ..self }
+    }
+
+    /// Has sealing and compaction store chunks in the *dense form*, which codes them as grids: for
+    /// backups and cold land, since it takes half the room and several times as long to read.
+    /// Commits are as quick as ever.
+    ///
+    /// Minecraft's chunks and Luanti's blocks are recognised, and others need an
+    /// [`array`](Self::array). Any chunk that the form does not suit stays with zstd. Unless this
+    /// is called, a layer stays as it is; after `false`, [`compact`](crate::Database::compact)
+    /// undoes the form.
+    pub fn dense(self, dense: bool) -> Self {
+        Self { dense: Some(dense), ..self }
+    }
+
+    /// Says, for the [dense form](Self::dense), that a chunk is `header_len` bytes, an array of
+    /// cells of `cell_len` bytes, and then anything. The layer remembers it.
+    ///
+    /// The axis along which cells lie next to each other comes first. The first two dimensions are
+    /// from 4 to 4,096, the third from 1, and a cell has up to 16 bytes. A wrong shape only costs
+    /// room.
+    ///
+    /// ```
+    /// # use regionstore::{Database, LayerOptions};
+    /// # let db = Database::in_memory()?;
+    /// // 32³ block ids of two bytes each.
+    /// let terrain = db.layer_with("terrain", LayerOptions::new().array([32; 3], 2, 0))?;
+    /// db.compact_dense()?;
+    /// # Ok::<(), regionstore::Error>(())
+    /// ```
+    pub fn array(self, dimensions: [u32; 3], cell_len: u32, header_len: u32) -> Self {
+        Self { array: Some(Array { dimensions, cell_len, header_len }), ..self }
     }
 
     /// Marks the layer as a cache of what can be built again from sources with this fingerprint.

@@ -1,9 +1,12 @@
 //! Sealing and compacting on request.
 
+use std::sync::Arc;
+
 use super::handle::Database;
 use super::seal::{RunOptions, Scope, Upkeep};
 use super::write::Transaction;
 use crate::engine::error::Result;
+use crate::engine::format::layer::LayerSpec;
 
 impl Database {
     /// Folds a folder's head into sealed regions now, and frees the space of old versions. A single
@@ -33,7 +36,8 @@ impl Database {
     }
 
     /// Rewrites everything in its smallest form: shared records, spatial order, a dictionary where
-    /// one wins, and a strong level.
+    /// one wins, and a strong level. Dense layers stay dense, and a file that would grow is left
+    /// as it is.
     ///
     /// It compresses every chunk again, slowly. A folder goes a region at a time, and keeps what is
     /// done if it is cancelled; a single file needs room for the result beside the original.
@@ -45,12 +49,22 @@ impl Database {
         self.with_all_committed()?.compact(&self.progress())
     }
 
-    /// Like [`compact`](Self::compact) in a fraction of the time, for a result that is about a
-    /// tenth larger. A file that would grow by it, as after `compact`, is left as it is, but for
-    /// a few KiB of bookkeeping. Sealing in the background waits for it as it does for
-    /// [`seal`](Self::seal).
-    pub fn compact_quick(&self) -> Result<()> {
-        self.with_all_committed()?.compact_quick(&self.progress())
+    /// Makes every compressed layer [dense](crate::LayerOptions::dense) from now on, and
+    /// [compacts](Self::compact). Where chunks have a known shape that is quicker and far smaller,
+    /// and they are then slower to read.
+    ///
+    /// # Errors
+    /// Those of [`seal`](Self::seal).
+    pub fn compact_dense(&self) -> Result<()> {
+        let engine = self.engine();
+        self.with_all_committed()?;
+        engine.declared.with(&engine.current, |declared, catalog| {
+            let specs = catalog.grids().filter_map(|it| declared.find(catalog, &it.spec.name));
+            for spec in specs.filter(|spec| spec.compressed && !spec.dense).collect::<Vec<_>>() {
+                declared.set(Arc::new(LayerSpec { dense: true, ..LayerSpec::clone(&spec) }));
+            }
+        });
+        self.compact()
     }
 
     /// Sealing sees only what is committed, so batches and changed settings come first.

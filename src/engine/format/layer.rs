@@ -21,6 +21,16 @@ const DICTIONARY: u64 = 32;
 const MASKS: u64 = 64;
 const PUTS: u64 = 128;
 const SCHEMAS: u64 = 256;
+const DENSE: u64 = 512;
+const ARRAY: u64 = 1024;
+
+/// Where the cells are in a layer's chunks, as its game has declared.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Array {
+    pub(crate) dimensions: [u32; 3],
+    pub(crate) cell_len: u32,
+    pub(crate) header_len: u32,
+}
 
 /// What a layer is, apart from what it holds.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -31,6 +41,9 @@ pub(crate) struct LayerSpec {
     /// Set for a cache layer.
     pub(crate) fingerprint: Option<u64>,
     pub(crate) disk_cap: Option<u64>,
+    /// Whether sealing gives its chunks the dense form.
+    pub(crate) dense: bool,
+    pub(crate) array: Option<Array>,
     /// It only grows: [declaring](super::catalog::Catalog::declare) a layer again adds to it.
     pub(crate) schemas: Schemas,
 }
@@ -38,7 +51,8 @@ pub(crate) struct LayerSpec {
 impl LayerSpec {
     pub(crate) fn plain(id: LayerId, name: &str) -> Self {
         let (name, schemas) = (name.into(), Schemas::default());
-        Self { id, name, compressed: true, fingerprint: None, disk_cap: None, schemas }
+        let (fingerprint, disk_cap, array) = (None, None, None);
+        Self { id, name, compressed: true, fingerprint, disk_cap, dense: false, array, schemas }
     }
 
     /// For the values and the internal layers.
@@ -134,6 +148,8 @@ impl LayerState {
             (MASKS, !self.masks.is_empty()),
             (PUTS, puts.is_some()),
             (SCHEMAS, !spec.schemas.is_empty()),
+            (DENSE, spec.dense),
+            (ARRAY, spec.array.is_some()),
         ];
         wire::put_varint(out, spec.id.0.into());
         wire::put_bytes(out, spec.name.as_bytes());
@@ -158,12 +174,15 @@ impl LayerState {
         if !spec.schemas.is_empty() {
             spec.schemas.encode(out);
         }
+        if let Some(Array { dimensions: [x, y, z], cell_len, header_len }) = spec.array {
+            [x, y, z, cell_len, header_len].iter().for_each(|&it| wire::put_varint(out, it.into()));
+        }
     }
 
     pub(crate) fn parse(fields: &mut Fields<'_>, version: Version) -> Result<Self, Unreadable> {
         let (id, name, chunks) = (LayerId(fields.u32()?), fields.name()?, fields.count()?);
         let flags = fields.varint()?;
-        let known = if version == Version::One { MASKS - 1 } else { (SCHEMAS << 1) - 1 };
+        let known = if version == Version::One { MASKS - 1 } else { (ARRAY << 1) - 1 };
         if flags > known {
             return Err(Unreadable::NeedsFeature(format!("layer flags {flags:#04x}")));
         }
@@ -180,6 +199,11 @@ impl LayerState {
         let masks = if has(MASKS) { fields.list(mask)? } else { Vec::new() };
         let puts = if has(PUTS) { fields.count()? } else { 0 };
         let schemas = if has(SCHEMAS) { Schemas::parse(fields)? } else { Schemas::default() };
+        let array = |fields: &mut Fields<'_>| -> Result<Array, Flaw> {
+            let dimensions = [fields.u32()?, fields.u32()?, fields.u32()?];
+            Ok(Array { dimensions, cell_len: fields.u32()?, header_len: fields.u32()? })
+        };
+        let array = has(ARRAY).then(|| array(fields)).transpose()?;
         let compressed = !has(UNCOMPRESSED);
         let spec = Arc::new(LayerSpec {
             id,
@@ -187,6 +211,8 @@ impl LayerState {
             compressed,
             fingerprint,
             disk_cap,
+            dense: compressed && has(DENSE),
+            array,
             schemas,
         });
         Ok(Self { id, spec, root, chunks, areas, dictionary, masks, puts })

@@ -17,6 +17,7 @@ const MALFORMED: Flaw = Flaw("the list of sealed regions is malformed");
 const FORMAT_1: u8 = 1;
 const COMPACTED: u8 = 2;
 const FORMAT_3: u8 = 4;
+const DENSE: u8 = 8;
 
 /// What a head records of a sealed region.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -33,6 +34,8 @@ pub(crate) struct Sealed {
     pub(crate) longest: u64,
     /// Whether compaction wrote it.
     pub(crate) is_compacted: bool,
+    /// Whether it was packed for a dense layer, so that its dictionary is for remainders.
+    pub(crate) is_dense: bool,
 }
 
 impl Sealed {
@@ -48,6 +51,7 @@ impl Sealed {
             trained_on: 0,
             longest: 0,
             is_compacted: false,
+            is_dense: false,
         }
     }
 
@@ -106,7 +110,8 @@ pub(crate) fn encode_page(regions: &[Sealed]) -> Vec<u8> {
             Version::Two => 0,
             Version::Three => FORMAT_3,
         };
-        out.push(format | if sealed.is_compacted { COMPACTED } else { 0 });
+        let flag = |flag: u8, is_set: bool| if is_set { flag } else { 0 };
+        out.push(format | flag(COMPACTED, sealed.is_compacted) | flag(DENSE, sealed.is_dense));
     });
     out
 }
@@ -131,6 +136,7 @@ pub(crate) fn parse_page(page: &PageRef, bytes: &[u8]) -> Result<Vec<Sealed>, Fl
             trained_on,
             longest,
             is_compacted: flags & COMPACTED != 0,
+            is_dense: flags & DENSE != 0,
         })
     })?;
     let is_sound = regions.is_sorted_by(|a, b| a.range.last < b.range.first)

@@ -355,9 +355,10 @@ impl Draft {
     /// Writes a catalog that no slot points to. Should the file lose its end, repair finds the
     /// layers so far in it, and the name of the one that follows.
     pub(crate) fn note_layers(&mut self) -> Result<()> {
-        self.spill()?;
-        let start = self.len();
-        if start >= self.next_note_at {
+        // Not an index for each small layer either: history has the block of each root mirrored.
+        if self.len() >= self.next_note_at {
+            self.spill()?;
+            let start = self.len();
             self.write_catalog()?;
             // With thousands of small layers, a catalog for each would dwarf the chunks.
             if self.catalog.layers.len() > FEW_LAYERS {

@@ -13,6 +13,7 @@ pub(crate) mod pack;
 mod patched;
 mod patcher;
 pub(crate) mod reader;
+pub(crate) mod recipe;
 pub(crate) mod sample;
 pub(crate) mod scan;
 mod staging;

@@ -2,25 +2,27 @@
 //!
 //! A record that cannot be read does not stop it: the chunk goes on as a lost one.
 
-use std::sync::Arc;
-
+use super::Located;
 use super::draft::{Draft, Written};
-use super::{Located, Region, sample};
-use crate::engine::codec::Encoder;
-use crate::engine::codec::training::{self, Effort};
+use super::recipe::Recipe;
+use crate::engine::codec;
+use crate::engine::codec::training::Effort;
 use crate::engine::error::{Error, Result, unless_damaged};
 use crate::engine::format::header::HEADER_LEN;
 use crate::engine::format::key::Key;
 use crate::engine::format::layer::LayerSpec;
 use crate::engine::format::range::KeyRange;
-use crate::engine::format::record::{Encoding, Payload};
+use crate::engine::format::record::{Encoding, Payload, RecordRef};
 use crate::engine::format::{BLOCK_LEN, FileId};
 use crate::engine::parallel::Threads;
 
 /// Chunks between two reports of progress, unless this many bytes come first.
 const REPORT_CHUNKS: u64 = 256;
 const REPORT_BYTES: usize = 1 << 20;
-/// About what a chunk takes in the index of a dense world.
+/// Decoded records that are kept for the chunks that share them, unless they are longer than this.
+const RECENT_RECORDS: usize = 32;
+const MAX_RECENT_LEN: usize = 256 << 10;
+/// About what a chunk takes in the index of a world without gaps.
 pub(crate) const ENTRY_LEN: u64 = 8;
 /// What a file takes besides: a header, and a parity frame with the padding before it.
 pub(crate) const FILE_OVERHEAD: u64 = HEADER_LEN + 2 * BLOCK_LEN;
@@ -46,27 +48,6 @@ pub(crate) struct Packer<'a> {
     pub(crate) on_loss: OnLoss<'a>,
 }
 
-/// How a layer's records are compressed in a new file.
-#[derive(Default)]
-pub(crate) struct Codec {
-    dictionary: Option<Vec<u8>>,
-    /// The file whose packed records fit as they are, and where those end.
-    kept: Option<(FileId, u64)>,
-}
-
-impl Codec {
-    /// That of `region`, whose packed records are then not compressed again.
-    pub(crate) fn keeping(region: &Arc<Region>, spec: &LayerSpec) -> Result<Self> {
-        let dictionary = region.dictionary(spec.id)?.map(|dictionary| dictionary.bytes().to_vec());
-        Ok(Self { dictionary, kept: Some((region.reader.id(), region.carried())) })
-    }
-
-    fn keeps(&self, chunk: &Located) -> bool {
-        let (file, offset) = (chunk.region.reader.id(), chunk.stored.record.offset);
-        self.kept.is_some_and(|(kept, end)| file == kept && offset < end)
-    }
-}
-
 /// What went into a file.
 #[derive(Default)]
 pub(crate) struct Packed {
@@ -87,9 +68,9 @@ impl Packer<'_> {
         spec: &LayerSpec,
         files: u64,
         chunks: impl Fn() -> I,
-    ) -> Result<Codec> {
+    ) -> Result<Recipe> {
         if !spec.compressed || self.only_moves() {
-            return Ok(Codec::default());
+            return Ok(Recipe::default());
         }
         let go_on = || (self.advance)(0);
         let watched = || {
@@ -100,44 +81,39 @@ impl Packer<'_> {
                 Ok(item?.chunk)
             })
         };
-        let sample = sample::draw(watched, self.effort.sample_bytes)?;
-        let records = sample.records / files.max(1);
-        let dictionary =
-            training::choose(&sample.payloads, records, self.effort, self.threads, &go_on)?;
-        Ok(Codec { dictionary, kept: None })
+        Recipe::train((spec, files), watched, (self.effort, self.threads), &go_on)
     }
 
     /// Packs `chunks` as the layer `spec`, until they end or their old records come to `limit`.
     pub(crate) fn pack(
         &self,
         draft: &mut Draft,
-        (spec, codec): (&LayerSpec, &Codec),
+        (spec, recipe): (&LayerSpec, &Recipe),
         chunks: impl Iterator<Item = Result<Item>>,
         limit: u64,
     ) -> Result<Packed> {
         draft.note_layers()?;
-        let level = self.effort.level;
-        let trained = codec.dictionary.as_ref().and_then(|it| Encoder::with_dictionary(level, it));
-        draft.set_codec(spec.id, trained.unwrap_or_else(|| Encoder::new(level)))?;
-        // Short of memory, zstd refuses the dictionary, and records that need it would be lost.
-        let has_dictionary = draft.layer(spec.id)?.dictionary.is_some();
-        let codec =
-            if codec.dictionary.is_none() || has_dictionary { codec } else { &Codec::default() };
+        draft.set_codec(spec.id, recipe.encoder(spec, self.effort))?;
+        // Without their dictionary, the records that need it would be lost.
+        let is_whole = !recipe.has_dictionary() || draft.layer(spec.id)?.dictionary.is_some();
+        let recipe = if is_whole { recipe } else { &Recipe::default() };
+        let mut recent = Recent::default();
         let (mut packed, mut len) = (Packed::default(), 0);
         let (mut unreported, mut unreported_bytes) = (0, 0);
         for item in chunks {
             let mut item = item?;
             packed.range.get_or_insert_with(|| KeyRange::of_key(&item.key)).last = item.key.clone();
             if let Some(older) =
-                item.older.take_if(|older| codec.keeps(older) && is_same(older, &item.chunk))
+                item.older.take_if(|older| recipe.keeps(older) && is_same(older, &item.chunk))
             {
                 // Its record is compressed already, and perhaps better.
                 item.chunk.stored.record = older.stored.record;
                 item.chunk.region = older.region;
             }
-            let is_kept = spec.compressed && codec.keeps(&item.chunk);
-            let verbatim = |encoding| is_kept || self.only_moves() && is_portable(spec, encoding);
-            let copied = self.copy(draft, spec, item, verbatim)?;
+            let is_kept = spec.compressed && recipe.keeps(&item.chunk);
+            let verbatim =
+                |payload: Payload| is_kept || self.only_moves() && is_portable(spec, payload);
+            let copied = self.copy(draft, spec, item, verbatim, &mut recent)?;
             packed.longest = packed.longest.max(copied.record_len);
             len += ENTRY_LEN + if copied.is_shared { 0 } else { copied.record_len };
             (unreported, unreported_bytes) = (unreported + 1, unreported_bytes + copied.raw_len);
@@ -154,16 +130,21 @@ impl Packer<'_> {
         (self.advance)(unreported).map(|()| packed)
     }
 
-    /// Copies a chunk without compressing it again, unless it needs its own file's dictionary.
+    /// Copies a chunk without compressing it again, unless it needs its own file's dictionary, or
+    /// `densifies` is set and it has had no chance of the dense form.
     pub(crate) fn carry(
         &self,
         draft: &mut Draft,
         spec: &LayerSpec,
         key: Key,
-        chunk: Located,
+        (chunk, densifies): (Located, bool),
     ) -> Result<()> {
+        let is_due = densifies && chunk.stored.record.offset >= chunk.region.carried();
+        let verbatim = |payload: Payload| {
+            is_portable(spec, payload) && (!is_due || codec::is_dense(payload.encoding))
+        };
         let item = Item { key, chunk, older: None };
-        self.copy(draft, spec, item, |encoding| is_portable(spec, encoding)).map(drop)
+        self.copy(draft, spec, item, verbatim, &mut Recent::default()).map(drop)
     }
 
     fn copy(
@@ -171,19 +152,23 @@ impl Packer<'_> {
         draft: &mut Draft,
         spec: &LayerSpec,
         Item { key, chunk, older }: Item,
-        verbatim: impl Fn(Encoding) -> bool,
+        verbatim: impl Fn(Payload<'_>) -> bool,
+        recent: &mut Recent,
     ) -> Result<Copied> {
-        let (written, mut raw) = (Written::of(chunk.stored), Vec::new());
+        let (written, Decoded { place, raw }) = (Written::of(chunk.stored), recent.slot(&chunk));
         let read = chunk.record().and_then(|record| {
-            let as_it_is = !record.is_patch() && verbatim(record.header.encoding);
-            if !as_it_is {
-                chunk.region.decode(chunk.layer, &record, &mut raw)?;
+            let as_it_is = !record.is_patch() && verbatim(record.payload());
+            if !as_it_is && *place != Some(place_of(&chunk)) {
+                *place = None;
+                raw.clear();
+                chunk.region.decode(chunk.layer, &record, raw)?;
+                *place = Some(place_of(&chunk));
             }
             Ok((record, as_it_is))
         });
         match read {
             Ok((record, as_it_is)) => {
-                let payload = if as_it_is { record.payload() } else { Payload::raw(&raw) };
+                let payload = if as_it_is { record.payload() } else { Payload::raw(raw) };
                 let is_shared = draft.put_copy(spec.id, key, written, payload, as_it_is)?;
                 Ok(Copied { raw_len: payload.raw_len, record_len: chunk.record_len(), is_shared })
             }
@@ -208,8 +193,41 @@ struct Copied {
     is_shared: bool,
 }
 
-fn is_portable(spec: &LayerSpec, encoding: Encoding) -> bool {
-    encoding == if spec.compressed { Encoding::Zstd } else { Encoding::Raw }
+/// The records that were decoded last, since many chunks may share one.
+#[derive(Default)]
+struct Recent {
+    slots: Vec<Decoded>,
+}
+
+#[derive(Default)]
+struct Decoded {
+    place: Option<(FileId, RecordRef)>,
+    raw: Vec<u8>,
+}
+
+fn place_of(chunk: &Located) -> (FileId, RecordRef) {
+    (chunk.region.reader.id(), chunk.stored.record)
+}
+
+impl Recent {
+    /// The one that has the chunk's record, or else the one that was used longest ago.
+    fn slot(&mut self, chunk: &Located) -> &mut Decoded {
+        self.slots.retain(|slot| slot.raw.capacity() <= MAX_RECENT_LEN);
+        let found = self.slots.iter().rposition(|slot| slot.place == Some(place_of(chunk)));
+        match found.or((self.slots.len() == RECENT_RECORDS).then_some(0)) {
+            Some(index) => self.slots[index..].rotate_left(1),
+            None => self.slots.push(Decoded::default()),
+        }
+        self.slots.last_mut().expect("it has just been put there")
+    }
+}
+
+fn is_portable(spec: &LayerSpec, payload: Payload<'_>) -> bool {
+    match payload.encoding {
+        Encoding::Raw => !spec.compressed,
+        Encoding::Zstd => spec.compressed,
+        other => spec.dense && codec::is_dense(other) && !codec::needs_dictionary(payload),
+    }
 }
 
 /// Whether both can be read, and have the same bytes.

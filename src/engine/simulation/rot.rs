@@ -45,6 +45,7 @@ impl Sample {
             db.layer("terrain").unwrap(),
             db.layer_with("raw", LayerOptions::new().compressed(false)).unwrap(),
         );
+        let hills = db.layer_with("hills", kit::hilly().dense(true)).unwrap();
         let (mut history, mut rng) = (vec![Content::new()], fastrand::Rng::with_seed(3));
         for round in 0..12u16 {
             let (mut tx, stamp) =
@@ -64,6 +65,7 @@ impl Sample {
             }
             let busy = [kit::terrain(1, 900), kit::noise(round.into(), 8)].concat();
             tx.put_stamped(&terrain, BUSY, busy, stamp).unwrap();
+            tx.put_stamped(&hills, [round.into(), 0, 0], kit::hills(round.into()), stamp).unwrap();
             tx.put_stamped(&raw, [0, round.into(), 0], kit::noise(round.into(), 40), stamp)
                 .unwrap();
             tx.put_value_stamped(
@@ -78,6 +80,7 @@ impl Sample {
                 || (matches!(shape, Shape::Folder | Shape::Killed) && round == 4)
             {
                 db.seal().and_then(|()| db.compact()).unwrap();
+                assert_eq!(hills.usage().unwrap().dense, u64::from(round) + 1);
             }
         }
         let killed = disk.after_kill(disk.steps());

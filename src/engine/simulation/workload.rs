@@ -112,6 +112,7 @@ impl Workload {
             let options =
                 options(self.is_folder).stepped().auto_seal(true).seal_after(6000).in_miniature();
             let db = options.open_on(storage, Path::new(WORLD))?;
+            db.layer_with("terrain", kit::hilly().dense(self.rng.bool()))?;
             (self.model, self.checkpoints) =
                 (kit::content(&db.snapshot())?, State::of(&db)?.checkpoints);
             self.db = Some(db);
@@ -163,6 +164,7 @@ impl Workload {
                 (7..12, Some((old, _))) if old.len() < LONG => {
                     [old, &kit::noise(rng.u64(..), rng.usize(..3))[..]].concat()
                 }
+                (12..16, _) => kit::hills(rng.u64(..)),
                 _ => kit::terrain(rng.u64(..), rng.usize(..5000)),
             };
             (address, Some((bytes, stamp)))
@@ -318,7 +320,7 @@ impl Workload {
                 self.commit(false).and_then(|()| self.background(steps))?;
             }
             21 => db.seal()?,
-            22 => db.compact_quick()?,
+            22 => db.compact_dense()?,
             23 => self.compact(&db)?,
             24 | 25 => {
                 self.backup.begin(self.state(), self.disk.steps());

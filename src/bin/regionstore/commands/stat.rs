@@ -23,7 +23,8 @@ impl Stat {
     pub fn run(self, open: &Opener, console: &mut Console) -> Result {
         let db = open.read(&self.db)?;
         let snapshot = db.snapshot();
-        let mut table = vec![["layer", "chunks", "size", "stored", "bounds"].map(String::from)];
+        let mut table =
+            vec![["layer", "chunks", "size", "stored", "dense", "bounds"].map(String::from)];
         let mut layers = Vec::new();
         for layer in snapshot.layers() {
             let usage = console.past_damage(layer.usage())?;
@@ -35,6 +36,7 @@ impl Stat {
                 "chunks": usage.map(|usage| usage.count),
                 "bytes": usage.map(|usage| usage.size),
                 "stored_bytes": usage.map(|usage| usage.stored_size),
+                "dense_chunks": usage.map(|usage| usage.dense),
                 "bounds": bounds.map(box_json),
                 "compressed": layer.is_compressed(),
                 "fingerprint": layer.fingerprint().map(|fingerprint| format!("{fingerprint:016x}")),
@@ -84,19 +86,25 @@ impl Stat {
     }
 }
 
-fn row(name: &str, usage: Option<Usage>, bounds: Option<String>) -> [String; 5] {
+fn row(name: &str, usage: Option<Usage>, bounds: Option<String>) -> [String; 6] {
     let [chunks, size, stored] = usage.map_or(["damaged", "", ""].map(String::from), |usage| {
         [usage.count.to_string(), show_bytes(usage.size), show_bytes(usage.stored_size)]
     });
-    [name.into(), chunks, size, stored, bounds.unwrap_or_default()]
+    let dense = usage.filter(|usage| usage.dense > 0).map(|it| 100 * it.dense / it.count);
+    let dense = dense.map_or(String::new(), |share| format!("{share}%"));
+    [name.into(), chunks, size, stored, dense, bounds.unwrap_or_default()]
 }
 
-fn align(table: &[[String; 5]]) -> Vec<String> {
+fn align(table: &[[String; 6]]) -> Vec<String> {
     let width =
         |column: usize| table.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
     let [a, b, c, d] = [0, 1, 2, 3].map(width);
-    let line = |[name, chunks, size, stored, bounds]: &[String; 5]| {
-        format!("{name:a$}  {chunks:>b$}  {size:>c$}  {stored:>d$}  {bounds}").trim_end().to_owned()
+    let has_dense = table[1..].iter().any(|row| !row[4].is_empty());
+    let line = |[name, chunks, size, stored, dense, bounds]: &[String; 6]| {
+        let dense = if has_dense { format!("{dense:>5}  ") } else { String::new() };
+        format!("{name:a$}  {chunks:>b$}  {size:>c$}  {stored:>d$}  {dense}{bounds}")
+            .trim_end()
+            .to_owned()
     };
     table.iter().map(line).collect()
 }

@@ -164,18 +164,19 @@ impl Repair {
 pub struct Compact {
     /// The database
     db: PathBuf,
-    /// Take a fraction of the time, for a result about a tenth larger
+    /// Code chunks as grids, from now on: far smaller and quicker to compact, and slower to read.
+    /// For Minecraft's and Luanti's chunks, and layers whose game has declared their arrays
     #[arg(long)]
-    quick: bool,
+    dense: bool,
 }
 
 impl Compact {
     pub fn run(self, open: &Opener, console: &mut Console) -> Result {
         let db = open.write(&self.db)?;
-        let before = db.disk_usage()?.bytes;
+        let before = db.disk_bytes()?;
         let work = LongWork::start("compacting");
         let watched = db.with_progress(&work.progress);
-        let compacted = if self.quick { watched.compact_quick() } else { watched.compact() };
+        let compacted = if self.dense { watched.compact_dense() } else { watched.compact() };
         drop(work);
         compacted?;
         let disk = db.disk_usage()?;

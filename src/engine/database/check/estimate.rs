@@ -4,14 +4,15 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use super::usage::MAX_REMEMBERED;
-use crate::engine::codec::delta;
 use crate::engine::codec::training::{self, Effort};
+use crate::engine::codec::{Form, delta};
 use crate::engine::database::state::Engine;
 use crate::engine::error::{Result, unless_damaged};
 use crate::engine::format::LayerId;
 use crate::engine::format::layer::LayerSpec;
 use crate::engine::format::span::Span;
 use crate::engine::region::pack::{ENTRY_LEN, FILE_OVERHEAD};
+use crate::engine::region::recipe::Recipe;
 use crate::engine::region::{Located, sample};
 use crate::engine::view::View;
 use crate::engine::view::diff::{self, Comparison, Source};
@@ -54,7 +55,8 @@ fn layer_lens(engine: &Engine, now: &Arc<View>, spec: &LayerSpec) -> Result<(u64
         now.shelf.list(spec.id, &Span::All).or_else(|error| forgive(error).map(|()| Vec::new()))?;
     let compacted: HashMap<_, _> = regions
         .iter()
-        .filter(|sealed| sealed.is_compacted)
+        // Compaction gains only a few hundredths on what sealing has made dense.
+        .filter(|sealed| sealed.is_dense == spec.dense && (sealed.is_compacted || sealed.is_dense))
         .map(|sealed| (sealed.file, sealed))
         .collect();
     let (mut settled, mut seen, mut leaf) = (0.0, HashSet::new(), Vec::new());
@@ -93,7 +95,7 @@ fn layer_lens(engine: &Engine, now: &Arc<View>, spec: &LayerSpec) -> Result<(u64
         chunks.filter(|chunk| !compacted.contains_key(&chunk.region.reader.id())).map(Ok)
     };
     let (ratio, dictionary) =
-        if spec.compressed && raw > 0 { compression(engine, unsettled)? } else { (1.0, 0) };
+        if spec.compressed && raw > 0 { compression(engine, spec, unsettled)? } else { (1.0, 0) };
     let content = ((raw as f64 * ratio) as u64).min(payloads) + overhead;
     let files = match engine.home.folder() {
         Some(_) if content > 0 && compacted.is_empty() => {
@@ -114,14 +116,17 @@ fn layer_lens(engine: &Engine, now: &Arc<View>, spec: &LayerSpec) -> Result<(u64
 /// What compaction leaves of a payload's length, and the length of its dictionary.
 fn compression<I: Iterator<Item = Result<Located>>>(
     engine: &Engine,
+    spec: &LayerSpec,
     chunks: impl Fn() -> I,
 ) -> Result<(f64, u64)> {
-    let (effort, threads) = (Effort::SMALLEST, engine.options.threads);
-    let sample = sample::draw(chunks, effort.sample_bytes / 2)?;
-    let dictionary =
-        training::choose(&sample.payloads, sample.records, effort, threads, &|| Ok(()))?;
-    let ratio = training::ratio(&sample.payloads, dictionary.as_deref(), effort, threads);
-    Ok((ratio, dictionary.map_or(0, |dictionary| dictionary.len() as u64)))
+    let (mut effort, threads) = (Effort::SMALLEST, engine.options.threads);
+    effort.sample_bytes /= 2;
+    let recipe = Recipe::train((spec, 1), &chunks, (effort, threads), &|| Ok(()))?;
+    // The same draw again, so that it is judged by the chunks that it was not trained on.
+    let sample = sample::draw(chunks, (effort.sample_bytes, Form::Zstd))?;
+    let encoder = recipe.encoder(spec, effort);
+    let ratio = training::ratio(&sample.payloads, &encoder, threads);
+    Ok((ratio, encoder.dictionary().map_or(0, |dictionary| dictionary.len() as u64)))
 }
 
 /// What the versions take that checkpoints see and that are not yet archived: now, and as deltas.

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use super::estimate;
+use crate::engine::codec;
 use crate::engine::database::read::table::Table;
 use crate::engine::database::{Database, Layer, Values};
 use crate::engine::error::Result;
@@ -22,6 +23,8 @@ pub struct Usage {
     pub size: u64,
     /// The bytes that their payloads take on disk, a shared one counted once.
     pub stored_size: u64,
+    /// The chunks that are stored in the [dense form](crate::LayerOptions::dense).
+    pub dense: u64,
 }
 
 /// What a database takes on disk.
@@ -56,6 +59,11 @@ impl Table {
                 continue;
             };
             usage.count += 1;
+            let header = found
+                .located()
+                .map(|chunk| chunk.region.reader.unchecked_header(chunk.stored.record.offset));
+            usage.dense +=
+                u64::from(header.transpose()?.is_some_and(|it| codec::is_dense(it.encoding)));
             usage.size += meta.size as u64;
             if found.hit().record_id().is_none_or(|record| seen.insert(record)) {
                 usage.stored_size += meta.stored_size as u64;
@@ -83,15 +91,26 @@ impl Values {
 }
 
 impl Database {
+    /// The [`bytes`](DiskUsage::bytes) of [`disk_usage`](Self::disk_usage) alone, which reads no
+    /// chunk.
+    pub fn disk_bytes(&self) -> Result<u64> {
+        Ok(self.file_lens()?.iter().sum())
+    }
+
+    fn file_lens(&self) -> Result<Vec<u64>> {
+        let engine = self.engine();
+        match (engine.home.folder(), &engine.current.view().remote) {
+            (Some(folder), _) => folder.file_lens(),
+            (None, Some(remote)) => remote.object_lens(),
+            (None, None) => Ok(vec![engine.current.head().commit.end]),
+        }
+    }
+
     /// What the database takes on disk. It costs and fails as the [`Layer::usage`] of every layer
     /// does, and compresses a sample of a few MiB of each that is not yet compacted.
     pub fn disk_usage(&self) -> Result<DiskUsage> {
         let (engine, now) = (self.engine(), self.engine().current.committed());
-        let lens = match (engine.home.folder(), &engine.current.view().remote) {
-            (Some(folder), _) => folder.file_lens()?,
-            (None, Some(remote)) => remote.object_lens()?,
-            (None, None) => vec![now.head.commit.end],
-        };
+        let lens = self.file_lens()?;
         let (bytes, outlook) = (lens.iter().sum::<u64>(), estimate::outlook(engine, &now)?);
         Ok(DiskUsage {
             files: lens.len() as u64,

@@ -2,7 +2,6 @@
 
 use std::path::Path;
 
-use crate::engine::codec::Encoder;
 use crate::engine::codec::training::Effort;
 use crate::engine::database::read::selection::Part;
 use crate::engine::database::read::table::Table;
@@ -13,6 +12,7 @@ use crate::engine::format::LayerId;
 use crate::engine::format::span::Span;
 use crate::engine::region::draft::Draft;
 use crate::engine::region::pack::{Item, Packer};
+use crate::engine::region::recipe::Recipe;
 use crate::engine::view::Found;
 
 impl Snapshot {
@@ -114,7 +114,7 @@ fn save_layer(
         return Ok(());
     }
     // A checkpoint's old versions and waiting changes are no records that could be packed.
-    draft.set_codec(spec.id, Encoder::new(packer.effort.level))?;
+    draft.set_codec(spec.id, Recipe::default().encoder(spec, packer.effort))?;
     for found in chunks() {
         if let (key, old @ (Found::Old(_) | Found::Waiting(_))) = found?
             && let Some(chunk) =

@@ -37,18 +37,19 @@ pub(super) struct Successor<'a> {
 
 impl Successor<'_> {
     /// Copies the entries of `layer` that `is_wanted` takes. Where the index is ruined, a mask says
-    /// so.
+    /// so. With `densifies`, the draft's encoder also gets what has only had a commit's.
     pub(super) fn copy_layer(
         &mut self,
         old: &Arc<Region>,
         layer: &LayerState,
         is_wanted: impl Fn(&Key, bool) -> bool,
+        densifies: bool,
     ) -> Result<()> {
         let mut gaps = Vec::new();
         for step in Cursor::new(&old.reader, layer.root, Span::All) {
             match step {
                 Ok((key, entry)) if is_wanted(&key, entry.stored().is_some()) => {
-                    self.copy_entry(old, layer, key, entry.stored())?;
+                    self.copy_entry(old, layer, (key, entry.stored()), densifies)?;
                 }
                 Ok(_) => {}
                 Err(gap) => gaps.push(gap),
@@ -61,14 +62,14 @@ impl Successor<'_> {
         &mut self,
         old: &Arc<Region>,
         layer: &LayerState,
-        key: Key,
-        stored: Option<crate::engine::format::node::Stored>,
+        (key, stored): (Key, Option<crate::engine::format::node::Stored>),
+        densifies: bool,
     ) -> Result<()> {
         match stored {
             Some(stored) => {
                 let chunk = Located { region: old.clone(), layer: layer.id, stored };
                 if !(self.keeps_patches && self.draft.copy_patch(&key, &chunk)?) {
-                    self.packer.carry(&mut self.draft, &layer.spec, key, chunk)?;
+                    self.packer.carry(&mut self.draft, &layer.spec, key, (chunk, densifies))?;
                 }
             }
             None => self.draft.remove(layer.id, key)?,
@@ -213,7 +214,7 @@ impl Successor<'_> {
             // A new mask hides what was folded too, so all of the layer's entries are needed.
             self.draft.forget_entries(layer.id)?;
             self.draft.layer(layer.id)?.masks = layer.masks.clone();
-            self.copy_layer(now, layer, |_, _| true)?;
+            self.copy_layer(now, layer, |_, _| true, false)?;
         }
         Ok(())
     }
@@ -230,7 +231,7 @@ impl Successor<'_> {
             let Some((key, entry)) = unless_damaged(step.map_err(Into::into))? else {
                 return Ok(false);
             };
-            self.copy_entry(now, layer, key, entry.and_then(|entry| entry.stored()))?;
+            self.copy_entry(now, layer, (key, entry.and_then(|entry| entry.stored())), false)?;
         }
         Ok(true)
     }

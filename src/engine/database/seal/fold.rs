@@ -15,7 +15,8 @@ use crate::engine::format::range::KeyRange;
 use crate::engine::format::span::Span;
 use crate::engine::format::{FileId, Version};
 use crate::engine::region::draft::Draft;
-use crate::engine::region::pack::{Codec, Item, Packer};
+use crate::engine::region::pack::{Item, Packer};
+use crate::engine::region::recipe::Recipe;
 use crate::engine::storage::Provisional;
 use crate::engine::view::View;
 use crate::engine::view::join::{Joined, Seen, join};
@@ -37,6 +38,8 @@ pub(super) struct Folded {
     pub(super) change: ShelfChange,
     pub(super) files: Vec<Provisional>,
     pub(super) healed_blocks: u64,
+    /// Whether it undoes the dense form, as its layer's settings ask.
+    is_meant_to_grow: bool,
 }
 
 impl Folded {
@@ -45,7 +48,9 @@ impl Folded {
         let len: u64 = self.change.added.iter().map(|sealed| sealed.len).sum();
         // Records have parity in the head too.
         let in_head = replaced.added.saturating_add(replaced.added / 64);
-        self.healed_blocks == 0 && len > replaced.sealed.saturating_add(in_head)
+        self.healed_blocks == 0
+            && !self.is_meant_to_grow
+            && len > replaced.sealed.saturating_add(in_head)
     }
 }
 
@@ -101,14 +106,15 @@ impl Fold {
         let pool = Pool::mending(folder);
         let view = View::over(base.head.clone(), &base.shelf.in_pool(&pool));
         let (files, limit) = plan::cuts(self.total, region_len);
-        let kept = self.codec_to_keep(&view, packer)?;
-        let (codec, trained_on) = match kept {
-            Some((codec, trained_on)) => (codec, Some(trained_on)),
+        let kept = self.recipe_to_keep(&view, packer)?;
+        let (recipe, trained_on) = match kept {
+            Some((recipe, trained_on)) => (recipe, Some(trained_on)),
             None => (packer.train(&self.spec, files, || self.items(&view))?, None),
         };
 
         let change = ShelfChange { removed: self.sources.clone(), added: Vec::new() };
-        let mut folded = Folded { change, files: Vec::new(), healed_blocks: 0 };
+        let is_meant_to_grow = !self.spec.dense && self.sources.iter().any(|it| it.is_dense);
+        let mut folded = Folded { change, files: Vec::new(), healed_blocks: 0, is_meant_to_grow };
         let mut items = self.items(&view).peekable();
         while items.peek().is_some() {
             let role = Role::Sealed { layer: self.spec.id, area: [0; 3] };
@@ -126,7 +132,7 @@ impl Fold {
             draft.catalog.base = base.head.catalog.base.map(BaseLink::settled);
             draft.catalog.map = base.head.catalog.map.clone();
             draft.declare(&self.spec);
-            let packed = packer.pack(&mut draft, (&self.spec, &codec), &mut items, limit)?;
+            let packed = packer.pack(&mut draft, (&self.spec, &recipe), &mut items, limit)?;
             let (slot, catalog) = draft.complete()?;
             let chunks = catalog.layer(self.spec.id).map_or(0, |layer| layer.chunks);
             let Some(range) = packed.range.filter(|_| chunks > 0) else { continue };
@@ -138,7 +144,11 @@ impl Fold {
                 chunks,
                 trained_on: trained_on.unwrap_or(if packer.only_moves() { 0 } else { chunks }),
                 longest: packed.longest,
-                is_compacted: packer.effort.is_highest(),
+                is_compacted: packer.effort.thorough,
+                is_dense: match packer.only_moves() {
+                    true => self.sources.iter().any(|sealed| sealed.is_dense),
+                    false => self.spec.dense,
+                },
                 ..Sealed::unknown(self.spec.id, range)
             });
         }
@@ -150,26 +160,23 @@ impl Fold {
     }
 
     /// That of the largest region, while it still fits: its records then need no compressing.
-    fn codec_to_keep(&self, view: &View, packer: Packer<'_>) -> Result<Option<(Codec, u64)>> {
+    fn recipe_to_keep(&self, view: &View, packer: Packer<'_>) -> Result<Option<(Recipe, u64)>> {
         let chunks = self.work() - self.total.changes / 2;
         let state = view.head.catalog.layer(self.spec.id);
         let shows = |sealed: &&Sealed| {
             !state.is_some_and(|state| crate::engine::view::walk::is_masked(state, &sealed.range))
         };
         let fits = |largest: &&Sealed| {
-            packer.only_moves() || chunks < largest.trained_on.saturating_mul(RETRAIN_GROWTH)
+            let has_grown = chunks >= largest.trained_on.saturating_mul(RETRAIN_GROWTH);
+            packer.only_moves() || !has_grown && largest.is_dense == self.spec.dense
         };
         let largest = self.sources.iter().filter(shows).max_by_key(|sealed| sealed.chunks);
-        // Only the highest effort could do as well as it has done.
-        let stays = |largest: &&Sealed| {
-            !packer.effort.thorough || largest.is_compacted && !packer.effort.is_highest()
-        };
-        let Some(largest) = largest.filter(stays).filter(fits) else {
+        let Some(largest) = largest.filter(|_| !packer.effort.thorough).filter(fits) else {
             return Ok(None);
         };
-        match view.shelf.open(largest).and_then(|region| Codec::keeping(&region, &self.spec)) {
+        match view.shelf.open(largest).and_then(|region| Recipe::keeping(&region, &self.spec)) {
             Err(error) if error.is_damage() && self.spec.is_cache() => Ok(None),
-            codec => Ok(Some((codec?, largest.trained_on))),
+            recipe => Ok(Some((recipe?, largest.trained_on))),
         }
     }
 

@@ -12,6 +12,7 @@ use super::handover::Handover;
 use super::look::Tally;
 use super::plan::LEAST_FILE_LEN;
 use super::upgrade;
+use crate::engine::codec;
 use crate::engine::codec::training::Effort;
 use crate::engine::error::{Result, unless_damaged};
 use crate::engine::folder::NextFile;
@@ -24,7 +25,8 @@ use crate::engine::format::span::Span;
 use crate::engine::format::{LayerId, Version};
 use crate::engine::region::Region;
 use crate::engine::region::heal::Mending;
-use crate::engine::region::pack::{Codec, Item, Packer};
+use crate::engine::region::pack::{Item, Packer};
+use crate::engine::region::recipe::Recipe;
 use crate::engine::region::writer::Writer;
 use crate::engine::view::View;
 
@@ -60,7 +62,8 @@ impl Renewal<'_> {
         let (engine, monitor, effort) = (self.context.engine.clone(), self.monitor, self.effort);
         let live = engine.current.committed();
         let mending = Mending::of(&live.head)?;
-        self.effort.only_shrinks &= mending.blocks() == 0;
+        self.effort.only_shrinks =
+            effort.only_shrinks && mending.blocks() == 0 && !has_unwanted_dense_records(&live.head);
         // Nodes that were sound when they were first read may have rotted since.
         let head = mending.apply(&live.head.read_by(live.head.reader.afresh())?)?;
         let shelf = if mending.blocks() > 0 {
@@ -214,6 +217,15 @@ impl Renewal<'_> {
     }
 }
 
+/// Whether a layer that is no longer dense has such records. Undoing that is meant to take room.
+fn has_unwanted_dense_records(head: &Arc<Region>) -> bool {
+    let layers = head.catalog.user_layers().iter().filter(|layer| !layer.spec.dense);
+    layers.flat_map(|layer| items(head, layer.id).flatten()).any(|item| {
+        let header = head.reader.unchecked_header(item.chunk.stored.record.offset);
+        header.is_ok_and(|header| codec::is_dense(header.encoding))
+    })
+}
+
 /// The oldest commit that the next head needs, of those that can be read.
 fn oldest_kept(now: &Arc<View>) -> Result<Arc<View>> {
     let history = &now.head.catalog.history;
@@ -265,9 +277,16 @@ fn carry_layer(
     };
     if next.packer.effort.thorough && is_unsealed && masks.is_empty() && is_small() {
         // It has no file of its own to be compacted in.
-        return pack_layer(next, &start.head, layer, &Codec::default());
+        return pack_layer(next, &start.head, layer, &Recipe::default());
     }
-    next.copy_layer(&start.head, layer, is_wanted)?;
+    if layer.spec.dense {
+        let encoder = Recipe::default().encoder(&layer.spec, Effort::STEADY);
+        next.draft.set_codec(layer.id, encoder)?;
+    }
+    next.copy_layer(&start.head, layer, is_wanted, layer.spec.dense)?;
+    if layer.spec.dense {
+        next.draft.reset_codec()?;
+    }
     if layer.id.is_internal() && is_unsealed && next.draft.is_empty(layer.id) {
         next.draft.drop_layer(layer.id);
     }
@@ -286,12 +305,12 @@ fn pack_layer(
     next: &mut Successor<'_>,
     old: &Arc<Region>,
     layer: &LayerState,
-    codec: &Codec,
+    recipe: &Recipe,
 ) -> Result<()> {
     let mut gaps = Vec::new();
     let readable =
         items(old, layer.id).filter_map(|item| item.map_err(|gap| gaps.push(gap)).ok().map(Ok));
-    next.packer.pack(&mut next.draft, (&layer.spec, codec), readable, u64::MAX)?;
+    next.packer.pack(&mut next.draft, (&layer.spec, recipe), readable, u64::MAX)?;
     next.mask(old, layer, gaps)
 }
 
@@ -307,20 +326,20 @@ fn pack_layers(next: &mut Successor<'_>, old: &Arc<Region>) -> Result<()> {
         (state.masks, state.puts) = (layer.masks.clone(), layer.puts);
         let packed_before =
             first.as_ref().unwrap_or(old).catalog.layer(layer.id).map_or(0, |layer| layer.chunks);
-        let codec = codec_for(next.packer, old, layer, packed_before)?;
-        pack_layer(next, old, layer, &codec)?;
+        let recipe = recipe_for(next.packer, old, layer, packed_before)?;
+        pack_layer(next, old, layer, &recipe)?;
     }
     Ok(())
 }
 
-fn codec_for(
+fn recipe_for(
     packer: Packer<'_>,
     old: &Arc<Region>,
     layer: &LayerState,
     packed_before: u64,
-) -> Result<Codec> {
+) -> Result<Recipe> {
     // Without its dictionary no record can be read, and the file is all that is left.
-    let kept = match Codec::keeping(old, &layer.spec) {
+    let kept = match Recipe::keeping(old, &layer.spec) {
         Err(error) if error.is_damage() && layer.spec.is_cache() => None,
         kept => Some(kept?),
     };

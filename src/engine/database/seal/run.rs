@@ -28,6 +28,9 @@ use crate::engine::region::heal::Mending;
 use crate::engine::region::pack::Packer;
 use crate::engine::view::View;
 
+/// From this length on, a file's own cost is less than that of the parity in a head.
+const FEW_CHUNKS_LEN: u64 = 2 << 20;
+
 /// What a run is to do.
 #[derive(Clone)]
 pub(in crate::engine::database) struct RunOptions {
@@ -35,6 +38,8 @@ pub(in crate::engine::database) struct RunOptions {
     /// Layers whose scope is [`Scope::Changed`] in any case.
     pub(super) changed_layers: BTreeSet<LayerId>,
     pub(super) effort: Effort,
+    /// In its place where a file of their own may cost a few chunks more than it saves.
+    pub(super) first_file_effort: Option<Effort>,
     /// For what stays in the head, and for all of a single file.
     pub(super) head_effort: Effort,
     /// Without it, a head is renewed only if that frees much, and a single file never.
@@ -47,6 +52,7 @@ impl RunOptions {
             scope,
             changed_layers: BTreeSet::new(),
             effort: Effort::STEADY,
+            first_file_effort: None,
             head_effort: Effort::STEADY,
             renews: true,
         }
@@ -287,7 +293,7 @@ impl Step<'_> {
             none => none.insert(Ids::new(self.context.begin_series()?)),
         };
         match self.write(&folding.base, &job, ids) {
-            Ok(folded) if self.order.effort.only_shrinks && folded.outgrows(job.total) => {}
+            Ok(folded) if self.effort(&job).only_shrinks && folded.outgrows(job.total) => {}
             Ok(folded) => {
                 self.context.count_healed(folded.healed_blocks);
                 self.context.restock(folded.change, folded.files, |_| Ok(()))?;
@@ -309,6 +315,11 @@ impl Step<'_> {
         Ok(())
     }
 
+    fn effort(&self, job: &Fold) -> Effort {
+        let is_few = job.sources.is_empty() && job.total.added < FEW_CHUNKS_LEN;
+        self.order.first_file_effort.filter(|_| is_few).unwrap_or(self.order.effort)
+    }
+
     /// What readers keep is freed only by a new head, so the room for that must stay.
     fn would_crowd_out_next_head(&mut self, folding: &Folding, job: &Fold) -> Result<bool> {
         let head = self.context.engine.current.head();
@@ -324,7 +335,7 @@ impl Step<'_> {
         let schedule = &self.context.engine.schedule;
         let len = job.total.sealed.saturating_add(job.total.added);
         let (chunk_len, credited) = (len / job.work().max(1), AtomicU64::new(0));
-        let folded = self.monitor.with_packer(self.order.effort, true, |packer| {
+        let folded = self.monitor.with_packer(self.effort(job), true, |packer| {
             // Writers that wait go on bit by bit, rather than after the whole job.
             let advance = &|chunks: u64| {
                 let bytes = chunks.saturating_mul(chunk_len);

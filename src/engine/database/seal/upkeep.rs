@@ -23,6 +23,8 @@ use crate::engine::progress::Progress;
 
 /// However small a world is, `seal_due` lets its head grow by this much.
 const SMALL_WORLD: u64 = 1 << 20;
+/// One that is to be dense and has no regions yet gets that form sooner.
+const SMALL_DENSE_WORLD: u64 = 64 << 10;
 /// A head is compacted in one run if it is all of the world, and below this share of a region.
 const SMALL_HEAD_SHARE: u64 = 16;
 
@@ -125,6 +127,9 @@ impl Upkeep {
                 let sealed =
                     now.shelf.sizes()?.values().map(|it| it.len).fold(0, u64::saturating_add);
                 seal_after = seal_after.min(sealed.max(SMALL_WORLD));
+                if sealed == 0 && now.head.catalog.grids().any(|layer| layer.spec.dense) {
+                    seal_after = seal_after.min(SMALL_DENSE_WORLD);
+                }
             }
             drop(now);
             if let Some(order) = state.due(seal_after)? {
@@ -134,53 +139,56 @@ impl Upkeep {
         })
     }
 
+    /// No step keeps a result that is larger than what it would replace.
     pub(in crate::engine::database) fn compact(&self, progress: &Progress) -> Result<()> {
         let _one_at_a_time = self.compacting.lock();
         let monitor = RunMonitor::of_call(&self.engine, progress);
-        let last = RunOptions { head_effort: Effort::SMALLEST, ..RunOptions::new(Scope::Due) };
-        let head_len = self.engine.current.head().commit.end;
-        if self.engine.home.folder().is_none() {
-            self.run_to_end(last, &monitor)?;
-        } else if head_len <= self.engine.options.region_len / SMALL_HEAD_SHARE
-            && self.regions()?.is_empty()
-        {
-            // A file of its own may cost a layer more than compressing saves.
-            self.shrink_head(&monitor, Effort::SMALLEST.only_shrinking())?;
-        } else {
-            // First into regions as it is, which is quick, since sealing waits for that. The steps
-            // that follow meet any damage in them again.
-            let quietly = RunMonitor::of_call(&self.engine, &progress.without_counts());
-            self.run_to_end(
-                RunOptions { effort: Effort::LEAST, ..RunOptions::new(Scope::Changed) },
-                &quietly,
-            )?;
-            self.compact_regions(&monitor, Effort::SMALLEST, |_| false)?;
-            monitor.past_damage(quietly.verdict())?;
-            let quietly = RunMonitor::of_call(&self.engine, &progress.without_counts());
-            self.run_to_end(last, &quietly)?;
-            monitor.past_damage(quietly.verdict())?;
-        }
-        monitor.verdict()
-    }
-
-    pub(in crate::engine::database) fn compact_quick(&self, progress: &Progress) -> Result<()> {
-        let _one_at_a_time = self.compacting.lock();
-        let monitor = RunMonitor::of_call(&self.engine, progress);
+        let effort = Effort::SMALLEST.only_shrinking();
         let before: HashSet<FileId> = self.regions()?.iter().map(|sealed| sealed.file).collect();
-        self.shrink_head(&monitor, Effort::QUICK)?;
-        let is_done = |sealed: &Sealed| sealed.is_compacted || !before.contains(&sealed.file);
-        self.compact_regions(&monitor, Effort::QUICK, is_done).and_then(|()| monitor.verdict())
+        let is_small = self.engine.current.head().commit.end
+            <= self.engine.options.region_len / SMALL_HEAD_SHARE;
+        if self.engine.home.folder().is_none() || is_small && before.is_empty() {
+            self.shrink_head(&monitor, effort)?;
+            return monitor.verdict();
+        }
+        // First into regions as it is, which is quick, since sealing waits for that. The steps
+        // that follow meet any damage in them again.
+        let quietly = RunMonitor::of_call(&self.engine, &progress.without_counts());
+        let first = RunOptions {
+            effort: Effort::LEAST,
+            first_file_effort: Some(effort),
+            head_effort: Effort::STEADY.only_shrinking(),
+            ..RunOptions::new(Scope::Changed)
+        };
+        self.run_to_end(first, &quietly)?;
+        let is_done = |sealed: &Sealed| sealed.is_compacted && !before.contains(&sealed.file);
+        self.compact_regions(&monitor, effort, is_done)?;
+        monitor.past_damage(quietly.verdict())?;
+        let quietly = RunMonitor::of_call(&self.engine, &progress.without_counts());
+        let last = |head_effort| RunOptions { head_effort, ..RunOptions::new(Scope::Due) };
+        self.renew_smaller(&quietly, effort, last)?;
+        monitor.past_damage(quietly.verdict())?;
+        monitor.verdict()
     }
 
     /// Seals with an `effort` that only shrinks. Other sealing waits for all of it.
     fn shrink_head(&self, monitor: &RunMonitor, effort: Effort) -> Result<()> {
-        let with =
+        let order =
             |effort| RunOptions { effort, head_effort: effort, ..RunOptions::new(Scope::Changed) };
+        self.renew_smaller(monitor, effort, order)
+    }
+
+    fn renew_smaller(
+        &self,
+        monitor: &RunMonitor,
+        effort: Effort,
+        order: impl Fn(Effort) -> RunOptions,
+    ) -> Result<()> {
         let head = self.engine.current.head().reader.id();
-        self.run_to_end(with(effort), monitor)?;
+        self.run_to_end(order(effort), monitor)?;
         if self.engine.current.head().reader.id() == head {
             // What is in it was compressed better before, but its garbage can still go.
-            self.run_to_end(with(Effort::STEADY.only_shrinking()), monitor)?;
+            self.run_to_end(order(Effort::STEADY.only_shrinking()), monitor)?;
         }
         Ok(())
     }

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use crate::engine::codec;
 use crate::engine::database::handle::Database;
 use crate::engine::database::options::LayerOptions;
 use crate::engine::database::read::table::Table;
@@ -14,8 +15,28 @@ use crate::engine::region::writer::Durability;
 
 impl LayerOptions {
     fn spec(&self, id: LayerId, name: &str) -> Arc<LayerSpec> {
-        let Self { compressed, fingerprint, disk_cap } = *self;
-        Arc::new(LayerSpec { compressed, fingerprint, disk_cap, ..LayerSpec::plain(id, name) })
+        Arc::new(self.over(&LayerSpec::plain(id, name)))
+    }
+
+    fn over(&self, spec: &LayerSpec) -> LayerSpec {
+        let Self { compressed, fingerprint, disk_cap, dense, array } = *self;
+        let (dense, array) = (compressed && dense.unwrap_or(spec.dense), array.or(spec.array));
+        LayerSpec { compressed, fingerprint, disk_cap, dense, array, ..spec.clone() }
+    }
+
+    fn refusal(&self) -> Option<&'static str> {
+        if self.disk_cap.is_some() && self.fingerprint.is_none() {
+            Some("only a cache layer can have a cap on its disk use")
+        } else if !self.compressed && (self.dense == Some(true) || self.array.is_some()) {
+            Some("only a compressed layer can be dense, or have an array for that")
+        } else if self.array.is_some_and(|array| codec::array_shape(array).is_none()) {
+            Some(
+                "an array has from 4 to 4,096 cells along its first two axes and from 1 along the \
+                 third, each of 1 to 16 bytes, and must fit in a chunk",
+            )
+        } else {
+            None
+        }
     }
 }
 
@@ -36,8 +57,9 @@ pub(in crate::engine::database) fn declare_like(
     engine: &Engine,
     spec: &LayerSpec,
 ) -> Result<Arc<LayerSpec>> {
-    let LayerSpec { compressed, fingerprint, disk_cap, .. } = *spec;
-    find_or_declare(engine, &spec.name, &LayerOptions { compressed, fingerprint, disk_cap })
+    let LayerSpec { compressed, fingerprint, disk_cap, dense, array, .. } = *spec;
+    let options = LayerOptions { compressed, fingerprint, disk_cap, dense: Some(dense), array };
+    find_or_declare(engine, &spec.name, &options)
 }
 
 /// The layer called `name`; if there is none, a new one with these options.
@@ -81,14 +103,12 @@ impl Database {
     ///
     /// # Errors
     /// Also [`InvalidUse`](ErrorKind::InvalidUse) if a layer would become a cache or stop being
-    /// one, or if one that is no cache gets a [`disk_cap`](LayerOptions::disk_cap).
+    /// one, if one that is no cache gets a [`disk_cap`](LayerOptions::disk_cap), or for an
+    /// [`array`](LayerOptions::array) or a dense form that cannot be had.
     pub fn layer_with(&self, name: &str, options: LayerOptions) -> Result<Layer> {
         let engine = self.engine();
-        if options.disk_cap.is_some() && options.fingerprint.is_none() {
-            return Err(engine.error(
-                ErrorKind::InvalidUse,
-                "only a cache layer can have a cap on its disk use",
-            ));
+        if let Some(cause) = options.refusal() {
+            return Err(engine.error(ErrorKind::InvalidUse, cause));
         }
         let mut spec = find_or_declare(engine, name, &options)?;
         if spec.is_cache() != options.fingerprint.is_some() {
@@ -104,12 +124,10 @@ impl Database {
             } else {
                 self.refingerprint(name, &options)?
             };
-        } else if !engine.options.read_only
-            && (spec.compressed, spec.disk_cap) != (options.compressed, options.disk_cap)
-        {
+        } else if !engine.options.read_only && options.over(&spec) != *spec {
             engine.declared.with(&engine.current, |declared, catalog| {
                 if declared.find(catalog, name).is_some_and(|now| now.id == spec.id) {
-                    spec = declared.set(options.spec(spec.id, name));
+                    spec = declared.set(Arc::new(options.over(&spec)));
                 }
             });
         }

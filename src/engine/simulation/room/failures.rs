@@ -24,7 +24,7 @@ fn after_a_panic_at_any_step_sealing_stops_and_no_commit_is_lost() {
             break;
         }
         let steps = disk.steps();
-        for refused in [db.seal(), db.seal_due(), db.compact(), db.compact_quick()] {
+        for refused in [db.seal(), db.seal_due(), db.compact(), db.compact_dense()] {
             assert_eq!(refused.unwrap_err().kind(), ErrorKind::Closed, "step {nth}");
         }
         (0..5).for_each(|_| drop(db.step_background()));

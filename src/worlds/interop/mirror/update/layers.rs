@@ -72,7 +72,7 @@ pub(super) fn update(run: &mut Run, survey: &Survey) -> Result<Leftovers> {
     let mut leftovers = Leftovers::default();
     let (mut regions, mut maps) = (Vec::new(), Vec::new());
     for (name, source) in &survey.layers {
-        let layer = run.db.layer(name)?;
+        let layer = run.db.layer_with(name, crate::LayerOptions::new().dense(true))?;
         match source {
             LayerSource::Regions { folder, regions: sources } => {
                 let record = carry_regions(run, survey, name, folder, sources)?;

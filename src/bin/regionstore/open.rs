@@ -31,6 +31,7 @@ pub struct Resources {
     network: Network,
 }
 
+#[derive(Clone)]
 pub struct Opener {
     pub options: Options,
     /// For work that opens its database itself.
@@ -172,4 +173,9 @@ impl LayerArguments {
 
 pub fn find_dimension(snapshot: &Snapshot, wanted: Option<&str>) -> Result<Dimension> {
     Ok(Dimension::find(snapshot.layers().iter().map(Layer::name), wanted)?)
+}
+
+/// What `--dimension` takes for the dimension whose terrain is in that layer.
+pub fn dimension_argument(terrain: &str) -> &str {
+    terrain.rsplit_once('/').map_or("overworld", |(folder, _)| folder)
 }

@@ -27,6 +27,8 @@ mod players;
 mod put_back;
 mod rollback;
 mod source;
+#[cfg(feature = "land")]
+mod spawn;
 mod store;
 mod stored;
 mod trim;

@@ -150,7 +150,8 @@ impl Files {
         })
     }
 
-    fn source(&self) -> &Path {
+    /// Where the folder that was mirrored lay, as the system that did it spelt that.
+    pub fn source(&self) -> &Path {
         Path::new(&self.manifest.source)
     }
 

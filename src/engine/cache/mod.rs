@@ -90,6 +90,11 @@ impl Cache {
         self.budget
     }
 
+    /// Whether what is decoded next needs new memory, since no eviction frees any for it.
+    pub(crate) fn is_filling(&self) -> bool {
+        self.bytes.0.load(Relaxed) < self.budget - self.budget / 8
+    }
+
     #[inline]
     fn home(&self, key: &CacheKey) -> usize {
         (key.mixed() >> 40) as usize & (self.shards.len() - 1)

@@ -33,7 +33,7 @@ pub(crate) use os::{sync_file, sync_folder};
 #[cfg(all(target_os = "linux", any(feature = "anvil", feature = "luanti")))]
 pub(crate) use raw::lease::is_open_elsewhere;
 pub(crate) use raw::{
-    Bytes, Mapping, PREFETCH_LEN, address_space, prefetch, train_dictionary, with_popcount,
+    Bytes, Mapping, PREFETCH_LEN, Slabs, address_space, prefetch, train_dictionary, with_popcount,
 };
 
 use crate::engine::error::{Error, ErrorKind, Result};

@@ -22,6 +22,8 @@ use crate::stores::{Reader, Setup, Store, with_store};
 const OPENS: usize = 25;
 /// A store that has a journal to go through is opened less often.
 const PATIENCE: Duration = Duration::from_millis(200);
+/// Has glibc ask for huge pages, which a player could set and none does.
+const HUGE_PAGES: (&str, &str) = ("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1");
 
 /// The median of several openings, each for another chunk.
 pub fn open_first<S: Store>(plan: &Plan, setup: &Setup) -> Result<Vec<Figure>> {
@@ -43,9 +45,13 @@ pub fn open_first<S: Store>(plan: &Plan, setup: &Setup) -> Result<Vec<Figure>> {
 }
 
 pub fn warm(plan: &Plan, setup: &Setup) -> Result<Vec<Figure>> {
-    let Outcome { millis, usage, .. } = in_new_process(plan, setup, &plan.view)?;
+    let Outcome { millis, usage, .. } = in_new_process(plan, setup, &plan.view, &[])?;
     let mut figures = Figure::main(millis, "ms");
     if cfg!(target_os = "linux") {
+        let value = in_new_process(plan, setup, &plan.view, &[HUGE_PAGES])?.millis;
+        figures.push(Figure { suffix: "_with_huge_pages", value, unit: "ms" });
+        let value = usage.minor_faults as f64;
+        figures.push(Figure { suffix: "_minor_faults", value, unit: "faults" });
         let value = usage.peak_bytes as f64;
         figures.push(Figure { suffix: "_peak_memory", value, unit: "bytes" });
     }
@@ -54,7 +60,7 @@ pub fn warm(plan: &Plan, setup: &Setup) -> Result<Vec<Figure>> {
 
 pub fn cold(plan: &Plan, setup: &Setup, positions: &[Position]) -> Result<Vec<Figure>> {
     os::evict(&setup.folder)?;
-    let Outcome { millis, usage, .. } = in_new_process(plan, setup, positions)?;
+    let Outcome { millis, usage, .. } = in_new_process(plan, setup, positions, &[])?;
     if usage.bytes_read == 0 {
         return Err("nothing was read from a disk; give a --work-dir that is on one".into());
     }
@@ -76,8 +82,14 @@ struct Outcome {
     digest: u64,
 }
 
-fn in_new_process(plan: &Plan, setup: &Setup, positions: &[Position]) -> Result<Outcome> {
+fn in_new_process(
+    plan: &Plan,
+    setup: &Setup,
+    positions: &[Position],
+    variables: &[(&str, &str)],
+) -> Result<Outcome> {
     let mut command = Command::new(std::env::current_exe()?);
+    command.envs(variables.iter().copied());
     let mut child = command.arg("start").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
     let input = io::BufWriter::new(child.stdin.take().ok_or("the process has no input")?);
     serde_json::to_writer(input, &(setup, positions))?;

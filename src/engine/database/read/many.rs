@@ -3,6 +3,8 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use parking_lot::Mutex;
+
 use super::table::Table;
 use crate::engine::cache::{CacheKey, KeyHasher};
 use crate::engine::chunk::Chunk;
@@ -11,15 +13,40 @@ use crate::engine::format::key::Key;
 use crate::engine::region::Region;
 use crate::engine::region::reader::Reader;
 use crate::engine::stamp::Stamp;
-use crate::engine::view::Found;
+use crate::engine::storage::Slabs;
+use crate::engine::view::{Found, Hit};
 
 /// Fewer chunks are decoded sooner than another thread can help.
 const PARALLEL_CHUNKS: usize = 24;
 /// Chunks that are decoded together, and the files that are held open for them.
 const ROUND_CHUNKS: usize = 16 << 10;
 const ROUND_FILES: usize = 32;
+/// Chunks that a thread takes at once.
+const RUN_CHUNKS: usize = 8;
 /// Reading through a shorter gap between records is quicker than seeking over it.
 const FETCH_GAP: u64 = 32 << 10;
+
+/// Where one thread puts what it decodes. Half of a start would else go to faults on fresh pages.
+#[derive(Default)]
+struct Room {
+    slabs: Slabs,
+    /// Stays in the processor's cache, where decoding is quickest.
+    scratch: Vec<u8>,
+}
+
+impl Room {
+    /// `to_come` is about how many more chunks will need fresh memory here.
+    fn decode(&mut self, table: &Table, key: &Key, hit: Hit<'_>, to_come: usize) -> Result<Chunk> {
+        let (Hit::Stored(region, stored), 1..) = (hit, to_come) else {
+            return table.decode_into_cache(key, hit);
+        };
+        self.scratch.clear();
+        region.decode(table.spec.id, &region.reader.record(stored.record)?, &mut self.scratch)?;
+        let in_slab = self.slabs.copy(&self.scratch, to_come.saturating_mul(self.scratch.len()));
+        let bytes = in_slab.unwrap_or_else(|| Chunk::copy_of(&self.scratch, stored.stamp).bytes);
+        Ok(table.keep(key, region, stored, bytes))
+    }
+}
 
 /// Records to decode together, each once however many chunks share it.
 #[derive(Default)]
@@ -86,15 +113,24 @@ impl Wanted {
         if self.records.len() >= PARALLEL_CHUNKS {
             self.fetch();
         }
-        let decoded = threads.map(&self.records, |(key, found)| {
-            table
-                .decode_into_cache(key, found.hit())
-                .map(Some)
-                .or_else(|error| table.forgive(error))
+        let rooms = Mutex::new(Vec::<Room>::new());
+        let is_filling = self.records.len() >= PARALLEL_CHUNKS && table.engine.cache.is_filling();
+        let runs: Vec<_> = (0..self.records.len()).step_by(RUN_CHUNKS).collect();
+        let decoded = threads.map(&runs, |&first| {
+            let mut room = rooms.lock().pop().unwrap_or_default();
+            let rest = &self.records[first..];
+            let to_come = if is_filling { rest.len() / threads.count() } else { 0 };
+            let decode = |(key, found): &(Key, Found)| {
+                let decoded = room.decode(table, key, found.hit(), to_come);
+                decoded.map(Some).or_else(|error| table.forgive(error))
+            };
+            let run: Result<Vec<_>> = rest.iter().take(RUN_CHUNKS).map(decode).collect();
+            rooms.lock().push(room);
+            run
         });
         let decoded = decoded.into_iter().collect::<Result<Vec<_>>>()?;
         for (index, record, stamp) in self.users {
-            if let Some(chunk) = &decoded[record] {
+            if let Some(chunk) = &decoded[record / RUN_CHUNKS][record % RUN_CHUNKS] {
                 deliver(index, Chunk { bytes: chunk.bytes.clone(), stamp });
             }
         }

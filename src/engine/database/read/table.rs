@@ -14,7 +14,7 @@ use crate::engine::format::schemas::Schemas;
 use crate::engine::format::span::Span;
 use crate::engine::region::Region;
 use crate::engine::stamp::Stamp;
-use crate::engine::storage::without_network;
+use crate::engine::storage::{Bytes, without_network};
 use crate::engine::view::remote::Keys;
 use crate::engine::view::{self, Found, Hit, View};
 
@@ -140,9 +140,13 @@ impl Table {
         let Hit::Stored(region, stored) = hit else { return hit.read(self.spec.id) };
         // Copied even if it could stay in place: an entry must not keep a deleted file mapped.
         let bytes = view::decode(region, self.spec.id, stored)?;
+        Ok(self.keep(key, region, stored, bytes))
+    }
+
+    pub(super) fn keep(&self, key: &Key, region: &Region, stored: Stored, bytes: Bytes) -> Chunk {
         let entry = Entry::new(Held::Bytes(bytes.clone()), bytes.len(), self.spec.id, key);
         self.engine.cache.insert(cache_key(region, stored), entry);
-        Ok(Chunk { bytes, stamp: stored.stamp })
+        Chunk { bytes, stamp: stored.stamp }
     }
 
     /// Whether its chunks may come from a bucket.

@@ -8,6 +8,8 @@ mod bytes;
 pub(crate) mod lease;
 mod lending;
 mod mapping;
+#[cfg(any(target_os = "linux", target_os = "android"))]
+mod slab;
 mod training;
 #[cfg(any(target_os = "linux", target_os = "android", target_vendor = "apple", windows))]
 pub(super) mod volume;
@@ -15,7 +17,21 @@ pub(super) mod volume;
 pub(crate) use bytes::Bytes;
 pub(super) use lending::Lender;
 pub(crate) use mapping::Mapping;
+#[cfg(any(target_os = "linux", target_os = "android"))]
+pub(crate) use slab::Slabs;
 pub(crate) use training::train_dictionary;
+
+/// Other systems hand out no huge pages for the asking.
+#[cfg(not(any(target_os = "linux", target_os = "android")))]
+#[derive(Default)]
+pub(crate) struct Slabs {}
+
+#[cfg(not(any(target_os = "linux", target_os = "android")))]
+impl Slabs {
+    pub(crate) fn copy(&mut self, _: &[u8], _: usize) -> Option<Bytes> {
+        None
+    }
+}
 
 /// How much address space the process may have in all.
 pub(crate) fn address_space() -> u64 {

@@ -10,6 +10,7 @@ use std::sync::{Arc, OnceLock};
 use parking_lot::Mutex;
 
 use super::checked::Checked;
+use crate::engine::chunk::AlignedBuffer;
 use crate::engine::codec::{self, Dictionary, MAX_DICTIONARY_LEN};
 use crate::engine::error::{Error, ErrorKind, Result};
 use crate::engine::format::header::{HEADER_LEN, Identity};
@@ -21,6 +22,8 @@ use crate::engine::format::{FileId, Flaw, LayerId, checksum};
 use crate::engine::storage::{self, Bytes, File, Lock, Mapping};
 
 const OUTSIDE: Flaw = Flaw("a reference points outside the file");
+/// A head this short is read sooner than it is mapped. Its next commit maps it.
+const LONGEST_COPIED: u64 = 32 << 10;
 const SMALLEST_MAPPING: u64 = 1 << 20;
 /// A shorter file is read whole about as soon as in part.
 const LEAST_NARROW_LEN: u64 = 256 << 10;
@@ -45,6 +48,15 @@ struct Mapped {
 }
 
 impl Mapped {
+    fn copy(file: &File, body: Range<usize>) -> Option<Self> {
+        let mut buffer = AlignedBuffer::with_room(body.len());
+        let start = buffer.vec.len();
+        buffer.vec.resize(start + body.len(), 0);
+        let read = file.read_at(body.start as u64, &mut buffer.vec[start..]).ok()?;
+        let checked = Checked::new(body.end);
+        (read == body.len()).then(|| Self { body: buffer.into_bytes(), checked, mapping: None })
+    }
+
     #[inline(always)]
     fn remembered_node(&self, at: NodeRef) -> Option<&[u8]> {
         let offset = usize::try_from(at.offset()).ok()?;
@@ -131,6 +143,9 @@ impl Reader {
                 return Some(Mapped { body: bytes, checked, mapping: None });
             }
             let roomy = may_grow && file.can_map_ahead();
+            if roomy && self.mapped.is_none() && end <= LONGEST_COPIED {
+                return Mapped::copy(file, body);
+            }
             let mapping = file.map(if roomy { (2 * end).max(SMALLEST_MAPPING) } else { end })?;
             if end >= LEAST_NARROW_LEN && self.mapped.is_none() {
                 mapping.start_narrow();

@@ -4,6 +4,7 @@ use std::fs::{self, File};
 use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
+use std::sync::OnceLock;
 
 use crate::engine::storage::raw::volume::file_system;
 
@@ -31,14 +32,15 @@ const FUSE: u32 = 0x6573_5546;
 const MAX_STACKED: u32 = 4;
 
 pub(super) fn may_vanish(file: &File) -> io::Result<bool> {
+    static SYSTEM: OnceLock<Option<u64>> = OnceLock::new();
+    let device = file.metadata()?.dev();
+    // The program would not outlive the system's own drive anyway. Most worlds are settled here.
+    if *SYSTEM.get_or_init(|| Some(fs::metadata("/").ok()?.dev())) == Some(device) {
+        return Ok(false);
+    }
     let kind = file_system(file)?.f_type as u32;
     if VANISHING.contains(&kind) {
         return Ok(true);
-    }
-    let device = file.metadata()?.dev();
-    // The program would not outlive the system's own drive anyway. Most worlds are settled here.
-    if device == fs::metadata("/")?.dev() {
-        return Ok(false);
     }
     let (major, minor) = (libc::major(device as _), libc::minor(device as _));
     // Without a device, FUSE is served by a program, mostly from the network. Apps cannot see `/sys`.

@@ -82,6 +82,8 @@ fn a_writer_that_never_reads_stores_each_chunk_and_value_whole_once() {
         assert!([1, 2].iter().all(|&seed| whole_copies(&path, seed) <= 2));
         let db = options.open(&path).unwrap();
         assert_eq!(get(&db, HERE).unwrap(), version(1, 39));
+        let meta = db.values().meta("player").unwrap().unwrap();
+        assert!(meta.size() == LEN && (LEN..LEN + 100).contains(&meta.stored_size()));
     }
 }
 

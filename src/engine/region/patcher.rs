@@ -26,8 +26,9 @@ const LEAST_BASE_LEN: usize = 32;
 const SMALL_PATCH_LEN: usize = 32;
 
 /// A try that fails costs about half of what compressing does. A layer earns one with each patch,
-/// and with this many chunks that are saved again without a try.
-const TRY_COST: u32 = 32;
+/// and with this many chunks that are saved again without a try. A prime, so that where
+/// saves go round, it is not always the same chunk's turn.
+const TRY_COST: u32 = 31;
 const MOST_CREDIT: u32 = 64 * TRY_COST;
 const FIRST_CREDIT: u32 = 8 * TRY_COST;
 
@@ -92,7 +93,8 @@ impl Patcher {
         reserve: impl FnOnce(&[u8]) -> bool,
     ) -> Option<Saved<'_>> {
         let credit = self.credit.entry(layer).or_insert(FIRST_CREDIT);
-        if *credit < TRY_COST {
+        // A chunk that has patched before has paid for its try.
+        if *credit < TRY_COST && published.unchecked_base(last).ok()?.is_none() {
             *credit += 1;
             return None;
         }
@@ -118,7 +120,7 @@ impl Patcher {
         let fits = unchanged || is_short && (patched.is_some() || reserve(&kept.bytes));
         let credit = self.credit.entry(layer).or_default();
         if !fits {
-            *credit -= TRY_COST;
+            *credit = credit.saturating_sub(TRY_COST);
             self.set_aside(kept);
             return None;
         }

@@ -91,7 +91,8 @@ impl Hit<'_> {
             Self::Old(old) => old.lens()?,
             Self::Stored(region, stored) => {
                 let record = region.reader.record(stored.record)?;
-                (record.payload().raw_len, record.payload().bytes.len())
+                let base_len = region.reader.base_len(stored.record) as usize;
+                (record.payload().raw_len, record.payload().bytes.len() + base_len)
             }
         };
         Ok(Meta { stamp: self.stamp().public(), size, stored_size })

@@ -54,6 +54,8 @@ pub(super) struct Renewal<'a> {
     pub(super) context: &'a mut UpkeepContext,
     pub(super) monitor: &'a RunMonitor,
     pub(super) effort: Effort,
+    /// For what the next head starts with. A base is an old version, which `seal` must not keep.
+    pub(super) keeps_patches: bool,
 }
 
 impl Renewal<'_> {
@@ -105,7 +107,7 @@ impl Renewal<'_> {
                 copied_layers,
                 kept: BTreeMap::new(),
                 first_kept,
-                keeps_patches: false,
+                keeps_patches: self.keeps_patches,
             };
             let mut ancestry = Ancestry::of(&start)?;
             if is_single {

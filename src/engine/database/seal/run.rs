@@ -44,6 +44,8 @@ pub(in crate::engine::database) struct RunOptions {
     pub(super) head_effort: Effort,
     /// Without it, a head is renewed only if that frees much, and a single file never.
     pub(super) renews: bool,
+    /// Whether the patches that stay in the head stay patches.
+    pub(super) keeps_patches: bool,
 }
 
 impl RunOptions {
@@ -55,6 +57,7 @@ impl RunOptions {
             first_file_effort: None,
             head_effort: Effort::STEADY,
             renews: true,
+            keeps_patches: false,
         }
     }
 }
@@ -183,7 +186,8 @@ struct Step<'a> {
 
 impl Step<'_> {
     fn renewal(&mut self, effort: Effort) -> Renewal<'_> {
-        Renewal { context: self.context, monitor: self.monitor, effort }
+        let keeps_patches = self.order.keeps_patches;
+        Renewal { context: self.context, monitor: self.monitor, effort, keeps_patches }
     }
 
     fn check(&mut self) -> Result<Option<Stage>> {

@@ -153,6 +153,7 @@ impl State {
             renews: findings.is_due && !can_wait
                 || is_rescue && !is_short_of_room
                 || (is_owed || is_rescue) && engine.home.folder().is_none(),
+            keeps_patches: !takes_all,
             ..RunOptions::new(if takes_all { Scope::Changed } else { Scope::Due })
         }))
     }

@@ -32,7 +32,13 @@ pub(in crate::engine::database) fn from_format_1(
     engine.lock_writer()?.writer().flush()?;
     let mut context = UpkeepContext::new(engine, sweeper);
     let monitor = RunMonitor::of_call(engine, &Progress::new());
-    Renewal { context: &mut context, monitor: &monitor, effort: Effort::STEADY }.run(None)?;
+    Renewal {
+        context: &mut context,
+        monitor: &monitor,
+        effort: Effort::STEADY,
+        keeps_patches: false,
+    }
+    .run(None)?;
     // Neither is a reason not to open: what is damaged was so before, and old files only take room.
     for error in [monitor.verdict(), context.sweep()].into_iter().filter_map(Result::err) {
         engine.schedule.report(&error);

@@ -11,6 +11,7 @@ mod import;
 mod lines;
 mod list;
 mod log;
+mod manual;
 mod map;
 mod overlay;
 mod prune;
@@ -65,6 +66,7 @@ pub enum Command {
     #[command(subcommand)]
     Bucket(bucket::Bucket),
     CheckSwb(swb::CheckSwb),
+    Manual(manual::Manual),
     /// Print a script that completes these commands in a shell
     #[command(after_help = "Example:\n  source <(regionstore completions bash)")]
     Completions {
@@ -104,6 +106,7 @@ impl Command {
             Self::Overlay(command) => command.run(open, console),
             Self::Bucket(command) => command.run(open, console),
             Self::CheckSwb(command) => command.run(console),
+            Self::Manual(command) => command.run(),
             Self::Completions { shell } => {
                 // Written straight to a closed pipe, it would panic.
                 let (mut command, mut script) = (crate::Arguments::command(), Vec::new());

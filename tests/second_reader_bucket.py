@@ -1,6 +1,11 @@
-"""Lists a bucket in a local folder from docs/format.md alone: python3 second_reader_bucket.py PATH [CHECKPOINT]."""
+"""Lists a bucket in a local folder from docs/format.md alone: python3 second_reader_bucket.py PATH [CHECKPOINT].
 
+The password of an encrypted one is in REGIONSTORE_PASSWORD.
+"""
+
+import hmac
 import io
+import os
 import struct
 import sys
 import tempfile
@@ -9,6 +14,8 @@ from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 import xxhash
+from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+from cryptography.hazmat.primitives.kdf.argon2 import Argon2id
 from second_reader import (
     Chunk,
     Digits,
@@ -45,6 +52,20 @@ def unwrap(stored: bytes) -> io.BytesIO:
     return io.BytesIO(rest if len(rest) == length else unpack(rest, length, None))
 
 
+def decrypt(key: bytes, context: bytes, message: bytes) -> bytes:
+    return AESGCM(hmac.digest(key, b"\x01" + message[-16:], "sha256")).decrypt(bytes(12), message[:-16], context)
+
+
+def unlock(stored: bytes) -> tuple[bytes, bytes]:
+    """The bucket's key, and its root in the clear."""
+    slot = io.BytesIO(stored)
+    _, memory, passes, lanes, salt = slot.read(10), varint(slot), varint(slot), varint(slot), slot.read(16)
+    argon = Argon2id(salt=salt, length=32, iterations=passes, lanes=lanes, memory_cost=memory)
+    key = decrypt(argon.derive(os.environ["REGIONSTORE_PASSWORD"].encode()), b"root", slot.read(64))
+    assert xxhash.xxh3_64_intdigest(stored[: slot.tell()]) == number(slot, 8)
+    return key, decrypt(key, stored[: slot.tell()], slot.read())
+
+
 def change(stream: io.BytesIO) -> tuple[int, int]:
     return number(stream, 8), varint(stream)
 
@@ -75,6 +96,9 @@ class Bucket:
     def __init__(self, path: Path) -> None:
         self.path: Path = path
         stored = (path / "regionstore.root").read_bytes()
+        self.key: bytes | None = None
+        if stored.startswith(b"\x89RGNBK\r\n\x03\x01"):
+            self.key, stored = unlock(stored)
         start = next(it for it in (b"\x89RGNBK\r\n\x02", b"\x89RGNBK\r\n\x03\x00") if stored.startswith(it))
         root = unwrap(stored[len(start) :])
         _ = number(root, 8), [varint(root) for _ in range(5)], items(root, change), items(root, change)
@@ -91,12 +115,23 @@ class Bucket:
         if not (length := varint(stream)):
             return same
         epoch, own_id, content = varint(stream), number(stream, 8), b""
+        if self.key and fetches:
+            return self.decrypted(self.key, epoch, own_id, length)
         stored = (self.path / f"objects/{epoch}/{own_id:016x}").read_bytes() if fetches else b""
         for index, start in enumerate(range(0, len(stored), BLOCK + 8)):
             block = stored[start : start + BLOCK + 8]
             assert xxhash.xxh3_64_intdigest(block[:-8]) ^ own_id ^ index == int.from_bytes(block[-8:], "little")
             content += block[:-8]
         assert not fetches or (len(content), xxhash.xxh3_64_intdigest(content)) == (length, own_id)
+        return content
+
+    def decrypted(self, key: bytes, epoch: int, own_id: int, length: int) -> bytes:
+        name = hmac.digest(key, struct.pack("<BQQQ", 2, epoch, own_id, length), "sha256")[:16].hex()
+        stored, content = (self.path / f"objects/{epoch}/{name}").read_bytes(), b""
+        for index, start in enumerate(range(0, len(stored), BLOCK + 40)):
+            block = decrypt(key, struct.pack("<Q", index), stored[start : start + BLOCK + 40])
+            assert block[-8:] == struct.pack("<Q", own_id)
+            content += block[:-8]
         return content
 
     def page(self, stream: io.BytesIO, same: bytes = b"") -> Page:

@@ -8,8 +8,10 @@ use regionstore::{LayerOptions, Options, Stamp};
 
 use crate::{frozen, kit};
 
+const PASSWORD: &str = "dummy";
+
 #[test]
-#[ignore = "needs Python with xxhash and zstandard; .ci/run runs it"]
+#[ignore = "needs Python with xxhash, zstandard and cryptography; .ci/run runs it"]
 fn a_reader_in_another_language_sees_the_same() {
     for single_file in [false, true] {
         let folder = tempfile::tempdir().unwrap();
@@ -65,7 +67,7 @@ fn a_reader_in_another_language_sees_the_same() {
 }
 
 #[test]
-#[ignore = "needs Python with xxhash and zstandard; .ci/run runs it"]
+#[ignore = "needs Python with xxhash, zstandard and cryptography; .ci/run runs it"]
 fn it_also_reads_what_has_been_upgraded_and_a_new_bucket_of_that() {
     for format in frozen::FORMATS {
         let folder = tempfile::tempdir().unwrap();
@@ -75,6 +77,9 @@ fn it_also_reads_what_has_been_upgraded_and_a_new_bucket_of_that() {
         db.checkpoint("upgraded").unwrap();
         db.backup(&regionstore::Bucket::new(&crate::bucket::file_url(&sent)).unwrap()).unwrap();
         assert_eq!(as_python_lists(&sent, None), frozen::expected(format, "history"));
+        let options = regionstore::BucketOptions::new(&crate::bucket::file_url(&sent));
+        regionstore::Bucket::new(options.password(PASSWORD)).unwrap().encrypt().unwrap();
+        assert_eq!(as_python_lists(&sent, None), frozen::expected(format, "history"));
         for checkpoint in kit::checkpoints(&db) {
             let kept = kit::listing(&db.open_checkpoint(checkpoint.name()).unwrap());
             assert_eq!(as_python_lists(&path, Some(checkpoint.name())), kept);
@@ -83,7 +88,7 @@ fn it_also_reads_what_has_been_upgraded_and_a_new_bucket_of_that() {
 }
 
 #[test]
-#[ignore = "needs Python with xxhash and zstandard; .ci/run runs it"]
+#[ignore = "needs Python with xxhash, zstandard and cryptography; .ci/run runs it"]
 fn it_reads_patches_in_a_folder_and_in_a_bucket() {
     let folder = tempfile::tempdir().unwrap();
     let [path, sent] = ["world", "bucket"].map(|name| folder.path().join(name));
@@ -106,6 +111,7 @@ fn as_python_lists(path: &Path, argument: Option<&str>) -> String {
         .args(["-B", &script])
         .arg(path)
         .args(argument)
+        .env("REGIONSTORE_PASSWORD", PASSWORD)
         .output()
         .unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));

@@ -60,9 +60,13 @@ impl ArrayShape {
         self.offset as usize..(self.offset + len) as usize
     }
 
-    pub(super) fn split(self, coder: &mut impl Coder, raw: &[u8]) -> Option<Vec<u8>> {
+    pub(super) fn remainder(self, raw: &[u8]) -> Option<Vec<u8>> {
         let span = self.span();
-        let remainder = [raw.get(..span.start)?, raw.get(span.end..)?].concat();
+        Some([raw.get(..span.start)?, raw.get(span.end..)?].concat())
+    }
+
+    pub(super) fn split(self, coder: &mut impl Coder, raw: &[u8]) -> Option<Vec<u8>> {
+        let remainder = self.remainder(raw)?;
         self.code(coder, &mut Chunk::Given(raw));
         Some(remainder)
     }

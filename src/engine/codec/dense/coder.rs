@@ -4,6 +4,11 @@
 //! believes the answer to be, and goes on with what it gets back. Only the writer's belief is
 //! true; the reader ignores it.
 
+use std::hint::select_unpredictable as select;
+
+use super::model::Row;
+use super::model::tables::{CONTEXTS, cell_weights};
+
 /// Log odds in eighths of a bit, as `i8`. [`super::model::tables`] says which is where.
 static WEIGHTS: &[u8; super::model::tables::LEN] = include_bytes!("weights.bin");
 
@@ -34,7 +39,53 @@ fn share_of_yes<const N: usize>(range: u64, weights: [usize; N]) -> u64 {
     (range >> 16) * u64::from(CHANCES[(sum & 2047) as usize])
 }
 
+/// For each context of a cell, four chances of 16 bits: that it is the first guess, and that it is
+/// either; then the same after a cell that was not its first guess.
+static CELL_CHANCES: [u64; CONTEXTS] = {
+    const fn chance(question: usize, context: usize) -> u64 {
+        let [near, far] = cell_weights(question, context);
+        CHANCES[(WEIGHTS[near] as i8 as i32 + WEIGHTS[far] as i8 as i32) as usize & 2047] as u64
+    }
+    let mut chances = [0; CONTEXTS];
+    let mut pair = 0;
+    while pair < 2 * CONTEXTS {
+        let either = chance(pair % 2 * 2, pair / 2);
+        let first = 1 + (((either - 2) * chance(pair % 2 * 2 + 1, pair / 2)) >> 16);
+        chances[pair / 2] |= (first | either << 16) << (pair % 2 * 32);
+        pair += 1;
+    }
+    chances
+};
+
+/// What is expected of each cell of a row.
+#[derive(Default)]
+pub(super) struct Guesses {
+    /// The first guesses, and the second.
+    pub(super) values: [Row; 2],
+    pub(super) contexts: Row,
+}
+
+impl Guesses {
+    /// The shares of `range` for the first guess, and for both.
+    #[inline(always)]
+    fn shares(&self, x: usize, after_miss: bool, range: u64) -> [u64; 2] {
+        let chances = CELL_CHANCES[usize::from(self.contexts[x]) % CONTEXTS];
+        let chances = select(after_miss, chances >> 32, chances) as u32;
+        [chances & 0xFFFF, chances >> 16].map(|chance| (range >> 16) * u64::from(chance))
+    }
+}
+
 pub(super) trait Coder {
+    /// Whether it heeds the answers that it is given. Those that take work can be spared if not.
+    fn knows(&self) -> bool;
+
+    /// Codes cells of `row` from `start` on, up to one that is neither guess, and returns its index
+    /// or 16. The cell before `start` was a miss. Each other cell shifts a bit into `misses`: 1
+    /// if it is the second guess.
+    ///
+    /// Most of the time goes here, so it does not branch on which guess is right.
+    fn cells(&mut self, guesses: &Guesses, row: &Row, start: usize, misses: &mut u32) -> usize;
+
     /// Codes a yes or no, whose odds are the sum of the weights at these places.
     fn ask<const N: usize>(&mut self, weights: [usize; N], answer: bool) -> bool;
 
@@ -92,11 +143,16 @@ impl Writer {
     fn narrow(&mut self, range: u64) {
         self.range = range;
         if range >> 32 == 0 {
-            self.bytes.extend_from_slice(&((self.low >> 32) as u32).to_be_bytes());
+            emit(&mut self.bytes, self.low);
             self.low <<= 32;
             self.range <<= 32;
         }
     }
+}
+
+#[cold]
+fn emit(bytes: &mut Vec<u8>, low: u64) {
+    bytes.extend_from_slice(&low.to_be_bytes()[..4]);
 }
 
 #[cold]
@@ -110,6 +166,42 @@ fn carry(bytes: &mut [u8]) {
 }
 
 impl Coder for Writer {
+    fn knows(&self) -> bool {
+        true
+    }
+
+    #[inline(always)]
+    fn cells(&mut self, guesses: &Guesses, row: &Row, start: usize, misses: &mut u32) -> usize {
+        let (mut low, mut range, mut missed) = (self.low, self.range, true);
+        let mut x = start;
+        while x < 16 {
+            let [first, either] = guesses.shares(x, missed, range);
+            let wrong = guesses.values.each_ref().map(|guess| guess[x] ^ row[x]);
+            if wrong[0].min(wrong[1]) == 0 {
+                missed = wrong[0] != 0;
+                *misses = 2 * *misses + u32::from(missed);
+                let carried;
+                (low, carried) = low.overflowing_add(select(missed, first, 0));
+                range = select(missed, either - first, first);
+                if carried {
+                    carry(&mut self.bytes);
+                }
+                if range >> 32 == 0 {
+                    emit(&mut self.bytes, low);
+                    (low, range) = (low << 32, range << 32);
+                }
+                x += 1;
+            } else {
+                self.low = low;
+                self.raise(either);
+                self.narrow(range - either);
+                return x;
+            }
+        }
+        (self.low, self.range) = (low, range);
+        16
+    }
+
     #[inline(always)]
     fn ask<const N: usize>(&mut self, weights: [usize; N], answer: bool) -> bool {
         let yes = share_of_yes(self.range, weights);
@@ -140,39 +232,56 @@ pub(super) struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
-    pub(super) fn new(bytes: &'a [u8]) -> Self {
-        let mut reader = Self { bytes, code: 0, range: u64::MAX };
-        reader.shift();
-        reader.shift();
-        reader
-    }
-
-    #[inline(always)]
-    fn shift(&mut self) {
-        let (word, rest) = match self.bytes.split_first_chunk() {
-            Some((word, rest)) => (u32::from_be_bytes(*word), rest),
-            None => (last_word(self.bytes), &[][..]),
-        };
-        self.bytes = rest;
-        self.code = self.code << 32 | u64::from(word);
+    pub(super) fn new(mut bytes: &'a [u8]) -> Self {
+        let code = next_word(&mut bytes) << 32 | next_word(&mut bytes);
+        Self { bytes, code, range: u64::MAX }
     }
 
     #[inline(always)]
     fn narrow(&mut self, range: u64) {
         self.range = range;
         if range >> 32 == 0 {
-            self.shift();
+            self.code = self.code << 32 | next_word(&mut self.bytes);
             self.range <<= 32;
         }
     }
 }
 
 #[cold]
-fn last_word(bytes: &[u8]) -> u32 {
-    u32::from_be_bytes(std::array::from_fn(|at| bytes.get(at).copied().unwrap_or(0)))
+fn next_word(bytes: &mut &[u8]) -> u64 {
+    let last = || (std::array::from_fn(|at| bytes.get(at).copied().unwrap_or(0)), &[][..]);
+    let (word, rest) = bytes.split_first_chunk().map_or_else(last, |(word, rest)| (*word, rest));
+    *bytes = rest;
+    u32::from_be_bytes(word).into()
 }
 
 impl Coder for Reader<'_> {
+    fn knows(&self) -> bool {
+        false
+    }
+
+    #[inline(always)]
+    fn cells(&mut self, guesses: &Guesses, _: &Row, start: usize, misses: &mut u32) -> usize {
+        let (mut code, mut range, mut missed) = (self.code, self.range, true);
+        for x in start..16 {
+            let [first, either] = guesses.shares(x, missed, range);
+            if code >= either {
+                self.code = code - either;
+                self.narrow(range - either);
+                return x;
+            }
+            missed = code >= first;
+            *misses = 2 * *misses + u32::from(missed);
+            code = code.min(code.wrapping_sub(first));
+            range = select(missed, either - first, first);
+            if range >> 32 == 0 {
+                (code, range) = (code << 32 | next_word(&mut self.bytes), range << 32);
+            }
+        }
+        (self.code, self.range) = (code, range);
+        16
+    }
+
     #[inline(always)]
     fn ask<const N: usize>(&mut self, weights: [usize; N], _: bool) -> bool {
         let yes = share_of_yes(self.range, weights);

@@ -1,11 +1,11 @@
 //! Luanti's blocks of format 29.
 //!
 //! The remainder has the block's header, its names and what follows its nodes. The names are
-//! sorted, so that blocks of the same kinds of node have the same remainder.
+//! sorted, so that blocks with the same kinds of node have the same remainder.
 
 use super::coder::Coder;
 use super::model::blocks::{Blocks, Style};
-use super::model::tables::{LIGHT_FLAGS, NAME_ID};
+use super::model::tables::{LIGHT, NAME_ID};
 use super::model::{Cube, light};
 
 const VERSION: u8 = 29;
@@ -15,13 +15,22 @@ const HEADER_LEN: usize = 9;
 const WIDTHS: [u8; 2] = [2, 2];
 const NODES_LEN: usize = 4 * 4096;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 struct Name<'a> {
     id: u8,
     text: &'a [u8],
 }
 
+struct Block<'a> {
+    header: &'a [u8],
+    names: Vec<Name<'a>>,
+    sorted: Vec<&'a [u8]>,
+    nodes: &'a [u8],
+    tail: &'a [u8],
+}
+
 /// With y as the slowest axis, as the models have it.
+#[derive(Default)]
 struct Nodes {
     /// The id + 256 × `param2`.
     kinds: Cube,
@@ -34,29 +43,17 @@ pub(super) fn resembles(raw: &[u8]) -> bool {
     raw.len() > NODES_LEN && raw[0] == VERSION && raw[HEADER_LEN - 1] == 0
 }
 
+pub(super) fn remainder(raw: &[u8]) -> Option<Vec<u8>> {
+    Some(Block::parse(raw)?.remainder())
+}
+
 pub(super) fn split(coder: &mut impl Coder, raw: &[u8]) -> Option<Vec<u8>> {
-    let mut rest = raw;
-    let mut remainder = Vec::with_capacity(256);
-    remainder.extend_from_slice(rest.split_off(..HEADER_LEN)?);
-    let &[0, count] = rest.split_off(..2)? else { return None };
-    let names = (0..count).map(|_| {
-        let &[0, id, 0, len @ 1..=255] = rest.split_off(..4)? else { return None };
-        Some(Name { id, text: rest.split_off(..len.into())? })
-    });
-    let names: Vec<Name> = names.collect::<Option<_>>()?;
-    let mut sorted: Vec<&[u8]> = names.iter().map(|name| name.text).collect();
-    sorted.sort_unstable();
-    for text in &sorted {
-        remainder.push(text.len() as u8);
-        remainder.extend_from_slice(text);
-    }
-    remainder.push(0);
-    rest.split_off(..WIDTHS.len())?;
-    let mut nodes = Nodes::ZEROS;
-    nodes.unpack(rest.split_off(..NODES_LEN)?);
-    remainder.extend_from_slice(rest);
-    code_names(coder, sorted, &names);
-    nodes.code(coder, names.len());
+    let block = Block::parse(raw)?;
+    let remainder = block.remainder();
+    code_names(coder, block.sorted, &block.names);
+    let mut nodes = Nodes::default();
+    nodes.unpack(block.nodes);
+    nodes.code(coder, block.names.len());
     Some(remainder)
 }
 
@@ -78,11 +75,40 @@ pub(super) fn join(coder: &mut impl Coder, remainder: &[u8], mut raw: &mut [u8])
     }
     put(&WIDTHS)?;
     (raw.len() == NODES_LEN + rest.len()).then_some(())?;
-    let mut nodes = Nodes::ZEROS;
+    let mut nodes = Nodes::default();
     nodes.code(coder, names.len());
     nodes.pack(&mut raw[..NODES_LEN]);
     raw[NODES_LEN..].copy_from_slice(rest);
     Some(())
+}
+
+impl<'a> Block<'a> {
+    /// `None` also if a name's id or length is over 255.
+    fn parse(mut rest: &'a [u8]) -> Option<Self> {
+        let header = rest.split_off(..HEADER_LEN)?;
+        let &[0, count] = rest.split_off(..2)? else { return None };
+        let names = (0..count).map(|_| {
+            let &[0, id, 0, len @ 1..=255] = rest.split_off(..4)? else { return None };
+            Some(Name { id, text: rest.split_off(..len.into())? })
+        });
+        let names: Vec<Name> = names.collect::<Option<_>>()?;
+        let mut sorted: Vec<&[u8]> = names.iter().map(|name| name.text).collect();
+        sorted.sort_unstable();
+        let (nodes, tail) = rest.strip_prefix(&WIDTHS)?.split_at_checked(NODES_LEN)?;
+        Some(Self { header, names, sorted, nodes, tail })
+    }
+
+    fn remainder(&self) -> Vec<u8> {
+        let mut remainder = Vec::with_capacity(256);
+        remainder.extend_from_slice(self.header);
+        for text in &self.sorted {
+            remainder.push(text.len() as u8);
+            remainder.extend_from_slice(text);
+        }
+        remainder.push(0);
+        remainder.extend_from_slice(self.tail);
+        remainder
+    }
 }
 
 /// Codes the order of the names and their ids, which mostly count down to 0.
@@ -92,11 +118,11 @@ fn code_names<'a>(
     given: &[Name],
 ) -> Vec<Name<'a>> {
     let count = sorted.len();
-    let mut id = count as u8;
-    let mut fell = true;
-    let code = |index| {
-        let given = given.get(index).copied().unwrap_or(Name { id: 0, text: &[] });
-        let rank = sorted.partition_point(|&text| text < given.text);
+    let (mut id, mut fell) = (count as u8, true);
+    let code = |index: usize| {
+        let given = given.get(index).copied().unwrap_or_default();
+        let rank =
+            if coder.knows() { sorted.partition_point(|&text| text < given.text) } else { 0 };
         let text = sorted.remove(coder.pick(sorted.len(), rank));
         let table = NAME_ID + 2 * usize::from(fell);
         fell = coder.ask([table], given.id == id.wrapping_sub(1));
@@ -113,34 +139,31 @@ fn code_names<'a>(
 }
 
 impl Nodes {
-    const ZEROS: Self =
-        Self { kinds: [[[0; 16]; 16]; 16], day: [[[0; 16]; 16]; 16], night: [[[0; 16]; 16]; 16] };
-
     fn code(&mut self, coder: &mut impl Coder, names: usize) {
         Blocks::new(Style::Nodes, names).code(coder, None, &mut self.kinds);
         light::code(coder, &self.kinds, None, &mut self.night);
-        if coder.ask([LIGHT_FLAGS + 4], self.day == self.night) {
+        if coder.ask([LIGHT + 3], coder.knows() && self.day == self.night) {
             self.day = self.night;
         } else {
             light::code(coder, &self.kinds, None, &mut self.day);
         }
     }
 
+    #[inline(never)]
     fn unpack(&mut self, bytes: &[u8]) {
         let (ids, params) = bytes.split_at(8192);
         let (ids, params) = (ids.as_chunks::<32>().0, params.as_chunks::<16>().0);
         for row in 0..256 {
-            let (y, z, ids, light, param2) =
-                (row % 16, row / 16, ids[row], params[row], params[256 + row]);
-            let ids = ids.as_chunks().0;
-            self.kinds[y][z] = std::array::from_fn(|x| {
-                u16::from_le_bytes(ids[x]) >> 8 | u16::from(param2[x]) << 8
-            });
+            let (y, z, light, param2) = (row % 16, row / 16, params[row], params[256 + row]);
+            let ids: [u16; 16] = bytemuck::cast(ids[row]);
+            self.kinds[y][z] =
+                std::array::from_fn(|x| u16::from_le(ids[x]) >> 8 | u16::from(param2[x]) << 8);
             self.day[y][z] = light.map(|light| light & 15);
             self.night[y][z] = light.map(|light| light >> 4);
         }
     }
 
+    #[inline(never)]
     fn pack(&self, bytes: &mut [u8]) {
         let (ids, params) = bytes.split_at_mut(8192);
         let (ids, params) = (ids.as_chunks_mut::<32>().0, params.as_chunks_mut::<16>().0);

@@ -90,6 +90,15 @@ pub(crate) fn split(shape: Shape, raw: &[u8]) -> Option<Split> {
     (back == raw).then_some(Split { shape, grids, remainder })
 }
 
+/// What [`split`] would leave to zstd, at a fraction of its cost: a sample for a dictionary.
+pub(crate) fn remainder(shape: Shape, raw: &[u8]) -> Option<Vec<u8>> {
+    match shape {
+        Shape::Minecraft => minecraft::remainder(raw),
+        Shape::Luanti => luanti::remainder(raw),
+        Shape::Array(array) => array.remainder(raw),
+    }
+}
+
 impl Split {
     pub(crate) fn remainder(&self) -> &[u8] {
         &self.remainder

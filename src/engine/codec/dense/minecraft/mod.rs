@@ -4,28 +4,39 @@ mod nbt;
 mod packing;
 
 use self::nbt::{Array, Content, Layout, Section};
+use self::packing::Packing;
 use super::chunk::{Chunk, Span};
 use super::coder::Coder;
 use super::model::blocks::{Blocks, Style};
+use super::model::series::Series;
+use super::model::tables::FITS;
 use super::model::{Cube, Plane, cells, cells_mut, heights, light, positions};
 
 static ZEROS: Cube = [[[0; 16]; 16]; 16];
 
 pub(super) fn resembles(raw: &[u8]) -> bool {
-    raw.starts_with(&[nbt::COMPOUND, 0, 0]) && raw.ends_with(&[0])
+    raw.starts_with(&[nbt::COMPOUND, 0]) && raw.ends_with(&[0])
+}
+
+pub(super) fn remainder(raw: &[u8]) -> Option<Vec<u8>> {
+    Some(cut(raw, &Layout::of_chunk(raw)?))
 }
 
 pub(super) fn split(coder: &mut impl Coder, raw: &[u8]) -> Option<Vec<u8>> {
     let layout = Layout::of_chunk(raw)?;
-    let mut remainder = Vec::with_capacity(raw.len() - cut_len(&layout));
+    code(coder, &layout, &mut Chunk::Given(raw));
+    Some(cut(raw, &layout))
+}
+
+fn cut(raw: &[u8], layout: &Layout) -> Vec<u8> {
+    let mut remainder = Vec::with_capacity(raw.len() - cut_len(layout));
     let mut from = 0;
     for hole in &layout.holes {
         remainder.extend_from_slice(&raw[from..hole.start]);
         from = hole.end;
     }
     remainder.extend_from_slice(&raw[from..]);
-    code(coder, &layout, &mut Chunk::Given(raw));
-    Some(remainder)
+    remainder
 }
 
 pub(super) fn join(coder: &mut impl Coder, remainder: &[u8], raw: &mut [u8]) -> Option<()> {
@@ -48,9 +59,31 @@ fn cut_len(layout: &Layout) -> usize {
 
 fn code(coder: &mut impl Coder, layout: &Layout, chunk: &mut Chunk) {
     let cubes = code_blocks(coder, layout, chunk);
+    code_light(coder, layout, &cubes, chunk);
+    code_others(coder, layout, chunk);
+    let mut series = Series::default();
+    for (kind, span) in &layout.numbers {
+        let mut number = 0;
+        chunk.load(span, |bytes| {
+            number = bytes.try_into().map_or((bytes[0] as i8).into(), i32::from_be_bytes);
+        });
+        number = series.code(coder, *kind, number);
+        chunk.store(span, |bytes| match bytes {
+            [byte] => *byte = number as u8,
+            _ => bytes.copy_from_slice(&number.to_be_bytes()),
+        });
+    }
+}
+
+fn code_light(
+    coder: &mut impl Coder,
+    layout: &Layout,
+    cubes: &[Option<Box<Cube>>],
+    chunk: &mut Chunk,
+) {
     for source in 0..2 {
         let mut ceiling = None;
-        for (section, cube) in layout.sections.iter().zip(&cubes).rev() {
+        for (section, cube) in layout.sections.iter().zip(cubes).rev() {
             ceiling = section.light[source].as_ref().map(|span| {
                 let mut levels = [[[0; 16]; 16]; 16];
                 chunk.load(span, |bytes| {
@@ -76,11 +109,26 @@ fn code(coder: &mut impl Coder, layout: &Layout, chunk: &mut Chunk) {
             });
         }
     }
+}
+
+fn code_others(coder: &mut impl Coder, layout: &Layout, chunk: &mut Chunk) {
     let mut earlier = None;
-    for (content, Array { span, packing }) in &layout.others {
+    for &(mut content, Array { ref span, mut packing }) in &layout.others {
         let count = if let Content::Heights = content { 256 } else { packing.room(span.len()) };
-        let mut planes = vec![[[0; 16]; 16]; count.div_ceil(256)];
-        chunk.load(span, |bytes| packing.unpack(bytes, cells_mut(&mut planes)));
+        let mut planes = unpacked(chunk, span, packing, count);
+        if let Content::Heights | Content::Cells = content {
+            // Worlds that were upgraded have height maps with bits that belong to no cell.
+            let mut fits = true;
+            chunk.load(span, |bytes| {
+                let mut again = vec![0; bytes.len()];
+                packing.pack(cells(&planes), &mut again);
+                fits = again == bytes;
+            });
+            if !coder.ask([FITS], fits) {
+                (content, packing) = (Content::Cells, Packing::Whole(1));
+                planes = unpacked(chunk, span, packing, span.len());
+            }
+        }
         match content {
             Content::Cells => Blocks::new(Style::Blocks, 0).code(coder, None, &mut planes),
             Content::Mask => Blocks::new(Style::Mask, 2).code(coder, None, &mut planes),
@@ -92,6 +140,13 @@ fn code(coder: &mut impl Coder, layout: &Layout, chunk: &mut Chunk) {
         }
         chunk.store(span, |bytes| packing.pack(cells(&planes), bytes));
     }
+}
+
+/// Planes enough for `count` cells, which a writer fills.
+fn unpacked(chunk: &Chunk, span: &Span, packing: Packing, count: usize) -> Vec<Plane> {
+    let mut planes = vec![[[0; 16]; 16]; count.div_ceil(256)];
+    chunk.load(span, |bytes| packing.unpack(bytes, cells_mut(&mut planes)));
+    planes
 }
 
 /// Returns the blocks of each section that has an array of them.

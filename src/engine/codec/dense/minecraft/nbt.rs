@@ -5,22 +5,25 @@
 
 use super::packing::Packing;
 use crate::engine::codec::dense::chunk::Span;
+use crate::engine::codec::dense::model::series::Kind;
 
+const BYTE: u8 = 1;
+const SHORT: u8 = 2;
+const INT: u8 = 3;
 const BYTES: u8 = 7;
 const STRING: u8 = 8;
 const LIST: u8 = 9;
 pub(super) const COMPOUND: u8 = 10;
 const INTS: u8 = 11;
 const LONGS: u8 = 12;
-const SHORT: u8 = 2;
 
 /// The game allows 512, and real chunks have about 20.
 const MAX_DEPTH: usize = 128;
 /// A mask for a world 4,096 high.
 const MAX_MASK_LEN: usize = 128 << 10;
 const MAX_SECTIONS: usize = 512;
-/// Of arrays and of palette entries, each.
-const MAX_SPANS: usize = 1 << 16;
+/// Of holes and of palette entries, each.
+const MAX_SPANS: usize = 1 << 18;
 
 #[derive(Clone)]
 pub(super) struct Array {
@@ -56,6 +59,7 @@ pub(super) struct Layout {
     pub(super) sections: Vec<Section>,
     pub(super) entries: Vec<Span>,
     pub(super) others: Vec<(Content, Array)>,
+    pub(super) numbers: Vec<(Kind, Span)>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -68,6 +72,8 @@ enum Place {
     Heights,
     Masks,
     Positions,
+    /// Any other list of the chunk, and its items: ticks and block entities.
+    Items,
     Elsewhere,
 }
 
@@ -160,6 +166,7 @@ impl<'a> Walk<'a> {
                         (Place::Chunk, COMPOUND, b"Heightmaps") => Place::Heights,
                         (Place::Chunk, COMPOUND, b"CarvingMasks") => Place::Masks,
                         (Place::Chunk, LIST, b"PostProcessing" | b"Lights") => Place::Positions,
+                        (Place::Chunk, LIST, _) => Place::Items,
                         (Place::Section, COMPOUND, b"block_states") => Place::States,
                         (Place::Section, LIST, b"Palette") | (Place::States, LIST, b"palette") => {
                             Place::Palette
@@ -168,7 +175,13 @@ impl<'a> Walk<'a> {
                     };
                     self.value(inner, tag, depth + 1)?;
                 }
-                _ => self.value(Place::Elsewhere, tag, depth)?,
+                _ => match (place, tag, name) {
+                    (Place::Section, BYTE, b"Y") => self.number(Kind::Section, 1)?,
+                    (Place::Items, INT, b"x") => self.number(Kind::X, 4)?,
+                    (Place::Items, INT, b"y") => self.number(Kind::Y, 4)?,
+                    (Place::Items, INT, b"z") => self.number(Kind::Z, 4)?,
+                    _ => self.value(Place::Elsewhere, tag, depth)?,
+                },
             }
         }
     }
@@ -272,6 +285,12 @@ impl<'a> Walk<'a> {
             _ => {}
         }
         self.skip(len).map(drop)
+    }
+
+    fn number(&mut self, kind: Kind, len: usize) -> Option<()> {
+        let span = self.hole(len)?;
+        self.layout.numbers.push((kind, span));
+        Some(())
     }
 
     fn blocks(&mut self, packing: Packing, len: usize) -> Option<()> {

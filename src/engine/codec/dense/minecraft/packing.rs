@@ -31,6 +31,7 @@ impl Packing {
         }
     }
 
+    /// Into zeros, in whole planes.
     pub(super) fn unpack(self, bytes: &[u8], cells: &mut [u16]) {
         match self {
             Self::Whole(1) => {
@@ -43,8 +44,26 @@ impl Packing {
             }
             Self::Bytes(bits) => unpack_words(bytes, cells, bits, |[byte]| byte.into()),
             // Constants let the compiler unroll the common widths.
-            Self::Padded(1) => unpack_words(bytes, cells, 1, u64::from_be_bytes),
-            Self::Padded(4) => unpack_words(bytes, cells, 4, u64::from_be_bytes),
+            Self::Padded(1) => {
+                for (rows, long) in
+                    cells.as_chunks_mut::<64>().0.iter_mut().zip(bytes.as_chunks::<8>().0)
+                {
+                    // Most of a mask is zeros.
+                    if *long != [0; 8] {
+                        unpack_words(long, rows, 1, u64::from_be_bytes);
+                    }
+                }
+            }
+            Self::Padded(4) => {
+                for (row, long) in
+                    cells.as_chunks_mut::<16>().0.iter_mut().zip(bytes.as_chunks::<8>().0)
+                {
+                    let bytes = u64::from_be_bytes(*long).to_le_bytes();
+                    *row = bytemuck::cast(
+                        bytes.map(|byte| [u16::from(byte & 15), u16::from(byte >> 4)]),
+                    );
+                }
+            }
             Self::Padded(5) => unpack_words(bytes, cells, 5, u64::from_be_bytes),
             Self::Padded(bits) => unpack_words(bytes, cells, bits, u64::from_be_bytes),
             Self::Straddling(bits) => {
@@ -74,8 +93,30 @@ impl Packing {
                 }
             }
             Self::Bytes(bits) => pack_words(cells, bytes, bits, |word| [word as u8]),
-            Self::Padded(1) => pack_words(cells, bytes, 1, u64::to_be_bytes),
-            Self::Padded(4) => pack_words(cells, bytes, 4, u64::to_be_bytes),
+            Self::Padded(1) => {
+                for (rows, long) in
+                    cells.as_chunks::<64>().0.iter().zip(bytes.as_chunks_mut::<8>().0)
+                {
+                    if rows.iter().fold(0, |any, cell| any | cell) != 0 {
+                        *long = rows
+                            .iter()
+                            .rev()
+                            .fold(0, |word, cell| 2 * word + u64::from(cell & 1))
+                            .to_be_bytes();
+                    }
+                }
+            }
+            Self::Padded(4) => {
+                // In two passes, each of which the compiler makes quick.
+                for ([even, odd], byte) in cells.as_chunks().0.iter().zip(&mut *bytes) {
+                    *byte = (even & 15 | odd << 4) as u8;
+                }
+                bytes
+                    .as_chunks_mut()
+                    .0
+                    .iter_mut()
+                    .for_each(|long| *long = u64::from_le_bytes(*long).to_be_bytes());
+            }
             Self::Padded(5) => pack_words(cells, bytes, 5, u64::to_be_bytes),
             Self::Padded(bits) => pack_words(cells, bytes, bits, u64::to_be_bytes),
             Self::Straddling(bits) => {

@@ -1,11 +1,15 @@
 //! Cells that are names, not amounts: all that counts is which of them are equal.
 //!
-//! A row is guessed at once from the rows behind and below it, and most guesses are right. In the
-//! other rows each cell is asked about: is it the guess, another neighbour, or a recent value?
+//! A row is guessed at once from the rows behind and below it, and about half are right. In the
+//! others each cell has that first guess and a second one, and few cells are neither.
 
-use super::tables::*;
-use super::{Plane, Row, grade, lanes, lefts, rights};
-use crate::engine::codec::dense::coder::Coder;
+use std::hint::select_unpredictable as select;
+
+use super::recent::Recent;
+use super::tables::{FIRST_MISS, PLANE, ROW_PAST, ROW_SHAPE, cell_weights};
+use super::window::{Around, Padded, Window};
+use super::{Plane, Row, grade};
+use crate::engine::codec::dense::coder::{Coder, Guesses};
 
 /// Which weights to use.
 #[derive(Clone, Copy)]
@@ -15,33 +19,19 @@ pub(in crate::engine::codec::dense) enum Style {
     Mask,
 }
 
-const MAX_RECENT: usize = 32;
-
 pub(in crate::engine::codec::dense) struct Blocks {
     style: usize,
-    /// The values that guesses have missed, latest first; then those of the palette not yet met.
-    recent: [u16; MAX_RECENT],
-    len: usize,
-    met: usize,
-}
-
-/// The rows around one, all of them coded before it.
-struct Around<'a> {
-    behind: &'a Row,
-    below: &'a Row,
-    below_behind: &'a Row,
-    below_ahead: &'a Row,
-    two_behind: &'a Row,
-    two_below: &'a Row,
-    /// 1 if no row is behind, + 2 if none is below.
-    edge: usize,
+    recent: Recent,
+    /// The value of the last row that was guessed to have only one: stone, water or air.
+    ground: u16,
+    guesses: Guesses,
 }
 
 impl Blocks {
     /// For cells that are likely to be below `palette_len`.
     pub(in crate::engine::codec::dense) fn new(style: Style, palette_len: usize) -> Self {
-        let recent = std::array::from_fn(|value| value as u16);
-        Self { style: style as usize, recent, len: palette_len.min(MAX_RECENT), met: 0 }
+        let recent = Recent::new(palette_len);
+        Self { style: style as usize, recent, ground: 0, guesses: Guesses::default() }
     }
 
     /// `floor` is the plane under the first.
@@ -52,245 +42,155 @@ impl Blocks {
         floor: Option<&Plane>,
         planes: &mut [Plane],
     ) {
-        let mut grades = [0; 18];
-        let mut repeated = false;
-        for y in 0..planes.len() {
-            let (done, [plane, ..]) = planes.split_at_mut(y) else { return };
-            let mut under = done.iter().rev().chain(floor);
-            let below = under.next();
-            if let Some(below) = below {
-                let missed = grades.iter().filter(|&&grade| grade != 0).count();
-                let past = if y == 0 {
-                    5
-                } else if repeated {
-                    4
-                } else {
-                    grade(missed).into()
-                };
-                repeated = coder.ask([PLANE + 8 * self.style + past], plane == below);
-                if repeated {
-                    (*plane, grades) = (*below, [0; 18]);
-                    continue;
-                }
+        const REPEATED: usize = 4;
+        const FLOOR: usize = 5;
+        let mut window = Window::after(floor);
+        let (mut below, mut past) = (floor, FLOOR);
+        for plane in planes {
+            if let Some(below) = below
+                && coder.ask([PLANE + 6 * self.style + past], *plane == *below)
+            {
+                (*plane, past) = (*below, REPEATED);
+                window.repeat_plane();
+                continue;
             }
-            self.code_plane(
-                coder,
-                plane,
-                below.map(|below| (below, under.next().unwrap_or(below))),
-                &mut grades,
-            );
+            let mut missed = 0;
+            for (z, row) in plane.iter_mut().enumerate() {
+                let grade = self.code_row(coder, row, window.around(z));
+                window.put(z, row, grade);
+                missed += usize::from(grade != 0);
+            }
+            window.next_plane();
+            (below, past) = (Some(&*plane), grade(missed).into());
         }
     }
 
-    /// `grades` has those of the plane below, from index 1, and gets those of this one.
+    /// Returns the grade of the first guesses.
     #[inline(always)]
-    fn code_plane(
-        &mut self,
-        coder: &mut impl Coder,
-        plane: &mut Plane,
-        under: Option<(&Plane, &Plane)>,
-        grades: &mut [u8; 18],
-    ) {
-        for z in 0..16 {
-            let (done, [row, ..]) = plane.split_at_mut(z) else { return };
-            let behind = done.last().or(under.map(|(below, _)| &below[0])).unwrap_or(&[0; 16]);
-            let two_behind = if z < 2 { behind } else { &done[z - 2] };
-            let edge = usize::from(z == 0);
-            let around = match under {
-                Some((below, two_below)) => Around {
-                    behind,
-                    below: &below[z],
-                    below_behind: &below[z.saturating_sub(1)],
-                    below_ahead: &below[(z + 1).min(15)],
-                    two_behind,
-                    two_below: &two_below[z],
-                    edge,
-                },
-                None => Around {
-                    behind,
-                    below: behind,
-                    below_behind: behind,
-                    below_ahead: behind,
-                    two_behind,
-                    two_below: behind,
-                    edge: edge + 2,
-                },
-            };
-            let Around { below, below_behind, below_ahead, edge, .. } = around;
-            let guess = lanes(|x| if behind[x] == below_behind[x] { below[x] } else { behind[x] });
-            let past = usize::from(grades[z] + 4 * grades[z + 1] + 16 * grades[z + 2]);
-            let shape = usize::from(behind == below_behind)
-                + 2 * usize::from(below == below_behind)
-                + 4 * usize::from(below == below_ahead)
-                + 8 * usize::from(guess == [guess[0]; 16]);
-            let weights = [
-                ROW_MISSES + 256 * self.style + 64 * edge + past,
-                ROW_SHAPE + 64 * self.style + 16 * edge + shape,
-            ];
-            grades[z + 1] = if coder.ask(weights, *row == guess) {
-                *row = guess;
-                0
-            } else {
-                grade(self.code_row(coder, row, &guess, &around))
-            };
-        }
-    }
-
-    /// Returns how many cells differ from `guess`.
-    #[inline(always)]
-    fn code_row(
-        &mut self,
-        coder: &mut impl Coder,
-        row: &mut Row,
-        guess: &Row,
-        around: &Around,
-    ) -> usize {
-        let &Around { behind, below, below_behind, below_ahead, two_behind, two_below, edge } =
-            around;
-        let (behind_left, behind_right) = (lefts(behind), rights(behind));
-        let (below_left, below_right) = (lefts(below), rights(below));
-        let (ahead_left, ahead_right) = (lefts(below_ahead), rights(below_ahead));
-        let behind_far = rights(&behind_right);
-        let bit = |a: u16, b: u16, place: u16| u16::from(a == b) << place;
-        let near = lanes(|x| {
-            let guess = guess[x];
-            bit(behind[x], guess, 2)
-                | bit(below[x], guess, 3)
-                | bit(below_behind[x], guess, 4)
-                | bit(behind_left[x], guess, 5)
-                | bit(behind_right[x], guess, 6)
-                | bit(below_left[x], guess, 7)
-                | bit(below_right[x], guess, 8)
-                | bit(below_ahead[x], guess, 9)
-        });
-        let far = lanes(|x| {
-            let guess = guess[x];
-            bit(two_behind[x], behind[x], 2)
-                | bit(two_below[x], below[x], 3)
-                | bit(behind[x], guess, 4)
-                | bit(below[x], guess, 5)
-                | bit(ahead_left[x], guess, 6)
-                | bit(ahead_right[x], guess, 7)
-                | bit(behind_far[x], guess, 8)
-        });
-        let actual = *row;
-        *row = *guess;
-        let (mut misses, mut trail) = (0, 0);
-        let (mut left, mut two_left) = (guess[0], guess[0]);
+    fn code_row(&mut self, coder: &mut impl Coder, row: &mut Row, around: Around<u16>) -> u8 {
+        let Around { behind, far_behind, corner, prior, ahead, edge, grades } = around;
+        let first = &mut self.guesses.values[0];
         for x in 0..16 {
-            let mut cell = guess[x];
-            let near = usize::from(near[x])
-                + usize::from(left == cell)
-                + 2 * (trail & 1)
-                + 1024 * usize::from(edge != 0);
-            let far =
-                usize::from(far[x]) + usize::from(left == cell) + 2 * usize::from(two_left == left);
-            let place = if misses > 0 { 0 } else { 1 } * 16 + x;
-            let weights = [
-                CELL_NEAR + near,
-                CELL_FAR + 512 * self.style + far,
-                CELL_EDGE + 128 * self.style + 32 * edge + place,
-            ];
-            trail <<= 1;
-            if !coder.ask(weights, actual[x] == cell) {
-                let others = [
-                    left,
-                    behind[x] ^ below[x] ^ cell,
-                    behind_right[x],
-                    below_right[x],
-                    below_ahead[x],
-                ];
-                cell = self.code_miss(
-                    coder,
-                    actual[x],
-                    cell,
-                    others,
-                    [behind_left[x], below_left[x], below_behind[x]],
-                    trail >> 1 & 1,
-                );
-                row[x] = cell;
-                misses += 1;
-                trail |= 1;
-            }
-            (left, two_left) = (cell, left);
+            first[x] = first_guess(behind.0[x + 1], prior.0[x + 1], corner.0[x + 1]);
         }
-        misses
+        let uniform = *first == [first[0]; 16];
+        self.ground = select(uniform, first[0], self.ground);
+        let shape = usize::from(behind.row() == prior.row())
+            + 2 * usize::from(prior.row() == ahead.row())
+            + 4 * usize::from(uniform);
+        let table = 4 * self.style + edge;
+        if coder.ask([ROW_PAST + 64 * table + grades, ROW_SHAPE + 8 * table + shape], row == first)
+        {
+            *row = *first;
+            return 0;
+        }
+        let [latest, earlier] = self.recent.latest();
+        let known = [latest, earlier, self.ground, u16::from(edge != 0)];
+        guess_again(&mut self.guesses, behind, far_behind, corner, prior, ahead, known);
+        // A bit for each cell so far, the last lowest.
+        let mut misses = 0;
+        let mut x = self.code_first_miss(coder, row, shape, &mut misses);
+        while x < 16 {
+            let near =
+                [behind.0[x + 1], behind.0[x + 2], prior.0[x + 1], prior.0[x + 2], ahead.0[x + 1]];
+            let [first, second] = &mut self.guesses.values;
+            let cell = self.recent.code(coder, self.style, row[x], [first[x], second[x]], near);
+            (second[x], second[(x + 1).min(15)], second[(x + 2).min(15)]) = (cell, cell, cell);
+            misses = 2 * misses + 1;
+            x = coder.cells(&self.guesses, row, x + 1, &mut misses);
+        }
+        if !coder.knows() {
+            settle(row, &self.guesses, misses as u16);
+        }
+        // As `grade` does, without counting.
+        let but_one = |bits: u32| bits & bits.wrapping_sub(1);
+        1 + u8::from(but_one(misses) != 0) + u8::from(but_one(but_one(but_one(misses))) != 0)
     }
 
+    /// Codes a row that has a miss, up to a cell that is neither guess. Returns its index or 16.
     #[inline(always)]
-    fn code_miss(
-        &mut self,
+    fn code_first_miss(
+        &self,
         coder: &mut impl Coder,
-        actual: u16,
-        guess: u16,
-        others: [u16; 5],
-        passed: [u16; 3],
-        missed: usize,
-    ) -> u16 {
-        for (index, &other) in others.iter().enumerate() {
-            if other == guess || others[..index].contains(&other) {
-                continue;
+        row: &Row,
+        shape: usize,
+        misses: &mut u32,
+    ) -> usize {
+        let Guesses { values: [first, second], contexts } = &self.guesses;
+        let mut x = 0;
+        while x < 15 {
+            let [near, far] = cell_weights(4, contexts[x].into());
+            if !coder.ask([near, far, FIRST_MISS + 16 * shape + x], row[x] == first[x]) {
+                break;
             }
-            let mut votes = 0;
-            for (at, &voter) in others.iter().chain(&passed).enumerate() {
-                if at != index {
-                    votes = 2 * votes + usize::from(voter == other);
-                }
-            }
-            let kind = missed
-                + 2 * usize::from(other == self.recent[0])
-                + 4 * usize::from(guess == self.recent[0])
-                + 8 * usize::from(others[0] == guess);
-            if coder.ask(
-                [
-                    OTHER_NEAR + 128 * index + votes,
-                    OTHER_KIND + 80 * self.style + 16 * index + kind,
-                ],
-                actual == other,
-            ) {
-                self.promote(other);
-                return other;
-            }
+            x += 1;
         }
-        let mut asked = 0;
-        let flat = usize::from(others == [guess; 5]);
-        for rank in 0..self.len {
-            let value = self.recent[rank];
-            if value == guess || others.contains(&value) {
-                continue;
-            }
-            let state = if rank + 1 == self.len { 2 } else { usize::from(rank >= self.met) }
-                + usize::from(rank + 1 == self.len && rank >= self.met);
-            if coder.ask(
-                [RECENT + 64 * self.style + 32 * flat + 8 * state + asked.min(7)],
-                actual == value,
-            ) {
-                self.promote(value);
-                return value;
-            }
-            asked += 1;
+        if !coder.ask(cell_weights(5, contexts[x].into()), row[x] == second[x]) {
+            return x;
         }
-        let low = coder.number(LITERAL, usize::from(actual & 255));
-        let high = coder.number(LITERAL + 16, usize::from(actual >> 8));
-        let value = (low + (high << 8)) as u16;
-        self.promote(value);
-        value
+        *misses = 1;
+        coder.cells(&self.guesses, row, x + 1, misses)
     }
+}
 
-    #[inline(always)]
-    fn promote(&mut self, value: u16) {
-        let mut moved = value;
-        for rank in 0..self.len {
-            moved = std::mem::replace(&mut self.recent[rank], moved);
-            if moved == value {
-                self.met += usize::from(rank >= self.met);
-                return;
-            }
+/// Right for layers and for walls.
+#[inline(always)]
+fn first_guess(behind: u16, below: u16, corner: u16) -> u16 {
+    choose(equal(behind, corner), below, behind)
+}
+
+/// Fills in the second guesses and the contexts.
+#[inline(never)]
+fn guess_again(
+    guesses: &mut Guesses,
+    Padded(behind): &Padded<u16>,
+    Padded(far_behind): &Padded<u16>,
+    Padded(corner): &Padded<u16>,
+    Padded(below): &Padded<u16>,
+    Padded(ahead): &Padded<u16>,
+    [latest, earlier, ground, edge]: [u16; 4],
+) {
+    for x in 0..16 {
+        let first = guesses.values[0][x];
+        let mut second = choose(equal(latest, first), earlier, latest);
+        let mut context = edge << 11;
+        let neighbours = [
+            below[x],
+            behind[x],
+            below[x + 2],
+            ahead[x + 1],
+            behind[x + 2],
+            behind[x + 1],
+            below[x + 1],
+        ];
+        for (bit, neighbour) in neighbours.into_iter().enumerate() {
+            let same = equal(neighbour, first);
+            second = choose(same, second, neighbour);
+            context |= same & (1 << bit);
         }
-        if self.len < MAX_RECENT {
-            self.recent[self.len] = moved;
-            self.len += 1;
-        }
-        self.met = self.len.min(self.met + 1);
+        context |= equal(first_guess(behind[x], below[x], corner[x]), first) & (1 << 7);
+        context |= equal(first, ground) & (1 << 8);
+        context |= equal(second, ground) & (1 << 9);
+        context |= equal(far_behind[x + 1], behind[x + 1]) & (1 << 10);
+        (guesses.values[1][x], guesses.contexts[x]) = (second, context);
     }
+}
+
+#[inline(never)]
+fn settle(row: &mut Row, guesses: &Guesses, misses: u16) {
+    let [first, second] = &guesses.values;
+    for x in 0..16 {
+        row[x] = choose(equal(misses & (0x8000 >> x), 0), first[x], second[x]);
+    }
+}
+
+/// All ones if they are.
+#[inline(always)]
+fn equal(a: u16, b: u16) -> u16 {
+    u16::from(a == b).wrapping_neg()
+}
+
+#[inline(always)]
+fn choose(mask: u16, yes: u16, no: u16) -> u16 {
+    no ^ (mask & (yes ^ no))
 }

@@ -1,13 +1,16 @@
 //! What is likely in a grid: each model turns cells into questions for a coder.
 //!
-//! Work on a whole row is written as plain loops over 16 lanes, which the compiler turns into vector
-//! instructions.
+//! Work on a whole row is written as loops of loads, masks and stores, which the compiler turns into
+//! vector instructions. It does so reliably only in a function that is not inlined.
 
 pub(super) mod blocks;
 pub(super) mod heights;
 pub(super) mod light;
 pub(super) mod positions;
+mod recent;
+pub(super) mod series;
 pub(super) mod tables;
+mod window;
 
 /// 16 cells along x.
 pub(super) type Row<T = u16> = [T; 16];
@@ -24,33 +27,8 @@ pub(super) fn cells_mut<T>(planes: &mut [Plane<T>]) -> &mut [T] {
     planes.as_flattened_mut().as_flattened_mut()
 }
 
-#[inline(always)]
-fn lanes<T: Copy + Default>(lane: impl Fn(usize) -> T) -> Row<T> {
-    let mut row = [T::default(); 16];
-    for (x, cell) in row.iter_mut().enumerate() {
-        *cell = lane(x);
-    }
-    row
-}
-
-/// Each cell's neighbour on the left; the first has itself.
-#[inline(always)]
-fn lefts<T: Copy>(row: &Row<T>) -> Row<T> {
-    let mut shifted = *row;
-    shifted[1..].copy_from_slice(&row[..15]);
-    shifted
-}
-
-/// Each cell's neighbour on the right; the last has itself.
-#[inline(always)]
-fn rights<T: Copy>(row: &Row<T>) -> Row<T> {
-    let mut shifted = *row;
-    shifted[..15].copy_from_slice(&row[1..]);
-    shifted
-}
-
-/// How many cells of a row were guessed wrong, as 0 to 3.
+/// A count of wrong guesses, as 0 to 3.
 #[inline(always)]
 fn grade(misses: usize) -> u8 {
-    [0, 1, 2, 2, 3, 3, 3, 3, 3, 3, 3, 3, 3, 3, 3, 3, 3][misses]
+    u8::from(misses > 0) + u8::from(misses > 1) + u8::from(misses > 3)
 }

@@ -1,6 +1,6 @@
 //! Lists of cells in a cube, in which each is mostly a step from the last.
 
-use super::tables::*;
+use super::tables::{POSITION, POSITION_PAST};
 use crate::engine::codec::dense::coder::Coder;
 
 /// The steps that are asked about, modulo 16.

@@ -12,31 +12,42 @@ macro_rules! tables {
 
 tables! {
     0;
-    PLANE 3 * 8,
-    ROW_MISSES 3 * 256,
-    ROW_SHAPE 3 * 64,
-    CELL_NEAR 2048,
-    CELL_FAR 3 * 512,
-    CELL_EDGE 3 * 128,
-    OTHER_NEAR 5 * 128,
-    OTHER_KIND 3 * 5 * 16,
-    RECENT 3 * 64,
-    LITERAL 32,
-    LIGHT_FLAGS 8,
+    PLANE 3 * 6,
+    ROW_PAST 12 * 64,
+    ROW_SHAPE 12 * 8,
+    CELL_NEAR 6 * 256,
+    CELL_FAR 6 * 128,
+    FIRST_MISS 8 * 16,
+    RECENT 3 * 96,
+    LITERAL 2 * 16,
+    LIGHT 4,
     LIGHT_PLANE 4,
-    LIGHT_ROW 256,
-    LIGHT_ROW_SHAPE 32,
-    LIGHT_NEAR 3 * 216,
-    LIGHT_AHEAD 3 * 216,
-    LIGHT_PAST 3 * 216,
-    LIGHT_KIND 4 * 192,
-    LIGHT_STEP 64,
+    LIGHT_ROW_PAST 4 * 64,
+    LIGHT_ROW_SHAPE 4 * 8,
+    LIGHT_NEAR 216,
+    LIGHT_AHEAD 216,
+    LIGHT_KIND 4 * 24,
+    LIGHT_OTHER 11 * 12,
+    LIGHT_OTHER_NEAR 3 * 216,
     HEIGHT_SAME 1,
     HEIGHT_COPY 16,
-    HEIGHT 3 * 125,
-    HEIGHT_FAR 3 * 25,
+    HEIGHT_NEAR 2 * 125,
     HEIGHT_SIZE 4 * 16,
-    POSITION 21 * 4 * 7,
-    POSITION_PAST 21 * 4 * 7,
+    POSITION 21 * 28,
+    POSITION_PAST 21 * 28,
+    SERIES 4 * 64,
     NAME_ID 4,
+    FITS 1,
+}
+
+/// How many contexts a cell of blocks can have.
+pub(in crate::engine::codec::dense) const CONTEXTS: usize = 4096;
+
+/// The two weights of a question about a cell.
+#[inline(always)]
+pub(in crate::engine::codec::dense) const fn cell_weights(
+    question: usize,
+    context: usize,
+) -> [usize; 2] {
+    [CELL_NEAR + 256 * question + context % 256, CELL_FAR + 128 * question + context / 32 % 128]
 }

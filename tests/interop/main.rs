@@ -8,6 +8,7 @@ mod command_bucket;
 mod command_checkpoints;
 mod command_history;
 mod command_overlay;
+mod command_password;
 mod command_process;
 mod command_upkeep;
 mod corpus;

@@ -1,10 +1,10 @@
 //! Boxes of chunks and areas of blocks: how they are typed, and what they mean in a world.
 
-use regionstore::interop::mirror::inhabited_time;
+use regionstore::interop::mirror::{Dimension, inhabited_time};
 use regionstore::{Bounds, Layer};
 
 use crate::failure::{Result, Status};
-use crate::text::BLOCKS_PER_CHUNK;
+use crate::text::{BLOCKS_PER_CHUNK, show_box};
 
 /// What the games print before a player's position.
 const CAPTIONS: [&str; 5] = ["targeted block:", "block:", "xyz:", "pos:", "position:"];
@@ -16,18 +16,58 @@ pub fn parse_box(text: &str) -> std::result::Result<Bounds, &'static str> {
         .ok_or("expected two corners in whole chunks of 16 blocks, as X,Z:X,Z or X,Y,Z:X,Y,Z")
 }
 
-/// The chunks that a box of blocks touches. The games show positions with fractions.
+/// The chunks that a box of blocks touches.
 pub fn parse_area(text: &str) -> std::result::Result<Bounds, &'static str> {
-    let chunk = |axis: &str| {
-        // Minecraft's `/data` marks a number's type with a letter.
-        let block = axis.trim_end_matches('d').replace(',', ".").parse::<f64>().ok();
-        let block = block.filter(|block| block.abs() <= i32::MAX.into())?;
-        Some((block / f64::from(BLOCKS_PER_CHUNK)).floor() as i32)
-    };
-    parse_corners(text, chunk).ok_or(
-        "expected two corners with a colon between them, as X,Z:X,Z, X,Y,Z:X,Y,Z or as the game \
-         shows them",
-    )
+    TypedArea::parse(text).map(|area| area.chunks())
+}
+
+/// A box of blocks. The games show positions with fractions, and differ in which block that is.
+#[derive(Clone, Copy)]
+pub struct TypedArea {
+    in_minecraft: Bounds,
+    in_luanti: Bounds,
+}
+
+impl TypedArea {
+    pub fn parse(text: &str) -> std::result::Result<Self, &'static str> {
+        let corners = |to_block: fn(f64) -> f64| {
+            parse_corners(text, |axis| {
+                // Minecraft's `/data` marks a number's type with a letter.
+                let block = axis.trim_end_matches('d').replace(',', ".").parse::<f64>().ok();
+                Some(to_block(block.filter(|block| block.abs() <= i32::MAX.into())?) as i32)
+            })
+        };
+        let (in_minecraft, in_luanti) = corners(f64::floor).zip(corners(f64::round)).ok_or(
+            "expected two corners with a colon between them, as X,Z:X,Z, X,Y,Z:X,Y,Z or as the \
+             game shows them",
+        )?;
+        Ok(Self { in_minecraft, in_luanti })
+    }
+
+    /// Without heights, y is every number.
+    pub fn blocks(self, dimension: Option<&Dimension>) -> Bounds {
+        match dimension.is_some_and(|it| it.terrain().rsplit('/').next() == Some("map")) {
+            true => self.in_luanti,
+            false => self.in_minecraft,
+        }
+    }
+
+    /// Those that it touches.
+    pub fn chunks(self) -> Bounds {
+        let chunk = |axis: i32| match axis {
+            i32::MIN | i32::MAX => axis,
+            _ => axis.div_euclid(BLOCKS_PER_CHUNK.into()),
+        };
+        Bounds::new(self.in_minecraft.min().map(chunk), self.in_minecraft.max().map(chunk))
+    }
+}
+
+/// A box of blocks, as `--area` takes it.
+pub fn show_blocks(blocks: Bounds) -> String {
+    match (blocks.min(), blocks.max()) {
+        ([x, i32::MIN, z], [far_x, i32::MAX, far_z]) => format!("{x},{z}:{far_x},{far_z}"),
+        _ => show_box(blocks),
+    }
 }
 
 fn parse_corners(text: &str, parse_axis: impl Fn(&str) -> Option<i32>) -> Option<Bounds> {

@@ -36,11 +36,6 @@ impl<'a> StoredBlock<'a> {
         Some((id, data))
     }
 
-    pub fn property(&self, name: &str) -> Option<Cow<'a, str>> {
-        let State::Properties(properties) = self.state else { return None };
-        properties.get(name)?.string()
-    }
-
     /// Also what Luanti has not generated yet.
     pub fn is_air(&self) -> bool {
         let name = self.name.strip_prefix("minecraft:").unwrap_or(&self.name);

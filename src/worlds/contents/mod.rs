@@ -5,18 +5,24 @@
 //! is broken gives [`Unreadable`].
 
 mod block;
+mod entity;
 mod item;
 pub(crate) mod luanti;
 pub(crate) mod minecraft;
 mod section;
+pub(crate) mod splice;
 
 use std::borrow::Cow;
 
 pub use self::block::Block;
 pub(crate) use self::block::StoredBlock;
+pub(crate) use self::entity::Entity;
 pub use self::item::Item;
-pub(crate) use self::section::{Blocks, CELLS, Grid, SIDE, Section, cell_at, place_of};
-use crate::Position;
+pub(crate) use self::section::{CELLS, Grid, SIDE, Section, cell_at, place_of};
+use crate::{Bounds, Position};
+
+/// Of a block's name and state. Each change is told with a copy of them.
+const MAX_BLOCK_LEN: usize = 2048;
 
 /// Why a chunk cannot be read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -56,20 +62,6 @@ pub(crate) struct BlockEntity {
     pub has_loot: bool,
 }
 
-/// An animal, a vehicle, a dropped item or the like.
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Entity {
-    pub name: String,
-    /// Luanti's have none.
-    pub id: Option<u128>,
-    pub position: Position,
-    /// The name that a player gave it.
-    pub label: Option<String>,
-    pub items: Vec<Item>,
-    /// Whether the game removes it by itself; `None` if only its name can tell.
-    pub despawns: Option<bool>,
-}
-
 /// A chunk of a dimension's terrain.
 pub(crate) struct Terrain<'a> {
     /// Whether the game has finished generating it.
@@ -78,7 +70,8 @@ pub(crate) struct Terrain<'a> {
     pub version: i32,
     /// Those that have blocks, from the lowest up. All else is air.
     pub sections: Vec<Section<'a>>,
-    origin: Position,
+    /// Its block at y = 0 in Minecraft, and its lowest in Luanti.
+    pub origin: Position,
     rest: Rest<'a>,
 }
 
@@ -114,6 +107,27 @@ impl<'a> Terrain<'a> {
         })
     }
 
+    /// The box of its sections.
+    pub fn bounds(&self) -> Bounds {
+        let ([x, y, z], sections) = (self.origin, &self.sections);
+        let [low, high] =
+            [sections.first(), sections.last()].map(|it| it.map_or(y, |it| it.y * 16));
+        Bounds::new([x, low, z], [x + 15, high + 15, z + 15])
+    }
+
+    /// Whether it is of Minecraft, and has not got the depths that 1.18 adds below 0.
+    pub fn is_shallow(&self) -> bool {
+        matches!(&self.rest, Rest::Minecraft(fields) if fields.is_shallow())
+    }
+
+    /// A section's blocks, which are air if it is not stored.
+    pub fn grid(&self, y: i32) -> Result<Grid<'_>> {
+        match self.section(y) {
+            Some(section) => section.blocks()?.unpack(),
+            None => Ok(Grid::air(self.version < minecraft::NAMED_BLOCKS)),
+        }
+    }
+
     pub fn section(&self, y: i32) -> Option<&Section<'a>> {
         self.sections.get(self.sections.binary_search_by_key(&y, |it| it.y).ok()?)
     }
@@ -140,9 +154,27 @@ impl<'a> Terrain<'a> {
     }
 }
 
-/// The entities of a chunk of Minecraft's layer `entities`.
-pub(crate) fn entities_in(payload: &[u8]) -> Result<Vec<Entity>> {
-    Ok(minecraft::Fields::of(payload)?.entities())
+/// The entities of a chunk of terrain, or of Minecraft's layer `entities`.
+pub(crate) fn entities_in(game: Game, payload: &[u8]) -> Result<Vec<Entity>> {
+    match game {
+        Game::Minecraft => Ok(minecraft::Fields::of(payload)?.entities()),
+        Game::Luanti => luanti::MapBlock::read(payload)?.attached.entities(),
+    }
+}
+
+pub(crate) fn is_generated(game: Game, payload: &[u8]) -> bool {
+    Terrain::read(game, [0; 3], payload).is_ok_and(|terrain| terrain.is_generated)
+}
+
+/// A quick test for a chunk that was only saved again. It may miss some.
+pub(crate) fn hold_the_same(game: Game, before: &[u8], after: &[u8]) -> bool {
+    match game {
+        _ if before == after => true,
+        Game::Minecraft => {
+            minecraft::Fields::of(before).is_ok_and(|it| Ok(it) == minecraft::Fields::of(after))
+        }
+        Game::Luanti => false,
+    }
 }
 
 /// A chunk's lowest block. Room is left to add to it.

@@ -1,8 +1,10 @@
 //! The subcommands. Each is a struct of its arguments and help, with a `run`.
 
 mod bucket;
+mod changes;
 mod checkpoints;
 mod chunks;
+mod exact;
 mod export;
 mod files;
 mod forget;
@@ -34,6 +36,7 @@ use crate::open::Opener;
 #[derive(clap::Subcommand)]
 pub enum Command {
     Snapshot(snapshot::Snapshot),
+    Changes(changes::Changes),
     Rollback(rollback::Rollback),
     Trim(trim::Trim),
     Export(export::Export),
@@ -79,6 +82,7 @@ impl Command {
     pub fn run(self, open: &Opener, console: &mut Console) -> Result {
         match self {
             Self::Snapshot(command) => command.run(open, console),
+            Self::Changes(command) => command.run(open, console),
             Self::Rollback(command) => command.run(open, console),
             Self::Trim(command) => command.run(open, console),
             Self::UndoExport(command) => command.run(console),

@@ -7,7 +7,7 @@ use regionstore::{Bounds, ChangeKind};
 use serde_json::{Value, json};
 
 use super::put_back::PutBack;
-use crate::boxes::{parse_area, show_area};
+use crate::boxes::{TypedArea, show_area};
 use crate::console::{Console, LongWork, warn};
 use crate::failure::Result;
 use crate::open::Opener;
@@ -34,9 +34,13 @@ pub struct Rollback {
     when: When,
     /// Two corners, in the coordinates that a player sees and as the game prints them; rounded out
     /// to whole chunks. In Luanti, X,Y,Z:X,Y,Z limits the height too
-    #[arg(long, value_name = "X,Z:X,Z", value_parser = parse_area, allow_hyphen_values = true)]
+    #[arg(long, value_name = "X,Z:X,Z", value_parser = TypedArea::parse, allow_hyphen_values = true)]
     #[arg(group = "what")]
-    area: Option<Bounds>,
+    area: Option<TypedArea>,
+    /// Only the blocks within the area, with their contents and the entities among them; the rest
+    /// of their chunks stays. X,Y,Z:X,Y,Z limits the height in Minecraft too
+    #[arg(long, requires = "area", conflicts_with_all = ["player", "file"])]
+    exact: bool,
     #[command(flatten)]
     other: PutBack,
 }
@@ -65,6 +69,10 @@ impl Rollback {
         let Some(area) = self.area else {
             return self.other.run(&target, &self.when, open, console);
         };
+        if self.exact {
+            return super::exact::run(&target, &self.when, area, open, console);
+        }
+        let area = area.chunks();
         let db = open.write_if(target.yes, &target.db)?;
         let checkpoint = self.when.choose(&db)?.ok_or_else(no_time_given)?;
         let options = RollbackOptions::new(&checkpoint.name, area)

@@ -23,21 +23,21 @@ pub(crate) struct Attached<'a> {
 }
 
 /// Of one node.
-#[derive(Clone, PartialEq, Eq)]
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Metadata<'a> {
     pub cell: usize,
     pub fields: Vec<Field<'a>>,
     pub inventory: &'a [u8],
 }
 
-#[derive(Clone, PartialEq, Eq)]
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Field<'a> {
     pub name: &'a [u8],
     pub value: &'a [u8],
     pub is_private: bool,
 }
 
-#[derive(Clone, PartialEq, Eq)]
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Object<'a> {
     pub position: Position,
     /// All of it, as it is stored.
@@ -154,7 +154,8 @@ impl Object<'_> {
             true => Some(false),
             false => (is_set("remove_ok") || is_set("can_despawn")).then_some(true),
         };
-        Some(Entity { name, id: None, position: self.position, label, items: Vec::new(), despawns })
+        let (position, items) = (self.position, Vec::new());
+        Some(Entity { name, id: None, position, label, items, despawns, version: 0 })
     }
 }
 

@@ -3,12 +3,13 @@
 pub(crate) mod attached;
 mod cursor;
 mod items;
+pub(super) mod splice;
 
 use std::borrow::Cow;
 
 pub(crate) use self::attached::Attached;
 use self::cursor::Cursor;
-use super::{CELLS, Result, StoredBlock, Unreadable, cell_at, place_of};
+use super::{CELLS, MAX_BLOCK_LEN, Result, StoredBlock, Unreadable, cell_at, place_of};
 
 const OLDEST_VERSION: u8 = 22;
 pub(crate) const FIRST_WITH_LIGHT_FLAGS: u8 = 27;
@@ -71,7 +72,11 @@ impl<'a> MapBlock<'a> {
 
 fn names<'a>(input: &mut Cursor<'a>) -> Result<Vec<(u16, &'a [u8])>> {
     input.u8()?;
-    (0..input.u16()?).map(|_| Ok((input.u16()?, input.short_string()?))).collect()
+    let entry = |input: &mut Cursor<'a>| match (input.u16()?, input.short_string()?) {
+        (_, name) if name.len() > MAX_BLOCK_LEN => Err(Unreadable("a node's name is too long")),
+        entry => Ok(entry),
+    };
+    (0..input.u16()?).map(|_| entry(input)).collect()
 }
 
 fn timers<'a>(input: &mut Cursor<'a>) -> Result<&'a [attached::Timer]> {

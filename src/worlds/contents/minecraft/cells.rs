@@ -2,11 +2,13 @@
 
 use crate::interop::nbt::Value;
 use crate::worlds::contents::block::{State, StoredBlock};
-use crate::worlds::contents::{CELLS, Result, Unreadable, place_of};
+use crate::worlds::contents::{CELLS, MAX_BLOCK_LEN, Result, Unreadable, place_of};
 
 const MIN_BLOCK_BITS: usize = 4;
 const MAX_BITS: usize = 16;
 const BIOME_CELLS: usize = 64;
+/// Of McRegion's chunks.
+const COLUMN_HEIGHT: usize = 128;
 
 const WRONG_LENGTH: Unreadable = Unreadable("a section has too few or too many blocks");
 
@@ -23,19 +25,29 @@ pub(crate) enum Paletted<'a> {
 }
 
 impl<'a> Paletted<'a> {
-    pub fn read(&self) -> Result<(Vec<StoredBlock<'a>>, Packed<'a>)> {
-        let (palette, longs, is_padded) = match *self {
+    /// The palette, the longs, and whether those are padded.
+    fn parts(&self) -> (Option<Value<'a>>, Option<Value<'a>>, bool) {
+        match *self {
             Self::Together(states) => {
                 let fields = states.compound().map(|it| it.pick(["palette", "data"]));
                 let [palette, longs] = fields.unwrap_or_default();
                 (palette, longs, true)
             }
             Self::Apart { palette, longs, is_padded } => (Some(palette), longs, is_padded),
-        };
+        }
+    }
+
+    /// The palette as it is stored.
+    pub fn entries(&self) -> Vec<Value<'a>> {
+        self.parts().0.into_iter().flat_map(Value::elements).take(1 << MAX_BITS).collect()
+    }
+
+    pub fn read(&self) -> Result<(Vec<StoredBlock<'a>>, Packed<'a>)> {
+        let (palette, longs, is_padded) = self.parts();
         let entries = palette.into_iter().flat_map(Value::elements).take(1 << MAX_BITS);
         let palette: Option<Vec<_>> = entries.map(palette_entry).collect();
         let palette = palette.filter(|it| !it.is_empty());
-        let palette = palette.ok_or(Unreadable("a section's palette is empty or has no names"))?;
+        let palette = palette.ok_or(Unreadable("a section's palette is empty or broken"))?;
         let packed = match palette.len() {
             1 => Packed::UNIFORM,
             len => Packed::fitting(block_bits(len), CELLS, longs, is_padded)?,
@@ -46,6 +58,9 @@ impl<'a> Paletted<'a> {
 
 /// A compound, or a name alone, which a list of both wraps in a field without a name.
 fn palette_entry(entry: Value) -> Option<StoredBlock> {
+    if entry.encoded().len() > MAX_BLOCK_LEN {
+        return None;
+    }
     let Some(fields) = entry.compound() else { return entry.string().map(StoredBlock::named) };
     let [name, id, wrapped, properties, lower] =
         fields.pick(["Name", "id", "", "Properties", "properties"]);
@@ -57,11 +72,11 @@ fn bits_for(palette_len: usize) -> usize {
     palette_len.next_power_of_two().trailing_zeros() as usize
 }
 
-fn block_bits(palette_len: usize) -> usize {
+pub(super) fn block_bits(palette_len: usize) -> usize {
     bits_for(palette_len).max(MIN_BLOCK_BITS)
 }
 
-fn longs_for(bits: usize, cells: usize, is_padded: bool) -> usize {
+pub(super) fn longs_for(bits: usize, cells: usize, is_padded: bool) -> usize {
     if is_padded { cells.div_ceil(64 / bits) } else { (cells * bits).div_ceil(64) }
 }
 
@@ -132,13 +147,11 @@ pub(crate) struct Numbers<'a> {
     /// Half a byte a block, like `data`: the high bits of its number.
     add: &'a [u8],
     data: &'a [u8],
-    /// In McRegion the arrays are a whole chunk's, and y runs fastest. This is where the section starts.
-    height_in_column: Option<usize>,
+    /// In McRegion the arrays are a whole chunk's. This is the section's number there.
+    in_column: Option<usize>,
 }
 
 impl<'a> Numbers<'a> {
-    const COLUMN_HEIGHT: usize = 128;
-
     pub fn of_section(
         blocks: Value<'a>,
         add: Option<Value<'a>>,
@@ -146,23 +159,27 @@ impl<'a> Numbers<'a> {
     ) -> Result<Self> {
         let halves = |array: Option<_>| array.map_or(Ok(&[][..]), |it| sized(it, CELLS / 2));
         let (add, data) = (halves(add)?, halves(data)?);
-        Ok(Self { blocks: sized(blocks, CELLS)?, add, data, height_in_column: None })
+        Ok(Self { blocks: sized(blocks, CELLS)?, add, data, in_column: None })
     }
 
     pub fn of_column(blocks: Value<'a>, data: Value<'a>, section: usize) -> Result<Self> {
-        let len = 16 * 16 * Self::COLUMN_HEIGHT;
+        let len = 16 * 16 * COLUMN_HEIGHT;
         let (blocks, data) = (sized(blocks, len)?, sized(data, len / 2)?);
-        Ok(Self { blocks, add: &[], data, height_in_column: Some(section * 16) })
+        Ok(Self { blocks, add: &[], data, in_column: Some(section) })
     }
 
     /// A cell's number and data.
     pub fn at(&self, cell: usize) -> (u16, u8) {
-        let [x, y, z] = place_of(cell);
-        let in_column = |base| (x * 16 + z) * Self::COLUMN_HEIGHT + base + y;
-        let index = self.height_in_column.map_or(cell, in_column);
+        let index = self.in_column.map_or(cell, |section| column_index(section, cell));
         let half = |array: &[u8]| array.get(index / 2).map_or(0, |it| it >> (index % 2 * 4) & 15);
         (u16::from(half(self.add)) << 8 | u16::from(self.blocks[index]), half(self.data))
     }
+}
+
+/// Where McRegion has a section's cell: y runs fastest.
+pub(super) fn column_index(section: usize, cell: usize) -> usize {
+    let [x, y, z] = place_of(cell);
+    (x * 16 + z) * COLUMN_HEIGHT + section * 16 + y
 }
 
 fn sized(array: Value<'_>, len: usize) -> Result<&[u8]> {

@@ -47,16 +47,16 @@ fn items_of(holder: Compound) -> Vec<Item> {
     items
 }
 
-pub(super) fn add_with_riders(value: Value, depth: usize, all: &mut Vec<Entity>) {
+pub(super) fn add_with_riders(value: Value, version: i32, depth: usize, all: &mut Vec<Entity>) {
     let Some(fields) = value.compound().filter(|_| depth < MAX_RIDERS_DEPTH) else { return };
-    all.extend(entity(fields.clone()));
+    all.extend(entity(fields.clone(), version));
     let [riders, mount] = fields.pick(["Passengers", "Riding"]);
     for other in riders.into_iter().flat_map(Value::elements).chain(mount) {
-        add_with_riders(other, depth + 1, all);
+        add_with_riders(other, version, depth + 1, all);
     }
 }
 
-pub(crate) fn entity(fields: Compound) -> Option<Entity> {
+pub(crate) fn entity(fields: Compound, version: i32) -> Option<Entity> {
     #[rustfmt::skip]
     let [name, position, id, high, low, label, persistent, breeds, jockey, in_ground, bucket] =
         fields.clone().pick([
@@ -84,5 +84,5 @@ pub(crate) fn entity(fields: Compound) -> Option<Entity> {
         // Of a mod's mobs, those that can be bred are the animals.
         (is_modded && persistent.is_some()).then_some(breeds.is_none())
     };
-    Some(Entity { name, id, position, label, items: items_of(fields), despawns })
+    Some(Entity { name, id, position, label, items: items_of(fields), despawns, version })
 }

@@ -3,6 +3,8 @@
 pub(crate) mod cells;
 pub(crate) mod entities;
 mod items;
+mod repack;
+pub(super) mod splice;
 mod text;
 
 use self::cells::{Numbers, Packed, Paletted};
@@ -15,6 +17,8 @@ use crate::interop::nbt::{Compound, Value};
 pub(crate) const NAMED_BLOCKS: i32 = 1451;
 /// The first whose packed numbers do not run on from one long into the next, in 1.16.
 pub(crate) const PADDED_LONGS: i32 = 2529;
+/// The first whose overworld reaches below 0, in 1.18.
+pub(crate) const DEEP_WORLD: i32 = 2825;
 /// A section's `Y` is a byte, and one more on either side may hold light.
 const MAX_SECTIONS: usize = 258;
 /// McRegion's chunks are 128 blocks high.
@@ -26,6 +30,8 @@ const BROKEN: Unreadable = Unreadable("its NBT is broken");
 #[derive(PartialEq, Eq)]
 pub(crate) struct Fields<'a> {
     pub version: i32,
+    /// Before 1.18.
+    is_under_level: bool,
     status: Option<Value<'a>>,
     is_populated: Option<bool>,
     /// A finished chunk that 1.18 has yet to deepen has an early status again.
@@ -49,13 +55,16 @@ impl<'a> Fields<'a> {
         let mut found =
             Compound::root(payload).and_then(|it| it.pick_if_whole(NAMES)).ok_or(BROKEN)?;
         let version = found[0].and_then(Value::integer).and_then(|it| it.try_into().ok());
-        if let Some(level) = found[1].and_then(Value::compound) {
+        let level = found[1].and_then(Value::compound);
+        let is_under_level = level.is_some();
+        if let Some(level) = level {
             found = level.pick(NAMES);
         }
         let [_, _, status, populated, deepening, sections, old_sections, rest @ ..] = found;
         let [blocks, data, biomes, block_entities, tile_entities, entities, old_entities] = rest;
         Ok(Self {
             version: version.unwrap_or(0),
+            is_under_level,
             status,
             is_populated: populated.and_then(Value::integer).map(|flag| flag != 0),
             awaits_deepening: deepening.is_some(),
@@ -73,6 +82,10 @@ impl<'a> Fields<'a> {
         };
         let status = status.strip_prefix("minecraft:").unwrap_or(&status);
         self.awaits_deepening || matches!(status, "full" | "fullchunk" | "postprocessed")
+    }
+
+    pub(super) fn is_shallow(&self) -> bool {
+        self.version < DEEP_WORLD || self.awaits_deepening
     }
 
     pub(super) fn sections(&self) -> Result<Vec<Section<'a>>> {
@@ -155,7 +168,7 @@ impl<'a> Fields<'a> {
     pub(super) fn entities(&self) -> Vec<Entity> {
         let mut all = Vec::new();
         for entity in self.entities.into_iter().flat_map(Value::elements) {
-            entities::add_with_riders(entity, 0, &mut all);
+            entities::add_with_riders(entity, self.version, 0, &mut all);
         }
         all
     }

@@ -91,7 +91,7 @@ impl<'a> Iterator for Compound<'a> {
 }
 
 /// One whole value, still encoded.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Value<'a> {
     tag: u8,
     bytes: &'a [u8],

@@ -1,6 +1,6 @@
 //! Writes NBT from values that were read or made. What is not replaced keeps its bytes.
 
-use super::{BYTE, BYTE_ARRAY, COMPOUND, Compound, END, INT, LIST, LONG_ARRAY, STRING, Value};
+use super::{BYTE, BYTE_ARRAY, COMPOUND, Compound, END, LIST, LONG_ARRAY, STRING, Value};
 
 /// A value that owns its bytes.
 #[derive(Clone, PartialEq, Eq)]
@@ -12,10 +12,6 @@ pub(crate) struct Encoded {
 impl Encoded {
     pub fn byte(number: i8) -> Self {
         Self { tag: BYTE, bytes: number.to_be_bytes().into() }
-    }
-
-    pub fn int(number: i32) -> Self {
-        Self { tag: INT, bytes: number.to_be_bytes().into() }
     }
 
     /// For the program's own words, which are short.

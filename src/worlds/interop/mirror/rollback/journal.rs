@@ -25,6 +25,8 @@ pub(in crate::worlds::interop::mirror) struct Journal {
     /// The layer of the dimension's terrain.
     pub terrain: String,
     pub corners: [Position; 2],
+    /// The corners of an exact rollback. Release 0.2 ends before this field.
+    pub blocks: Option<[Position; 2]>,
 }
 
 /// The name alone will not do: once a checkpoint is dropped, another state can take its name.
@@ -58,7 +60,8 @@ impl Journal {
             return Ok(None);
         }
         let broken = |_| InteropError::damaged(&path, None, "delete it, and roll back again");
-        postcard::from_bytes(&read_start(&path, MAX_LEN)?).map(Some).map_err(broken)
+        let with_none = [read_start(&path, MAX_LEN)?, vec![0]].concat();
+        postcard::from_bytes(&with_none).map(Some).map_err(broken)
     }
 
     /// The complaint about a world that has one.

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::land::Land;
-use super::options::{Changes, ChunkChange, RollbackReport};
+use super::options::{Changes, ChunkChange, Narrowed, RollbackReport};
 use crate::interop::error::{InteropError, Result};
 use crate::interop::luanti::generation::is_generated;
 use crate::interop::luanti::world::Map;
@@ -74,6 +74,10 @@ impl MapPlan {
     ) -> Result<Self> {
         let changes = Land::of(map)?.harmless_removals(doomed, report)?;
         Ok(Self { name, path: map.path.to_path_buf(), earlier: None, changes })
+    }
+
+    pub(super) fn narrow(&mut self, narrowed: &Narrowed) -> Result<()> {
+        Ok(narrowed.apply(&self.name, &mut self.earlier, &mut self.changes)?)
     }
 
     pub fn carry_out(&self, progress: &Progress) -> Result<()> {

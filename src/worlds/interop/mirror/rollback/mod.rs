@@ -1,5 +1,7 @@
 //! Puts an area of a world back as it was at a checkpoint, in the game's own files.
 
+#[cfg_attr(not(feature = "land"), path = "not_exact.rs")]
+mod exact;
 pub(super) mod journal;
 pub(super) mod land;
 pub(super) mod map;
@@ -58,6 +60,7 @@ pub fn roll_back(
         checkpoint: &options.checkpoint,
         dimension: options.dimension.as_deref(),
         bounds: options.bounds,
+        blocks: options.blocks,
     };
     let journal = if world.is_dir() { Journal::read(world)? } else { None };
     if options.dry_run {
@@ -137,7 +140,9 @@ fn finish(
     };
     let [min, max] = journal.corners;
     let folder = dimension::split(&journal.terrain).0;
-    let request = Request { checkpoint, dimension: Some(folder), bounds: Bounds::new(min, max) };
+    let (bounds, blocks) =
+        (Bounds::new(min, max), journal.blocks.map(|[min, max]| Bounds::new(min, max)));
+    let request = Request { checkpoint, dimension: Some(folder), bounds, blocks };
     let view = View::of(db, world, Some(checkpoint))?.without_server(
         db,
         request.dimension,

@@ -14,6 +14,8 @@ pub(super) struct Request<'a> {
     pub checkpoint: &'a str,
     pub dimension: Option<&'a str>,
     pub bounds: Bounds,
+    /// If only these go back.
+    pub blocks: Option<Bounds>,
 }
 
 impl Request<'_> {
@@ -23,6 +25,7 @@ impl Request<'_> {
             undo,
             terrain: view.find_dimension(self.dimension)?.terrain().into(),
             corners: [self.bounds.min(), self.bounds.max()],
+            blocks: self.blocks.map(|blocks| [blocks.min(), blocks.max()]),
         })
     }
 }
@@ -54,7 +57,7 @@ impl Plan {
         }
         let (bounds, progress) = (request.bounds, &db.progress());
         progress.start(0);
-        let plan = match view.survey.layers.get(&terrain) {
+        let mut plan = match view.survey.layers.get(&terrain) {
             Some(LayerSource::Map { path, .. }) => {
                 Self::Map(MapPlan::back_to(&earlier, terrain, path, bounds, report, progress)?)
             }
@@ -63,6 +66,15 @@ impl Plan {
             }
         };
         plan.list_changes(report);
+        if let Some(blocks) = request.blocks {
+            let whole = std::mem::take(&mut report.changes);
+            let narrowed = super::exact::narrow(&whole, blocks, &past, view, report, progress)?;
+            match &mut plan {
+                Self::Regions(plan) => plan.narrow(&narrowed)?,
+                Self::Map(plan) => plan.narrow(&narrowed)?,
+            }
+            plan.list_changes(report);
+        }
         Ok(plan)
     }
 

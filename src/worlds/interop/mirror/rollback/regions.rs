@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
-use super::options::{Changes, ChunkChange, RollbackReport};
+use super::options::{Changes, ChunkChange, Narrowed, RollbackReport};
 use super::rewrite::Staged;
 use super::view::View;
 use crate::interop::error::{InteropError, Result};
@@ -234,6 +234,14 @@ impl RegionsPlan {
             });
         }
         Ok(Self { terrain, folders })
+    }
+
+    pub(super) fn narrow(&mut self, narrowed: &Narrowed) -> Result<()> {
+        for FolderPlan { name, earlier, regions, .. } in &mut self.folders {
+            regions.iter_mut().try_for_each(|it| narrowed.apply(name, earlier, &mut it.changes))?;
+            regions.retain(|region| !region.changes.is_empty());
+        }
+        Ok(())
     }
 
     /// Writes the new files beside the old. `manifest` is of the world as it is now.

@@ -224,7 +224,7 @@ fn compaction_frees_garbage_and_never_enlarges() {
         (0..45).for_each(|x| tx.remove(&layer, [x, 0, 0]).unwrap());
         tx.commit().unwrap();
         assert!(compact() < smallest, "garbage goes, though the rest cannot get smaller");
-        fill(&db, "noise", 600);
+        fill(&db, "noise", 40);
         compact();
     }
 }

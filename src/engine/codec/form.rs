@@ -46,9 +46,10 @@ impl Form {
 
     /// What zstd will get of `raw`, if that is to be dense. `plain` has no dictionary.
     pub(crate) fn remainder(self, raw: &[u8], plain: &Encoder) -> Option<Vec<u8>> {
-        let split = dense::split(self.shape_of(raw)?, raw)?;
-        let loses = |frame: Vec<u8>| frame.len() <= split.grids_len();
-        let is_beaten = matches!(self, Self::Array(_)) && plain.compress(raw).is_some_and(loses);
+        let shape = self.shape_of(raw)?;
+        let Shape::Array(_) = shape else { return dense::remainder(shape, raw) };
+        let split = dense::split(shape, raw)?;
+        let is_beaten = plain.compress(raw).is_some_and(|frame| frame.len() <= split.grids_len());
         (!is_beaten).then(|| split.remainder().to_vec())
     }
 

@@ -121,7 +121,6 @@ fn search(level: i32) -> impl Iterator<Item = CParameter> {
     let fixed = match level {
         6 => Some((Strategy::ZSTD_lazy, 3, 4, 4)),
         10 => Some((Strategy::ZSTD_lazy2, 6, 4, 8)),
-        15 => Some((Strategy::ZSTD_btopt, 5, 3, 256)),
         _ => None,
     };
     fixed.into_iter().flat_map(|(strategy, depth, shortest, long_enough)| {

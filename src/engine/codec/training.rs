@@ -22,7 +22,8 @@ pub(crate) struct Effort {
 type Shape = (usize, u32);
 const SHORT: Shape = (4 << 10, 64);
 const MEDIUM: Shape = (32 << 10, 100);
-const LONG: Shape = (110 << 10, 1000);
+/// Remainders have little in common, and longer references into a dictionary cost them more.
+const FOR_REMAINDERS: &[Shape] = &[(8 << 10, 200), (16 << 10, 400), SHORT];
 
 impl Effort {
     /// For sealing, which has to keep up with a writer.
@@ -36,24 +37,19 @@ impl Effort {
     /// For moving records into regions that compaction is about to write again.
     pub(crate) const LEAST: Self =
         Self { level: 1, sample_bytes: 0, dictionaries: &[], ..Self::STEADY };
-    /// For compaction. On real chunks the next level takes twice as long, for no gain.
-    pub(crate) const SMALLEST: Self = Self {
-        level: 15,
-        sample_bytes: 24 << 20,
-        dictionaries: &[SHORT, MEDIUM, LONG],
-        thorough: true,
-        only_shrinks: false,
-    };
+    /// For compaction. A higher level or a longer dictionary would make reads slower, and a larger
+    /// sample would take as long as compressing, for no gain.
+    pub(crate) const SMALLEST: Self =
+        Self { level: 10, sample_bytes: 10 << 20, thorough: true, ..Self::STEADY };
 
     pub(crate) fn only_shrinking(self) -> Self {
         Self { only_shrinks: true, ..self }
     }
 
-    /// For what the dense form leaves of chunks, which gains little from a slow level or a long
-    /// dictionary.
+    /// For choosing the dictionary of what the dense form leaves of chunks.
     pub(crate) fn for_remainders(self) -> Self {
-        let (level, sample_bytes) = (self.level.min(10), self.sample_bytes.min(6 << 20));
-        Self { level, sample_bytes, dictionaries: Self::STEADY.dictionaries, ..self }
+        let dictionaries = if self.thorough { FOR_REMAINDERS } else { &FOR_REMAINDERS[..1] };
+        Self { sample_bytes: self.sample_bytes / 2, dictionaries, ..self }
     }
 }
 

@@ -35,11 +35,11 @@ impl Database {
         self.with_all_committed()?.seal_due(&self.progress())
     }
 
-    /// Rewrites everything in its smallest form: shared records, spatial order, a dictionary where
+    /// Rewrites everything small, and quick to read: shared records, spatial order, a dictionary where
     /// one wins, and a strong level. Dense layers stay dense, and a file that would grow is left
     /// as it is.
     ///
-    /// It compresses every chunk again, slowly. A folder goes a region at a time, and keeps what is
+    /// It compresses every chunk again. A folder goes a region at a time, and keeps what is
     /// done if it is cancelled; a single file needs room for the result beside the original.
     /// Commits and reads go on meanwhile, and so does sealing, unless the world is under 1 MiB.
     ///
@@ -50,8 +50,8 @@ impl Database {
     }
 
     /// Makes every compressed layer [dense](crate::LayerOptions::dense) from now on, and
-    /// [compacts](Self::compact). Where chunks have a known shape that is quicker and far smaller,
-    /// and they are then slower to read.
+    /// [compacts](Self::compact). Where chunks have a known shape that halves their size, and they are
+    /// then slower to read.
     ///
     /// # Errors
     /// Those of [`seal`](Self::seal).

@@ -16,8 +16,6 @@ const CHUNKS_TO_RECOGNISE: usize = 64;
 #[derive(Default)]
 pub(crate) struct Recipe {
     dictionary: Option<Vec<u8>>,
-    /// Whether zstd gets remainders, rather than whole chunks.
-    has_grids: bool,
     /// The file whose packed records fit as they are, and where those end.
     kept: Option<(FileId, u64)>,
 }
@@ -27,7 +25,7 @@ impl Recipe {
     pub(crate) fn keeping(region: &Arc<Region>, spec: &LayerSpec) -> Result<Self> {
         let dictionary = region.dictionary(spec.id)?.map(|dictionary| dictionary.bytes().to_vec());
         let kept = Some((region.reader.id(), region.carried()));
-        Ok(Self { dictionary, has_grids: false, kept })
+        Ok(Self { dictionary, kept })
     }
 
     /// Chooses a dictionary for `chunks()`, of which each of `files` will need a copy.
@@ -49,7 +47,7 @@ impl Recipe {
         let sample = sample::draw(chunks, (effort.sample_bytes, form))?;
         let records = sample.records / files.max(1);
         let dictionary = training::choose(&sample.payloads, records, effort, threads, go_on)?;
-        Ok(Self { dictionary, has_grids, kept: None })
+        Ok(Self { dictionary, kept: None })
     }
 
     pub(crate) fn has_dictionary(&self) -> bool {
@@ -58,7 +56,7 @@ impl Recipe {
 
     /// Short of memory, zstd refuses the dictionary, and the encoder then has none.
     pub(crate) fn encoder(&self, spec: &LayerSpec, effort: Effort) -> Encoder {
-        let level = if self.has_grids { effort.for_remainders() } else { effort }.level;
+        let level = effort.level;
         let trained = self.dictionary.as_ref().and_then(|it| Encoder::with_dictionary(level, it));
         trained.unwrap_or_else(|| Encoder::new(level)).in_form(Form::of(spec))
     }

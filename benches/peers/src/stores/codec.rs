@@ -13,7 +13,7 @@ use super::{Level, Name, Setup};
 use crate::Result;
 
 /// That of regionstore's compaction, `Effort::SMALLEST`.
-const DICTIONARY_LEVEL: i32 = 15;
+const DICTIONARY_LEVEL: i32 = 10;
 
 #[derive(Clone, Copy)]
 pub enum Compression {

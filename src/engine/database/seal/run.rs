@@ -28,7 +28,7 @@ use crate::engine::region::heal::Mending;
 use crate::engine::region::pack::Packer;
 use crate::engine::view::View;
 
-/// From this length on, a file's own cost is less than that of the parity in a head.
+/// From this length on, a file's own cost is under a hundredth of it.
 const FEW_CHUNKS_LEN: u64 = 2 << 20;
 
 /// What a run is to do.

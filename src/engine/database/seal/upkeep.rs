@@ -123,23 +123,28 @@ impl Upkeep {
             state.take_over();
             let (now, mut seal_after) =
                 (self.engine.current.committed(), self.engine.options.seal_after);
+            let mut is_to_be_dense = false;
             if now.head.catalog.history.checkpoints > 0 {
                 let sealed =
                     now.shelf.sizes()?.values().map(|it| it.len).fold(0, u64::saturating_add);
                 seal_after = seal_after.min(sealed.max(SMALL_WORLD));
-                if sealed == 0 && now.head.catalog.grids().any(|layer| layer.spec.dense) {
+                is_to_be_dense = sealed == 0 && now.head.catalog.grids().any(|it| it.spec.dense);
+                if is_to_be_dense {
                     seal_after = seal_after.min(SMALL_DENSE_WORLD);
                 }
             }
             drop(now);
-            if let Some(order) = state.due(seal_after)? {
+            if let Some(mut order) = state.due(seal_after)? {
+                // Layers that are too small for a file get that form only in a new head.
+                order.renews |= is_to_be_dense;
                 state.run_to_end(order, &monitor)?;
             }
             state.context.sweep().and_then(|()| monitor.verdict())
         })
     }
 
-    /// No step keeps a result that is larger than what it would replace.
+    /// No step keeps a result that is larger than what it would replace, but for the one that gives
+    /// a large head's chunks the files that any sealing would.
     pub(in crate::engine::database) fn compact(&self, progress: &Progress) -> Result<()> {
         let _one_at_a_time = self.compacting.lock();
         let monitor = RunMonitor::of_call(&self.engine, progress);

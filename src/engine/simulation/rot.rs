@@ -341,9 +341,11 @@ fn one_ruined_block_costs_a_killed_writer_only_the_changes_that_lay_in_it() {
                         .unwrap_or_else(|| panic!("{address} was sealed, block at {start}"));
                     let lay_in =
                         |index: usize| ends[index] < start + BLOCK && start < ends[index + 1] + 64;
-                    // The head's first commit wrote its base.
+                    // Its base is from the round after sealing.
                     assert!(
-                        lay_in(index) || address == kit::chunk_at("terrain", BUSY) && lay_in(0),
+                        lay_in(index)
+                            || address == kit::chunk_at("terrain", BUSY)
+                                && lay_in(5 - first_in_head),
                         "{address} lay elsewhere than the block at {start}"
                     );
                     lost += 1;

@@ -10,6 +10,8 @@ mod coder;
 mod luanti;
 mod minecraft;
 mod model;
+#[cfg(test)]
+mod tests;
 
 pub(crate) use self::array::ArrayShape;
 use self::coder::{Coder, Reader, Writer};

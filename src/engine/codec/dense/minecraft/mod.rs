@@ -1,9 +1,10 @@
 //! Minecraft's chunks. The remainder is the NBT without the contents of its grids.
 
+mod layout;
 mod nbt;
 mod packing;
 
-use self::nbt::{Array, Content, Layout, Section};
+use self::layout::{Array, Content, Layout, Section};
 use self::packing::Packing;
 use super::chunk::{Chunk, Span};
 use super::coder::Coder;

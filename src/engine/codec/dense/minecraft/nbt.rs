@@ -3,6 +3,7 @@
 //! Whether an array is cut out follows from its place, name and length alone, so that the remainder
 //! needs no marks.
 
+use super::layout::{Array, Content, Layout, Section};
 use super::packing::Packing;
 use crate::engine::codec::dense::chunk::Span;
 use crate::engine::codec::dense::model::series::Kind;
@@ -24,43 +25,6 @@ const MAX_MASK_LEN: usize = 128 << 10;
 const MAX_SECTIONS: usize = 512;
 /// Of holes and of palette entries, each.
 const MAX_SPANS: usize = 1 << 18;
-
-#[derive(Clone)]
-pub(super) struct Array {
-    pub(super) span: Span,
-    pub(super) packing: Packing,
-}
-
-#[derive(Default)]
-pub(super) struct Section {
-    /// Its part of [`Layout::entries`].
-    pub(super) palette: Span,
-    /// Packed states, or before 1.13 `Blocks`.
-    pub(super) blocks: Option<Array>,
-    /// `Data` and `Add`.
-    pub(super) nibbles: [Option<Span>; 2],
-    /// From the sky and from blocks.
-    pub(super) light: [Option<Span>; 2],
-}
-
-#[derive(Clone, Copy)]
-pub(super) enum Content {
-    Cells,
-    Mask,
-    Heights,
-    Positions,
-}
-
-/// Spans are in the whole chunk.
-#[derive(Default)]
-pub(super) struct Layout {
-    /// All that is cut out, in order.
-    pub(super) holes: Vec<Span>,
-    pub(super) sections: Vec<Section>,
-    pub(super) entries: Vec<Span>,
-    pub(super) others: Vec<(Content, Array)>,
-    pub(super) numbers: Vec<(Kind, Span)>,
-}
 
 #[derive(Clone, Copy, PartialEq)]
 enum Place {
@@ -96,8 +60,10 @@ impl Layout {
 
     fn walk(bytes: &[u8], cut: Option<usize>) -> Option<Self> {
         let layout = Self {
+            holes: Vec::with_capacity(64),
             sections: Vec::with_capacity(26),
             entries: Vec::with_capacity(64),
+            numbers: Vec::with_capacity(32),
             ..Self::default()
         };
         let mut walk = Walk { bytes, at: 0, cut, layout };
@@ -213,6 +179,7 @@ impl<'a> Walk<'a> {
                 }
             }
             (Place::Palette, _) => {
+                self.layout.sections.last()?.palette.is_empty().then_some(())?;
                 let first = self.layout.entries.len();
                 for _ in 0..count {
                     (self.layout.entries.len() < MAX_SPANS).then_some(())?;
@@ -223,8 +190,9 @@ impl<'a> Walk<'a> {
                 self.layout.sections.last_mut()?.palette = first..self.layout.entries.len();
             }
             _ => {
-                let inner =
-                    if (place, tag) == (Place::Positions, LIST) { place } else { Place::Elsewhere };
+                let passes =
+                    matches!((place, tag), (Place::Positions, LIST) | (Place::Items, COMPOUND));
+                let inner = if passes { place } else { Place::Elsewhere };
                 for _ in 0..count {
                     self.value(inner, tag, depth + 1)?;
                 }

@@ -1,6 +1,7 @@
 //! The real code against a simulated object store: outages, lost replies, wrong ranges, rivals and
 //! kills, at every request and at random.
 
+mod encryption;
 mod kills;
 mod reading;
 mod servers;

@@ -11,6 +11,7 @@ mod command_overlay;
 mod command_password;
 mod command_process;
 mod command_upkeep;
+mod contents;
 mod corpus;
 mod export;
 mod fixtures;

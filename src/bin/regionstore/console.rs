@@ -50,6 +50,11 @@ impl Console {
         self.json
     }
 
+    /// For a command that goes on running.
+    pub fn flush(&mut self) {
+        self.write_error = self.write_error.take().or_else(|| self.out.flush().err());
+    }
+
     /// Whether more output would be lost.
     pub fn is_closed(&self) -> bool {
         self.write_error.is_some()

@@ -9,6 +9,7 @@ mod hook;
 mod open;
 mod password;
 mod pause;
+mod serve;
 mod signals;
 mod text;
 mod time;

@@ -10,6 +10,7 @@ use crate::base::Base;
 use crate::console::{LongWork, warn};
 use crate::failure::{Failure, Result, Status, which_layer};
 use crate::password;
+use crate::serve::loan;
 use crate::url::{Network, as_url, refuse_url};
 
 /// What every command may use of the machine.
@@ -38,6 +39,8 @@ pub struct Opener {
     pub threads: Option<usize>,
     pub base: Base,
     pub network: Network,
+    /// Whether a game that runs on the database has to be stopped first.
+    changes_map: bool,
 }
 
 impl Opener {
@@ -52,7 +55,18 @@ impl Opener {
             options = options.cache_bytes(megabytes.saturating_mul(1_000_000));
         }
         let options = if resources.plain_reads { options.mapped(false) } else { options };
-        Self { options, threads, base: resources.base.clone(), network: resources.network.clone() }
+        Self {
+            options,
+            threads,
+            base: resources.base.clone(),
+            network: resources.network.clone(),
+            changes_map: true,
+        }
+    }
+
+    /// For brief work that leaves all chunks as they are.
+    pub fn beside_game(&self) -> Self {
+        Self { changes_map: false, ..self.clone() }
     }
 
     /// Works beside a running server.
@@ -73,7 +87,7 @@ impl Opener {
     }
 
     pub fn write(&self, path: &Path) -> Result<Database> {
-        self.open(self.options.clone().create(false), path)
+        loan::borrow(path, self.changes_map, || self.open(self.options.clone().create(false), path))
     }
 
     /// Has `fill` write to a database that may be new. If it fails, a new one is removed again.
@@ -84,7 +98,7 @@ impl Opener {
         let is_absent = |it: &&Path| !it.as_os_str().is_empty() && it.symlink_metadata().is_err();
         let absent: Vec<_> = path.ancestors().take_while(is_absent).collect();
         let was_empty = fs::read_dir(path).is_ok_and(|mut entries| entries.next().is_none());
-        let db = self.open(self.options.clone(), path)?;
+        let db = loan::borrow(path, self.changes_map, || self.open(self.options.clone(), path))?;
         // Another process may have been quicker to create it, and have filled it since.
         let is_new = (was_empty || !absent.is_empty())
             && db.layers().is_empty()
@@ -103,7 +117,8 @@ impl Opener {
 
     /// Ends a command that may have written, with the sealing that keeps the database small.
     pub fn close(&self, db: Database) -> Result {
-        if !db.is_read_only() {
+        // `serve` seals in the background, and its game waits for the database.
+        if !db.is_read_only() && !loan::is_served(db.path()) {
             db.with_progress(&LongWork::start("freeing space").progress).seal_due().map_err(
                 |error| {
                     let Failure { status, message } = error.into();

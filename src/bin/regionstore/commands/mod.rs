@@ -19,6 +19,7 @@ mod overlay;
 mod prune;
 mod put_back;
 mod rollback;
+mod serve;
 mod snapshot;
 mod stat;
 mod swb;
@@ -37,6 +38,7 @@ use crate::open::Opener;
 pub enum Command {
     Snapshot(snapshot::Snapshot),
     Changes(changes::Changes),
+    Serve(serve::Serve),
     Rollback(rollback::Rollback),
     Trim(trim::Trim),
     Export(export::Export),
@@ -83,6 +85,7 @@ impl Command {
         match self {
             Self::Snapshot(command) => command.run(open, console),
             Self::Changes(command) => command.run(open, console),
+            Self::Serve(command) => command.run(open, console),
             Self::Rollback(command) => command.run(open, console),
             Self::Trim(command) => command.run(open, console),
             Self::UndoExport(command) => command.run(console),
@@ -100,7 +103,7 @@ impl Command {
             Self::Repair(command) => command.run(open, console),
             Self::Compact(command) => command.run(open, console),
             Self::Backup(command) => command.run(open, console),
-            Self::Checkpoint(command) => command.run(open, console),
+            Self::Checkpoint(command) => command.run(&open.beside_game(), console),
             Self::Log(command) => command.run(open, console),
             Self::Lines(command) => command.run(console),
             Self::Diff(command) => command.run(open, console),

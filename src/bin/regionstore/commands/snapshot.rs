@@ -90,7 +90,7 @@ pub fn take(
     // First, so that saving is on again even if the database does not open.
     let mut unmended = pausing.mend(world, db);
     let (mut findings, mut stored) = (Findings::default(), None);
-    let closed = open.create(db, |db| {
+    let closed = open.beside_game().create(db, |db| {
         let was_advised = db.list_checkpoints().flatten().any(|it| mirror::was_taken_live(&it));
         let pause = Arc::new(Mutex::new(Pause::begin(pausing, world, db.path())));
         let (reading, work) = (pause.clone(), LongWork::start("reading"));

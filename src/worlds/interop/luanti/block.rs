@@ -41,7 +41,10 @@ pub(in crate::worlds::interop) fn nodes_differ(earlier: &[u8], later: &[u8]) -> 
 }
 
 /// The reverse of [`unpack`], for a payload that is not empty.
-pub(super) fn pack(payload: &[u8], compressor: &mut Compressor) -> std::io::Result<Vec<u8>> {
+pub(in crate::worlds::interop) fn pack(
+    payload: &[u8],
+    compressor: &mut Compressor,
+) -> std::io::Result<Vec<u8>> {
     match payload {
         [version @ FIRST_ZSTD_VERSION..=u8::MAX, body @ ..] => {
             Ok([&[*version], &compressor.compress(body)?[..]].concat())
@@ -51,7 +54,7 @@ pub(super) fn pack(payload: &[u8], compressor: &mut Compressor) -> std::io::Resu
 }
 
 /// The version byte, then the block's body with its outer compression taken off.
-pub(super) fn unpack(data: Vec<u8>) -> Result<Vec<u8>, String> {
+pub(in crate::worlds::interop) fn unpack(data: Vec<u8>) -> Result<Vec<u8>, String> {
     let (&version, rest) = data.split_first().ok_or("it has no data")?;
     if version < FIRST_ZSTD_VERSION {
         return Ok(data);

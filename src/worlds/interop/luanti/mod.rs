@@ -6,6 +6,8 @@ pub(super) mod export;
 #[cfg(feature = "mirror")]
 pub(super) mod generation;
 #[cfg(feature = "mirror")]
+pub(super) mod link;
+#[cfg(feature = "mirror")]
 pub(super) mod players;
 mod rows;
 mod schema;

@@ -24,7 +24,7 @@ pub(in crate::worlds::interop) const SETTINGS_FILE: &str = "world.mt";
 pub(in crate::worlds::interop) const SIGNATURE: &[u8] = b"SQLite format 3\0";
 const SQLITE_HEADER_LEN: u64 = 100;
 /// `world.mt` has a line for each mod; none comes near this.
-const MAX_SETTINGS_LEN: u64 = 1 << 20;
+pub(in crate::worlds::interop) const MAX_SETTINGS_LEN: u64 = 1 << 20;
 
 pub(in crate::worlds::interop) fn open_folder(root: &Path) -> Result<Option<Found>> {
     refuse_other_back_ends(root)?;

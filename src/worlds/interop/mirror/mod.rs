@@ -26,6 +26,7 @@ mod path;
 mod players;
 mod put_back;
 mod rollback;
+pub mod served;
 mod source;
 #[cfg(feature = "land")]
 mod spawn;

@@ -100,7 +100,7 @@ fn doubt_on_replacing(
     extent: Extent,
 ) -> Result<Option<String>> {
     let Survey { listing, layers, .. } =
-        Survey::of(Listing::of(folder, &then.excluded, database)?, now);
+        Survey::of(Listing::of(folder, &then.excluded, database)?, now, None);
     let is_source = [then, now].iter().any(|it| listing.real_root == Path::new(&it.source));
     let seeds = seed::seeds(&listing);
 

@@ -53,6 +53,9 @@ pub(super) fn plan(plan: &mut Plan, picked: &Exclusions) -> Result<()> {
         };
         match (then.manifest.items.get(path), listing.nodes.get(path)) {
             _ if is_of_layer => {}
+            _ if view.survey.is_link_to_database(path) => {
+                plan.leave(path, "it leads the server to its map; `file get` prints the old one");
+            }
             // It goes with its database.
             (None, Some(Node::File(place))) if sqlite::is_side_file(place) => {}
             (Some(Item::Folder), Some(Node::Folder)) => {}

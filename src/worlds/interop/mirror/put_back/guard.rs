@@ -50,6 +50,10 @@ pub(super) fn keep_servers_out(
             // A lock of ours would keep the folder of a later world from being removed.
             Game::Minecraft if !known.contains_key(&inner) => locks.lock_around(&world)?,
             Game::Minecraft => locks.lock_creating(&world)?,
+            // No server has a world of whose map we are the writer.
+            Game::Luanti if inner.is_root() && view.survey.is_served() => {
+                refuse_if_running(&world, Server::SaidToBeStopped)?;
+            }
             Game::Luanti => {
                 refuse_if_running(&world, Server::SaidToBeStopped)?;
                 let why = "Luanti has no lock that shows whether its server runs";

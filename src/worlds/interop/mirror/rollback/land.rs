@@ -6,8 +6,8 @@ use std::path::Path;
 use super::options::{Changes, RollbackReport};
 use crate::interop::error::Result;
 use crate::interop::luanti::generation::Cubes;
-use crate::interop::luanti::world::Map;
 use crate::interop::mirror::past::Tally;
+use crate::interop::mirror::served::LiveMap;
 use crate::interop::notice::Notice;
 use crate::{Bounds, ChangeKind, Position};
 
@@ -20,7 +20,7 @@ pub(in crate::worlds::interop::mirror) struct Land<'a> {
 }
 
 impl<'a> Land<'a> {
-    pub fn of(map: &'a Map) -> Result<Self> {
+    pub fn of(map: &'a LiveMap) -> Result<Self> {
         let positions = Box::new(|bounds| map.positions(bounds));
         Ok(Self { cubes: Cubes::of(&map.path)?, path: &map.path, positions })
     }

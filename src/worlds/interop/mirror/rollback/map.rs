@@ -1,21 +1,21 @@
-//! Changes blocks of a Luanti map, in one SQLite transaction.
+//! Changes blocks of a Luanti map, in one transaction.
 
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use super::land::Land;
 use super::options::{Changes, ChunkChange, Narrowed, RollbackReport};
 use crate::interop::error::{InteropError, Result};
 use crate::interop::luanti::generation::is_generated;
-use crate::interop::luanti::world::Map;
 use crate::interop::luanti::writer::MapWriter;
 use crate::interop::mirror::past::{Knowledge, PastLayer, Unknowns};
-use crate::interop::reader::{Packed, Reader};
-use crate::{Bounds, Layer, Position, Progress};
+use crate::interop::mirror::served::LiveMap;
+use crate::{Bounds, Database, Layer, Position, Progress, Stamp};
 
 pub(in crate::worlds::interop::mirror) struct MapPlan {
     name: String,
     path: PathBuf,
+    served: Option<Layer>,
     earlier: Option<Layer>,
     changes: Changes,
 }
@@ -24,12 +24,12 @@ impl MapPlan {
     pub fn back_to(
         earlier: &PastLayer,
         name: String,
-        path: &Path,
+        map: &LiveMap,
         bounds: Bounds,
         report: &mut RollbackReport,
         progress: &Progress,
     ) -> Result<Self> {
-        let (map, knowledge) = (Map::open(path)?, earlier.knowledge_of_map());
+        let (path, knowledge) = (&*map.path, earlier.knowledge_of_map());
         let mut positions = BTreeSet::from_iter(map.positions(bounds)?);
         for position in earlier.positions(bounds) {
             positions.insert(position?);
@@ -41,8 +41,7 @@ impl MapPlan {
         // Blocks whose land the server will have to generate again.
         let mut ungenerated = Vec::new();
         for position in positions {
-            let now = match map.get(0, position).and_then(|it| it.map(Packed::unpacked).transpose())
-            {
+            let now = match map.get(position) {
                 Err(error @ InteropError::Io { .. }) => return Err(error),
                 now => now,
             };
@@ -60,36 +59,61 @@ impl MapPlan {
         // Generating would run over the blocks that are left as they are, too.
         let is_all_known = knowledge == Knowledge::Whole && unknowns.damaged.count == 0;
         let may_change = |position| is_all_known && bounds.contains(position);
-        changes.extend(Land::of(&map)?.harmless(ungenerated, &may_change, report)?);
+        changes.extend(Land::of(map)?.harmless(ungenerated, &may_change, report)?);
         changes.sort_by_key(|(position, _)| *position);
-        Ok(Self { name, path: path.into(), earlier: earlier.layer.clone(), changes })
+        Ok(Self {
+            name,
+            path: path.into(),
+            served: map.served().cloned(),
+            earlier: earlier.layer.clone(),
+            changes,
+        })
     }
 
     /// `doomed` must be sorted.
     pub fn removing(
         name: String,
-        map: &Map,
+        map: &LiveMap,
         doomed: &[Position],
         report: &mut RollbackReport,
     ) -> Result<Self> {
         let changes = Land::of(map)?.harmless_removals(doomed, report)?;
-        Ok(Self { name, path: map.path.to_path_buf(), earlier: None, changes })
+        Ok(Self {
+            name,
+            path: map.path.clone(),
+            served: map.served().cloned(),
+            earlier: None,
+            changes,
+        })
     }
 
     pub(super) fn narrow(&mut self, narrowed: &Narrowed) -> Result<()> {
         Ok(narrowed.apply(&self.name, &mut self.earlier, &mut self.changes)?)
     }
 
-    pub fn carry_out(&self, progress: &Progress) -> Result<()> {
+    pub fn carry_out(&self, db: &Database) -> Result<()> {
+        let progress = db.progress();
         progress.start(self.changes.len() as u64);
-        let mut map = MapWriter::open(&self.path)?;
-        for &(position, _) in &self.changes {
-            match self.earlier.as_ref().map_or(Ok(None), |layer| layer.get(position))? {
-                Some(block) => map.put(&self.name, position, &block)?,
-                None => map.remove(position)?,
-            }
+        let mut blocks = self.changes.iter().map(|&(position, _)| {
             progress.advance(1)?;
+            let block = self.earlier.as_ref().map_or(Ok(None), |layer| layer.get(position))?;
+            Ok::<_, InteropError>((position, block))
+        });
+        if let Some(layer) = &self.served {
+            let mut tx = db.write()?;
+            blocks.try_for_each(|change| match change? {
+                (position, Some(block)) => {
+                    Ok(tx.put_stamped(layer, position, block, Stamp::new().with_time(0))?)
+                }
+                (position, None) => Ok::<_, InteropError>(tx.remove(layer, position)?),
+            })?;
+            return Ok(tx.commit()?);
         }
+        let mut map = MapWriter::open(&self.path)?;
+        blocks.try_for_each(|change| match change? {
+            (position, Some(block)) => map.put(&self.name, position, &block),
+            (position, None) => map.remove(position),
+        })?;
         map.commit()
     }
 

@@ -112,7 +112,7 @@ pub(super) fn carry_out(
 ) -> Result<()> {
     let progress = &db.progress();
     let plan = match plan {
-        Plan::Map(plan) => return plan.carry_out(progress),
+        Plan::Map(plan) => return plan.carry_out(db),
         Plan::Regions(plan) => plan,
     };
     let staged = plan.stage(&Manifest::load(&db.snapshot())?.unwrap_or_default(), progress)?;

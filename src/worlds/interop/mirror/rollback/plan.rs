@@ -7,6 +7,7 @@ use super::regions::RegionsPlan;
 use super::view::View;
 use crate::interop::error::Result;
 use crate::interop::mirror::past::Past;
+use crate::interop::mirror::served::LiveMap;
 use crate::interop::mirror::source::survey::LayerSource;
 use crate::{Bounds, Database, Error, ErrorKind};
 
@@ -58,8 +59,9 @@ impl Plan {
         let (bounds, progress) = (request.bounds, &db.progress());
         progress.start(0);
         let mut plan = match view.survey.layers.get(&terrain) {
-            Some(LayerSource::Map { path, .. }) => {
-                Self::Map(MapPlan::back_to(&earlier, terrain, path, bounds, report, progress)?)
+            Some(LayerSource::Map { path, served, .. }) => {
+                let map = LiveMap::open(path, served.as_ref())?;
+                Self::Map(MapPlan::back_to(&earlier, terrain, &map, bounds, report, progress)?)
             }
             _ => {
                 Self::Regions(RegionsPlan::back_to(&past, terrain, view, bounds, report, progress)?)

@@ -6,18 +6,17 @@ use std::path::{Path, PathBuf};
 use crate::interop::error::{InteropError, Result};
 use crate::interop::foreign;
 use crate::interop::luanti::server::refuse_if_running;
-use crate::interop::luanti::world::Map;
 use crate::interop::minecraft::names::Area;
 use crate::interop::minecraft::region::Region;
 use crate::interop::minecraft::session::SessionLocks;
 use crate::interop::mirror::dimension::{self, Dimension, are_same_part};
 use crate::interop::mirror::path::InnerPath;
+use crate::interop::mirror::served::{self, LiveMap};
 use crate::interop::mirror::source::listing::{Listing, Node};
 use crate::interop::mirror::source::seed;
 use crate::interop::mirror::source::survey::{LayerSource, Survey};
 use crate::interop::mirror::store::manifest::{LayerRecord, Manifest};
 use crate::interop::open_files::Server;
-use crate::interop::reader::Reader;
 use crate::{Database, Entry};
 
 pub(in crate::worlds::interop::mirror) struct View {
@@ -36,7 +35,11 @@ impl View {
         let listing = Listing::of(world, &manifest.excluded, db.path())?;
         let earlier =
             checkpoint.map(|name| Manifest::load(&db.open_checkpoint(name)?)).transpose()?;
-        Ok(Self { survey: Survey::of(listing, &manifest), manifest, earlier: earlier.flatten() })
+        Ok(Self {
+            survey: Survey::of(listing, &manifest, served::map_in(db, world)?),
+            manifest,
+            earlier: earlier.flatten(),
+        })
     }
 
     /// The same, once no server has the world of that dimension or can start on it.
@@ -50,8 +53,13 @@ impl View {
         let (world, dimension) = (self.root(), self.find_dimension(dimension)?);
         if let Some(LayerSource::Map { path, .. }) = self.survey.layers.get(dimension.terrain()) {
             refuse_if_running(&path.with_file_name(""), Server::SaidToBeStopped)?;
-            server
-                .must_be_confirmed(path, "Luanti has no lock that shows whether its server runs")?;
+            // No server has a map of which we are the writer.
+            if !self.survey.is_served() {
+                server.must_be_confirmed(
+                    path,
+                    "Luanti has no lock that shows whether its server runs",
+                )?;
+            }
         } else {
             let folder = world.join(dimension::split(dimension.terrain()).0);
             locks.lock_around(&folder)?;
@@ -145,8 +153,8 @@ impl View {
             return false;
         };
         let live = |position| match source {
-            LayerSource::Map { path, .. } => {
-                Map::open(path).ok()?.get(0, position).ok()??.unpacked().ok()
+            LayerSource::Map { path, served, .. } => {
+                LiveMap::open(path, served.as_ref()).ok()?.get(position).ok()?
             }
             LayerSource::Regions { regions, .. } => {
                 let (area, slot) = Area::of(position);

@@ -10,6 +10,7 @@ use std::sync::Arc;
 
 use super::listing::{Listing, Node};
 use super::sighting::Sighting;
+use crate::Layer;
 use crate::interop::error::Result;
 use crate::interop::foreign;
 use crate::interop::luanti::connect::SIDE_FILES;
@@ -19,7 +20,8 @@ use crate::interop::minecraft::region::{Externals, RegionFile};
 use crate::interop::minecraft::twins;
 use crate::interop::mirror::dimension;
 use crate::interop::mirror::path::InnerPath;
-use crate::interop::mirror::store::manifest::{LayerRecord, Manifest, RegionFolder};
+use crate::interop::mirror::served::{self, ASIDE};
+use crate::interop::mirror::store::manifest::{Gap, LayerRecord, Manifest, RegionFolder};
 use crate::interop::notice::Notice;
 use crate::limits::MAX_NAME_LEN;
 
@@ -32,8 +34,16 @@ pub(in crate::worlds::interop::mirror) struct Survey {
 }
 
 pub(in crate::worlds::interop::mirror) enum LayerSource {
-    Regions { folder: InnerPath, regions: BTreeMap<Area, RegionSource> },
-    Map { inner: InnerPath, path: PathBuf },
+    Regions {
+        folder: InnerPath,
+        regions: BTreeMap<Area, RegionSource>,
+    },
+    Map {
+        inner: InnerPath,
+        path: PathBuf,
+        /// Its blocks, if they live in the database and there is no such file.
+        served: Option<Layer>,
+    },
 }
 
 impl LayerSource {
@@ -64,9 +74,16 @@ struct Candidates {
 }
 
 impl Survey {
-    pub fn of(listing: Listing, last: &Manifest) -> Self {
+    /// `served` is the map of the world at the root, if that lives in the database.
+    pub fn of(listing: Listing, last: &Manifest, served: Option<Layer>) -> Self {
         let has_world_of_files = listing.nodes.keys().any(|inner| inner.name() == "level.dat");
         let mut survey = Self { listing, layers: BTreeMap::new(), has_world_of_files };
+        survey.skip_maps_left_aside();
+        if served.is_some() {
+            let (inner, path) =
+                (InnerPath::default().join(MAP_FILE), survey.listing.root.join(MAP_FILE));
+            survey.add_map(served::LAYER.into(), inner, path, served);
+        }
         survey.find_maps(last);
         let mut folders = region_folders(&survey.listing);
         // Regions right in the source are a layer only if it is a folder of regions, and no world.
@@ -125,12 +142,35 @@ impl Survey {
                 && let Some(name) = self.layer_name(&inner, "map")
                 && !self.layers.contains_key(&name)
             {
-                for end in ["", SIDE_FILES[0], SIDE_FILES[1], SIDE_FILES[2]] {
-                    self.listing.nodes.remove(&inner.parent().join(inner.name().to_owned() + end));
-                }
-                self.layers.insert(name, LayerSource::Map { inner, path });
+                self.add_map(name, inner, path, None);
             }
         }
+    }
+
+    fn add_map(&mut self, name: String, inner: InnerPath, path: PathBuf, served: Option<Layer>) {
+        for end in [""].into_iter().chain(SIDE_FILES) {
+            self.listing.nodes.remove(&inner.parent().join(inner.name().to_owned() + end));
+        }
+        self.layers.insert(name, LayerSource::Map { inner, path, served });
+    }
+
+    fn skip_maps_left_aside(&mut self) {
+        let Listing { nodes, gaps, .. } = &mut self.listing;
+        let aside =
+            nodes.iter().filter(|it| it.0.name().starts_with(ASIDE) && *it.1 != Node::Folder);
+        for inner in aside.map(|(inner, _)| inner.clone()).collect::<Vec<_>>() {
+            nodes.remove(&inner);
+            gaps.insert(inner, Gap::Skipped);
+        }
+    }
+
+    /// Whether `file` is the `world.mt` that leads a server to the database.
+    pub fn is_link_to_database(&self, file: &InnerPath) -> bool {
+        file.as_str() == Some(SETTINGS_FILE) && self.is_served()
+    }
+
+    pub fn is_served(&self) -> bool {
+        matches!(self.layers.get(served::LAYER), Some(LayerSource::Map { served: Some(_), .. }))
     }
 
     fn add_regions(
@@ -195,8 +235,9 @@ impl Survey {
     /// Worlds whose chunks are not where we can read them. Their files are stored all the same.
     fn find_foreign_worlds(&mut self) {
         let problem = |(inner, node): (&InnerPath, &Node)| match (node, inner.name()) {
+            _ if self.is_link_to_database(inner) => None,
             (Node::File(path), SETTINGS_FILE) if !self.belongs_to_a_mod(&inner.parent()) => {
-                check_back_end(path).err()
+                served::is_elsewhere(path.parent()?).or_else(|| check_back_end(path).err())
             }
             (Node::Folder, "db" | "region3d") => {
                 inner.under(&self.listing.root).ok().as_deref().and_then(foreign::folder)

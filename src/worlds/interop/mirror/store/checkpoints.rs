@@ -4,7 +4,6 @@
 use jiff::Timestamp;
 
 use super::blob;
-use super::manifest::Manifest;
 use crate::interop::error::Result;
 use crate::{Checkpoint, CheckpointKind, Database, ErrorKind, Selection, Snapshot};
 
@@ -72,11 +71,11 @@ pub fn was_taken_live(checkpoint: &Checkpoint) -> bool {
 pub(in crate::worlds::interop::mirror) fn is_as_last_updated(
     db: &Database,
     now: &Snapshot,
-    manifest: &Manifest,
+    layers: impl Iterator<Item = impl AsRef<str>>,
 ) -> Result<bool> {
     let is_ours =
         |it: &Checkpoint| Occasion::Update.has_made(it) || Occasion::BeforeRollback.has_made(it);
-    let mirror = Selection::layers(manifest.layers.keys()).with_values(blob::PREFIX);
+    let mirror = Selection::layers(layers).with_values(blob::PREFIX);
     let is_same = |last: Checkpoint| -> crate::Result<bool> {
         Ok(db.open_checkpoint(last.name())?.diff(now, &mirror)?.next().transpose()?.is_none())
     };

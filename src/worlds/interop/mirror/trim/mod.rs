@@ -22,10 +22,10 @@ use super::store::manifest::{LayerRecord, Manifest};
 use crate::interop::error::{InteropError, Result};
 use crate::interop::job::in_parallel;
 use crate::interop::luanti::generation::{Cubes, META_FILE};
-use crate::interop::luanti::world::Map;
 use crate::interop::minecraft::SLOTS;
 use crate::interop::minecraft::region::Region;
 use crate::interop::minecraft::session::SessionLocks;
+use crate::interop::mirror::served::LiveMap;
 use crate::interop::notice::Notice;
 use crate::interop::open_files::Server;
 use crate::{Bounds, Database, Layer, Position};
@@ -159,8 +159,9 @@ fn plan(
     report: &mut RollbackReport,
 ) -> Result<Plan> {
     let regions = match view.survey.layers.get(&terrain) {
-        Some(LayerSource::Map { path, .. }) => {
-            let (map, mut choice) = (Map::open(path)?, Choice::new(options, view.root())?);
+        Some(LayerSource::Map { path, served, .. }) => {
+            let (map, mut choice) =
+                (LiveMap::open(path, served.as_ref())?, Choice::new(options, view.root())?);
             for position in map.positions(Bounds::ALL)? {
                 choice.consider(position, 0, || Ok(None))?;
             }

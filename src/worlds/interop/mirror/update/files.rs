@@ -8,7 +8,9 @@ use super::layers::Leftovers;
 use super::report::Findings;
 use crate::engine::hash::Xxh3Default;
 use crate::interop::error::{InteropError, Result};
-use crate::interop::files::open_regular;
+use crate::interop::files::{open_regular, read_start};
+use crate::interop::luanti::link::{self, Link};
+use crate::interop::luanti::world::{MAX_SETTINGS_LEN, SETTINGS_FILE};
 use crate::interop::mirror::path::InnerPath;
 use crate::interop::mirror::source::listing::{Listing, Node, mode_of};
 use crate::interop::mirror::source::sighting::{Sighting, Steadiness, read_steadily, since_epoch};
@@ -143,6 +145,7 @@ fn store(
     let healed_before = pool.healed;
     let (Reading { content, hash }, steadiness) = match sqlite::is_database(path) {
         true => read_database(run, pool, path)?,
+        false if inner.name() == SETTINGS_FILE => read_settings(run, pool, path)?,
         false => read_plain(run, pool, path)?,
     };
     let (stored, values, len) = (FileValues::of(inner), run.db.values(), content.len());
@@ -187,6 +190,16 @@ fn read_plain(run: &mut Run, pool: &mut Pool, path: &Path) -> Result<(Reading, S
         }
     }
     Ok((reading, steadiness))
+}
+
+/// A copy of a world must never lead its server to the live map, nor have that one's password.
+fn read_settings(run: &mut Run, pool: &mut Pool, path: &Path) -> Result<(Reading, Steadiness)> {
+    let (text, steadiness) =
+        read_steadily(&with_journals(path), ATTEMPTS, || read_start(path, MAX_SETTINGS_LEN))?;
+    match Link::find(&text) {
+        Some(_) => Ok((read(run, pool, &*link::unlinked(&text), path)?, steadiness)),
+        None => read_plain(run, pool, path),
+    }
 }
 
 fn read_database(run: &mut Run, pool: &mut Pool, path: &Path) -> Result<(Reading, Steadiness)> {

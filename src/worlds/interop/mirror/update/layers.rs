@@ -82,12 +82,19 @@ pub(super) fn update(run: &mut Run, survey: &Survey) -> Result<Leftovers> {
                 }
                 run.next.layers.insert(name.clone(), LayerRecord::Regions(record));
             }
-            LayerSource::Map { inner, path } => {
-                let (has_axes, reading) = match run.last.layers.get(name) {
+            LayerSource::Map { inner, path, served } => {
+                let (has_axes, mut reading) = match run.last.layers.get(name) {
                     Some(LayerRecord::Map(last)) => (last.has_axes, last.reading),
                     _ => Default::default(),
                 };
-                if reading.sighting != Some(Sighting::of(&with_journals(path))) {
+                if served.is_some() {
+                    reading = Reading {
+                        chunks: layer.count().unwrap_or(reading.chunks),
+                        is_whole: true,
+                        ..Reading::default()
+                    };
+                    Blob::digests(name, map::DIGESTS_PART).remove(&mut run.tx)?;
+                } else if reading.sighting != Some(Sighting::of(&with_journals(path))) {
                     maps.push((layer, (context(run, name, inner, Some(reading)), (inner, path))));
                 }
                 let record = MapRecord { path: inner.clone(), has_axes, reading };

@@ -26,6 +26,7 @@ pub use self::report::UpdateReport;
 use self::watch::{AfterReading, Watch};
 use super::path::InnerPath;
 use super::rollback::journal::Journal;
+use super::served;
 use super::source::listing::Listing;
 use super::source::seed;
 use super::source::survey::Survey;
@@ -124,14 +125,22 @@ pub fn update(
     }
     let before = db.snapshot();
     let mut last = Manifest::load(&before)?.unwrap_or_default();
+    served::refuse_other_source(db, &last, root)?;
+    let served = served::map_in(db, root)?;
+    let is_served = served.is_some();
+    let mirrored = last.layers.keys().filter(|name| !is_served || *name != served::LAYER);
     let is_trusted =
-        !options.read_everything && checkpoints::is_as_last_updated(db, &before, &last)?;
+        !options.read_everything && checkpoints::is_as_last_updated(db, &before, mirrored)?;
+    // A world that has left the database may have been played since its last checkpoint.
+    let has_unkept_play = !is_served
+        && served::has_served(db)?
+        && !checkpoints::is_as_last_updated(db, &before, [served::LAYER].into_iter())?;
     if !is_trusted {
         last.forget_what_was_seen();
     }
     let excluding = Excluding::new(root, &last, &options)?;
     let watch = Watch::begin(root, &options);
-    let mut survey = Survey::of(Listing::of(root, &excluding.in_force, db.path())?, &last);
+    let mut survey = Survey::of(Listing::of(root, &excluding.in_force, db.path())?, &last, served);
     let next = Manifest {
         source: survey.listing.real_root.to_string_lossy().into(),
         seeds: seed::seeds(&survey.listing),
@@ -140,8 +149,8 @@ pub fn update(
         ..Manifest::default()
     };
     // Whoever is about to change a world has made sure which one it is.
-    let is_meant = options.confirmed || options.occasion != Occasion::Update;
-    if doubts::check_source(&mut survey, &before, &last, &next, is_meant)? {
+    let is_meant = options.confirmed || options.occasion != Occasion::Update || is_served;
+    if doubts::check_source(&mut survey, &before, &last, &next, is_meant)? || has_unkept_play {
         checkpoints::make(db, Occasion::BeforeFirstUpdate, false)?;
     }
     let mut warnings = excluding.warnings(&survey.listing);

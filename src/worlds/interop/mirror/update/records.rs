@@ -23,7 +23,7 @@ pub(super) fn complete(run: &mut Run, survey: &Survey) {
     next.modes = survey.listing.folder_modes.clone();
     for layer in survey.layers.values() {
         let files = match layer {
-            LayerSource::Map { inner, path } => vec![(inner, path.as_path())],
+            LayerSource::Map { inner, path, .. } => vec![(inner, path.as_path())],
             LayerSource::Regions { regions, .. } => {
                 regions.values().map(|region| (&region.inner, &*region.file.path)).collect()
             }

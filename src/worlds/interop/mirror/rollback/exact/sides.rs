@@ -3,22 +3,21 @@
 use std::collections::HashMap;
 
 use crate::interop::error::Result;
-use crate::interop::luanti::world::Map;
 use crate::interop::minecraft::names::Area;
 use crate::interop::minecraft::region::Region;
 use crate::interop::mirror::dimension::is_terrain;
 use crate::interop::mirror::past::Past;
 use crate::interop::mirror::rollback::ChunkChange;
 use crate::interop::mirror::rollback::view::View;
+use crate::interop::mirror::served::LiveMap;
 use crate::interop::mirror::source::survey::LayerSource;
-use crate::interop::reader::{Packed, Reader};
 use crate::{Chunk, Layer, Position};
 
 pub(super) struct Sides<'a> {
     past: &'a Past,
     pub view: &'a View,
     layers: HashMap<String, Option<Layer>>,
-    map: Option<Map>,
+    map: Option<LiveMap>,
     /// The one that was read last, with its layer.
     region: Option<(String, Area, Region)>,
 }
@@ -37,9 +36,10 @@ impl<'a> Sides<'a> {
     pub fn now(&mut self, layer: &str, position: Position) -> Result<Option<Vec<u8>>> {
         let chunk = match self.view.survey.layers.get(layer) {
             None => None,
-            Some(LayerSource::Map { path, .. }) => {
-                let map = self.map.take().map_or_else(|| Map::open(path), Ok)?;
-                self.map.insert(map).get(0, position)?.map(Packed::unpacked).transpose()?
+            Some(LayerSource::Map { path, served, .. }) => {
+                let map =
+                    self.map.take().map_or_else(|| LiveMap::open(path, served.as_ref()), Ok)?;
+                self.map.insert(map).get(position)?
             }
             Some(LayerSource::Regions { regions, .. }) => {
                 let (area, slot) = Area::of(position);

@@ -1,0 +1,61 @@
+//! Checkpoints of a served world, on a schedule.
+
+use std::path::PathBuf;
+use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
+
+use regionstore::interop::mirror::served::{self, Standing};
+use regionstore::interop::mirror::{self, UpdateOptions};
+use regionstore::retention::Retention;
+use regionstore::{CheckpointKind, Database};
+
+use super::store::Store;
+use crate::console::warn;
+use crate::failure::Result;
+
+/// After a failure.
+const SOON: Duration = Duration::from_secs(300);
+
+pub struct History {
+    world: PathBuf,
+    every: Duration,
+    retention: Retention,
+    due: Instant,
+}
+
+impl History {
+    /// The schedule goes on from the newest checkpoint, so restarts never put it off.
+    pub fn new(db: &Database, world: PathBuf, every: Duration, retention: Retention) -> Self {
+        let newest =
+            db.list_checkpoints().flatten().rfind(|it| it.kind() == CheckpointKind::Automatic);
+        let made = newest.map(|it| UNIX_EPOCH + Duration::from_millis(it.time()));
+        let age = made.and_then(|made| SystemTime::now().duration_since(made).ok());
+        let due = Instant::now() + every.saturating_sub(age.unwrap_or(every));
+        Self { world, every, retention, due }
+    }
+
+    pub fn is_due(&self) -> bool {
+        Instant::now() >= self.due
+    }
+
+    /// A failure is said, and must not cost the game its map.
+    pub fn keep(&mut self, store: &Store) {
+        let kept = store.with_db(|db| self.make_and_thin(db));
+        self.due = Instant::now() + if kept.is_ok() { self.every } else { self.every.min(SOON) };
+        if let Err(failure) = kept {
+            warn(format!("in making a checkpoint: {}", failure.message));
+        }
+    }
+
+    fn make_and_thin(&self, db: &Database) -> Result {
+        // While `--migrate` fills the map, it is not the world yet.
+        if !matches!(served::standing(&self.world)?, Standing::Served(_)) {
+            return Ok(());
+        }
+        let report = mirror::update(db, &self.world, UpdateOptions::new())?;
+        report.warnings.iter().for_each(warn);
+        report.problems.iter().for_each(warn);
+        let all = db.list_checkpoints().collect::<regionstore::Result<Vec<_>>>()?;
+        db.drop_checkpoints(self.retention.expired(&all).iter().map(|it| it.name()))?;
+        Ok(())
+    }
+}

@@ -22,6 +22,7 @@ mod map;
 mod minecraft;
 mod misplaced;
 mod mutation;
+mod nightly;
 mod overwrite;
 mod playable;
 mod rollback;

@@ -119,6 +119,11 @@ impl Console {
         self.status = Status::Damage;
     }
 
+    /// Makes the exit status that of an error, for a report that has said what is wrong.
+    pub fn found_fault(&mut self) {
+        self.status = Status::Error;
+    }
+
     /// Names damage and goes on; any other error ends the command.
     pub fn past_damage<T>(&mut self, result: regionstore::Result<T>) -> Result<Option<T>> {
         match result {

@@ -1,6 +1,6 @@
 //! Runs a command of the owner's in the shell, for a limited time.
 
-use std::io;
+use std::io::{self, Write};
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
@@ -20,6 +20,8 @@ pub struct Hook<'a> {
     pub folder: Option<&'a Path>,
     /// It runs to its end also after Ctrl-C.
     pub is_cleanup: bool,
+    /// No more than a pipe holds, so that writing it never waits.
+    pub input: &'a str,
     pub variables: &'a [(&'a str, &'a str)],
 }
 
@@ -27,7 +29,7 @@ impl Hook<'_> {
     pub fn run(&self) -> Result<(), String> {
         let mut command = shell(self.line);
         // Standard output is for our own report, which may be JSON.
-        command.stdin(Stdio::null()).stdout(io::stderr()).envs(self.variables.iter().copied());
+        command.stdin(Stdio::piped()).stdout(io::stderr()).envs(self.variables.iter().copied());
         if let Some(folder) = self.folder {
             command.current_dir(folder);
         }
@@ -46,6 +48,8 @@ impl Hook<'_> {
 
     /// Says how it ended, unless that was well.
     fn wait(&self, child: &mut Child) -> io::Result<Option<String>> {
+        // It need not read its input.
+        let _ = child.stdin.take().map(|mut stdin| stdin.write_all(self.input.as_bytes()));
         let (start, limit) = (Instant::now(), self.limit.unwrap_or(DEFAULT_LIMIT));
         let end = loop {
             if let Some(status) = child.try_wait()? {

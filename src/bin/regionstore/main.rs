@@ -6,10 +6,12 @@ mod commands;
 mod console;
 mod failure;
 mod hook;
+mod job;
 mod open;
 mod password;
 mod pause;
 mod serve;
+mod setup;
 mod signals;
 mod text;
 mod time;
@@ -25,6 +27,7 @@ use crate::console::Console;
 
 const AFTER_HELP: &str = "\
 Examples:
+  regionstore setup /srv/minecraft
   regionstore snapshot world world.db
   regionstore map world.db changes.png --by change --at 1d
   regionstore rollback world.db world --at 1d --area 100,200:400,500

@@ -25,7 +25,7 @@ pub struct Network {
     deadline: Option<u64>,
     /// Without keys in the environment, get some from the cloud that this machine runs in
     #[arg(long, global = true, display_order = 123)]
-    machine_credentials: bool,
+    pub machine_credentials: bool,
     #[command(flatten)]
     pub passwords: Passwords,
     /// So that a command asks once.
@@ -90,6 +90,12 @@ impl Network {
             return self.bucket_with(url, &Choice::Password(typed));
         }
         Ok(bucket)
+    }
+
+    /// One that keeps nothing on disk, so that what it reads is what the store has.
+    pub fn uncached(&self, asks_machine: bool) -> Self {
+        let machine_credentials = self.machine_credentials || asks_machine;
+        Self { disk_cache_mb: Some(0), machine_credentials, ..self.clone() }
     }
 
     /// It never asks.

@@ -15,12 +15,14 @@ mod list;
 mod log;
 mod manual;
 mod map;
+mod nightly;
 mod overlay;
 mod prune;
 mod put_back;
 mod rollback;
 mod serve;
-mod snapshot;
+mod setup;
+pub mod snapshot;
 mod stat;
 mod swb;
 mod trim;
@@ -36,6 +38,9 @@ use crate::open::Opener;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
+    Setup(setup::Setup),
+    Run(nightly::Run),
+    Status(nightly::JobStatus),
     Snapshot(snapshot::Snapshot),
     Changes(changes::Changes),
     Serve(serve::Serve),
@@ -83,6 +88,9 @@ pub enum Command {
 impl Command {
     pub fn run(self, open: &Opener, console: &mut Console) -> Result {
         match self {
+            Self::Setup(command) => command.run(open, console),
+            Self::Run(command) => command.run(open, console),
+            Self::Status(command) => command.run(open, console),
             Self::Snapshot(command) => command.run(open, console),
             Self::Changes(command) => command.run(open, console),
             Self::Serve(command) => command.run(open, console),

@@ -101,7 +101,7 @@ impl Pausing {
 
     fn run_hook(&self, label: &str, line: &str, is_cleanup: bool) -> Result<(), String> {
         let (limit, folder) = (self.hook_timeout, self.hook_folder.as_deref());
-        Hook { label, line, limit, folder, is_cleanup, variables: &[] }.run()
+        Hook { label, line, limit, folder, is_cleanup, input: "", variables: &[] }.run()
     }
 }
 

@@ -1,0 +1,153 @@
+//! The nightly job: its settings, a round of it, and what it remembers between rounds.
+
+mod check;
+mod copy;
+pub mod environment;
+pub mod every;
+mod find;
+mod lock;
+mod room;
+pub mod round;
+pub mod settings;
+mod state;
+mod take_back;
+mod tell;
+pub mod verdict;
+
+use std::path::{Path, PathBuf};
+
+use self::copy::Copy;
+pub use self::find::{Which, jobs_folder, jobs_of};
+use self::settings::{Rcon, Settings};
+use crate::failure::{Result, Status, io_failure};
+use crate::pause::Pausing;
+use crate::text::{quote_path, read_typed};
+
+pub const DAY: u64 = 24 * 60 * 60 * 1000;
+
+/// Settings, with their paths made absolute.
+pub struct Job {
+    pub file: PathBuf,
+    pub server: PathBuf,
+    pub database: PathBuf,
+    copies: Vec<Copy>,
+    pub settings: Settings,
+}
+
+impl Job {
+    pub fn load(file: &Path) -> Result<Self> {
+        Self::of(&read_typed(file)?, file)
+    }
+
+    /// `text` is what `file` has, or will have.
+    pub fn of(text: &str, file: &Path) -> Result<Self> {
+        let settings = Settings::parse(text, file)?;
+        let file = std::path::absolute(file).map_err(io_failure(file))?;
+        let folder = folder_of(&file);
+        let [server, database] =
+            [&settings.server, &settings.database].map(|path| resolve(folder, &path.0));
+        let copies: Vec<_> = settings.copies.iter().map(|it| Copy::named(&it.0, folder)).collect();
+        let has_password = settings.password_file.is_some() || settings.encrypt == Some(true);
+        if has_password && !copies.is_empty() && !copies.iter().any(Copy::is_url) {
+            return Err(Status::Usage.because(format!(
+                "{}: a folder is never encrypted; write the copy as file:///PATH, or go without a \
+                 password",
+                file.display()
+            )));
+        }
+        Ok(Self { file, server, database, copies, settings })
+    }
+
+    fn path(&self, typed: &str) -> PathBuf {
+        resolve(folder_of(&self.file), typed)
+    }
+
+    pub fn password_file(&self) -> Option<PathBuf> {
+        self.settings.password_file.as_ref().map(|path| self.path(&path.0))
+    }
+
+    fn environment_file(&self) -> Option<PathBuf> {
+        self.settings.environment_file.as_ref().map(|path| self.path(&path.0))
+    }
+
+    /// It is not in the database, so that it can tell when that is missing.
+    fn state_file(&self) -> PathBuf {
+        let typed = self.settings.state.as_ref();
+        typed.map_or_else(|| default_state_file(&self.file), |path| self.path(&path.0))
+    }
+
+    fn lock_file(&self) -> PathBuf {
+        self.state_file().with_extension("lock")
+    }
+
+    fn pausing(&self) -> Pausing {
+        let Settings { rcon, before, after, hook_timeout, .. } = &self.settings;
+        Pausing {
+            rcon: if let Rcon::At(address) = rcon { Some(address.clone()) } else { None },
+            no_rcon: matches!(rcon, Rcon::Off),
+            before: before.clone(),
+            after: after.clone(),
+            hook_timeout: *hook_timeout,
+            hook_folder: Some(folder_of(&self.file).into()),
+        }
+    }
+
+    /// A command for this job, as the owner can paste it.
+    pub fn command(&self, verb: &str) -> String {
+        format!("regionstore {verb} {}", quote_path(&self.file))
+    }
+}
+
+fn default_state_file(job: &Path) -> PathBuf {
+    job.with_extension("state.json")
+}
+
+pub fn folder_of(file: &Path) -> &Path {
+    file.parent().unwrap_or(file)
+}
+
+/// A path that no shell has seen: it starts at `folder`, or with `~` at the user's home.
+pub fn resolve(folder: &Path, typed: &str) -> PathBuf {
+    let path = match (Path::new(typed).strip_prefix("~"), std::env::home_dir()) {
+        (Ok(below), Some(home)) => home.join(below),
+        _ => folder.join(typed),
+    };
+    path.components().collect()
+}
+
+/// Unix milliseconds.
+fn now() -> u64 {
+    jiff::Timestamp::now().as_millisecond().try_into().unwrap_or(0)
+}
+
+/// Whether nothing is stored at `folder`, as where a disk is not mounted.
+pub fn is_vacant(folder: &Path) -> bool {
+    match folder.read_dir() {
+        Ok(entries) => entries.flatten().all(|entry| entry.file_name() == "lost+found"),
+        Err(error) => error.kind() == std::io::ErrorKind::NotFound,
+    }
+}
+
+/// Replaces `path` in one step, with a file that only its folder's owner can read.
+pub fn write_privately(path: &Path, text: &str) -> Result {
+    let write = || -> std::io::Result<()> {
+        let mut file = tempfile::NamedTempFile::new_in(folder_of(path))?;
+        std::io::Write::write_all(&mut file, text.as_bytes())?;
+        give_to_folders_owner(file.as_file(), path);
+        file.as_file().sync_all()?;
+        Ok(file.persist(path).map(drop)?)
+    };
+    write().map_err(io_failure(path))
+}
+
+/// One round by hand under sudo must not lock the timer's user out.
+fn give_to_folders_owner(file: &std::fs::File, path: &Path) {
+    #[cfg(unix)]
+    if let Ok(folder) = folder_of(path).metadata() {
+        // It fails for all but root, whose files are the only ones in question.
+        let owner = std::os::unix::fs::MetadataExt::uid(&folder);
+        let _ = std::os::unix::fs::fchown(file, Some(owner), None);
+    }
+    #[cfg(not(unix))]
+    let _ = (file, path);
+}

@@ -1,8 +1,10 @@
 //! What fuzz targets need that users must not have. Only cargo-fuzz builds this.
 
 mod bucket;
+mod dense;
 
 pub use bucket::Objects;
+pub use dense::{decode_dense, encode_dense};
 
 use std::path::Path;
 use std::sync::atomic::Ordering::Relaxed;

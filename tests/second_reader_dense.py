@@ -5,7 +5,17 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from second_reader_grids import Blocks, Light, Plane, Stream, W, filled, flat, heights, positions
+from second_reader_grids import (
+    Blocks,
+    Light,
+    Plane,
+    Stream,
+    W,
+    filled,
+    flat,
+    heights,
+    positions,
+)
 
 
 @dataclass

@@ -61,6 +61,27 @@ fn every_corpus_file_lists_as_its_tsv_after_import_and_after_each_export() {
 
 #[test]
 #[ignore = "needs REGIONSTORE_CORPUS"]
+fn corpus_chunks_of_every_version_become_dense_and_still_list_as_their_tsv() {
+    let mut files = Vec::new();
+    files_with_answers(&corpus(), &mut files);
+    // Blocks of format 28 hold zlib streams, and stay with zstd.
+    files.retain(|(path, lines)| {
+        lines.lines().count() > 50 && !path.ends_with("format-28/map.sqlite")
+    });
+    assert!(files.len() > 10);
+    for (path, expected) in files {
+        let shell = Shell::new();
+        assert!(shell.command("import").arg(&path).arg("db").output().unwrap().status.success());
+        shell.ok("compact db --dense");
+        assert!(shell.ok("ls db") == expected, "{path:?}");
+        let db = regionstore::Database::open_read_only(shell.path("db")).unwrap();
+        let dense: u64 = db.layers().iter().map(|layer| layer.usage().unwrap().dense).sum();
+        assert_eq!(dense, expected.lines().count() as u64, "{path:?}");
+    }
+}
+
+#[test]
+#[ignore = "needs REGIONSTORE_CORPUS"]
 fn reading_by_position_agrees_with_streaming() {
     let corpus = corpus();
     for path in ["anvil/overworld", "anvil/codecs", "anvil/linear", "luanti/xyz-columns"] {

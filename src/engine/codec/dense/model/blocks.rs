@@ -70,8 +70,8 @@ impl Blocks {
     fn code_row(&mut self, coder: &mut impl Coder, row: &mut Row, around: Around<u16>) -> u8 {
         let Around { behind, far_behind, corner, prior, ahead, edge, grades } = around;
         let first = &mut self.guesses.values[0];
-        for x in 0..16 {
-            first[x] = first_guess(behind.0[x + 1], prior.0[x + 1], corner.0[x + 1]);
+        for (x, first) in first.iter_mut().enumerate() {
+            *first = first_guess(behind.0[x + 1], prior.0[x + 1], corner.0[x + 1]);
         }
         let uniform = *first == [first[0]; 16];
         self.ground = select(uniform, first[0], self.ground);

@@ -92,7 +92,7 @@ impl Opener {
 
     /// Has `fill` write to a database that may be new. If it fails, a new one is removed again.
     pub fn create<T>(&self, path: &Path, fill: impl FnOnce(&Database) -> Result<T>) -> Result<T> {
-        if self.network.passwords.file().is_some() && !self.base.is_url() {
+        if self.network.passwords.is_file_unused() && !self.base.is_url() {
             return Err(password::not_for_folder(path));
         }
         let is_absent = |it: &&Path| !it.as_os_str().is_empty() && it.symlink_metadata().is_err();

@@ -60,8 +60,13 @@ impl Passwords {
         Ok(self.given.get_or_init(|| choice).clone())
     }
 
+    /// Whether a file was given, and nothing has needed it so far.
+    pub fn is_file_unused(&self) -> bool {
+        self.password_file.is_some() && self.given.get().is_none()
+    }
+
     pub fn warn_if_unused(&self) {
-        if self.password_file.is_some() && self.given.get().is_none() {
+        if self.is_file_unused() {
             warn("--password-file had no effect: only a world at a URL is encrypted");
         }
     }

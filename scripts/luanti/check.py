@@ -12,7 +12,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from harness import Process, World, regionstore, stop_all, wait_for
+from harness import Process, World, program, regionstore, stop_all, wait_for
 
 AREA = "0,0,0:127,31,127"
 
@@ -55,11 +55,31 @@ def kill_at_random(world: World, kills: int) -> None:
     serve.wait()
 
 
+def kill_while_moving(world: World, kills: int) -> None:
+    chance, built = random.Random(2), count(world)
+    command = [program("REGIONSTORE", "regionstore"), "serve", str(world.folder), str(world.db)]
+    start = time.monotonic()
+    world.serve("--yes")
+    regionstore(*command[1:], "--leave", "--yes")
+    one_move = (time.monotonic() - start) / 2
+    for _ in range(kills):
+        moving = ["--leave"] if world.is_served() else ["--port", "0"]
+        quiet = subprocess.DEVNULL
+        with subprocess.Popen([*command, *moving, "--yes"], stdout=quiet, stderr=quiet) as move:
+            time.sleep(chance.random() * 1.5 * one_move)
+            move.kill()
+        serve = world.serve() if world.is_served() else None
+        expect(f"pairs after a kill, on {'regionstore' if serve else 'SQLite'}", count(world), built)
+        if serve:
+            serve.kill()
+            serve.wait()
+
+
 def draw(world: World) -> bytes:
     colors, picture = world.folder.with_suffix(".txt"), world.folder.with_suffix(".png")
     colors.write_text("trial:brick 200 50 50\n")
     command = [os.environ["MINETESTMAPPER"], "--colors", colors, "-i", world.folder, "-o", picture]
-    subprocess.run(list(map(str, command)), check=True)
+    subprocess.run(list(map(str, command)), check=True, stdout=subprocess.DEVNULL)
     return picture.read_bytes()
 
 
@@ -108,6 +128,7 @@ def check(work: Path, kills: int) -> None:
     regionstore("serve", world.folder, world.db, "--leave", "--yes")
     expect("the status of serve", serve.wait(), 0)
     expect("pairs after leaving", count(world), built)
+    kill_while_moving(world, kills // 2)
     regionstore("verify", world.db)
 
 

@@ -68,6 +68,9 @@ class World:
         others = "player_backend = sqlite3\nauth_backend = sqlite3\nmod_storage_backend = sqlite3"
         (folder / "world.mt").write_text(f"gameid = {game or 'trial'}\n{settings}\n{others}\n")
 
+    def is_served(self) -> bool:
+        return "\nbackend = postgresql" in (self.folder / "world.mt").read_text()
+
     def serve(self, *options: str) -> Process:
         command = [program("REGIONSTORE", "regionstore"), "serve", self.folder, self.db]
         with self.folder.with_suffix(".serve.log").open("ab") as log:

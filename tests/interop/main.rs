@@ -26,6 +26,7 @@ mod nightly;
 mod overwrite;
 mod playable;
 mod rollback;
+mod serve;
 mod shell;
 mod snapshot;
 mod snapshot_doubts;

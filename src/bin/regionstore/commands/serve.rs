@@ -130,7 +130,8 @@ impl Serve {
         let server = Server::start(db, options.create(false), listener, &link)?;
         console.report([address.to_string()], json!({ "address": address.to_string() }));
         console.flush();
-        server.run(&world, history)
+        server.run(&world, history);
+        Ok(())
     }
 
     /// Also gives the address by which it is reached.

@@ -16,6 +16,8 @@ pub mod verdict;
 
 use std::path::{Path, PathBuf};
 
+use regionstore::interop::mirror::served::{self, Standing};
+
 use self::copy::Copy;
 pub use self::find::{Which, jobs_folder, jobs_of};
 use self::settings::{Rcon, Settings};
@@ -32,6 +34,14 @@ pub struct Job {
     pub database: PathBuf,
     copies: Vec<Copy>,
     pub settings: Settings,
+}
+
+/// The database that the world in `server` has its map in, if it is one that `serve` keeps.
+pub fn live_map(server: &Path) -> Option<PathBuf> {
+    match served::standing(server) {
+        Ok(Standing::Served(link)) => Some(link.database),
+        _ => None,
+    }
 }
 
 impl Job {

@@ -6,13 +6,14 @@
 use std::cmp::Reverse;
 use std::path::{Path, PathBuf};
 
-use regionstore::interop::mirror::LAST_FORGETTING;
+use regionstore::interop::mirror::{self, LAST_FORGETTING, UpdateOptions};
 use regionstore::{Backup, Checkpoint, Database, ErrorKind, Selection};
 
-use super::Job;
+use super::{Job, live_map};
 use crate::console::{LongWork, warn};
 use crate::failure::{Result, Status, io_failure};
 use crate::open::{Opener, no_database};
+use crate::serve::loan::is_served;
 use crate::text::{count, quote, quote_path};
 
 /// `is_known` says whether the job has had a database before. Names the copies that hold nothing
@@ -90,8 +91,17 @@ fn copy_over(from: &Database, to: Backup) -> Result {
 
 /// Says how many checkpoints the database has gained.
 fn join(job: &Job, open: &Opener, theirs: &Database, folder: &Path) -> Result<usize> {
+    if is_served(&job.database) {
+        return Err(
+            Status::Error.because("the database is replaced for this; stop Luanti and `serve`")
+        );
+    }
     // As its writer, so that no snapshot comes between.
     let own = open.write(&job.database)?;
+    if live_map(&job.server).is_some() {
+        // Only checkpoints are carried over, and no file has what was played since the last.
+        mirror::update(&own, &job.server, UpdateOptions::new())?;
+    }
     let (own_nights, their_nights) = (checkpoints(&own)?, checkpoints(theirs)?);
     let mut all = their_nights.clone();
     all.extend(own_nights.iter().filter(|it| !their_nights.contains(it)).cloned());

@@ -8,10 +8,11 @@ use serde_json::{Value, json};
 use super::copy::Copy;
 use super::lock::{LastRound, last_round};
 use super::state::{Place, State};
-use super::{DAY, Job, is_vacant, now};
+use super::{DAY, Job, is_vacant, live_map, now};
 use crate::failure::Result;
 use crate::open::Opener;
 use crate::pause::is_left_paused;
+use crate::serve::loan::is_served;
 use crate::text::count;
 use crate::time::show_time;
 
@@ -36,6 +37,7 @@ pub fn judge(job: &Job, open: &Opener) -> Result<Verdict> {
     let mut inquiry = Inquiry { job, state, rows: Vec::new(), troubles: Vec::new() };
     inquiry.rounds();
     inquiry.snapshot();
+    inquiry.served_map();
     let database = inquiry.database(open);
     let copies: Value = job.copies.iter().map(|copy| inquiry.copy(copy)).collect();
     let Inquiry { mut rows, troubles, .. } = inquiry;
@@ -116,6 +118,17 @@ impl Inquiry<'_> {
         self.rows.push(("good snapshot", text));
         if self.state.snapshot.as_ref().is_none_or(|it| self.is_overdue(it.time)) {
             self.troubles.push("there is no recent good snapshot".into());
+        }
+    }
+
+    fn served_map(&mut self) {
+        let Some(folder) = live_map(&self.job.server) else { return };
+        let serve = if is_served(&folder) { "runs" } else { "does not run, so Luanti cannot" };
+        self.rows.push(("live map", format!("{}; `serve` {serve}", folder.display())));
+        if self.job.copies.is_empty() {
+            let file = self.job.file.display();
+            self.troubles
+                .push(format!("the database is the map itself; give {file} `copies` of it"));
         }
     }
 
@@ -206,9 +219,10 @@ fn outlives_the_disk(job: &Job) -> bool {
         |path: &Path| path.metadata().ok().map(|it| std::os::unix::fs::MetadataExt::dev(&it));
     #[cfg(not(unix))]
     let disk = |path: &Path| path.components().next().map(|it| it.as_os_str().to_ascii_uppercase());
+    let live = live_map(&job.server).unwrap_or_else(|| job.server.clone());
     let mut folders =
         job.copies.iter().map(|it| it.folder.as_deref()).chain([Some(&*job.database)]);
-    folders.any(|folder| folder.is_none_or(|folder| disk(folder) != disk(&job.server)))
+    folders.any(|folder| folder.is_none_or(|folder| disk(folder) != disk(&live)))
 }
 
 fn when(time: u64) -> String {

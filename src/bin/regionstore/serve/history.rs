@@ -56,6 +56,7 @@ impl History {
         report.problems.iter().for_each(warn);
         let all = db.list_checkpoints().collect::<regionstore::Result<Vec<_>>>()?;
         db.drop_checkpoints(self.retention.expired(&all).iter().map(|it| it.name()))?;
-        Ok(())
+        // This is where a failure of sealing in the background shows.
+        Ok(db.flush()?)
     }
 }

@@ -58,7 +58,7 @@ impl Server {
     }
 
     /// Until it is interrupted, or the world no longer names it.
-    pub fn run(self, world: &Path, mut history: History) -> Result {
+    pub fn run(self, world: &Path, mut history: History) {
         let (store, mut had_game) = (&self.0.store, false);
         let mut stop_by = None;
         loop {
@@ -86,6 +86,6 @@ impl Server {
         if had_game {
             history.keep(store);
         }
-        Ok(store.close()?)
+        store.close();
     }
 }

@@ -29,6 +29,15 @@ struct Open {
     layer: Layer,
 }
 
+impl Open {
+    /// Each save is on disk already, so only sealing can have failed, perhaps long ago.
+    fn close(&self) {
+        if let Err(error) = self.db.clone().close() {
+            warn(format!("all saves are on disk, but freeing space had failed: {error}"));
+        }
+    }
+}
+
 #[derive(Default)]
 struct Games {
     count: usize,
@@ -137,7 +146,7 @@ impl Store {
         if changes_map && self.has_game() {
             return false;
         }
-        open.db.clone().close().unwrap_or_else(warn);
+        open.close();
         hand_over();
         let (began, mut is_told) = (Instant::now(), false);
         *open = loop {
@@ -155,11 +164,10 @@ impl Store {
     }
 
     /// Statements that come later wait for the end of the process.
-    pub fn close(&self) -> regionstore::Result<()> {
+    pub fn close(&self) {
         let open = self.open.write();
-        let closed = open.db.clone().close();
+        open.close();
         std::mem::forget(open);
-        closed
     }
 }
 

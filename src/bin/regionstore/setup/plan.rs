@@ -188,6 +188,9 @@ fn text_of(path: &Path) -> Result<String> {
 
 /// Beside the server, whose disk is the one that is meant for large things.
 fn default_database(server: &Path, job: &Path) -> PathBuf {
+    if let Some(live_map) = crate::job::live_map(server) {
+        return live_map;
+    }
     let name = format!("{}-backup.db", job.file_stem().unwrap_or_default().to_string_lossy());
     let beside = server.parent().filter(|folder| tempfile::tempfile_in(folder).is_ok());
     let own = || Some(dirs::data_local_dir()?.join("regionstore"));

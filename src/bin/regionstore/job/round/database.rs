@@ -125,7 +125,7 @@ impl Round<'_> {
     }
 
     fn thin(&mut self) -> Result<String> {
-        let db = self.open.write(&self.job.database)?;
+        let db = self.open.beside_game().write(&self.job.database)?;
         let all = db.list_checkpoints().collect::<regionstore::Result<Vec<_>>>()?;
         let expired = self.job.settings.retention().expired(&all);
         db.drop_checkpoints(expired.iter().map(|checkpoint| checkpoint.name()))?;

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use jiff::civil::Time;
+use regionstore::interop::Source;
 use regionstore::interop::mirror::find_worlds;
 use serde_json::json;
 
@@ -56,7 +57,7 @@ impl Setup {
     pub fn run(self, open: &Opener, console: &mut Console) -> Result {
         let server = absolute(&self.server)?;
         server.read_dir().map_err(io_failure(&server))?;
-        if find_worlds(&server).is_empty() {
+        if find_worlds(&server).is_empty() && Source::open(&server).is_err() {
             return Err(Status::Error.because(format!(
                 "{}: there is no Minecraft or Luanti world here; start the server once",
                 server.display()

@@ -7,8 +7,8 @@ use crate::interop::luanti;
 use crate::interop::luanti::world::SETTINGS_FILE;
 use crate::interop::minecraft::session::{self, LOCK_FILE};
 
-/// As far down as `SERVER/worlds/NAME`.
-const DEPTH: usize = 2;
+/// As far down as `servers/SERVER/worlds/NAME`.
+const DEPTH: usize = 4;
 
 /// A Minecraft or Luanti world that [`find_worlds`] has found.
 #[derive(Clone, Debug)]
@@ -20,7 +20,7 @@ pub struct FoundWorld {
     pub is_in_use: Option<bool>,
 }
 
-/// The worlds at `folder` and up to two levels below it. What cannot be listed is left out.
+/// The worlds at `folder` and up to four levels below it. What cannot be listed is left out.
 pub fn find_worlds(folder: impl AsRef<Path>) -> Vec<FoundWorld> {
     let mut worlds = Vec::new();
     look_in(folder.as_ref(), DEPTH, &mut worlds);

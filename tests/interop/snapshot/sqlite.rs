@@ -85,3 +85,19 @@ fn half_a_transaction_is_not_stored_though_no_journal_shows_it() {
     assert!(snapshot.wait_with_output().unwrap().status.success());
     assert_is_balanced(&shell);
 }
+
+#[cfg(unix)]
+#[test]
+fn a_database_in_use_with_a_log_is_read_where_it_lies() {
+    let (shell, bank) = bank("journal_mode = WAL");
+    bank.execute_batch(
+        "PRAGMA wal_autocheckpoint = 0; UPDATE accounts SET coins = 5 WHERE id = 1; \
+         PRAGMA wal_checkpoint; UPDATE accounts SET coins = -5, padding = zeroblob(90000) WHERE id = 99; \
+         PRAGMA cache_size = 1; BEGIN; UPDATE accounts SET coins = 1",
+    )
+    .unwrap();
+    let no_room = shell.path("no room for a copy");
+    let output = shell.command("snapshot world db").env("TMPDIR", no_room).output().unwrap();
+    assert!(output.status.success() && output.stderr.is_empty(), "{output:?}");
+    assert_is_balanced(&shell);
+}

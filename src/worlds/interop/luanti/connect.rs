@@ -55,6 +55,16 @@ pub(in crate::worlds::interop) fn open_in_place(path: &Path) -> rusqlite::Result
     open_read_only(&fs::canonicalize(path).unwrap_or_else(|_| path.into()), "readonly_shm=1")
 }
 
+/// For a database in WAL mode. While this is open, no later commit reaches the database's own file.
+#[cfg(feature = "mirror")]
+pub(in crate::worlds::interop) fn hold_commit(path: &Path) -> Result<Connection> {
+    let begin = |connection: Connection| connection.execute_batch("BEGIN").map(|()| connection);
+    open_in_place(path)
+        .and_then(begin)
+        .and_then(start_reading)
+        .map_err(|error| describe(path, error))
+}
+
 fn open_read_only(real: &Path, option: &str) -> rusqlite::Result<Connection> {
     let flags = OpenFlags::SQLITE_OPEN_READ_ONLY
         | OpenFlags::SQLITE_OPEN_URI

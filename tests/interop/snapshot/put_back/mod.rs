@@ -20,7 +20,7 @@ fn roll_back(shell: &Shell, checkpoint: &str, what: &str) -> (Vec<String>, Strin
     assert!(crate::fixtures::files_in(&shell.path("world")) == before, "listing changes nothing");
     let out = shell.ok(&format!("{line} --server-stopped --yes"));
     assert_eq!(rows(&out), listed);
-    assert!(shell.ok(&line).starts_with("Nothing of"), "{line}");
+    assert!(shell.feed(&line, b"").stdout.iter().all(|&byte| byte != b'\t'), "{line} is done");
     let undo = out.lines().find_map(|it| it.strip_prefix("To undo it: regionstore "));
     (listed, undo.unwrap().into())
 }

@@ -210,6 +210,10 @@ fn read_database(run: &mut Run, pool: &mut Pool, path: &Path) -> Result<(Reading
     if let Some(reading) = at_rest.filter(|_| steadiness != Steadiness::Changing) {
         return Ok((reading, steadiness));
     }
+    let in_place = || sqlite::read_in_place(path, |source| read(run, pool, source, path));
+    if let (Some(reading), steadiness) = read_steadily(&watched, 1, in_place)? {
+        return Ok((reading, steadiness));
+    }
     let duplicate = || sqlite::duplicate(path, run.db.path(), &run.progress);
     let (copy, steadiness) = read_steadily(&watched, 1, duplicate)?;
     Ok((read(run, pool, &copy.file, path)?, steadiness))

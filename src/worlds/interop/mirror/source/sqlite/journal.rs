@@ -146,7 +146,7 @@ fn u32_at(bytes: &[u8], at: usize) -> Option<u32> {
 
 /// Parses `bytes` as what follows a journal's magic number.
 #[cfg(fuzzing)]
-pub fn fuzz_journal(bytes: &[u8]) {
+pub(super) fn fuzz_journal(bytes: &[u8]) {
     drop(Journal::parse(&[&MAGIC, bytes].concat()));
 }
 

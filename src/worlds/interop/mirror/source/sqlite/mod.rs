@@ -2,23 +2,22 @@
 //!
 //! | The database | Is copied |
 //! |---|---|
-//! | Is in use with a WAL | In one read transaction, for which no writer waits |
+//! | Is in use with a WAL | In one read transaction, for which no writer waits; by [`wal`] if it can be |
 //! | Is in use without one | Under short locks, by [`paced`] |
 //! | Stays locked, or its server was killed | With its journal, and then recovered as after a crash |
 
 mod journal;
 mod paced;
 mod stale;
+mod wal;
 
 use std::fs::File;
-use std::io;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use tempfile::TempDir;
 
-#[cfg(fuzzing)]
-pub use self::journal::fuzz_journal;
 use super::sighting::{Steadiness, read_steadily};
 use crate::Progress;
 use crate::interop::error::{InteropError, Result};
@@ -64,6 +63,38 @@ pub(in crate::worlds::interop::mirror) fn is_at_rest(path: &Path) -> bool {
         locked.is_err_and(|error| is_busy(&error))
     };
     !has_journal(path) && (is_in_wal_mode(path) || !is_locked())
+}
+
+/// Has `read` take a database that is in use with a WAL as of one commit, with no copy on disk.
+/// `None` if it is no such one, or that has not worked out.
+pub(in crate::worlds::interop::mirror) fn read_in_place<T>(
+    path: &Path,
+    read: impl FnOnce(&mut dyn Read) -> Result<T>,
+) -> Result<Option<T>> {
+    let attempt = || {
+        let real = path.canonicalize().map_err(InteropError::io(path))?;
+        if !is_in_wal_mode(&real) || !side_file(&real, "-shm").is_file() {
+            return Ok(None);
+        }
+        // Closing a file ends this process's locks on it, so these outlive the transaction.
+        let (database, log) = (open_regular(&real)?.0, open_regular(&side_file(&real, "-wal"))?.0);
+        let _transaction = connect::hold_commit(&real)?;
+        read(&mut wal::WithLog::new(&database, &log).map_err(InteropError::io(path))?).map(Some)
+    };
+    match attempt() {
+        Err(error @ InteropError::Database(_)) => Err(error),
+        // Copying it reports whatever is really wrong.
+        outcome => Ok(outcome.unwrap_or(None)),
+    }
+}
+
+/// Reads any bytes as a journal, and as a WAL.
+#[cfg(fuzzing)]
+pub fn fuzz_journal(bytes: &[u8]) {
+    journal::fuzz_journal(bytes);
+    if let Ok(mut file) = wal::WithLog::new(io::Cursor::new(bytes), io::Cursor::new(bytes)) {
+        drop(io::copy(&mut file, &mut io::sink()));
+    }
 }
 
 /// `scratch` is a folder with room for the copy.

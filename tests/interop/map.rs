@@ -13,11 +13,14 @@ const BLUE: [u8; 3] = [58, 62, 140];
 const YELLOW: [u8; 3] = [250, 230, 60];
 const RED: [u8; 3] = [255, 32, 32];
 
-fn pixels(png: &[u8]) -> Vec<Vec<[u8; 3]>> {
+pub fn pixels(png: &[u8]) -> Vec<Vec<[u8; 3]>> {
     let mut reader = png::Decoder::new(std::io::Cursor::new(png)).read_info().unwrap();
     let mut bytes = vec![0; reader.output_buffer_size().unwrap()];
-    let line = reader.next_frame(&mut bytes).unwrap().line_size;
-    bytes.chunks(line).map(|row| row.as_chunks().0.to_vec()).collect()
+    let frame = reader.next_frame(&mut bytes).unwrap();
+    let colours = |row: &[u8]| {
+        row.chunks(frame.color_type.samples()).map(|pixel| *pixel.first_chunk().unwrap()).collect()
+    };
+    bytes.chunks(frame.line_size).map(colours).collect()
 }
 
 /// Draws chunks of (position, length, time).

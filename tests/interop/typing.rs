@@ -79,7 +79,7 @@ fn the_height_of_a_box_does_not_count_in_minecraft() {
     assert_eq!(shell.ok(&format!("diff db {then} --box 0,4,0:1,5,0")).lines().count(), 6);
     let restore = format!("restore db db --checkpoint {then} --box 0,4,0:0,5,0");
     assert_eq!(shell.json(0, &restore)["count"], 3);
-    assert_eq!(shell.json(0, "map db m.png --area 0,64,0:20,70,20")["chunks"], 2);
+    assert_eq!(shell.json(0, "map db m.png --by size --area 0,64,0:20,70,20")["chunks"], 2);
     shell.ok("prune db --dimension overworld --outside 0,4,0:1,5,0 --yes");
     assert_eq!(shell.count("region"), 2);
 }

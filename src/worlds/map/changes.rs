@@ -54,8 +54,20 @@ pub fn draw_changes(
         picture.chunks += 1;
         progress.advance(1)?;
     }
+    #[cfg(feature = "land")]
+    for &position in options.deeds.iter().flat_map(|deeds| &deeds.certain) {
+        picture.canvas.add(position, Difference::Changed as u64, u64::max);
+        picture.changes += u64::from(bounds.contains(position));
+    }
     for change in changes {
         let Some(position) = change?.address().position() else { continue };
+        #[cfg(feature = "land")]
+        let matters = match &options.deeds {
+            Some(deeds) if deeds.certain.binary_search(&position).is_ok() => continue,
+            deeds => |earlier: &[u8], later: &[u8]| {
+                deeds.as_ref().is_none_or(|it| it.may_touch(position)) && matters(earlier, later)
+            },
+        };
         match unless_damaged(compare(&sides, position, &matters))? {
             Some(difference) => {
                 picture.canvas.add(position, difference as u64, u64::max);

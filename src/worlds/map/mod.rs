@@ -4,6 +4,8 @@
 mod canvas;
 mod changes;
 mod colours;
+#[cfg(feature = "land")]
+mod deeds;
 mod frame;
 mod picture;
 #[cfg(feature = "land")]
@@ -55,6 +57,8 @@ pub struct MapOptions {
     progress: Progress,
     #[cfg(feature = "land")]
     colours: BlockColours,
+    #[cfg(feature = "land")]
+    deeds: Option<deeds::Deeds>,
 }
 
 impl MapOptions {
@@ -83,6 +87,13 @@ impl MapOptions {
     #[cfg(feature = "land")]
     pub fn colours(self, colours: BlockColours) -> Self {
         Self { colours, ..self }
+    }
+
+    /// Has [`draw_changes`] show as changed only what lies in the places of `report`. Where leaves
+    /// have merely decayed or water has flowed then shows as visited.
+    #[cfg(feature = "land")]
+    pub fn places(self, report: &crate::changes::Report) -> Self {
+        Self { deeds: Some(deeds::Deeds::of(report)), ..self }
     }
 
     /// Adds axes, a grid of regions (32 by 32 chunks) and a [legend](Picture::with_legend), to the

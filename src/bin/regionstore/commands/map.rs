@@ -4,25 +4,32 @@ use std::fs::{self, File};
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use regionstore::interop::mirror;
+use regionstore::changes::{self, ChangesOptions};
+use regionstore::interop::mirror::{self, Dimension};
 use regionstore::map::{self, Colouring, MapOptions, Picture};
 use regionstore::{Bounds, Database, Layer, Snapshot};
 use serde_json::json;
 
 use crate::boxes::{fit_to, missed_by, parse_area, parse_box};
+use crate::colours::Colours;
 use crate::console::{Console, LongWork, warn};
 use crate::failure::{Result, Status, io_failure};
-use crate::open::{LayerArguments, Opener, find_dimension};
+use crate::open::{LayerArguments, Opener, dimension_argument, find_dimension};
 use crate::text::{BLOCKS_PER_CHUNK, box_json, count, show_box, show_bytes};
 use crate::time::show_time;
 use crate::when::When;
 
-/// Draw a layer from above as a PNG: x to the right, z downwards
+/// Unreadable chunks past so many are only counted.
+const MAX_NAMED: usize = 20;
+
+/// Draw a world's land, or any layer, from above as a PNG
 #[derive(clap::Args)]
 #[command(after_help = "\
-Colours run from blue (small, old) to yellow (large, new). Red is damage.
+x runs to the right and z downwards; on Luanti's land z runs upwards, so that north is up.
+Red is damage.
 
 Examples:
+  regionstore map world.db world.png
   regionstore map world.db changes.png --by change --at 1d
   regionstore map world.db world.png --layer region --by age")]
 pub struct Map {
@@ -33,9 +40,11 @@ pub struct Map {
     /// The dimension whose terrain to draw: nether, end, or its folder [default: the overworld]
     #[arg(long, value_name = "NAME", conflicts_with = "layer")]
     dimension: Option<String>,
-    /// What the colours stand for
-    #[arg(long, default_value = "size")]
-    by: By,
+    /// What the colours stand for [default: terrain for a game's world, else size]
+    #[arg(long)]
+    by: Option<By>,
+    #[command(flatten)]
+    colours: Colours,
     #[command(flatten)]
     when: When,
     /// Only this box, in chunks [default: all chunks]
@@ -45,17 +54,20 @@ pub struct Map {
     #[arg(long, value_name = "X,Z:X,Z", value_parser = parse_area, allow_hyphen_values = true)]
     #[arg(conflicts_with = "bounds")]
     area: Option<Bounds>,
-    /// The most pixels on either side
-    #[arg(long, value_name = "PIXELS", default_value_t = 2048)]
-    #[arg(value_parser = clap::value_parser!(u32).range(1..=4096))]
-    max_side: u32,
+    /// The most pixels on either side: up to 4096, or 8192 for terrain [default: 2048, or 8192]
+    #[arg(long, value_name = "PIXELS", value_parser = clap::value_parser!(u32).range(1..=8192))]
+    max_side: Option<u32>,
     /// Leave out the axes, the grid and the legend
     #[arg(long)]
     bare: bool,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 enum By {
+    /// The land, at a pixel a block
+    Terrain,
+    /// How long players have been near each chunk of Minecraft
+    Inhabited,
     /// Bytes on disk
     Size,
     /// The time of the latest change
@@ -70,11 +82,26 @@ impl Map {
     pub fn run(self, open: &Opener, console: &mut Console) -> Result {
         let db = open.read(&self.layer.db)?;
         refuse_other_files(&self.out)?;
-        let (picture, key) = match self.by {
-            By::Size => self.draw(&db, Colouring::Size, "Size on disk", Some(show_bytes))?,
-            By::Age => self.draw(&db, Colouring::Age, "Last change", Some(show_time))?,
-            By::Damage => self.draw(&db, Colouring::Damage, "Damage", None)?,
-            By::Change => self.draw_changes(&db)?,
+        let is_of_change = self.by == Some(By::Change);
+        let snapshot = if is_of_change { db.snapshot() } else { self.when.open(&db)? };
+        let layer = self.find_layer(&snapshot)?;
+        let by = self
+            .by
+            .unwrap_or_else(|| if map::has_terrain(&layer) { By::Terrain } else { By::Size });
+        let name = layer.name().to_owned();
+        let draw = |colouring, title, show| self.draw(&snapshot, &layer, colouring, title, show);
+        let (picture, key) = match by {
+            By::Terrain => draw(Colouring::Terrain, "Terrain", None)?,
+            By::Inhabited => {
+                refuse_without_inhabited_time(&layer)?;
+                let key = "Players stayed: grey under 10 s, blue under 1 minute, teal under 10, \
+                           green under 1 hour, yellow longer";
+                (draw(Colouring::Inhabited, "Time inhabited", None)?.0, Some(key.into()))
+            }
+            By::Size => draw(Colouring::Size, "Size on disk", Some(show_bytes))?,
+            By::Age => draw(Colouring::Age, "Last change", Some(show_time))?,
+            By::Damage => draw(Colouring::Damage, "Damage", None)?,
+            By::Change => self.draw_changes(&db, &snapshot, layer)?,
         };
         let mut png = Vec::new();
         let written = picture.write_png(&mut png).and_then(|()| fs::write(&self.out, png));
@@ -84,6 +111,10 @@ impl Map {
         let (chunks, bounds) = (count(picture.chunks, "chunk"), show_box(picture.bounds));
         let mut lines = vec![format!("Drew {chunks} of {bounds} in {width} x {height} pixels")];
         lines.extend(key);
+        for (position, cause) in picture.unreadable.iter().take(MAX_NAMED) {
+            let [x, y, z] = position;
+            warn(format!("the chunk {x} {y} {z} of {name} is unreadable: {cause}"));
+        }
         if picture.damaged > 0 {
             console.found_damage();
             lines.push(format!(
@@ -97,9 +128,12 @@ impl Map {
             "bounds": box_json(picture.bounds),
             "chunks_per_pixel": picture.chunks_per_pixel,
             "chunks": picture.chunks,
-            "changes": matches!(self.by, By::Change).then(|| picture.changes),
+            "changes": is_of_change.then_some(picture.changes),
             "damaged": picture.damaged,
-            "range": picture.range.filter(|_| !matches!(self.by, By::Damage)),
+            "unreadable": Vec::from_iter(picture.unreadable.iter().map(|([x, y, z], cause)| {
+                json!({ "x": x, "y": y, "z": z, "cause": cause })
+            })),
+            "range": picture.range.filter(|_| by != By::Damage),
         });
         console.report(lines, json);
         Ok(())
@@ -108,17 +142,18 @@ impl Map {
     /// The picture, and a line that says what its colours mean.
     fn draw(
         &self,
-        db: &Database,
+        snapshot: &Snapshot,
+        layer: &Layer,
         colouring: Colouring,
         title: &str,
         show: Option<fn(u64) -> String>,
     ) -> Result<(Picture, Option<String>)> {
-        let layer = self.find_layer(&self.when.open(db)?)?;
         let work = LongWork::start("drawing");
-        let picture = map::draw(
-            &layer,
-            self.options(std::slice::from_ref(&layer), &work)?.colouring(colouring),
-        )?;
+        let mut options = self.options(std::slice::from_ref(layer), &work)?.colouring(colouring);
+        if colouring == Colouring::Terrain {
+            options = options.colours(self.colours.load(snapshot, layer.name())?);
+        }
+        let picture = map::draw(layer, options)?;
         let range = show.zip(picture.range);
         let key = range.map(|(show, [low, high])| match low == high {
             true => format!("All are alike: {}", show(low)),
@@ -128,10 +163,14 @@ impl Map {
         Ok((picture.with_legend(&format!("{title}: {}", layer.name()), ends), key))
     }
 
-    fn draw_changes(&self, db: &Database) -> Result<(Picture, Option<String>)> {
+    fn draw_changes(
+        &self,
+        db: &Database,
+        now: &Snapshot,
+        layer: Layer,
+    ) -> Result<(Picture, Option<String>)> {
         let name = self.when.required_name(db)?;
-        let (earlier, now) = (db.open_checkpoint(&name)?, db.snapshot());
-        let layer = self.find_layer(&now)?;
+        let earlier = db.open_checkpoint(&name)?;
         if earlier.find_layer(layer.name()).is_none() {
             warn(format!(
                 "{name} has no layer {:?}, so all of it shows as new; if the game has moved it, \
@@ -142,9 +181,19 @@ impl Map {
         let work = LongWork::start("drawing");
         let layers =
             Vec::from_iter(earlier.find_layer(layer.name()).into_iter().chain([layer.clone()]));
-        let options = self.options(&layers, &work)?;
+        let mut options = self.options(&layers, &work)?;
+        if map::has_terrain(&layer) {
+            let colours = self.colours.load(now, layer.name())?;
+            options = options.colouring(Colouring::Terrain).colours(colours);
+            if Dimension::find([layer.name()], None).is_ok() {
+                let wanted =
+                    ChangesOptions::since(&name).dimension(dimension_argument(layer.name()));
+                options =
+                    options.places(&changes::find(&db.with_progress(&work.progress), wanted)?);
+            }
+        }
         let picture =
-            map::draw_changes(&earlier, &now, layer.name(), mirror::blocks_differ, options)?;
+            map::draw_changes(&earlier, now, layer.name(), mirror::blocks_differ, options)?;
         let changes = count(picture.changes, "chunk");
         let key = format!("Changed (yellow), new (green) or gone (pink) since {name}: {changes}");
         Ok((picture.with_legend(&format!("Since {name}: {}", layer.name()), None), Some(key)))
@@ -158,13 +207,29 @@ impl Map {
     }
 
     fn options(&self, layers: &[Layer], work: &LongWork) -> Result<MapOptions> {
-        let mut options = MapOptions::new().max_side(self.max_side).progress(&work.progress);
+        let mut options = self
+            .max_side
+            .into_iter()
+            .fold(MapOptions::new(), MapOptions::max_side)
+            .progress(&work.progress);
         if let Some(bounds) = self.bounds.or(self.area) {
             let bounds = fit_to(layers, bounds)?;
             missed_by(layers, bounds).into_iter().for_each(|missed| work.warn(missed));
             options = options.within(bounds);
         }
         Ok(if self.bare { options } else { options.framed(BLOCKS_PER_CHUNK) })
+    }
+}
+
+/// Everything would look as if nobody had ever been there, and so as safe to trim.
+fn refuse_without_inhabited_time(layer: &Layer) -> Result {
+    let mut chunks = layer.iter().filter_map(|entry| entry.ok()?.read().ok()).take(1000);
+    match chunks.any(|chunk| mirror::inhabited_time(&chunk).is_some()) {
+        true => Ok(()),
+        false => Err(Status::Usage.because(format!(
+            "the chunks of {:?} do not say how long players stayed; only Minecraft's terrain does",
+            layer.name()
+        ))),
     }
 }
 

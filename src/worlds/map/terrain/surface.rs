@@ -11,6 +11,9 @@ use crate::{Bounds, ErrorKind, Layer, Position, Result};
 const CELLS: usize = SIDE * SIDE;
 /// Through more water than this, nothing shows.
 const MAX_DEPTH: i32 = 32;
+/// What any water leans towards where it is shallow, and where it is deep.
+const SHALLOWS: Rgb = [50, 170, 230];
+const DEPTHS: Rgb = [8, 20, 60];
 /// The Nether has a sheet of bedrock at this height.
 const ROOF: i32 = 127;
 
@@ -144,10 +147,6 @@ impl Descent {
         colours: &BlockColours,
     ) -> Result<bool, Unreadable> {
         let terrain = Terrain::read(game, position, payload)?;
-        // Minecraft saves a rim of bare rock around the land that it has finished.
-        if game == Game::Minecraft && !terrain.is_generated {
-            return Ok(false);
-        }
         let mut sections = &terrain.sections[..];
         if let Some(roof) = find_roof(&terrain)? {
             sections = &sections[..=roof];
@@ -226,8 +225,9 @@ fn seen(sight: Sight, colour: Rgb, y: i32) -> Sample {
         Sight::InRoof => (mix(colour, [0; 3], 0.5), Kind::Land),
         Sight::InWater { surface, colour: water } => {
             let depth = f64::from(surface.saturating_sub(y).min(MAX_DEPTH));
+            let water = mix(water, SHALLOWS, 0.6 / (1.0 + depth / 4.0));
             let murky = mix(colour, water, (0.5 + depth / 20.0).min(1.0));
-            (mix(murky, [8, 20, 60], depth / 70.0), Kind::Water)
+            (mix(murky, DEPTHS, depth / 70.0), Kind::Water)
         }
     };
     Sample { colour, kind, height: y as f32 }

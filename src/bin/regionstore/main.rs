@@ -2,6 +2,7 @@
 
 mod base;
 mod boxes;
+mod colours;
 mod commands;
 mod console;
 mod failure;
@@ -16,6 +17,7 @@ mod signals;
 mod text;
 mod time;
 mod url;
+mod view;
 mod when;
 
 use std::process::ExitCode;
@@ -29,7 +31,7 @@ const AFTER_HELP: &str = "\
 Examples:
   regionstore setup /srv/minecraft
   regionstore snapshot world world.db
-  regionstore map world.db changes.png --by change --at 1d
+  regionstore view world.db
   regionstore rollback world.db world --at 1d --area 100,200:400,500
   regionstore export world.db world-then --at 7d
 

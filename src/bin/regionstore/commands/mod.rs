@@ -28,6 +28,7 @@ mod swb;
 mod trim;
 mod upkeep;
 mod values;
+mod view;
 
 use clap::CommandFactory;
 use clap_complete::Shell;
@@ -44,6 +45,7 @@ pub enum Command {
     Snapshot(snapshot::Snapshot),
     Changes(changes::Changes),
     Serve(serve::Serve),
+    View(view::View),
     Rollback(rollback::Rollback),
     Trim(trim::Trim),
     Export(export::Export),
@@ -94,6 +96,7 @@ impl Command {
             Self::Snapshot(command) => command.run(open, console),
             Self::Changes(command) => command.run(open, console),
             Self::Serve(command) => command.run(open, console),
+            Self::View(command) => command.run(open, console),
             Self::Rollback(command) => command.run(open, console),
             Self::Trim(command) => command.run(open, console),
             Self::UndoExport(command) => command.run(console),

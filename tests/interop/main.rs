@@ -31,6 +31,7 @@ mod shell;
 mod snapshot;
 mod snapshot_doubts;
 mod snapshot_frozen;
+mod terrain;
 mod trim;
 mod typing;
 mod unknowns;

@@ -17,7 +17,7 @@ const PATIENCE: usize = 24;
 const STRIDE: usize = 16;
 
 /// How many bytes `a` and `b` start with that are the same.
-#[inline]
+#[inline(never)]
 fn shared_len(a: &[u8], b: &[u8]) -> usize {
     // Without a branch in it, this compiles to SSE2 or NEON.
     let is_same = |(a, b): &(&[u8; BLOCK_LEN], &[u8; BLOCK_LEN])| {
@@ -32,6 +32,21 @@ fn shared_len(a: &[u8], b: &[u8]) -> usize {
         }
     }
     len + a[len..].iter().zip(&b[len..]).take_while(|(a, b)| a == b).count()
+}
+
+/// The length and shift of a copy for the start of `rest`, which lies `at` in its chunk.
+#[inline(always)]
+fn copy(
+    rest: &[u8],
+    (base, at): (&[u8], usize),
+    shift: isize,
+    least: usize,
+) -> Option<(usize, isize)> {
+    let there = base.get(at.checked_add_signed(shift)?..)?;
+    if there.first_chunk::<LEAST_COPY>()? != rest.first_chunk()? {
+        return None;
+    }
+    Some((shared_len(rest, there), shift)).filter(|copy| copy.0 >= least)
 }
 
 /// Places in the base, by a hash of the bytes there.
@@ -83,21 +98,16 @@ pub(crate) fn steps(chunk: &[u8], base: &[u8], limit: usize, out: &mut Vec<u8>) 
             return false;
         }
         let rest = &chunk[at..];
-        let copy_len = |shift: isize, least: usize| {
-            let there = at.checked_add_signed(shift).and_then(|from| base.get(from..))?;
-            (there.first_chunk::<LEAST_COPY>()? == rest.first_chunk()?)
-                .then(|| (shared_len(rest, there), shift))
-                .filter(|copy| copy.0 >= least)
-        };
-        let mut best = copy_len(shift, LEAST_COPY);
+        let mut best = copy(rest, (base, at), shift, LEAST_COPY);
         // Runs of one value match at any shift, so the first that matches may be the wrong one.
         if shift != end_shift {
             let least = best.map_or(LEAST_SHIFTED_COPY, |best| best.0 + LEAST_SHIFTED_COPY);
-            best = copy_len(end_shift, least).or(best);
+            best = copy(rest, (base, at), end_shift, least).or(best);
         }
         if best.is_none() && at - given >= PATIENCE {
             let found = table.find(base, rest);
-            best = found.and_then(|from| copy_len(from as isize - at as isize, STRIDE));
+            best =
+                found.and_then(|from| copy(rest, (base, at), from as isize - at as isize, STRIDE));
         }
         let Some((len, new_shift)) = best else {
             at += 1;

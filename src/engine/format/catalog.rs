@@ -36,7 +36,7 @@ pub(crate) struct Catalog {
     pub(crate) last_layer: u32,
     /// The file's first commit, unless this is it.
     pub(crate) first: Option<CommitRef>,
-    /// Puts and removals since then. Each may free far more than it appends.
+    /// Puts and removals since then that may free far more than they append.
     pub(crate) changes: u64,
     /// In order of id. A head's internal layers are stored in its annex.
     pub(crate) layers: Vec<LayerState>,

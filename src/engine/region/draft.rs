@@ -218,11 +218,7 @@ impl Draft {
         let state = self.layer(layer)?;
         let order = if state.spec.is_cache() { state.puts + 1 } else { 0 };
         state.puts = state.puts.max(order);
-        let written = Written { stamp, order };
-        match self.patch(layer, &key, stamp, bytes)? {
-            Some(at) => self.change(layer, key, Change::Put(Target::Written(at), written)),
-            None => self.put_copy(layer, key, written, Payload::raw(bytes), false).map(drop),
-        }
+        self.save(layer, key, Written { stamp, order }, bytes)
     }
 
     /// Puts a raw payload, or with `verbatim` one that is to stay as it is. Says whether it shares
@@ -288,9 +284,13 @@ impl Draft {
     }
 
     fn change(&mut self, layer: LayerId, key: Key, change: Change) -> Result<()> {
+        self.catalog.changes += 1;
+        self.change_uncounted(layer, key, change)
+    }
+
+    fn change_uncounted(&mut self, layer: LayerId, key: Key, change: Change) -> Result<()> {
         self.changes.entry(layer).or_default().insert(key, change);
         self.change_count += 1;
-        self.catalog.changes += 1;
         if self.change_count >= MAX_CHANGES { self.spill() } else { Ok(()) }
     }
 
@@ -460,6 +460,7 @@ impl Draft {
             }
         }
         self.change_count = 0;
+        self.patcher.bases.settle(|target| self.staging.resolve(target).ok());
         self.staging.forget_numbers();
         Ok(())
     }
@@ -568,6 +569,7 @@ impl Draft {
     pub(super) fn abandon(&mut self) {
         self.changes.clear();
         self.staging.abandon();
+        self.patcher = Patcher::new(self.published.end());
         (self.change_count, self.index_only_entries, self.wants_parity) = (0, 0, false);
         (self.annex_has_changed, self.vital) = (false, Vital::default());
         self.mirrored_bases = [None; 2];

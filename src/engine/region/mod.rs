@@ -1,6 +1,7 @@
 //! One region file: reading it, committing to it, building it.
 
 mod append;
+mod bases;
 mod checked;
 pub(crate) mod cursor;
 pub(crate) mod draft;

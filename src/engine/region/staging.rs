@@ -15,6 +15,7 @@ use crate::engine::format::layer::LayerSpec;
 use crate::engine::format::record::{Encoding, Owner, Payload, RecordRef};
 use crate::engine::format::{LayerId, checksum};
 use crate::engine::parallel::{Started, Threads};
+use crate::engine::storage;
 
 /// Bytes gathered before they are compressed together.
 const BATCH_LEN: usize = 2 << 20;
@@ -26,6 +27,13 @@ const MAX_KNOWN: usize = 64 << 10;
 /// Payloads that did repeat are kept as they came, so that the next repeat needs no decoding.
 const REPEATED_SLOTS: usize = 256;
 const MAX_REPEATED_LEN: usize = 32 << 10;
+
+/// Asks for all of a short chunk at once. If it is not in the processor's cache, that takes a
+/// quarter off hashing or comparing it.
+pub(super) fn prefetch(chunk: &[u8]) {
+    const MOST: usize = 32 << 10;
+    chunk[..chunk.len().min(MOST)].chunks(storage::PREFETCH_LEN).for_each(storage::prefetch);
+}
 
 /// A record, or the promise of one.
 #[derive(Clone, Copy, Debug)]
@@ -127,11 +135,13 @@ impl Staging {
         if self.known.len() > MAX_KNOWN {
             self.known.pop_lru();
         }
-        if bytes.len() >= BATCH_LEN || staged.len() >= BATCH_PAYLOADS {
-            self.send(out)?;
-        } else if bytes.len() >= PARALLEL_LEN && self.threads.count() == 1 {
+        let (len, is_full) = (bytes.len(), staged.len() >= BATCH_PAYLOADS);
+        if len >= PARALLEL_LEN && self.threads.count() == 1 {
             // With nobody to share it with, it is best done while the processor's cache has it.
             self.write(out)?;
+        } else if is_full || len >= BATCH_LEN || len >= PARALLEL_LEN && self.compressing.is_none() {
+            // The first batch is short, so that other threads start early.
+            self.send(out)?;
         }
         Ok((target, false))
     }

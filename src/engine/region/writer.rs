@@ -22,7 +22,7 @@ use crate::engine::storage::{self, Storage};
 /// making small durable commits therefore writes zeros this far ahead of them.
 const RESERVE_LEN: usize = 512 << 10;
 /// For longer commits, writing every byte twice would be too high a price.
-const SMALL_COMMIT_LEN: u64 = 12 << 10;
+const SMALL_COMMIT_LEN: u64 = 32 << 10;
 const SMALL_COMMITS_BEFORE_RESERVING: u32 = 8;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,6 +1,6 @@
 //! A draft's patches: those that it makes of new chunks, and those that it takes over.
 
-use super::Draft;
+use super::{Change, Draft, Written};
 use crate::engine::error::{Result, unless_damaged};
 use crate::engine::format::LayerId;
 use crate::engine::format::key::Key;
@@ -8,7 +8,7 @@ use crate::engine::format::node::Stored;
 use crate::engine::format::record::{Owner, Payload, RecordRef};
 use crate::engine::region::Located;
 use crate::engine::region::patcher::Saved;
-use crate::engine::stamp::Stamp;
+use crate::engine::region::staging::{self, Target};
 
 impl Draft {
     /// The record that the last commit has for a chunk which may become a patch.
@@ -22,27 +22,47 @@ impl Draft {
         (!is_drafted && !layer.is_internal()).then_some(stored.record)
     }
 
-    /// Writes the chunk as a patch, if that pays, and gives its record.
-    pub(super) fn patch(
+    /// Stores a new chunk: as a patch if that pays, and else whole.
+    pub(super) fn save(
         &mut self,
         layer: LayerId,
-        key: &Key,
-        stamp: Stamp,
+        key: Key,
+        written: Written,
         bytes: &[u8],
-    ) -> Result<Option<RecordRef>> {
-        let Some(last) = self.last_record(layer, key) else { return Ok(None) };
+    ) -> Result<()> {
+        staging::prefetch(bytes);
+        let Some(last) = self.last_record(layer, &key) else {
+            return self.put_copy(layer, key, written, Payload::raw(bytes), false).map(drop);
+        };
         let reserve = |base: &[u8]| self.staging.reserve(layer, last, base);
-        match self.patcher.save((&self.published, layer), last, bytes, reserve) {
-            None => Ok(None),
-            Some(Saved::AsBefore) => {
+        let target = match self.patcher.save((&self.published, layer), last, bytes, reserve) {
+            Saved::AsBefore => {
                 self.index_only_entries += 1;
-                Ok(Some(last))
+                Target::Written(last)
             }
-            Some(Saved::Patch(patch)) => {
-                let owner = Owner::Chunk { layer, key: key.clone(), schema: stamp.schema() };
-                self.out.record(&owner, Payload::patch(patch, bytes.len()), false).map(Some)
+            Saved::Patch(patch) => {
+                let owner =
+                    Owner::Chunk { layer, key: key.clone(), schema: written.stamp.schema() };
+                Target::Written(self.out.record(
+                    &owner,
+                    Payload::patch(patch, bytes.len()),
+                    false,
+                )?)
             }
-        }
+            whole => {
+                let is_base = matches!(whole, Saved::NewBase);
+                let (target, shared) =
+                    self.stage(layer, &key, written, Payload::raw(bytes), false)?;
+                if is_base && !shared {
+                    self.patcher.bases.expect(target, bytes);
+                }
+                // What it frees of later commits is in the head's length, which upkeep watches too.
+                let frees_more = self.catalog.first.is_none_or(|first| last.offset < first.end);
+                self.catalog.changes += u64::from(frees_more);
+                target
+            }
+        };
+        self.change_uncounted(layer, key, Change::Put(target, written))
     }
 
     /// Takes over a chunk of another file as the patch that it is, with its base. Says whether it

@@ -96,7 +96,7 @@ fn settings_copied_from_another_server_do_not_pass_for_a_pause() {
 #[test]
 fn each_server_in_a_folder_is_paused() {
     let shell = Shell::new();
-    let servers = ["all/a", "all/b"].map(|name| Server::start(&shell.path(name)));
+    let servers = ["all/a", "all/old/b"].map(|name| Server::start(&shell.path(name)));
     assert_eq!(snapshot(&shell, 0, "all db"), (false, String::new()));
     servers.iter().for_each(|server| assert_eq!(server.game().commands, PAUSE));
 }

@@ -79,8 +79,12 @@ fn rounds_never_overlap_and_a_killed_one_shows() {
     first.wait().unwrap();
     machine.server.game().manner = Manner::Plain;
     assert_says(&machine.ends(1, "status job.toml"), &["cut short", "saving off"]);
-    machine.round(0, "");
+    // A disk that drops out both ends a round and hides what it has noted.
+    fs::rename(machine.path("disk"), machine.path("away")).unwrap();
+    machine.round(1, "");
     assert!(machine.server.game().is_saving);
+    fs::rename(machine.path("away"), machine.path("disk")).unwrap();
+    machine.round(0, "");
 }
 
 #[test]

@@ -89,6 +89,8 @@ pub fn parse_toml<T: DeserializeOwned>(
         let line = text.lines().nth(index).unwrap_or_default();
         if line.contains(['“', '”', '‘', '’']) {
             cause += "; use straight quotes";
+        } else if line.contains('\u{a0}') {
+            cause += "; it has a no-break space, as text from a web page may";
         } else if line.contains('\\') && line.contains('"') {
             cause += r"; put a path of Windows in single quotes, as in 'C:\server'";
         }

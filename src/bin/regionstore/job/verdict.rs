@@ -50,6 +50,9 @@ pub fn judge(job: &Job, open: &Opener) -> Result<Verdict> {
         (true, false) => format!("Safe, unless its disk is lost, which has every copy: {server}"),
     }];
     lines.extend(troubles.iter().map(|trouble| format!("  ! {trouble}")));
+    if state.places.values().any(|place| place.is_encrypted) {
+        rows.push(("to recover", "you need the password, and any keys, kept elsewhere".into()));
+    }
     rows.push(("settings", job.file.display().to_string()));
     lines.extend(rows.iter().map(|(label, text)| format!("  {label:<15}{text}")));
     let snapshot = state.snapshot.as_ref();

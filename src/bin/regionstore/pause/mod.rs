@@ -81,9 +81,17 @@ pub fn is_left_paused(db: &Path) -> bool {
 impl Pausing {
     /// Ends a pause that a kill has left, if there is one, and gives the errors.
     pub fn mend(&self, source: &Path, db: &Path) -> Vec<String> {
-        let Some(note) = Note::left_in(db) else { return Vec::new() };
+        Note::left_in(db).map_or(Vec::new(), |note| self.resume(source, Some(note)))
+    }
+
+    /// The same where a kill is known of, and any note has gone with the database's disk.
+    pub fn mend_unnoted(&self, source: &Path) -> Vec<String> {
+        self.resume(source, None)
+    }
+
+    fn resume(&self, source: &Path, note: Option<Note>) -> Vec<String> {
         let mut pause = Pause::idle(self, source);
-        pause.note = Some(note);
+        pause.note = note;
         for (server, _) in pause.find_servers(&find_worlds(source)) {
             match server.log_in() {
                 Ok(session) => pause.sessions.push(session),

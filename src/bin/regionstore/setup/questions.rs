@@ -1,8 +1,8 @@
 //! What `setup` asks at a terminal. Nothing is asked that an option has said.
 
-use std::io::Write;
+use std::io::{ErrorKind, Write};
 
-use dialoguer::{Input, Password};
+use dialoguer::Password;
 use jiff::civil::Time;
 
 use super::plan::{Wishes, parse_copy};
@@ -16,7 +16,7 @@ use crate::text::escape;
 
 type Parsed<T> = std::result::Result<T, &'static str>;
 
-fn unanswered(error: dialoguer::Error) -> Failure {
+fn unanswered(error: impl std::fmt::Display) -> Failure {
     Status::Usage.because(format!("nothing was done, since there was no answer: {error}"))
 }
 
@@ -27,8 +27,10 @@ fn say(line: &str) {
 /// Asks until `parse` takes the answer. `None` for an empty one.
 fn ask<T>(question: &str, parse: impl Fn(&str) -> Parsed<T>) -> Result<Option<T>> {
     loop {
-        let input = Input::<String>::new().with_prompt(escape(question)).allow_empty(true);
-        match input.report(true).interact_text().map_err(unanswered)?.trim() {
+        // The terminal's own line editing copes with a URL that is longer than its width.
+        let _ = write!(std::io::stderr(), "{}: ", escape(question));
+        let line = std::io::stdin().lines().next().unwrap_or(Err(ErrorKind::UnexpectedEof.into()));
+        match line.map_err(unanswered)?.trim() {
             "" => return Ok(None),
             // Pasted from a shell or a file manager, it may come in quotes.
             answer => match parse(unquoted(answer)) {

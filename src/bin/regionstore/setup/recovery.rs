@@ -7,14 +7,17 @@ use crate::url::as_url;
 pub fn instructions(job: &Job) -> Vec<String> {
     let mut urls = job.settings.copies.iter().filter_map(|copy| as_url(copy.0.as_ref()));
     let Some(url) = urls.next() else { return Vec::new() };
-    let needs = match job.password_file() {
-        Some(_) => "the PASSWORD, without which the copy cannot be read, the store's keys, and",
-        None => "the store's keys, and",
-    };
     let [server, database] = [&job.server, &job.database].map(|path| quote_path(path));
     vec![
         String::new(),
-        format!("Keep away from this machine {needs} these lines, which bring all back:"),
+        "These lines bring all back if this machine is lost. Keep them away from it, with".into(),
+        match job.password_file() {
+            Some(_) => {
+                "the store's address and keys, and the PASSWORD: nothing else opens the copy."
+            }
+            None => "the store's address and keys.",
+        }
+        .into(),
         format!("  regionstore bucket restore {} {database}", quote(url)),
         format!("  regionstore export {database} {server}"),
     ]

@@ -9,7 +9,7 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use super::lock::RoundLock;
+use super::lock::{LastRound, RoundLock, last_round};
 use super::state::State;
 use super::tell::{Outcome, tell};
 use super::{DAY, Job, default_state_file, folder_of, now, take_back};
@@ -21,7 +21,7 @@ use crate::text::count;
 use crate::time::show_time;
 
 /// A round that still runs after this long may hang. It is less than from one night to the next.
-const SUSPICIOUSLY_LONG: u64 = DAY / 2;
+pub const SUSPICIOUSLY_LONG: u64 = DAY / 2;
 
 #[derive(Clone, Copy, Default)]
 pub struct Orders {
@@ -43,7 +43,11 @@ struct Round<'a> {
 }
 
 pub fn run(job: &Job, orders: Orders, open: &Opener, console: &mut Console) -> Result {
+    let was_cut_short = last_round(&job.lock_file()) == LastRound::CutShort;
     let lock = take_lock(job)?;
+    if was_cut_short && super::is_vacant(&job.database) {
+        job.pausing().mend_unnoted(&job.server).iter().for_each(warn);
+    }
     let mut round = Round {
         job,
         open,

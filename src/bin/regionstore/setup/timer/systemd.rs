@@ -55,7 +55,7 @@ fn service(timer: &Timer) -> String {
         "[Unit]
 Description=A round of the backup job {name}
 Wants=network-online.target
-After=network-online.target
+After=network-online.target remote-fs.target
 
 [Service]
 Type=oneshot

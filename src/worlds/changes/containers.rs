@@ -13,7 +13,13 @@ use crate::worlds::contents::{BlockEntity, Terrain, cell_at};
 type Identity = (String, u64);
 
 /// How many more of an item one container has.
-pub(super) type Flow = (Identity, i64);
+#[derive(Clone)]
+pub(super) struct Flow {
+    identity: Identity,
+    more: i64,
+    /// Such a container passes its items on by itself.
+    is_of_hopper: bool,
+}
 
 pub(super) fn compare(
     sides: [&Terrain; 2],
@@ -29,9 +35,8 @@ pub(super) fn compare(
     }
     let mut sections = HashMap::new();
     for (position, [old, new]) in by_position {
-        let flows = flows([&old.items, &new.items], sides[0].version != sides[1].version);
         let was_opened = old.has_loot && !new.has_loot;
-        if flows.is_empty() && old.text == new.text && !was_opened {
+        if old.items == new.items && old.text == new.text && !was_opened {
             continue;
         }
         let [old_name, new_name] = match sections.entry(position[1] >> 4) {
@@ -50,6 +55,11 @@ pub(super) fn compare(
             text_before: old.text,
             text_after: new.text,
         };
+        let was_upgraded = sides[0].version != sides[1].version;
+        let flows = flows(&change.name, [&change.before, &change.after], was_upgraded);
+        if flows.is_empty() && change.text_before == change.text_after && !was_opened {
+            continue;
+        }
         if has_only_cooked(&change) {
             if options.all {
                 let patch = patches.at(position, Class::Natural);
@@ -73,7 +83,7 @@ pub(super) fn compare(
 }
 
 /// Which slot an item lies in does not count.
-pub(super) fn flows(sides: [&[Item]; 2], was_upgraded: bool) -> Vec<Flow> {
+pub(super) fn flows(container: &str, sides: [&[Item]; 2], was_upgraded: bool) -> Vec<Flow> {
     // An upgrade may rename an item and recast its details, but leaves it where it is.
     let places = sides.map(|items| BTreeSet::from_iter(items.iter().map(|it| (it.slot, it.count))));
     let mut flows = BTreeMap::new();
@@ -86,7 +96,9 @@ pub(super) fn flows(sides: [&[Item]; 2], was_upgraded: bool) -> Vec<Flow> {
             open.extend(&item.contents);
         }
     }
-    flows.into_iter().filter(|(_, more)| *more != 0).collect()
+    let is_of_hopper = base_name(container).starts_with("hopper") || container == "154";
+    flows.retain(|_, more| *more != 0);
+    flows.into_iter().map(|(identity, more)| Flow { identity, more, is_of_hopper }).collect()
 }
 
 /// Whether a furnace's product accounts for what has gone from its other slots.
@@ -110,14 +122,21 @@ fn has_only_cooked(change: &ContainerChange) -> bool {
 
 /// What one container of a place has lost and another has gained was moved, not taken.
 pub(super) fn add_deeds(flows: Vec<Flow>, deeds: &mut Tally) {
-    let mut sums = HashMap::<_, [u64; 2]>::new();
-    for (identity, more) in flows {
-        sums.entry(identity).or_default()[usize::from(more > 0)] += more.unsigned_abs();
+    let mut sums = HashMap::<_, [u64; 3]>::new();
+    for Flow { identity, more, is_of_hopper } in flows {
+        let sum = if more > 0 { 2 } else { usize::from(is_of_hopper) };
+        sums.entry(identity).or_default()[sum] += more.unsigned_abs();
     }
-    for ((name, _), [lost, gained]) in sums {
+    for ((name, _), [lost, lost_by_hoppers, gained]) in sums {
+        let passed_on = lost_by_hoppers.min(gained);
+        let (lost, gained) = (lost + lost_by_hoppers - passed_on, gained - passed_on);
         let moved = lost.min(gained);
-        let counts =
-            [(Verb::Took, lost - moved), (Verb::Moved, moved), (Verb::Stored, gained - moved)];
+        let counts = [
+            (Verb::Took, lost - moved),
+            (Verb::Moved, moved),
+            (Verb::Stored, gained - moved),
+            (Verb::Changed, passed_on),
+        ];
         for (verb, count) in counts.into_iter().filter(|(_, count)| *count > 0) {
             *deeds.entry((verb, name.clone())).or_default() += count;
         }

@@ -12,7 +12,7 @@ use crate::worlds::contents::Entity;
 pub(super) struct Sightings {
     pub before: Vec<Entity>,
     pub after: Vec<Entity>,
-    /// The ids of those that are in another dimension afterwards.
+    /// The ids of those that are in another dimension afterwards, or with a player.
     pub elsewhere: HashSet<u128>,
 }
 
@@ -70,7 +70,7 @@ fn compare_items(old: &Entity, new: Option<&Entity>, patches: &mut Patches) {
         return;
     }
     let was_upgraded = new.is_some_and(|new| new.version != old.version);
-    let flows = containers::flows([&old.items, after], was_upgraded);
+    let flows = containers::flows(&old.name, [&old.items, after], was_upgraded);
     if !flows.is_empty() {
         let patch = patches.at(old.position, Class::Act);
         patch.flows.extend(flows);

@@ -141,6 +141,7 @@ fn place(members: Vec<(Class, Patch)>, step: &Step, step_index: usize, all: bool
         }
     }
     containers::add_deeds(flows, &mut tally);
+    tally.retain(|(verb, _), _| all || *verb != Verb::Changed);
     containers.sort_by_key(|container| container.position);
     sources.sort_unstable();
     let ([from, to], deeds) = (step.moments(), words::deeds(tally));

@@ -51,6 +51,10 @@ impl Step {
         self.terrain.states.each_ref().map(|state| state.moment.clone())
     }
 
+    pub fn snapshots(&self) -> [&Snapshot; 2] {
+        self.terrain.states.each_ref().map(|state| &state.snapshot)
+    }
+
     /// Where an entity may be that has gone through a portal.
     pub fn other_dimensions(&self) -> Vec<Layers> {
         let own = [&self.terrain, &self.entities].map(|it| it.sides[1].as_ref().map(Layer::name));

@@ -9,6 +9,7 @@ use super::rules::Class;
 use super::step::{Failure, Layers, Step, on_both};
 use super::{ChangesOptions, UnreadableChunk, Verb, containers};
 use crate::engine::Threads;
+use crate::interop::{InteropError, mirror};
 use crate::worlds::contents::minecraft::NAMED_BLOCKS;
 use crate::worlds::contents::{self, Entity, Game, Terrain};
 use crate::{Bounds, ChangeKind, Position, Progress, Result};
@@ -38,7 +39,11 @@ struct Survey<'a> {
     differing: HashSet<Position>,
 }
 
-pub(super) fn survey(step: &Step, options: &ChangesOptions, progress: &Progress) -> Result<Found> {
+pub(super) fn survey(
+    step: &Step,
+    options: &ChangesOptions,
+    progress: &Progress,
+) -> Result<Found, InteropError> {
     let bounds = step.chunks_of(options.area);
     let around = Bounds::new(
         bounds.min().map(|axis| axis.saturating_sub(1)),
@@ -63,6 +68,8 @@ pub(super) fn survey(step: &Step, options: &ChangesOptions, progress: &Progress)
     sightings.before.retain(|entity| !removed.contains(&step.chunk_of(entity.position)));
     if sightings.has_missing() {
         survey.look_further(&chunks, &mut sightings)?;
+        let [earlier, later] = step.snapshots();
+        sightings.elsewhere.extend(mirror::mounts(earlier, later)?.iter().filter_map(|it| it.id));
     }
     entities::compare(sightings, options, &mut found.patches);
     Ok(found)

@@ -19,6 +19,7 @@ fn harm_of(deed: &Deed) -> u64 {
     let worth = if PRECIOUS.iter().any(|part| name.contains(part)) { 10 } else { 1 };
     let each = match deed.verb {
         Verb::Removed | Verb::Summoned => 1000,
+        Verb::Killed if ["boat", "raft", "cart"].iter().any(|it| name.ends_with(it)) => 20,
         Verb::Killed => 200,
         Verb::Poured if name.contains("lava") || matches!(name, "10" | "11") => 500,
         Verb::Poured | Verb::Lit | Verb::Rewrote => 100,

@@ -4,6 +4,9 @@ use regionstore::changes::{self, ChangesOptions};
 use regionstore::{Database, Position};
 
 use super::scene::*;
+use crate::fixtures::{encode, write};
+use crate::shell::Shell;
+use crate::worlds::{compound, copy_folder, field};
 
 /// The summaries of the places between two scenes' terrain.
 fn summaries(before: &Scene, after: &Scene, all: bool) -> String {
@@ -203,4 +206,40 @@ fn an_animal_is_killed_only_if_it_is_nowhere() {
         assert_eq!(shell.summaries(&since, "--area 0,0:15,15"), ["Killed 1 m:cow"], "{version:?}");
         assert_eq!(shell.summaries(&since, "--area 8,0:15,15"), [""; 0], "{version:?}");
     }
+}
+
+#[test]
+fn a_hopper_passes_items_on_by_itself() {
+    let mut before = Scene::new(V1_21);
+    before.set([1, 5, 1], "hopper").set([1, 4, 1], "chest");
+    before.items.insert([1, 5, 1], vec![("bread", 5)]);
+    let mut after = Scene { items: [].into(), ..before.clone() };
+    assert_eq!(summaries(&before, &after, false), "Took 5 bread");
+    after.items.insert([1, 4, 1], vec![("bread", 5)]);
+    assert_eq!(summaries(&before, &after, false), "");
+}
+
+#[test]
+fn an_animal_that_is_ridden_or_has_gone_through_a_portal_is_alive() {
+    let (shell, mut scene) = (Shell::new(), Scene::new(V1_21));
+    scene.entities.extend((1..).zip(["horse", "pig", "cow"].map(|name| (name, [1, 4, 1]))));
+    let since = scene.snapshot(&shell);
+    let nether = Shell::new();
+    scene.entities.retain(|id, _| *id == 2);
+    scene.save(&nether);
+    Scene::new(V1_21).save(&shell);
+    copy_folder(&nether.path("world/region"), &shell.path("world/DIM-1/region"));
+    copy_folder(&nether.path("world/entities"), &shell.path("world/DIM-1/entities"));
+    let horse = compound(
+        "Entity",
+        &[
+            field(8, "id", b"\0\x05horse"),
+            field(9, "Pos", &[&[6, 0, 0, 0, 3][..], &[0; 24]].concat()),
+            field(11, "UUID", &[4, 0, 0, 0, 1].map(i32::to_be_bytes).concat()),
+        ],
+    );
+    let player = encode(1, &compound("", &[compound("RootVehicle", &[horse])]));
+    write(shell.path("world/playerdata/ada.dat"), player);
+    shell.ends(0, "snapshot world db --yes");
+    assert_eq!(shell.summaries(&since, ""), ["Killed 1 cow"]);
 }

@@ -9,8 +9,8 @@ use serde_json::json;
 use crate::boxes::{TypedArea, show_blocks};
 use crate::console::{Console, LongWork, warn};
 use crate::failure::{Result, Status};
-use crate::open::{Opener, find_dimension};
-use crate::text::{count, quote};
+use crate::open::{Opener, dimension_argument, find_dimension};
+use crate::text::{count, quote, quote_path};
 use crate::time::{parse_latest_time, show_time};
 use crate::when::When;
 
@@ -120,7 +120,7 @@ impl Changes {
             (places, _) => format!(
                 "{} {span}. To put one back, give its last line to `regionstore rollback {} WORLD`",
                 count(places, "place"),
-                quote(&self.db.to_string_lossy())
+                quote_path(&self.db)
             ),
         }];
         let is_last = db
@@ -134,10 +134,11 @@ impl Changes {
         let is_other = |name: &&str| {
             *name != report.terrain && matches!(name.rsplit('/').next(), Some("region" | "map"))
         };
-        let others = layers.iter().map(|layer| layer.name()).filter(is_other).count() as u64;
-        if others > 0 && self.dimension.is_none() {
-            let others = count(others, "other dimension");
-            lines.push(format!("This is the overworld alone; --dimension looks at {others}"));
+        let others = layers.iter().map(|layer| layer.name()).filter(is_other);
+        let others = Vec::from_iter(others.map(|terrain| quote(dimension_argument(terrain))));
+        if !others.is_empty() && self.dimension.is_none() {
+            let others = others.join(", ");
+            lines.push(format!("This is the overworld alone; --dimension also takes {others}"));
         }
         lines
     }

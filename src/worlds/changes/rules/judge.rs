@@ -125,7 +125,8 @@ fn is_of_same_mod(old: &Kind, new: &Kind) -> bool {
 
 fn is_weathering(old: &Kind, new: &Kind) -> bool {
     let (old, new) = (old.name(), new.name());
-    new.replace("mossy", "") == old || old.strip_suffix("_powder") == Some(new)
+    (new.contains("mossy") && new.replace("mossy", "") == old)
+        || old.strip_suffix("_powder") == Some(new)
 }
 
 /// Whether the game may have made this of it, as it loaded an older version's chunk.

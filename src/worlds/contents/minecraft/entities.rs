@@ -47,7 +47,7 @@ fn items_of(holder: Compound) -> Vec<Item> {
     items
 }
 
-pub(super) fn add_with_riders(value: Value, version: i32, depth: usize, all: &mut Vec<Entity>) {
+pub(crate) fn add_with_riders(value: Value, version: i32, depth: usize, all: &mut Vec<Entity>) {
     let Some(fields) = value.compound().filter(|_| depth < MAX_RIDERS_DEPTH) else { return };
     all.extend(entity(fields.clone(), version));
     let [riders, mount] = fields.pick(["Passengers", "Riding"]);
@@ -56,7 +56,7 @@ pub(super) fn add_with_riders(value: Value, version: i32, depth: usize, all: &mu
     }
 }
 
-pub(crate) fn entity(fields: Compound, version: i32) -> Option<Entity> {
+fn entity(fields: Compound, version: i32) -> Option<Entity> {
     #[rustfmt::skip]
     let [name, position, id, high, low, label, persistent, breeds, jockey, in_ground, bucket] =
         fields.clone().pick([

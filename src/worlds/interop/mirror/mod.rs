@@ -42,6 +42,8 @@ pub(super) use self::export::heed_mirror;
 pub use self::export::{UndoReport, export, undo_export};
 pub use self::forget::{ForgetOptions, ForgetReport, LAST_FORGETTING, forget};
 #[cfg(feature = "land")]
+pub(crate) use self::players::mounts;
+#[cfg(feature = "land")]
 pub use self::players::{Player, players};
 pub use self::put_back::{Belongings, PutBackOptions, PutBackReport, put_back};
 pub use self::rollback::{ChunkChange, RollbackOptions, RollbackReport, roll_back};

@@ -4,12 +4,16 @@
 mod list;
 pub(super) mod luanti;
 pub(super) mod minecraft;
+#[cfg(feature = "land")]
+mod mounts;
 pub(super) mod names;
 
 use std::collections::BTreeMap;
 
 #[cfg(feature = "land")]
 pub use self::list::{Player, players};
+#[cfg(feature = "land")]
+pub(crate) use self::mounts::mounts;
 use super::path::InnerPath;
 use super::source::listing::{Listing, Node};
 use super::stored::{Files, MAX_READ_LEN};

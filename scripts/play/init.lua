@@ -1,6 +1,7 @@
 -- Does what the world's file `task` says, and stops the server. `build` makes a homestead, `grief`
 -- ruins it while a neighbour in the same block builds, `idle` lets time pass as new land is
 -- generated around it, and `look` does nothing. Each then writes what stands there to `seen`.
+-- luacheck: read globals VoxelArea default
 
 local world = minetest.get_worldpath()
 local task = io.open(world .. "/task"):read()

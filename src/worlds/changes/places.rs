@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use super::patch::{Patch, Patches, Tally};
 use super::rules::{Cause, Class};
 use super::step::Step;
-use super::{Place, containers, words};
+use super::{Place, Verb, containers, words};
 use crate::{Bounds, Position};
 
 /// Deeds this far apart, in blocks, are of one place. No more than a section's side can be found.

@@ -59,7 +59,8 @@ impl Step {
     pub fn other_dimensions(&self) -> Vec<Layers> {
         let own = [&self.terrain, &self.entities].map(|it| it.sides[1].as_ref().map(Layer::name));
         let all = self.terrain.states[1].snapshot.layers();
-        let kind = if own[1].is_some() { "entities" } else { "region" };
+        let has_own_layer = self.entities.sides.iter().any(Option::is_some);
+        let kind = if has_own_layer { "entities" } else { "region" };
         let names = all.iter().map(Layer::name).filter(|name| !own.contains(&Some(name)));
         let fitting = names.filter(|name| name.rsplit('/').next() == Some(kind));
         fitting.map(|name| Layers::new(&self.terrain.states, name)).collect()

@@ -1,7 +1,10 @@
 //! `rollback --exact`.
 
+use std::sync::{Arc, Mutex};
+
 use fastanvil::{Chunk, JavaChunk};
-use regionstore::Bounds;
+use regionstore::interop::mirror::{self, RollbackOptions};
+use regionstore::{Bounds, Database, Progress};
 
 use super::scene::*;
 use crate::fixtures::*;
@@ -180,4 +183,28 @@ fn it_refuses_beside_a_server() {
     let _server = start_minecraft_server(&shell.path("world"));
     let errors = shell.ends(1, &format!("rollback db world --checkpoint {since} {AREA} --yes")).1;
     assert!(errors.contains("running server"), "{errors}");
+}
+
+#[test]
+fn one_that_is_cut_short_is_finished_as_exactly() {
+    let (then, now) = (scene(V1_21, 1), scene(V1_21, 2));
+    let (shell, since) = played(&then, &now);
+    let (world, states) = (shell.path("world"), Arc::new(Mutex::new(Vec::new())));
+    let (seen, watched) = (states.clone(), world.clone());
+    let progress = Progress::new().on_update(move |_, _| {
+        if watched.join(".regionstore-rollback").exists() {
+            seen.lock().unwrap().push(files_in(&watched));
+        }
+    });
+    let db = Database::open(shell.path("db")).unwrap();
+    let options = RollbackOptions::exact(since, Bounds::new([-5, 2, 3], [20, 18, 9]));
+    mirror::roll_back(&db.with_progress(&progress), &world, options.server_is_stopped(true))
+        .unwrap();
+    db.close().unwrap();
+
+    shell.delete("world");
+    states.lock().unwrap()[0].iter().for_each(|(file, bytes)| drop(write(world.join(file), bytes)));
+    let errors = shell.ends(0, "rollback db world --at 0s --area 9999,0:9999,0 --yes").1;
+    assert!(errors.contains("finished"), "{errors}");
+    assert_world_is(&shell, &mixed(&then, &now));
 }

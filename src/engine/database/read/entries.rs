@@ -107,6 +107,13 @@ impl<K> Entry<K> {
         self.found.hit().identity(self.table.spec.id, &self.key)
     }
 
+    /// The file and offset of its record, which identical chunks may share.
+    #[cfg(feature = "luanti")]
+    pub(crate) fn place(&self) -> Option<(u64, u64)> {
+        let chunk = self.found.located()?;
+        Some((chunk.region.reader.id().0, chunk.stored.record.offset))
+    }
+
     /// Its sizes too. This checks the record but does not decode it, and fails as
     /// [`read`](Self::read) does.
     pub fn meta(&self) -> Result<Meta> {

@@ -70,8 +70,7 @@ pub(in crate::worlds::interop) fn loss(
 fn write_map(job: &Job, layer: &Layer, path: &Path) -> Result<()> {
     let mut map = MapWriter::create(path, false)?;
     for entry in layer.iter() {
-        let entry = entry?;
-        map.put(layer.name(), entry.position(), &entry.read()?)?;
+        map.put_entry(layer.name(), &entry?)?;
         job.progress.advance(1)?;
     }
     map.commit()

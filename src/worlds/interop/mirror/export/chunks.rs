@@ -94,13 +94,12 @@ impl MapTask<'_> {
         let mut is_sound = true;
         for entry in self.layer.iter() {
             let position = entry.as_ref().ok().map(|entry| entry.position());
-            match (entry.and_then(|entry| entry.read()), position) {
-                (Ok(block), Some(position)) => map.put(name, position, &block)?,
-                (Err(error), _) if error.kind() != ErrorKind::Damaged => return Err(error.into()),
-                _ => {
+            match entry.map_err(Into::into).and_then(|entry| map.put_entry(name, &entry)) {
+                Err(error) if is_damage(&error) => {
                     is_sound = false;
                     unknowns.damaged.add(position.unwrap_or_default());
                 }
+                put => put?,
             }
             job.progress.advance(1)?;
         }

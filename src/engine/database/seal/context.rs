@@ -32,7 +32,7 @@ use crate::engine::view::{self, View};
 /// Where room is short, a region or a head takes at most this share of it.
 const ROOM_SHARE: u64 = 8;
 /// Shorter regions are made only on request, however short room is.
-pub(super) const SHORT_REGION_LEN: u64 = 1 << 20;
+const SHORT_REGION_LEN: u64 = 1 << 20;
 /// A head is copied to free what its readers keep once that comes to this share of it.
 const HELD_SHARE: u64 = 4;
 

@@ -13,7 +13,7 @@ use std::sync::Arc;
 
 use parking_lot::MutexGuard;
 
-use super::context::{RunMonitor, SHORT_REGION_LEN};
+use super::context::RunMonitor;
 use super::fold::{Fold, Ids};
 use super::plan::{self, LEAST_FILE_LEN, Scope};
 use super::state::State;
@@ -42,6 +42,7 @@ const LOOK_EVERY: u64 = 128 << 10;
 const HEAD_SHARE: u64 = 4;
 /// Its regions are written again when there is less room, so they are shorter than sealing's.
 const REGION_SHARE: u64 = 16;
+const LEAST_REGION_LEN: u64 = 512 << 10;
 /// A smaller commit is never refused while it fits.
 const LARGE_COMMIT: u64 = 1 << 20;
 
@@ -116,7 +117,7 @@ impl<'a> Load<'a> {
     fn fold(&mut self, writer: &mut Writer, room: u64) -> Result<bool> {
         let engine = &self.upkeep.engine;
         let (committed, drafted) = (engine.current.committed(), writer.draft.so_far()?);
-        let region_len = engine.options.region_len.min(SHORT_REGION_LEN.max(room / REGION_SHARE));
+        let region_len = engine.options.region_len.min(LEAST_REGION_LEN.max(room / REGION_SHARE));
         let mut folded = self.loaded.as_ref().map_or(Vec::new(), |it| it.folded.clone());
         let jobs = jobs(engine, (&committed, &drafted), &mut folded, region_len)?;
         if jobs.is_empty() {

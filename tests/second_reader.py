@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterator
 from functools import cache
 from pathlib import Path
 
+import second_reader_dense
 import xxhash
 import zstandard
 
@@ -92,6 +93,14 @@ def unpack(frame: bytes, length: int, dictionary: bytes | None) -> bytes:
     return zstandard.ZstdDecompressor(prepared).decompress(b"\x28\xb5\x2f\xfd" + frame, max_output_size=length)
 
 
+def unpacked(payload: bytes, header: tuple[int, int, int], dictionary: bytes | None) -> bytes:
+    """A chunk that is compressed or dense, by its record's encoding, method and decoded length."""
+    encoding, method, length = header
+    if method:
+        return second_reader_dense.decode(method, payload, length, lambda frame, needs: unpack(frame, length, dictionary if needs else None))
+    return unpack(payload, length, dictionary if encoding == 2 else None)
+
+
 class Layer:
     def __init__(self, stream: io.BytesIO) -> None:
         self.id: int = varint(stream)
@@ -116,6 +125,8 @@ class Layer:
                 varint(stream)
             field(stream)
             field(stream)
+        for _ in range(5 if flags & 1024 else 0):
+            varint(stream)
 
 
 Layers = dict[Layer, dict[Digits, Chunk]]
@@ -218,7 +229,7 @@ class RegionFile:
         header = io.BytesIO(self.data[offset : offset + 300])
         checksum, encoding = number(header, 4), number(header, 1) & 3
         method = number(header, 1) if encoding == 3 else 0
-        assert method <= 1, f"needs the method {method}"
+        assert method <= 4, f"needs the method {method}"
         stored = varint(header)
         decoded = varint(header) if encoding else stored
         header.read(varint(header))
@@ -229,7 +240,7 @@ class RegionFile:
             return payload
         if method == 1:
             return patched(payload, lambda at, base_checksum: self.record(at, base_checksum % 2**16))
-        return unpack(payload, decoded, self.record(*layer.dictionary) if encoding == 2 and layer and layer.dictionary else None)
+        return unpacked(payload, (encoding, method, decoded), self.record(*layer.dictionary) if layer and layer.dictionary else None)
 
     def entries(self, node_reference: bytes) -> Iterator[tuple[Digits, Entry | None]]:
         if not node_reference:

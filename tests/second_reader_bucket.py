@@ -28,6 +28,7 @@ from second_reader import (
     read,
     show,
     unpack,
+    unpacked,
     varint,
 )
 
@@ -199,7 +200,7 @@ def payload(file: bytes, at: Extent, dictionary: bytes | None, bases: dict[int, 
     assert len(content) == stored
     if method == 1:
         return patched(content, lambda offset, _: payload(file, (offset, bases[offset]), None, {}))
-    return unpack(content, length, dictionary if encoding == 2 else None) if encoding else content
+    return unpacked(content, (encoding, method, length), dictionary) if encoding else content
 
 
 if __name__ == "__main__":

@@ -104,6 +104,25 @@ fn it_reads_patches_in_a_folder_and_in_a_bucket() {
     }
 }
 
+#[test]
+#[ignore = "needs Python with xxhash and zstandard; .ci/run runs it"]
+fn it_reads_dense_layers_in_a_folder_and_in_a_bucket() {
+    let folder = tempfile::tempdir().unwrap();
+    let [path, sent] = ["world", "bucket"].map(|name| folder.path().join(name));
+    let db = Database::open(&path).unwrap();
+    let (hills, blocks) = (db.layer_with("hills", kit::hilly()).unwrap(), db.layer("map").unwrap());
+    // Only a dictionary makes that tail small.
+    let hill = |seed| [kit::hills(seed), kit::noise(seed % 2, 900)].concat();
+    kit::put_all(&db, &hills, kit::square(7).zip((0..).map(hill)));
+    kit::put_all(&db, &blocks, kit::square(2).zip((0..).map(kit::hilly_block)));
+    db.seal().and_then(|()| db.compact_dense()).unwrap();
+    assert_eq!([hills, blocks].map(|layer| layer.usage().unwrap().dense), [49, 4]);
+    db.backup(&regionstore::Bucket::new(&crate::bucket::file_url(&sent)).unwrap()).unwrap();
+    for place in [path, sent] {
+        assert_eq!(as_python_lists(&place, None), kit::listing(&db.snapshot()));
+    }
+}
+
 fn as_python_lists(path: &Path, argument: Option<&str>) -> String {
     let ending = if path.join("regionstore.root").exists() { "_bucket" } else { "" };
     let script = format!("{}/tests/second_reader{ending}.py", env!("CARGO_MANIFEST_DIR"));

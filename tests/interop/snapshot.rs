@@ -1,5 +1,6 @@
 //! `snapshot` makes the database what the world is.
 
+mod dense;
 mod exclusions;
 mod forget;
 mod odd_parts;

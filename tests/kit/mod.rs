@@ -60,6 +60,20 @@ pub fn hills(seed: u64) -> Vec<u8> {
     seed.to_le_bytes().into_iter().chain((0..4096).map(cell)).collect()
 }
 
+/// A Luanti block of [`hills`].
+pub fn hilly_block(seed: u64) -> Vec<u8> {
+    let mut block = vec![29, 0, 255, 255, 0, 0, 0, seed as u8, 0, 0, 4];
+    for (id, name) in (0..).zip(["air", "default:dirt", "default:stone", "default:stone_with_coal"])
+    {
+        block.extend([0, id, 0, name.len() as u8].into_iter().chain(name.bytes()));
+    }
+    let (cells, at) =
+        (hills(seed), |node: usize| node % 16 + node / 256 * 16 + node / 16 % 16 * 256);
+    block.extend([2, 2].into_iter().chain((0..4096).flat_map(|node| [0, cells[8 + at(node)]])));
+    block.extend([0; 8192].into_iter().chain([0, 0, 0, 0, 10, 0, 0]));
+    block
+}
+
 /// For a layer of [`hills`].
 pub fn hilly() -> regionstore::LayerOptions {
     regionstore::LayerOptions::new().array([16; 3], 1, 8)

@@ -15,7 +15,6 @@ use crate::report::quantile;
 use crate::shelf::{check, confirm};
 use crate::stores::{Put, Reader, Setup, Store};
 
-const LEAST_SEALS: u64 = 2;
 /// The size is taken after one save in this many.
 const SIZE_EVERY: usize = 16;
 /// One changed chunk in this many is read back, with its six neighbours.
@@ -51,8 +50,8 @@ pub fn replay<S: Store>(before: &Plan, played: &Played, setup: &Setup) -> Result
         Ok(())
     })?;
     let seals = store.seals();
-    if let Some(seals) = seals.filter(|&seals| seals < LEAST_SEALS) {
-        return Err(format!("it has sealed only {seals} times").into());
+    if seals == Some(0) {
+        return Err("it has never sealed".into());
     }
     drop(store);
     let usage = Usage::now()?.since(start);

@@ -1,10 +1,11 @@
 #!/usr/bin/env python3
-"""Builds the command once, and packs it for this kind of machine: packaging/build.py [FOLDER].
+"""Builds the command once, and packs it for this kind of machine.
 
-FOLDER, `dist` by default, gets the command by itself, a wheel, and on Linux a .deb. There the command
+The folder gets the command by itself, a wheel, and on Linux a .deb. There the command
 is static, so one file serves every distribution. This needs Rust, a C compiler and on Linux dpkg-deb.
 """
 
+import argparse
 import base64
 import gzip
 import hashlib
@@ -50,21 +51,22 @@ def run(*command: str | Path) -> str:
     return subprocess.run(command, cwd=ROOT, check=True, stdout=subprocess.PIPE, encoding="utf-8").stdout
 
 
-def compile_command(target: Path) -> Path:
+def compile_command(target: Path, is_trial: bool) -> Path:
     flags = ["-C", "strip=symbols"]
     if platform.system() == "Linux":
         lookups = target / "lookups.o"
         target.mkdir(parents=True, exist_ok=True)
         run("cc", "-O2", "-fPIC", "-c", "packaging/lookups.c", "-o", lookups)
-        # Only the last link differs, so this shares all else with `cargo build --release`.
+        # Only the last link differs, so this shares all else with an ordinary build.
         flags += ["-C", "target-feature=+crt-static", "-C", f"link-arg={lookups}"]
     elif platform.system() == "Windows":
         # A new Windows lacks Visual C++'s runtime. The C libraries have to be told too.
         os.environ["RUSTFLAGS"] = os.environ.get("RUSTFLAGS", "") + " -C target-feature=+crt-static"
     else:
         os.environ["MACOSX_DEPLOYMENT_TARGET"] = "11.0"
-    run("cargo", "rustc", "--release", "--locked", "--features", "cli", "--bin", NAME, "--", *flags)
-    return target / "release" / (NAME + (".exe" if platform.system() == "Windows" else ""))
+    build, profile = (["--all-features"], "debug") if is_trial else (["--release", "--features=cli"], "release")
+    run("cargo", "rustc", *build, "--locked", "--bin", NAME, "--", *flags)
+    return target / profile / (NAME + (".exe" if platform.system() == "Windows" else ""))
 
 
 def licences(packages: list[dict[str, Any]]) -> str:
@@ -138,18 +140,23 @@ def pack_deb(command: Path, version: str, architecture: str, notices: str, out: 
             (tree / name).write_bytes(content)
         (tree / "usr/bin" / NAME).chmod(0o755)
         # Ubuntu's default is zstd, which Debian 11 cannot unpack.
-        run("dpkg-deb", "--root-owner-group", "-Zxz", "--build", tree, out / f"{NAME}_{version}_{architecture}.deb")
+        run("dpkg-deb", "--root-owner-group", "-Zgzip", "-z6", "--build", tree, out / f"{NAME}_{version}_{architecture}.deb")
 
 
 def main() -> None:
-    out = Path(sys.argv[1]).resolve() if len(sys.argv) > 1 else ROOT / "dist"
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", nargs="?", type=Path, default=ROOT / "dist", help="by default, dist")
+    parser.add_argument("--trial", action="store_true", help="pack the tests' slow build, to try the packing")
+    arguments = parser.parse_args()
+    out = arguments.folder.resolve()
     host = run("rustc", "--print", "host-tuple").strip()
     machine = MACHINES.get(host) or sys.exit(f"there are no packages for {host}; use `cargo install`")
     # Other users must be able to read what the packages install.
     os.umask(0o022)
     metadata = json.loads(run("cargo", "metadata", "--locked", "--format-version=1", "--features=cli", f"--filter-platform={host}"))
     version = next(it["version"] for it in metadata["packages"] if it["name"] == NAME)
-    command, notices = compile_command(Path(metadata["target_directory"])), licences(metadata["packages"])
+    command = compile_command(Path(metadata["target_directory"]), arguments.trial)
+    notices = licences(metadata["packages"])
     out.mkdir(parents=True, exist_ok=True)
     shutil.copy(command, out / f"{NAME}-{version}-{machine.name}{command.suffix}")
     (out / "LICENSES.txt").write_text(notices, "utf-8")

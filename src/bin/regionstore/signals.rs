@@ -49,7 +49,7 @@ pub fn end_gently() {
     drop(progress);
 }
 
-/// Has a second Ctrl-C call `say`, which must not wait for anything.
+/// Has a second Ctrl-C call `say`, which must be quick.
 pub fn before_sudden_end(say: impl Fn() + Send + 'static) {
     LAST_WORDS.lock().push(Box::new(say));
 }

@@ -145,11 +145,26 @@ fn saving_is_on_again_after_ctrl_c_or_a_stop_of_the_service() {
         let mut child = shell.command("snapshot mc db").spawn().unwrap();
         server.wait_until(|game| game.commands.len() == 2);
         super::signal(&child, signal);
-        std::thread::sleep(std::time::Duration::from_millis(300));
+        server.wait_until(|game| game.logins == 2);
         server.game().manner = Manner::Plain;
         assert_eq!(child.wait().unwrap().code(), Some(130));
         assert_eq!(server.game().commands, PAUSE);
     }
+}
+
+#[cfg(unix)]
+#[test]
+fn a_second_ctrl_c_does_not_wait_for_a_long_flush_and_saving_is_on_after_it() {
+    let (shell, server) = running(Manner::Stalls);
+    let mut child = shell.command("snapshot mc db").spawn().unwrap();
+    server.wait_until(|game| game.commands.len() == 2);
+    super::signal(&child, rustix::process::Signal::INT);
+    std::thread::sleep(std::time::Duration::from_millis(300));
+    server.wait_until(|game| game.logins == 2);
+    super::signal(&child, rustix::process::Signal::INT);
+    assert_eq!(child.wait().unwrap().code(), Some(130));
+    server.game().manner = Manner::Plain;
+    server.wait_until(|game| game.is_saving);
 }
 
 #[cfg(target_os = "linux")]

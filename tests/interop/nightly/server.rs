@@ -25,7 +25,7 @@ pub enum Manner {
     Halting,
     /// It hangs up after a flush.
     HangsUp,
-    /// It answers no flush for as long as this is its manner.
+    /// A flush lasts as long as this is its manner, and other commands wait for it.
     Stalls,
     /// Someone else turns saving on right after a flush.
     Meddled,
@@ -195,10 +195,14 @@ fn talk(mut stream: TcpStream, game: &Mutex<Game>) -> Option<()> {
             if is_flush && manner == Manner::Halting {
                 std::thread::sleep(Duration::from_millis(300));
             }
+            let wait_if = |waits: bool| {
+                while waits && game.lock().unwrap().manner == Manner::Stalls {
+                    std::thread::sleep(Duration::from_millis(2));
+                }
+            };
+            wait_if(text == "save-on");
             let mut said = game.lock().unwrap().carry_out(text)?.to_owned();
-            while is_flush && game.lock().unwrap().manner == Manner::Stalls {
-                std::thread::sleep(Duration::from_millis(2));
-            }
+            wait_if(is_flush);
             if manner == Manner::Halting && text == "save-off" {
                 said += &".".repeat(9000);
             }

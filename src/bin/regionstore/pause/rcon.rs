@@ -10,7 +10,6 @@ use std::time::{Duration, Instant};
 use super::packet::{self, Packet};
 use crate::signals::is_interrupted;
 
-const LOGIN_TIME: Duration = Duration::from_secs(15);
 /// How often a wait looks for Ctrl-C.
 const TICK: Duration = Duration::from_millis(100);
 
@@ -44,13 +43,14 @@ pub struct Rcon {
     stream: TcpStream,
     received: Vec<u8>,
     last_id: i32,
+    last_answered: i32,
 }
 
 impl Rcon {
-    pub fn log_in(address: &str, password: &str) -> Result<Self, RconError> {
+    pub fn log_in(address: &str, password: &str, limit: Duration) -> Result<Self, RconError> {
         let mut connected = Err(io::Error::other("the name has no address"));
         for address in address.to_socket_addrs()? {
-            connected = connected.or_else(|_| TcpStream::connect_timeout(&address, LOGIN_TIME));
+            connected = connected.or_else(|_| TcpStream::connect_timeout(&address, limit));
         }
         let stream = connected.map_err(|error| match error.kind() {
             io::ErrorKind::ConnectionRefused => RconError::Closed,
@@ -58,9 +58,9 @@ impl Rcon {
         })?;
         stream.set_nodelay(true)?;
         stream.set_read_timeout(Some(TICK))?;
-        stream.set_write_timeout(Some(LOGIN_TIME))?;
-        let mut rcon = Self { stream, received: Vec::new(), last_id: 0 };
-        rcon.ask(packet::LOGIN, password, Patience::Regardless(LOGIN_TIME))?;
+        stream.set_write_timeout(Some(limit))?;
+        let mut rcon = Self { stream, received: Vec::new(), last_id: 0, last_answered: 0 };
+        rcon.ask(packet::LOGIN, password, Patience::Regardless(limit))?;
         Ok(rcon)
     }
 
@@ -69,11 +69,9 @@ impl Rcon {
         self.ask(packet::COMMAND, command, patience)
     }
 
-    /// A function that sends `command` from any thread, and waits for nothing.
-    pub fn sender(&self, command: &str) -> io::Result<impl Fn() + Send + use<>> {
-        let request = Packet { id: 0, kind: packet::COMMAND, text: command.into() }.encode();
-        let stream = self.stream.try_clone()?;
-        Ok(move || drop((&stream).write_all(&request)))
+    /// Whether a request has been given up, so that the next would wait behind it, unread.
+    pub fn is_busy(&self) -> bool {
+        self.last_answered != self.last_id
     }
 
     fn ask(&mut self, kind: i32, text: &str, patience: Patience) -> Result<String, RconError> {
@@ -86,7 +84,10 @@ impl Rcon {
                 Some(reply) if reply.id == packet::REFUSED => return Err(RconError::WrongPassword),
                 // Some servers send an empty reply ahead of their verdict.
                 Some(reply) if kind == packet::LOGIN && reply.kind != packet::VERDICT => {}
-                Some(reply) if reply.id == self.last_id => return Ok(reply.text),
+                Some(reply) if reply.id == self.last_id => {
+                    self.last_answered = reply.id;
+                    return Ok(reply.text);
+                }
                 // The rest of a long reply, or a late one.
                 Some(_) => {}
                 None if matches!(patience, Patience::UntilInterrupted(_)) && is_interrupted() => {

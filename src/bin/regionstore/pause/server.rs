@@ -12,6 +12,9 @@ use crate::text::read_typed;
 
 const PROPERTIES: &str = "server.properties";
 pub const PASSWORD_VARIABLE: &str = "REGIONSTORE_RCON_PASSWORD";
+const LOGIN_TIME: Duration = Duration::from_secs(15);
+/// For each step, after a second Ctrl-C.
+const HURRIED_TIME: Duration = Duration::from_millis(500);
 const REPLY_TIME: Duration = Duration::from_secs(60);
 const FLUSH_TIME: Duration = Duration::from_secs(10 * 60);
 
@@ -74,7 +77,16 @@ impl Server {
     }
 
     pub fn log_in(&self) -> Result<Session, RconError> {
-        Ok(Session { rcon: Rcon::log_in(&self.address, &self.password)?, server: self.clone() })
+        let rcon = Rcon::log_in(&self.address, &self.password, LOGIN_TIME)?;
+        Ok(Session { rcon, server: self.clone() })
+    }
+
+    /// The game carries out what it has read, also if nobody waits for the reply. If this fails,
+    /// the next run tries again.
+    fn resume_in_a_hurry(&self) {
+        if let Ok(mut rcon) = Rcon::log_in(&self.address, &self.password, HURRIED_TIME) {
+            let _ = rcon.run("save-on", Patience::Regardless(HURRIED_TIME));
+        }
     }
 }
 
@@ -100,9 +112,8 @@ pub struct Session {
 impl Session {
     /// Turns saving off and has all written. After an error too, saving may be off.
     pub fn pause(&mut self) -> Result<(), String> {
-        if let Ok(send) = self.rcon.sender("save-on") {
-            crate::signals::before_sudden_end(send);
-        }
+        let server = self.server.clone();
+        crate::signals::before_sudden_end(move || server.resume_in_a_hurry());
         for (command, limit) in [("save-off", REPLY_TIME), ("save-all flush", FLUSH_TIME)] {
             let reply = self.rcon.run(command, Patience::UntilInterrupted(limit));
             let reply = reply.map_err(|error| format!("after {command}, {error}"))?.to_lowercase();
@@ -116,7 +127,8 @@ impl Session {
     /// Turns saving on, and says whether it had been off until now.
     pub fn resume(mut self) -> Result<bool, RconError> {
         let save_on = |rcon: &mut Rcon| rcon.run("save-on", Patience::Regardless(REPLY_TIME));
-        match save_on(&mut self.rcon).or_else(|_| save_on(&mut self.server.log_in()?.rcon)) {
+        let reply = if self.rcon.is_busy() { None } else { save_on(&mut self.rcon).ok() };
+        match reply.map_or_else(|| save_on(&mut self.server.log_in()?.rcon), Ok) {
             Ok(reply) => Ok(!reply.contains("already")),
             // It has stopped, and will start with saving on.
             Err(RconError::Closed) => Ok(false),

@@ -8,6 +8,9 @@ use regionstore::{LayerOptions, Options, Stamp};
 
 use crate::{frozen, kit};
 
+#[path = "../kit/grids.rs"]
+mod grids;
+
 const PASSWORD: &str = "dummy";
 
 #[test]
@@ -121,6 +124,25 @@ fn it_reads_dense_layers_in_a_folder_and_in_a_bucket() {
     for place in [path, sent] {
         assert_eq!(as_python_lists(&place, None), kit::listing(&db.snapshot()));
     }
+}
+
+#[test]
+#[ignore = "needs Python with xxhash and zstandard; .ci/run runs it"]
+fn it_reads_every_shape_of_the_dense_form() {
+    let folder = tempfile::tempdir().unwrap();
+    let db = Database::open(folder.path().join("world")).unwrap();
+    let mut chunks = Vec::new();
+    for (seed, kinds) in (0..).zip([2, 9, 20, 40, 300]) {
+        chunks.extend(grids::ERAS.map(|era| grids::minecraft(era, seed, kinds)));
+        chunks.push(grids::luanti(seed, kinds.min(255)));
+    }
+    let games = db.layer_with("games", LayerOptions::new().dense(true)).unwrap();
+    kit::put_all(&db, &games, kit::square(5).zip(chunks));
+    let own = db.layer_with("own", LayerOptions::new().array([18, 35, 20], 3, 5)).unwrap();
+    kit::put_all(&db, &own, [([0; 3], grids::cells(1, [18, 35, 20], 3, 5))]);
+    db.seal().and_then(|()| db.compact_dense()).unwrap();
+    assert_eq!([games, own].map(|layer| layer.usage().unwrap().dense), [25, 1]);
+    assert_eq!(as_python_lists(db.path(), None), kit::listing(&db.snapshot()));
 }
 
 fn as_python_lists(path: &Path, argument: Option<&str>) -> String {

@@ -83,5 +83,5 @@ pub(super) fn along_scale(share: f64) -> Rgb {
 
 pub(super) fn mix(from: Rgb, to: Rgb, share: f64) -> Rgb {
     let [from, to] = [from, to].map(|colour| colour.map(f64::from));
-    [0, 1, 2].map(|channel| (from[channel] + share * (to[channel] - from[channel])).round() as u8)
+    [0, 1, 2].map(|channel| (from[channel] + share * (to[channel] - from[channel]) + 0.5) as u8)
 }

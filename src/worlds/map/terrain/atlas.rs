@@ -6,10 +6,11 @@ use std::{array, fmt, io};
 use parking_lot::Mutex;
 
 use super::colours::BlockColours;
+use super::descent::{Surface, Top};
 use super::memory::{Memory, Recalled};
 use super::relief::shade;
 use super::sample::{Kind, Sample, mean};
-use super::surface::{Fault, Surface, Surveyor, Top};
+use super::surveyor::{Fault, Surveyor};
 use super::tile::{Column, Tile, column_pixels, grid_side};
 use crate::worlds::contents::{Game, SIDE};
 use crate::{Bounds, Layer, Progress, Result};

@@ -5,11 +5,12 @@
 
 mod atlas;
 mod colours;
+mod descent;
 mod likeness;
 mod memory;
 mod relief;
 mod sample;
-mod surface;
+mod surveyor;
 mod tile;
 
 use std::time::Duration;
@@ -18,7 +19,7 @@ use parking_lot::Mutex;
 
 pub use self::atlas::{Atlas, DrawnTile};
 pub use self::colours::BlockColours;
-pub use self::surface::Top;
+pub use self::descent::Top;
 pub use self::tile::Tile;
 use super::canvas::{Backdrop, Canvas};
 use super::colours::{EMPTY, Palette};

@@ -1,12 +1,12 @@
-//! Looks down a column of chunks for the first block that shows.
+//! Looks down through chunks for the first block that shows.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 
 use super::colours::{BlockColours, Look};
 use super::sample::{Kind, Sample};
-use crate::worlds::contents::{Game, SIDE, Terrain, Unreadable};
+use crate::Position;
+use crate::worlds::contents::{Game, SIDE, StoredBlock, Terrain, Unreadable};
 use crate::worlds::map::colours::{Rgb, mix};
-use crate::{Bounds, ErrorKind, Layer, Position, Result};
 
 const CELLS: usize = SIDE * SIDE;
 /// Through more water than this, nothing shows.
@@ -37,77 +37,29 @@ pub enum Top {
     Unreadable(String),
 }
 
-/// A chunk that cannot be read, and why.
-pub(super) type Fault = (Position, String);
-
-/// Reads columns of one layer.
-pub(super) struct Surveyor<'a> {
-    layer: &'a Layer,
-    game: Game,
+/// Spares guessing at the same name for each chunk.
+pub(super) struct Looks<'a> {
     colours: &'a BlockColours,
-    /// The chunks known to show nothing. Most of a Luanti column is copies of one block of air.
-    blanks: HashSet<u64>,
-    buffer: Vec<u8>,
+    known: HashMap<String, Look>,
 }
 
-impl<'a> Surveyor<'a> {
-    pub fn new(layer: &'a Layer, game: Game, colours: &'a BlockColours) -> Self {
-        Self { layer, game, colours, blanks: HashSet::new(), buffer: Vec::new() }
+impl<'a> Looks<'a> {
+    const MAX_KNOWN: usize = 4096;
+
+    pub fn new(colours: &'a BlockColours) -> Self {
+        Self { colours, known: HashMap::new() }
     }
 
-    pub fn surface(&mut self, column: Bounds) -> Result<Result<Surface, Fault>> {
-        let mut descent = Descent::new(None);
-        Ok(self.descend(column, &mut descent)?.map(|()| descent.finish()))
-    }
-
-    /// `cell` is x and z within the column.
-    pub fn top(&mut self, column: Bounds, [x, z]: [usize; 2]) -> Result<Top> {
-        let mut descent = Descent::new(Some(z * SIDE + x));
-        let outcome = self.descend(column, &mut descent)?;
-        Ok(outcome.map_or_else(|(_, cause)| Top::Unreadable(cause), |()| descent.top))
-    }
-
-    fn descend(&mut self, column: Bounds, descent: &mut Descent) -> Result<Result<(), Fault>> {
-        let mut position = column.max();
-        let outcome = if column.min() == position {
-            let read = self.layer.read_into(position, &mut self.buffer);
-            read.map(|_| descent.through(self.game, position, &self.buffer, self.colours).map(drop))
-        } else {
-            self.descend_stack(column, descent, &mut position)
-        };
-        match outcome {
-            Ok(outcome) => Ok(outcome.map_err(|cause| (position, cause.to_string()))),
-            Err(error) if error.kind() == ErrorKind::Damaged => {
-                Ok(Err((position, error.to_string())))
-            }
-            Err(error) => Err(error),
+    fn of(&mut self, block: &StoredBlock) -> Look {
+        if let Some(&look) = self.known.get(&*block.name) {
+            return look;
         }
-    }
-
-    /// Leaves `position` at the last chunk that it has tried.
-    fn descend_stack(
-        &mut self,
-        column: Bounds,
-        descent: &mut Descent,
-        position: &mut Position,
-    ) -> Result<Result<(), Unreadable>> {
-        let mut entries = self.layer.iter_box(column).collect::<Result<Vec<_>>>()?;
-        entries.sort_unstable_by_key(|entry| entry.position()[1]);
-        for entry in entries.iter().rev() {
-            if descent.open.is_empty() {
-                break;
-            }
-            if self.blanks.contains(&entry.identity()) {
-                continue;
-            }
-            *position = entry.position();
-            match descent.through(self.game, *position, &entry.read()?, self.colours) {
-                Ok(true) => {}
-                Ok(false) => drop(self.blanks.insert(entry.identity())),
-                Err(cause) => return Ok(Err(cause)),
-            }
+        let look = self.colours.look(block);
+        // The look of a numbered block depends on more than its name.
+        if block.number().is_none() && self.known.len() < Self::MAX_KNOWN {
+            self.known.insert(block.name.to_string(), look);
         }
-        Ok(Ok(()))
+        look
     }
 }
 
@@ -123,28 +75,28 @@ enum Sight {
     },
 }
 
-struct Descent {
+pub(super) struct Descent {
     /// The cells that have not met the ground.
     open: Vec<(usize, Sight)>,
     surface: Surface,
     /// The cell whose top block is asked for.
     watched: Option<usize>,
-    top: Top,
+    pub top: Top,
 }
 
 impl Descent {
-    fn new(watched: Option<usize>) -> Self {
+    pub fn new(watched: Option<usize>) -> Self {
         let open = (0..CELLS).map(|cell| (cell, Sight::InAir)).collect();
         Self { open, surface: [Sample::default(); CELLS], watched, top: Top::Void }
     }
 
     /// Goes down through a chunk, and says whether it has anything that shows.
-    fn through(
+    pub fn through(
         &mut self,
         game: Game,
         position: Position,
         payload: &[u8],
-        colours: &BlockColours,
+        known: &mut Looks,
     ) -> Result<bool, Unreadable> {
         let terrain = Terrain::read(game, position, payload)?;
         let mut sections = &terrain.sections[..];
@@ -158,12 +110,14 @@ impl Descent {
                 break;
             }
             let blocks = section.blocks()?;
-            let looks: Vec<_> = blocks.palette.iter().map(|block| colours.look(block)).collect();
+            let looks: Vec<_> = blocks.palette.iter().map(|block| known.of(block)).collect();
             if !self.is_in_roof() && looks.iter().all(|look| matches!(look, Look::Hidden)) {
                 continue;
             }
             shows = true;
             let floor = section.y.saturating_mul(SIDE as i32);
+            // Biomes come in cubes of 4, and finding one costs more than all else in a cell.
+            let mut tints = [[None; 4]; 64];
             'cells: for (cell, mut sight) in std::mem::take(&mut self.open) {
                 let (x, z) = (cell % SIDE, cell / SIDE);
                 for level in (0..SIDE).rev() {
@@ -190,7 +144,12 @@ impl Descent {
                     if self.watched == Some(cell) && !matches!(sight, Sight::InWater { .. }) {
                         self.top = Top::Block { name: blocks.palette[index].name.to_string(), y };
                     }
-                    let colour = paint.at(y, || terrain.biome([x as i32, y, z as i32]));
+                    let tint = &mut tints[level / 4 * 16 + z / 4 * 4 + x / 4][index % 4];
+                    let colour = match *tint {
+                        Some((block, colour)) if block == index => colour,
+                        _ => paint.at(y & !3, || terrain.biome([x as i32, y, z as i32])),
+                    };
+                    *tint = Some((index, colour));
                     self.surface[cell] = seen(sight, colour, y);
                     match sight {
                         Sight::InRoof => {}
@@ -204,11 +163,15 @@ impl Descent {
         Ok(shows)
     }
 
+    pub fn is_over(&self) -> bool {
+        self.open.is_empty()
+    }
+
     fn is_in_roof(&self) -> bool {
         self.open.iter().any(|(_, sight)| matches!(sight, Sight::InRoof))
     }
 
-    fn finish(mut self) -> Surface {
+    pub fn finish(mut self) -> Surface {
         for (cell, sight) in self.open {
             if let Sight::InWater { surface, colour } = sight {
                 self.surface[cell] = seen(sight, colour, surface.saturating_sub(MAX_DEPTH));

@@ -8,6 +8,7 @@ use regionstore::{LayerOptions, Options, Stamp};
 
 use crate::{frozen, kit};
 
+#[allow(dead_code, reason = "the codec's own tests use the rest")]
 #[path = "../kit/grids.rs"]
 mod grids;
 
@@ -139,7 +140,19 @@ fn it_reads_every_shape_of_the_dense_form() {
     let games = db.layer_with("games", LayerOptions::new().dense(true)).unwrap();
     kit::put_all(&db, &games, kit::square(5).zip(chunks));
     let own = db.layer_with("own", LayerOptions::new().array([18, 35, 20], 3, 5)).unwrap();
-    kit::put_all(&db, &own, [([0; 3], grids::cells(1, [18, 35, 20], 3, 5))]);
+    // Balls in the air. An array becomes dense only where that beats zstd.
+    let mut dice = grids::Dice(1);
+    let balls = [(); 16].map(|()| [18, 35, 20].map(|len| dice.below(len)));
+    let cell = |index: usize| {
+        let at = [index % 18, index / 18 % 35, index / 630];
+        let away =
+            |ball: &[usize; 3]| (0..3).map(|i| ball[i].abs_diff(at[i]).pow(2)).sum::<usize>();
+        let kind =
+            balls.iter().position(|ball| away(ball) < 40).map_or(0, |ball| 1 + ball as u8 % 2);
+        [kind, kind / 2, kind / 2]
+    };
+    let chunk: Vec<u8> = [7; 5].into_iter().chain((0..12_600).flat_map(cell)).chain([9]).collect();
+    kit::put_all(&db, &own, [([0; 3], chunk)]);
     db.seal().and_then(|()| db.compact_dense()).unwrap();
     assert_eq!([games, own].map(|layer| layer.usage().unwrap().dense), [25, 1]);
     assert_eq!(as_python_lists(db.path(), None), kit::listing(&db.snapshot()));

@@ -66,10 +66,11 @@ def run(work: Path, *arguments: str) -> tuple[float, dict[str, int]]:
     return (bytes_written() - before) / 1e6, json.loads(done.stdout)
 
 
-def night(work: Path, keep: int) -> list[float]:
+def night(work: Path, keep: int, copies: list[str]) -> list[float]:
     thin = ["checkpoint", "thin", "db", "--keep-last", str(keep), "--keep-within", "0s", "--yes"]
     written = [run(work, "snapshot", "world", "db")[0], run(work, *thin)[0]]
-    sent = [run(work, "backup", "db", to)[1]["bytes_copied"] / 1e6 for to in ["copy", (work / "bucket").as_uri()]]
+    places = {"folder": "copy", "bucket": (work / "bucket").as_uri()}
+    sent = [run(work, "backup", "db", places[copy])[1]["bytes_copied"] / 1e6 for copy in copies]
     return [*written, *sent, nights.megabytes(work / "db")]
 
 
@@ -82,6 +83,7 @@ def main() -> None:
     parser.add_argument("--nights", type=int, default=14)
     parser.add_argument("--keep", type=int, default=3, help="how many checkpoints thinning leaves")
     parser.add_argument("--share", type=int, default=10, help="a night changes one chunk in this many")
+    parser.add_argument("--to", nargs="+", choices=["folder", "bucket"], default=["folder", "bucket"])
     arguments = parser.parse_args()
 
     with tempfile.TemporaryDirectory() as folder:
@@ -92,14 +94,14 @@ def main() -> None:
         nights.tile(world, arguments.tiles)
         if arguments.large:
             make_large(*large)
-        print("night\tsnapshot\tthin\tto a folder\tto a bucket\tdatabase")
+        print("night", "snapshot", "thin", *(f"to a {copy}" for copy in arguments.to), "database", sep="\t")
         rows = []
         for number in range(arguments.nights + 1):
             if number > 0 and arguments.large:
                 change_large(*large)
             elif number > 0:
                 nights.play_minecraft(world, rng, arguments.share)
-            rows.append(night(work, arguments.keep))
+            rows.append(night(work, arguments.keep, arguments.to))
             print(number, *(f"{it:.1f}" for it in rows[-1]), sep="\t", flush=True)
         for name, summary in [("median", statistics.median), ("mean", statistics.mean), ("most", max)]:
             print(name, *(f"{summary(column):.1f}" for column in zip(*rows[1:], strict=True)), sep="\t")

@@ -36,7 +36,7 @@ fn a_file_that_is_copied_moved_shifted_or_comes_back_is_kept_once() {
         fs::create_dir(shell.path("world/mods")).unwrap();
         files.iter().for_each(|(name, it)| drop(write(shell.path("world/mods").join(name), it)));
         checkpoints.push(shell.snapshot());
-        shell.ok("compact db --quick");
+        shell.ok("compact db");
         shell.delete("world/mods");
     }
     assert!(size(&shell, "db") < LEN * 3 / 2, "{}", size(&shell, "db"));
@@ -54,10 +54,10 @@ fn dropping_a_checkpoint_frees_what_it_alone_had_though_others_came_later() {
         write(shell.path("world/jar"), noise(night, LEN));
         shell.snapshot()
     });
-    shell.ok("compact db --quick");
+    shell.ok("compact db");
     let before = size(&shell, "db");
     shell.ok(&format!("checkpoint drop db {}", checkpoints[1]));
-    shell.ok("compact db --quick");
+    shell.ok("compact db");
     assert!(size(&shell, "db") < before - LEN * 9 / 10, "{before} {}", size(&shell, "db"));
     assert!(get(&shell, "jar", &checkpoints[0]) == noise(1, LEN));
     assert!(get(&shell, "jar", &checkpoints[2]) == noise(3, LEN));
@@ -156,5 +156,31 @@ fn no_broken_tree_gives_a_panic_or_a_file_of_another_length() {
         put(name, &broken);
         assert!(Files::of(&db.snapshot()).unwrap().read("jar").is_err(), "{name}");
         put(name, sound);
+    }
+}
+
+#[test]
+fn a_backup_after_thinning_sends_about_the_night_and_does_not_grow() {
+    const CHUNK: usize = 40_000;
+    let (shell, bucket) = (Shell::new(), regionstore::Bucket::in_memory());
+    let options = regionstore::Options::new().auto_seal(false).seal_after(100_000);
+    for night in 0..8 {
+        let db = options.open(shell.path("db")).unwrap();
+        let (layer, mut tx) = (db.layer("land").unwrap(), db.write().unwrap());
+        for x in (0..300).filter(|x| night == 0 || x % 30 == night) {
+            let bytes = [noise(x as u64, CHUNK), vec![night as u8]].concat();
+            tx.put(&layer, [x, 0, 0], bytes).unwrap();
+        }
+        tx.commit().unwrap();
+        db.checkpoint(night.to_string()).unwrap();
+        db.seal_due().unwrap();
+        drop((layer, db));
+        let db = options.open(shell.path("db")).unwrap();
+        db.drop_checkpoints([(night - 3).to_string()]).unwrap();
+        db.seal_due().unwrap();
+        for sent in [db.backup(shell.path("copy")), db.backup(&bucket)] {
+            let sent = sent.unwrap().bytes_copied;
+            assert!(night == 0 || sent < 2 * 10 * CHUNK as u64, "night {night}: {sent}");
+        }
     }
 }

@@ -1,5 +1,6 @@
 //! What to seal: a pure function from sizes and counts to jobs.
 
+use std::cmp::Reverse;
 use std::ops::Range;
 
 use crate::engine::format::BLOCK_LEN;
@@ -16,6 +17,9 @@ const SMALLEST_FILE_LEN: u64 = FILE_OVERHEAD + BLOCK_LEN;
 const SMALL_SHARE: u64 = 8;
 /// No cut is made if more than one byte in this many would be stored on both sides of it.
 const REPEATED_SHARE: u64 = 16;
+
+/// What a run that nobody waits for writes for regions that still have more than half of their bytes in use.
+const TIDYING_LEN: u64 = 14 << 20;
 
 /// Which regions are written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,6 +49,15 @@ impl Stretch {
     /// About what it takes once it has been rewritten.
     fn after(self) -> u64 {
         self.sealed.saturating_add(self.added).saturating_sub(self.freed)
+    }
+
+    fn mainly_frees(self) -> bool {
+        self.added <= self.freed / 2
+    }
+
+    /// The sealed bytes that would be written again just to take in the head's.
+    pub(super) fn copied_for_changes(self) -> u64 {
+        if self.mainly_frees() { 0 } else { self.sealed.saturating_sub(self.freed) }
     }
 
     fn is_mostly_repeats(self) -> bool {
@@ -128,6 +141,25 @@ pub(super) fn jobs(
         }
     }
     jobs.into_iter().filter(|(_, is_wanted)| *is_wanted).map(|(job, _)| job).collect()
+}
+
+/// Of the jobs that are due, those for a run that nobody waits for. A backup sends all they write.
+///
+/// Unless the run `renews` the head, that keeps what is folded and each later run would fold it
+/// again. Regions that lose a little at a time all fall due together, so those take turns.
+pub(super) fn worth_doing_now<T>(
+    mut jobs: Vec<T>,
+    total: impl Fn(&T) -> Stretch,
+    renews: bool,
+) -> Vec<T> {
+    jobs.sort_by_key(|job| Reverse(total(job).freed));
+    let mut left = TIDYING_LEN;
+    jobs.retain(|job| match total(job) {
+        stretch if !stretch.mainly_frees() => renews,
+        Stretch { sealed, freed, .. } if freed >= sealed / 2 => true,
+        stretch => left.checked_sub(stretch.after()).map(|rest| left = rest).is_some(),
+    });
+    jobs
 }
 
 /// A few keys between regions get no file of their own: they go with a neighbour.
@@ -219,6 +251,18 @@ mod tests {
             planned(&[region(MB, MB, MB), stuck, loose(100), region(MB, MB, MB)], Scope::Changed),
             [(0, 1), (2, 4)]
         );
+    }
+
+    #[test]
+    fn an_unhurried_run_folds_only_for_a_new_head_and_tidies_a_region_at_a_time() {
+        let due = [(6, 6), (0, 6), (0, 7), (0, 9), (0, 16)]
+            .map(|(added, freed)| region(FULL, added * MB, freed * MB));
+        let freed = |renews| {
+            let jobs = worth_doing_now(due.to_vec(), |it| *it, renews);
+            Vec::from_iter(jobs.iter().map(|it| (it.added / MB, it.freed / MB)))
+        };
+        assert_eq!(freed(false), [(0, 16), (0, 9), (0, 7)]);
+        assert_eq!(freed(true), [(0, 16), (0, 9), (0, 7), (6, 6)]);
     }
 
     #[test]

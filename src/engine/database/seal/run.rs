@@ -242,26 +242,25 @@ impl Step<'_> {
         let world_len =
             sizes.values().map(|it| it.len).fold(base.commit.commit.end, u64::saturating_add);
         let mut allowance = plan::allowance(world_len);
-        let (mut jobs, mut optional, mut unfolded_len) = (Vec::new(), Vec::new(), 0u64);
+        let (mut jobs, mut due, mut unfolded_len) = (Vec::new(), Vec::new(), 0u64);
         for layer in catalog.layers.iter().filter(|layer| layer.id != LayerId::KEPT) {
             let survey = self.survey(&view, layer)?;
             let is_changed = self.order.changed_layers.contains(&layer.id);
             let scope = if is_changed { Scope::Changed } else { self.order.scope };
             unfolded_len += survey.stretches.iter().map(|stretch| stretch.added).sum::<u64>();
             let planned = plan::jobs(&survey.stretches, scope, region_len, &mut allowance);
-            for job in planned.into_iter().map(|job| Fold::of(layer, &survey.places, job)) {
-                let frees_room = job.total.added <= job.total.freed / 2;
-                match scope == Scope::Changed || frees_room {
-                    true => jobs.push(job),
-                    false => optional.push(job),
-                }
+            let folds = planned.into_iter().map(|job| Fold::of(layer, &survey.places, job));
+            if scope == Scope::Changed || self.order.renews {
+                jobs.extend(folds)
+            } else {
+                due.extend(folds)
             }
         }
-        // While the head stays it keeps what is folded, and each later run would fold that again.
-        let folded: u64 = jobs.iter().chain(&optional).map(|job| job.total.added).sum();
-        if self.renewal_pays(unfolded_len.saturating_sub(folded)) {
-            jobs.append(&mut optional);
-        }
+        let folded: u64 = jobs.iter().chain(&due).map(|job| job.total.added).sum();
+        // What leaves the head has to outweigh all that is only copied, from regions too.
+        let copied: u64 = due.iter().map(|job| job.total.copied_for_changes()).sum();
+        let renews = self.renewal_pays(unfolded_len.saturating_sub(folded) + copied / 2);
+        jobs.extend(plan::worth_doing_now(due, |job| job.total, renews));
         // Those that free the most go first, to make room for the others.
         jobs.sort_by_key(|job| Reverse(job.total.freed.saturating_sub(job.total.added)));
         jobs.reverse();

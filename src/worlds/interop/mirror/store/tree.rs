@@ -13,10 +13,14 @@ use crate::interop::error::{InteropError, Result};
 use crate::interop::luanti::world::SIGNATURE;
 use crate::{Error, ErrorKind, Progress, Transaction, Values};
 
-/// The length that cutting aims at. Pieces have from a quarter of it to four times as much.
-const PIECE_LEN: usize = 32 << 10;
-/// An SQLite file changes a page here and a page there, and each costs a piece.
-const SQLITE_PIECE_LEN: usize = 16 << 10;
+/// The lengths that cutting aims at. Pieces have from a quarter of that to four times as much.
+///
+/// Long ones compress better and need fewer names. But a large file or a database changes a page
+/// here and a page there, and each of those costs a piece.
+const LONG_PIECE_LEN: usize = 64 << 10;
+const SHORT_PIECE_LEN: usize = 16 << 10;
+/// Long pieces end here. Going by the whole length would cut a growing file anew.
+const LONG_PIECES_END: u64 = 32 << 20;
 const BUFFER_LEN: usize = 1 << 20;
 /// About one piece in this many ends a list.
 const LIST_PIECES: u128 = 64;
@@ -50,16 +54,19 @@ impl Tree {
         path: &Path,
         progress: &Progress,
     ) -> Result<Self> {
-        let aim = if start.starts_with(SIGNATURE) { SQLITE_PIECE_LEN } else { PIECE_LEN };
+        let long_pieces_end = if start.starts_with(SIGNATURE) { 0 } else { LONG_PIECES_END };
         let (mut builder, mut buffer, mut len) = (Builder { pool, tx, lists: vec![] }, start, 0);
         loop {
             let room = BUFFER_LEN - buffer.len();
             let read = (&mut rest).take(room as u64).read_to_end(&mut buffer);
             let is_last = read.map_err(InteropError::io(path))? < room;
-            let (cutter, mut done) = (FastCDC::new(&buffer, aim / 4, aim, aim * 4), 0);
+            let mut done = 0;
             // A cut must not depend on where the buffer ends.
-            while buffer.len() - done > if is_last { 0 } else { aim * 4 } {
-                let end = cutter.cut(done, buffer.len() - done).1;
+            while buffer.len() - done > if is_last { 0 } else { LONG_PIECE_LEN * 4 } {
+                let is_long = len + (done as u64) < long_pieces_end;
+                let aim = if is_long { LONG_PIECE_LEN } else { SHORT_PIECE_LEN };
+                let end =
+                    FastCDC::new(&buffer, aim / 4, aim, aim * 4).cut(done, buffer.len() - done).1;
                 builder.add(0, &buffer[done..end])?;
                 done = end;
             }

@@ -40,6 +40,8 @@ const LOOK_EVERY: u64 = 128 << 10;
 /// It folds once it has this share of the room. The rest is for the copy, and for a region that is
 /// being replaced.
 const HEAD_SHARE: u64 = 4;
+/// From then on room only gets shorter, and the index that is still in memory needs some too.
+const LATER_HEAD_SHARE: u64 = 8;
 /// Its regions are written again when there is less room, so they are shorter than sealing's.
 const REGION_SHARE: u64 = 16;
 const LEAST_REGION_LEN: u64 = 512 << 10;
@@ -105,7 +107,8 @@ impl<'a> Load<'a> {
 
     fn look(&mut self, writer: &mut Writer) -> Result<()> {
         let ((appended, room), mut pause) = (self.measure(writer), LOOK_EVERY);
-        if appended >= room / HEAD_SHARE && !self.fold(writer, room)? {
+        let share = if self.loaded.is_some() { LATER_HEAD_SHARE } else { HEAD_SHARE };
+        if appended >= room / share && !self.fold(writer, room)? {
             // Each try reads all of the draft's index.
             pause = pause.max(appended / HEAD_SHARE);
         }

@@ -45,7 +45,8 @@ export function choosePlayer({ id, position, dimension }) {
 
 /** @param {Player} player */
 function whereabouts({ position, dimension, problem }) {
-  const label = world.dimensions.find(({ id }) => id === dimension)?.label;
+  const hasSeveral = world.dimensions.length > 1;
+  const label = hasSeveral && world.dimensions.find(({ id }) => id === dimension)?.label;
   const known = [position && coordinates(position), label, problem].filter(Boolean);
   return known.join(" · ") || "Position unknown";
 }

@@ -81,8 +81,9 @@ function fetchMore() {
   const missing = unfinished.reduce((sum, { known }) => sum + (known?.missing ?? 0), 0);
   const rest = missing ? `: ${missing.toLocaleString()} chunks to go` : "…";
   report("tiles", unfinished.length ? `Drawing the land${rest}` : "");
-  // The first view and a step in time are there once every tile has had its first answer.
-  document.body.dataset.tiles = all.every(({ known }) => known) ? "shown" : "waiting";
+  // For whoever times the page.
+  const progress = unfinished.length ? "rough" : "whole";
+  document.body.dataset.tiles = all.every(({ known }) => known) ? progress : "waiting";
 }
 
 /** @type {(tile: Tile, known: Drawn | undefined) => Promise<void>} */

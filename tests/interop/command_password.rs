@@ -1,12 +1,9 @@
 //! The command's passwords, as people give them.
 
 use crate::fixtures::write;
+use crate::mock;
 use crate::shell::Shell;
 use crate::worlds::minecraft_world;
-
-#[allow(dead_code, reason = "the library's tests use the rest")]
-#[path = "../database/bucket/mock/mod.rs"]
-mod mock;
 
 const SECRET: &str = "pässword of mine";
 

@@ -2,6 +2,9 @@
 
 #[path = "../kit/mod.rs"]
 mod kit;
+#[allow(dead_code, reason = "the library's tests use the rest")]
+#[path = "../database/bucket/mock/mod.rs"]
+mod mock;
 
 mod command;
 mod command_bucket;

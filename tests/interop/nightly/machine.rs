@@ -8,9 +8,9 @@ use std::sync::{Arc, Mutex};
 use regionstore::Database;
 use serde_json::Value;
 
-use super::mock::http::{Response, serve};
 use super::server::Server;
 use crate::fixtures::write;
+use crate::mock::http::{Response, serve};
 use crate::shell::Shell;
 
 pub struct Machine {

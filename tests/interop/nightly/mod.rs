@@ -1,9 +1,5 @@
 //! Backups that nobody watches: pausing the server, `setup`, `run` and `status`.
 
-#[path = "../../database/bucket/mock/mod.rs"]
-#[allow(dead_code, reason = "the tests of buckets use the rest")]
-mod mock;
-
 #[cfg(unix)]
 mod hooks;
 mod machine;

@@ -131,7 +131,7 @@ fn the_parts_of_a_check_add_up_to_all_of_it() {
     let folder = tempfile::tempdir().unwrap();
     let db = Options::new().region_bytes(1 << 20).open(folder.path()).unwrap();
     let (layer, mut tx) = (db.layer("l").unwrap(), db.write().unwrap());
-    (0..400).for_each(|x| tx.put(&layer, [x, 0, 0], &noise(x as u64, 30_000)).unwrap());
+    (0..400).for_each(|x| tx.put(&layer, [x, 0, 0], noise(x as u64, 30_000)).unwrap());
     tx.commit().unwrap();
     db.seal().unwrap();
     let checked = |days| db.verify_parts(days, 4).unwrap().chunks;

@@ -8,8 +8,8 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
-use super::mock::http::listen;
 use crate::fixtures::{noise, write};
+use crate::mock::http::listen;
 use crate::worlds::*;
 
 pub const PASSWORD: &str = "pä:ss=#wo rd";

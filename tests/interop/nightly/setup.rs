@@ -5,8 +5,8 @@ use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
 
 use super::machine::{Machine, assert_says, nights, said};
-use super::mock::s3::{Dialect, S3, refusal};
 use crate::fixtures::{files_in, write};
+use crate::mock::s3::{Dialect, S3, refusal};
 
 const ODD_JOB: &str = "it's 100% $HOME \"x\"/job.toml";
 const CRONTAB: &str = r#"[ "$1" = -l ] || exec /bin/cat > crontab

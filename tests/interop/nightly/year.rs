@@ -13,8 +13,8 @@ use std::time::{Duration, Instant};
 use jiff::Timestamp;
 
 use super::machine::{Machine, assert_says, nights, said};
-use super::mock::s3::{Dialect, S3, refusal};
 use crate::fixtures::{noise, write};
+use crate::mock::s3::{Dialect, S3, refusal};
 use crate::worlds::{contents, copy_folder};
 
 const DAY: i64 = 86_400;

@@ -68,10 +68,10 @@ impl Server {
     fn new(address: String, password: &str) -> Result<Self, String> {
         match password.len() {
             0 => Err(format!("RCON needs rcon.password in {PROPERTIES}, or {PASSWORD_VARIABLE}")),
-            ..=MAX_REQUEST_TEXT if password.contains(char::REPLACEMENT_CHARACTER) => {
+            1..=MAX_REQUEST_TEXT if password.contains(char::REPLACEMENT_CHARACTER) => {
                 Err(format!("rcon.password is not UTF-8; save {PROPERTIES} as that"))
             }
-            ..=MAX_REQUEST_TEXT => Ok(Self { address, password: password.into() }),
+            1..=MAX_REQUEST_TEXT => Ok(Self { address, password: password.into() }),
             _ => Err(format!("RCON's password is over the limit of {MAX_REQUEST_TEXT} bytes")),
         }
     }

@@ -17,6 +17,7 @@ async function time(what, id) {
   const [shown, whole] = await page.evaluate(async (id) => {
     const start = id ? performance.now() : 0;
     document.getElementById(id)?.click();
+    await new Promise(requestAnimationFrame);
     const until = async (states) => {
       while (!states.includes(document.body.dataset.tiles))
         await new Promise(requestAnimationFrame);
@@ -34,8 +35,6 @@ try {
   await time("First view");
   await time("A step back", "earlier");
   await page.click("#later");
-  await page.click("#whole");
-  await page.waitForFunction(() => document.body.dataset.tiles !== "whole");
   await time("The whole world", "whole");
   await time("A step back", "earlier");
   const [, peak] = readFileSync(`/proc/${server.pid}/status`, "utf8").match(/VmHWM:\s*(\d+)/);

@@ -147,7 +147,11 @@ fn a_bucket_serves_a_patched_backup_and_takes_an_overlays_patches() {
 fn sealing_leaves_nothing_of_the_base() {
     let (_folder, path) = place();
     let db = open(&path);
-    (0..2).for_each(|number| put(&db, HERE, &version(1, number)));
+    // So many small layers that some stay in the head.
+    for name in ["terrain", "a", "b", "c", "d", "e"] {
+        let layer = db.layer(name).unwrap();
+        (0..2).for_each(|number| kit::put_all(&db, &layer, [(HERE, version(1, number))]));
+    }
     db.seal().and_then(|()| db.close()).unwrap();
     assert!(kit::files(&path).values().all(|file| file.windows(16).all(|it| *it != word(0))));
     assert_eq!(get(&open(&path), HERE).unwrap(), version(1, 1));

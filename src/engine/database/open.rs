@@ -149,7 +149,8 @@ impl Options {
         check(&home, &writable.opened)?;
         let writable = writable.upgraded()?;
         let (head, recovery) = (writable.opened.region.clone(), recovery(&writable.opened));
-        let writer = Writer::new(home.storage(), writable.opened, self.threads);
+        let writer = Writer::new(home.storage(), writable.opened, self.threads)
+            .reserving_at_most(self.seal_after);
         let writing = Writing::new(writer, Session(home.storage().random()), lock);
         let engine = Engine::new(self, home, head, Some(writing));
         let sweeper = Sweeper::new(writable.pin, writable.has_leftovers);

@@ -176,6 +176,13 @@ impl Reader {
         Self { end, ..self.clone() }
     }
 
+    /// The same without a copy in memory, which would not show that the file has rotted since.
+    pub(super) fn without_copy(&self) -> Self {
+        let may_be_copied = self.file.as_ref().is_some_and(|file| file.bytes().is_none());
+        let mapped = self.mapped.clone().filter(|it| it.mapping.is_some() || !may_be_copied);
+        Self { mapped, ..self.clone() }
+    }
+
     /// Gives up the descriptor if the mapping makes it needless.
     pub(crate) fn without_descriptor(self) -> Self {
         Self { file: self.file.filter(|_| self.mapped.is_none()), ..self }

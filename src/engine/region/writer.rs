@@ -20,7 +20,7 @@ use crate::engine::storage::{self, Storage};
 
 /// A sync that also has to record a longer file costs about twice as much. A writer that keeps
 /// making small durable commits therefore writes zeros this far ahead of them.
-const RESERVE_LEN: usize = 512 << 10;
+const RESERVE_LEN: u64 = 512 << 10;
 /// For longer commits, writing every byte twice would be too high a price.
 const SMALL_COMMIT_LEN: u64 = 32 << 10;
 const SMALL_COMMITS_BEFORE_RESERVING: u32 = 8;
@@ -51,6 +51,7 @@ pub(crate) struct Writer {
     stage: Stage,
     /// In a row. `None` once the room is needed for something else.
     small_commits: Option<u32>,
+    reserve_len: u64,
 }
 
 enum Stage {
@@ -69,7 +70,7 @@ impl Writer {
         Self {
             draft: Draft::after(
                 file,
-                region.reader.clone(),
+                region.reader.without_copy(),
                 region.catalog.clone(),
                 header.slot.covered,
                 threads,
@@ -86,7 +87,13 @@ impl Writer {
             fell_back: header.recovery.is_some(),
             stage: Stage::Untouched { clean: header.clean },
             small_commits: Some(0),
+            reserve_len: RESERVE_LEN,
         }
+    }
+
+    /// Zeros count towards the bound on disk use, which has this much to spare.
+    pub(crate) fn reserving_at_most(self, len: u64) -> Self {
+        Self { reserve_len: len.clamp(1, RESERVE_LEN).next_multiple_of(BLOCK_LEN), ..self }
     }
 
     /// The last commit.
@@ -186,7 +193,7 @@ impl Writer {
         let Some(in_a_row) = &mut self.small_commits else { return };
         *in_a_row = if commit_len < SMALL_COMMIT_LEN { in_a_row.saturating_add(1) } else { 0 };
         if *in_a_row >= SMALL_COMMITS_BEFORE_RESERVING && out.touched == out.tail.end {
-            out.touched += RESERVE_LEN as u64;
+            out.touched += self.reserve_len;
             // Written a block at a time, or the system may hold it in large pages and write a
             // whole one for each small commit. It is only for speed, so a full disk is no error.
             let mut blocks = (out.tail.end..out.touched).step_by(BLOCK_LEN as usize);
@@ -229,7 +236,7 @@ impl Writer {
         // Readers of this process see a durable commit only once it is.
         self.slot = slot;
         let reader = self.region.reader.published(commit.end, true);
-        self.draft.published = reader.clone();
+        self.draft.published = reader.without_copy();
         self.region = Arc::new(Region {
             reader,
             catalog: self.draft.catalog.clone(),

@@ -203,7 +203,8 @@ impl Renewal<'_> {
             }
             Err(failure) => return Err(failure.error),
         };
-        let writer = Writer::new(engine.home.storage(), writable.opened, engine.options.threads);
+        let writer = Writer::new(engine.home.storage(), writable.opened, engine.options.threads)
+            .reserving_at_most(engine.options.seal_after);
         let old_writer = std::mem::replace(guard.writer(), writer);
         let old = guard.publish().committed();
         let (new, old_file) = (engine.current.committed(), old.head.reader.id());

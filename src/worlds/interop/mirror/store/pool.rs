@@ -41,14 +41,13 @@ impl PieceId {
         Some(Self::new(number.ok()?, hash.ok()?)).filter(|id| id.name() == name)
     }
 
-    /// By way of a listing, which keeps a large file from filling the cache.
     pub fn read(self, values: &Values) -> Result<Chunk> {
         let name = self.name();
         let missing = || {
             let cause = format!("the piece {name} is missing; take a snapshot with --read-all");
             Error::new(ErrorKind::NotFound, cause)
         };
-        Ok(values.list(&name).next().ok_or_else(missing)??.read()?)
+        Ok(values.get(&name)?.ok_or_else(missing)?)
     }
 }
 
@@ -110,8 +109,8 @@ impl Pool {
         if let Some(&number) = index.numbers.get(&index_key(hash)) {
             let id = PieceId::new(number, hash);
             let name = id.name();
-            let stored = match self.values.list(&name).next().map(|entry| entry?.read()) {
-                Some(Ok(committed)) => Ok(Some(committed)),
+            let stored = match self.values.get(&name) {
+                Ok(Some(committed)) => Ok(Some(committed)),
                 // This transaction may have added it, or healed it.
                 _ => tx.get_value(&name),
             };

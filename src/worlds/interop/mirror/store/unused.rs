@@ -9,7 +9,7 @@ use crate::engine::POOL_PREFIX;
 use crate::engine::hash::Xxh3Default;
 use crate::interop::error::{InteropError, Result};
 use crate::{
-    Address, Checkpoint, Database, Entry, Error, ErrorKind, Selection, Transaction, Values,
+    Address, Checkpoint, Chunk, Database, Error, ErrorKind, Selection, Transaction, Values,
 };
 
 /// Frees the room of the files that only dropped checkpoints had. Sealing then gives it back.
@@ -121,7 +121,7 @@ impl Marks<'_> {
     fn file(&mut self, name: &str, then: &Values, now: &Values) -> Result<()> {
         self.db.progress().advance(0)?;
         let Some(record) = unless_written_off(then, name)? else { return Ok(()) };
-        Tree::parse(&record.read()?)?.walk(now, &mut |node| {
+        Tree::parse(&record)?.walk(now, &mut |node| {
             if let Ok(index) = self.pieces.binary_search(&node.id) {
                 self.is_used[index] = true;
             }
@@ -133,7 +133,13 @@ impl Marks<'_> {
 }
 
 /// Other damage may yet be healed, and the pieces that it hides are then needed again.
-fn unless_written_off(values: &Values, name: &str) -> Result<Option<Entry<String>>> {
-    let entry = values.list(name).next().transpose()?;
-    Ok(entry.filter(|entry| entry.name() == name && !entry.stamp().is_written_off()))
+fn unless_written_off(values: &Values, name: &str) -> Result<Option<Chunk>> {
+    let is_written_off = || {
+        let entry = values.list(name).next().and_then(|entry| entry.ok());
+        entry.is_some_and(|entry| entry.name() == name && entry.stamp().is_written_off())
+    };
+    match values.get(name) {
+        Err(error) if error.kind() == ErrorKind::Damaged && is_written_off() => Ok(None),
+        read => Ok(read?),
+    }
 }

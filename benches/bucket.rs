@@ -1,7 +1,9 @@
 //! A world in S3, with 30 ms added to every request:
 //! `.ci/buckets cargo bench --all-features --bench bucket [-- million | view [MINECRAFT_WORLD] |
-//! race]`.
+//! race | encrypted]`.
 
+#[path = "bucket/encrypted.rs"]
+mod encrypted;
 #[path = "bucket/proxy.rs"]
 mod proxy;
 mod support;
@@ -21,12 +23,16 @@ const CHUNKS: u64 = 1_000_000;
 const CHUNK_LEN: usize = 512;
 const KEYS: [(&str, &str); 2] = [("access_key_id", "dummy"), ("secret_access_key", "dummy-secret")];
 
-/// One that has nothing cached.
-fn bucket(port: u16, name: &str) -> Result<Bucket> {
+fn options(port: u16, name: &str) -> BucketOptions {
     let options = BucketOptions::new(&format!("s3://worlds/{name}"))
         .setting("endpoint", &format!("http://127.0.0.1:{port}"));
     let options = KEYS.iter().fold(options, |all, (name, value)| all.setting(name, value));
-    Ok(Bucket::new(options.disk_cache_bytes(0))?)
+    options.disk_cache_bytes(0)
+}
+
+/// One that has nothing cached.
+fn bucket(port: u16, name: &str) -> Result<Bucket> {
+    Ok(Bucket::new(options(port, name))?)
 }
 
 fn main() -> Result<()> {
@@ -46,6 +52,9 @@ fn main() -> Result<()> {
     }
     if is_wanted("race") {
         race(&proxy)?;
+    }
+    if is_wanted("encrypted") {
+        encrypted::compare(&proxy)?;
     }
     Ok(())
 }

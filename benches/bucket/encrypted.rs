@@ -7,7 +7,7 @@ use crate::support::world::Result;
 use crate::support::{self, fill, nth_position, side_for};
 use crate::{CHUNK_LEN, DELAY_MS, options};
 
-const CHUNKS: u64 = 200_000;
+const CHUNKS: u64 = 50_000;
 const ROUNDS: usize = 5;
 const PARTS: [&str; 6] = [
     "a first backup, with deriving the key",

@@ -57,7 +57,7 @@ impl Database {
     /// Those of [`seal`](Self::seal).
     pub fn compact_dense(&self) -> Result<()> {
         let engine = self.engine();
-        self.with_all_committed()?;
+        self.with_all_committed()?.check()?;
         engine.declared.with(&engine.current, |declared, catalog| {
             let specs = catalog.grids().filter_map(|it| declared.find(catalog, &it.spec.name));
             for spec in specs.filter(|spec| spec.compressed && !spec.dense).collect::<Vec<_>>() {

@@ -323,7 +323,9 @@ fn one_ruined_block_costs_a_killed_writer_only_the_changes_that_lay_in_it() {
     // Each commit starts with the records of its chunks, and ends with its catalog.
     let ends: Vec<usize> =
         (0..len).filter(|&at| original[at..].starts_with(b"\x07terrain")).collect();
-    let first_in_head = sample.history.len() - ends.len();
+    // Compaction has left several before the commits that followed it.
+    let first_in_head = 5;
+    let ends = &ends[ends.len() - (sample.history.len() - first_in_head)..];
     let mut lost = 0;
     for start in (0..len).step_by(BLOCK) {
         sample.with_damage(
@@ -343,9 +345,7 @@ fn one_ruined_block_costs_a_killed_writer_only_the_changes_that_lay_in_it() {
                         |index: usize| ends[index] < start + BLOCK && start < ends[index + 1] + 64;
                     // Its base is from the round after sealing.
                     assert!(
-                        lay_in(index)
-                            || address == kit::chunk_at("terrain", BUSY)
-                                && lay_in(5 - first_in_head),
+                        lay_in(index) || address == kit::chunk_at("terrain", BUSY) && lay_in(0),
                         "{address} lay elsewhere than the block at {start}"
                     );
                     lost += 1;

@@ -66,6 +66,11 @@ impl Upkeep {
         })
     }
 
+    /// Fails once upkeep has stopped.
+    pub(in crate::engine::database) fn check(&self) -> Result<()> {
+        self.state.lock().check()
+    }
+
     /// Keeps sealing away, unless it is in a step. The caller has the writer, which a step may be
     /// waiting for.
     pub(super) fn try_to_exclude(&self) -> Option<MutexGuard<'_, State>> {

@@ -102,7 +102,7 @@ fn every_copy_and_checkpoint_has_what_was_saved_while_sealing_goes_on() {
         tx.commit_buffered().unwrap();
         assert!(world.iter().all(|(&at, bytes)| get(&db, at).unwrap() == *bytes));
         if round % 25 == 3 {
-            db.checkpoint(&round.to_string()).unwrap();
+            db.checkpoint(round.to_string()).unwrap();
             db.backup(folder.path().join("backup")).unwrap();
             kept.push((round.to_string(), kit::listing(&db.snapshot())));
         }

@@ -68,7 +68,7 @@ pub fn draw_changes(
                 deeds.as_ref().is_none_or(|it| it.may_touch(position)) && matters(earlier, later)
             },
         };
-        match unless_damaged(compare(&sides, position, &matters))? {
+        match unless_damaged(compare(&sides, position, matters))? {
             Some(difference) => {
                 picture.canvas.add(position, difference as u64, u64::max);
                 picture.changes += u64::from(difference > Difference::Slight);

@@ -100,5 +100,5 @@ fn a_new_world_is_served_from_its_first_block() {
     Served::start(&shell, " --yes").connect().save([0; 3], &block(1));
     shell.snapshot();
     shell.ends(0, "export db copy");
-    assert_eq!(read_all(&shell.path("copy/map.sqlite")).0[&[0; 3]], block(1));
+    assert_eq!(read_all(shell.path("copy/map.sqlite")).0[&[0; 3]], block(1));
 }

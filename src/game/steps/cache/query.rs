@@ -10,6 +10,9 @@ use crate::steps::stored::{self, Origin};
 use crate::steps::{Answer, BakeError, Reason, StepSource};
 use crate::{ErrorKind, Position};
 
+/// A bake, which may be out of date.
+type Found = (Compact, Option<Origin>);
+
 impl StepCache {
     /// The steps out of cell (x, y) from `height`, by the rule of
     /// [`Cell::query`](crate::steps::Cell::query), or the reason that the caller has to probe.
@@ -161,10 +164,7 @@ impl StepCache {
         (current.map(|found| found.0), covered)
     }
 
-    fn find(
-        &mut self,
-        position: Position,
-    ) -> (Option<(Compact, Option<Origin>)>, Option<Box<CellSet>>) {
+    fn find(&mut self, position: Position) -> (Option<Found>, Option<Box<CellSet>>) {
         let state = self.shared.state.lock();
         let covered = state.covered(position);
         if let Some(baked) = state.unsaved.get(&position) {

@@ -67,9 +67,9 @@ impl<'a> Looks<'a> {
 #[derive(Clone, Copy)]
 enum Sight {
     /// In the rock under a roof, which hides nothing.
-    InRoof,
-    InAir,
-    InWater {
+    Roof,
+    Air,
+    Water {
         surface: i32,
         colour: Rgb,
     },
@@ -86,7 +86,7 @@ pub(super) struct Descent {
 
 impl Descent {
     pub fn new(watched: Option<usize>) -> Self {
-        let open = (0..CELLS).map(|cell| (cell, Sight::InAir)).collect();
+        let open = (0..CELLS).map(|cell| (cell, Sight::Air)).collect();
         Self { open, surface: [Sample::default(); CELLS], watched, top: Top::Void }
     }
 
@@ -102,7 +102,7 @@ impl Descent {
         let mut sections = &terrain.sections[..];
         if let Some(roof) = find_roof(&terrain)? {
             sections = &sections[..=roof];
-            self.open.iter_mut().for_each(|(_, sight)| *sight = Sight::InRoof);
+            self.open.iter_mut().for_each(|(_, sight)| *sight = Sight::Roof);
         }
         let mut shows = false;
         for section in sections.iter().rev() {
@@ -124,12 +124,12 @@ impl Descent {
                     let index = blocks.index([x, level, z])?;
                     let y = floor.saturating_add(level as i32);
                     let (paint, is_water) = match (looks[index], sight) {
-                        (Look::Hidden, Sight::InRoof) => {
-                            sight = Sight::InAir;
+                        (Look::Hidden, Sight::Roof) => {
+                            sight = Sight::Air;
                             continue;
                         }
                         (Look::Hidden, _) => continue,
-                        (Look::Water(_), Sight::InWater { surface, .. })
+                        (Look::Water(_), Sight::Water { surface, .. })
                             if surface.saturating_sub(y) < MAX_DEPTH =>
                         {
                             continue;
@@ -138,10 +138,10 @@ impl Descent {
                         (Look::Solid(paint), _) => (paint, false),
                     };
                     // Solid rock from the roof to the floor shows as what lies halfway.
-                    if matches!(sight, Sight::InRoof) && y != ROOF / 2 {
+                    if matches!(sight, Sight::Roof) && y != ROOF / 2 {
                         continue;
                     }
-                    if self.watched == Some(cell) && !matches!(sight, Sight::InWater { .. }) {
+                    if self.watched == Some(cell) && !matches!(sight, Sight::Water { .. }) {
                         self.top = Top::Block { name: blocks.palette[index].name.to_string(), y };
                     }
                     let tint = &mut tints[level / 4 * 16 + z / 4 * 4 + x / 4][index % 4];
@@ -152,8 +152,8 @@ impl Descent {
                     *tint = Some((index, colour));
                     self.surface[cell] = seen(sight, colour, y);
                     match sight {
-                        Sight::InRoof => {}
-                        Sight::InAir if is_water => sight = Sight::InWater { surface: y, colour },
+                        Sight::Roof => {}
+                        Sight::Air if is_water => sight = Sight::Water { surface: y, colour },
                         _ => continue 'cells,
                     }
                 }
@@ -168,12 +168,12 @@ impl Descent {
     }
 
     fn is_in_roof(&self) -> bool {
-        self.open.iter().any(|(_, sight)| matches!(sight, Sight::InRoof))
+        self.open.iter().any(|(_, sight)| matches!(sight, Sight::Roof))
     }
 
     pub fn finish(mut self) -> Surface {
         for (cell, sight) in self.open {
-            if let Sight::InWater { surface, colour } = sight {
+            if let Sight::Water { surface, colour } = sight {
                 self.surface[cell] = seen(sight, colour, surface.saturating_sub(MAX_DEPTH));
             }
         }
@@ -184,9 +184,9 @@ impl Descent {
 /// A block of `colour` at height `y`, after what the eye has passed through.
 fn seen(sight: Sight, colour: Rgb, y: i32) -> Sample {
     let (colour, kind) = match sight {
-        Sight::InAir => (colour, Kind::Land),
-        Sight::InRoof => (mix(colour, [0; 3], 0.5), Kind::Land),
-        Sight::InWater { surface, colour: water } => {
+        Sight::Air => (colour, Kind::Land),
+        Sight::Roof => (mix(colour, [0; 3], 0.5), Kind::Land),
+        Sight::Water { surface, colour: water } => {
             let depth = f64::from(surface.saturating_sub(y).min(MAX_DEPTH));
             let water = mix(water, SHALLOWS, 0.6 / (1.0 + depth / 4.0));
             let murky = mix(colour, water, (0.5 + depth / 20.0).min(1.0));

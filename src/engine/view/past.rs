@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::{Found, View};
+use super::{Found, Hit, View};
 use crate::engine::chunk::Chunk;
 use crate::engine::error::{Result, unless_damaged};
 use crate::engine::format::annex::HistoryGap;
@@ -62,13 +62,14 @@ impl Archive {
         layer: LayerId,
         key: &Key,
     ) -> Result<Option<Bytes>> {
-        let Some(commit) = chain.builds_on() else { return Ok(None) };
-        let base = self
-            .next_base
-            .as_ref()
-            .filter(|next| next.commit_number() == commit)
-            .unwrap_or(&self.base);
+        let Some(base) = self.view_under(chain) else { return Ok(None) };
         Ok(unless_damaged(base.read(layer, key))?.flatten().map(|chunk| chunk.bytes))
+    }
+
+    fn view_under(&self, chain: &Chain) -> Option<&View> {
+        let commit = chain.builds_on()?;
+        let next = self.next_base.as_ref().filter(|next| next.commit_number() == commit);
+        Some(next.unwrap_or(&self.base))
     }
 }
 
@@ -91,6 +92,23 @@ impl Old {
         match self.version().form {
             Form::Lost => self.read().map(|chunk| (chunk.len(), 0)),
             _ => Ok(self.version().lens()),
+        }
+    }
+
+    /// Like `read`, but it does not decode the chunk that it builds on if that is `at_hand`.
+    pub(crate) fn read_over(
+        &self,
+        at_hand: impl FnOnce(Hit<'_>) -> Option<Chunk>,
+    ) -> Result<Chunk> {
+        let view = self.archive.view_under(&self.chain);
+        let found = view.map(|view| view.locate(self.layer, &self.key, |hit| Ok(at_hand(hit))));
+        match found {
+            Some(Ok(Some(Some(base)))) if self.chain.needs_base(self.index) => {
+                let decoded = self.chain.decode(self.index, Some(base.bytes));
+                decoded.map_err(|why| self.archive.now.undecoded(why))
+            }
+            // Whatever has failed there fails again, and is then told.
+            _ => self.read(),
         }
     }
 

@@ -144,21 +144,27 @@ impl Layers {
         Ok(old.union(&new).map(|at| (*at, kind(at))).collect())
     }
 
-    /// Each is read once, so it goes past the cache.
+    /// The earlier is mostly stored as a difference from the later, so that is read first, and
+    /// into the cache.
     pub fn read(&self, position: Position) -> Result<[Option<Vec<u8>>; 2], Failure> {
         let read = |side: usize| {
             let (Some(layer), mut payload) = (&self.sides[side], Vec::new()) else {
                 return Ok(None);
             };
-            match layer.read_into(position, &mut payload) {
-                Ok(stamp) => Ok(stamp.map(|_| payload)),
+            let read = match side {
+                0 => layer.read_into(position, &mut payload).map(|stamp| stamp.map(|_| payload)),
+                _ => layer.read_with(position, <[u8]>::to_vec),
+            };
+            match read {
+                Ok(payload) => Ok(payload),
                 Err(error) if error.kind() == ErrorKind::Damaged => {
                     Err(Failure::Unreadable { side, cause: "it is damaged in the database".into() })
                 }
                 Err(error) => Err(Failure::Database(error)),
             }
         };
-        Ok([read(0)?, read(1)?])
+        let later = read(1)?;
+        Ok([read(0)?, later])
     }
 
     /// Only an error of the database ends the work.

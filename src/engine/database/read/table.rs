@@ -182,6 +182,9 @@ impl Table {
                     self.engine.cache.count_miss(&cache_key(region, stored));
                     region.decode(self.spec.id, &region.reader.record(stored.record)?, buffer)?;
                 }
+                (None, Hit::Old(old)) => {
+                    buffer.extend_from_slice(&old.read_over(|base| self.at_hand(base))?)
+                }
                 (None, _) => buffer.extend_from_slice(&hit.read(self.spec.id)?),
             }
             Ok(hit.stamp().public())

@@ -39,6 +39,9 @@ fn files_are_listed_and_printed_by_their_paths() {
     }
     let hex = json!({ "length": 8, "hex": "33206170706c6573" });
     assert_eq!(shell.json(0, "file get db playerdata/ada.dat"), hex);
+    let values = regionstore::Database::open_read_only(shell.path("db")).unwrap().values();
+    assert!(values.get("mirror/files/mods/big.jar").unwrap_err().cause().contains("mirror::Files"));
+    assert!(values.get("mirror/files/mods/gone.jar").unwrap().is_none());
     assert!(shell.ok("value list db mirror/files/mods/").contains("files/mods/big.jar\t200000\t"));
     for (status, path, cause) in [
         (3, "a.toml", "did you mean config/a.toml"),

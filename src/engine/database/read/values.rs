@@ -38,7 +38,15 @@ pub struct Values {
 impl Values {
     /// The value called `name`, or `None` if there is none.
     pub fn get(&self, name: &str) -> Result<Option<Chunk>> {
-        self.table.get(&key(name)?)
+        let found = self.table.get(&key(name)?)?;
+        // A file that `snapshot` keeps in pieces must not pass for one that is absent.
+        if let (None, Some(path)) = (&found, name.strip_prefix("mirror/files/"))
+            && self.contains(&format!("mirror/trees/{path}"))?
+        {
+            let cause = format!("the file {path:?} is kept in pieces; read it with mirror::Files");
+            return Err(self.table.engine.error(crate::ErrorKind::InvalidUse, cause));
+        }
+        Ok(found)
     }
 
     /// Whether there is a value called `name`. Only the index is read.

@@ -44,6 +44,19 @@ pub fn patches_in(disk: &crate::engine::storage::simulated::Simulated, path: &Pa
     record_ranges(&file).iter().filter(|record| encoding(record) == Encoding::PATCH).count()
 }
 
+/// Where the bases of a sound file's patches lie.
+pub fn base_ranges(file: &[u8]) -> Vec<Range<usize>> {
+    use crate::engine::format::{patch::Base, wire::Fields};
+    let records = record_ranges(file);
+    let base_of = |record: &Range<usize>| {
+        let header = RecordHeader::parse(&file[record.start..]).unwrap();
+        let payload = &mut Fields(&file[record.start + header.payload_start..]);
+        let base = Base::parse(payload).ok().filter(|_| header.encoding == Encoding::PATCH)?;
+        records.iter().find(|record| record.start as u64 == base.offset).cloned()
+    };
+    records.iter().filter_map(base_of).collect()
+}
+
 struct Forgery {
     bytes: Vec<u8>,
     layer: LayerState,

@@ -324,6 +324,7 @@ fn one_ruined_block_costs_a_killed_writer_only_the_changes_that_lay_in_it() {
     let ends: Vec<usize> =
         (0..len).filter(|&at| original[at..].starts_with(b"\x07terrain")).collect();
     // Compaction has left several before the commits that followed it.
+    let bases = super::hostile::base_ranges(&original);
     let first_in_head = 5;
     let ends = &ends[ends.len() - (sample.history.len() - first_in_head)..];
     let mut lost = 0;
@@ -341,11 +342,13 @@ fn one_ruined_block_costs_a_killed_writer_only_the_changes_that_lay_in_it() {
                         .unwrap()
                         .checked_sub(first_in_head + 1)
                         .unwrap_or_else(|| panic!("{address} was sealed, block at {start}"));
-                    let lay_in =
-                        |index: usize| ends[index] < start + BLOCK && start < ends[index + 1] + 64;
-                    // Its base is from the round after sealing.
+                    let is_hit = |bytes: &std::ops::Range<usize>| {
+                        bytes.start < start + BLOCK && start < bytes.end
+                    };
                     assert!(
-                        lay_in(index) || address == kit::chunk_at("terrain", BUSY) && lay_in(0),
+                        is_hit(&(ends[index]..ends[index + 1] + 64))
+                            || address == kit::chunk_at("terrain", BUSY)
+                                && bases.iter().any(is_hit),
                         "{address} lay elsewhere than the block at {start}"
                     );
                     lost += 1;

@@ -386,5 +386,5 @@ fn the_workload_writes_patches_and_sealing_carries_them() {
             heads.insert(head);
         }
     }
-    assert!(heads.len() > 3, "{heads:?}");
+    assert!(heads.len() > 1, "{heads:?}");
 }

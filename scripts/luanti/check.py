@@ -6,6 +6,7 @@ exports, migrates both ways and moves out. With MINETESTMAPPER set, that draws t
 
 import os
 import random
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -115,6 +116,10 @@ def check(work: Path, kills: int) -> None:
     copy.folder = work / "export"
     copy.run("grief")
     expect("pairs in a griefed export, and live", (count(copy), count(world)), (3, built))
+
+    copy.folder = shutil.copytree(world.folder, work / "plain-copy")
+    copy.start("grief").wait()
+    expect("pairs after griefing in a plain copy of the folder", count(world), built)
 
     picture = draw(world) if "MINETESTMAPPER" in os.environ else None
     world.run("count", "--migrate", "sqlite3")

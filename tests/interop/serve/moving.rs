@@ -102,3 +102,18 @@ fn a_new_world_is_served_from_its_first_block() {
     shell.ends(0, "export db copy");
     assert_eq!(read_all(shell.path("copy/map.sqlite")).0[&[0; 3]], block(1));
 }
+
+#[test]
+fn no_checkpoint_has_the_password_and_setup_takes_the_live_map() {
+    let (shell, served) = served_world();
+    fs::copy(shell.path("world/world.mt"), shell.path("world/world.mt.bak")).unwrap();
+    write(shell.path("world/secret.txt"), "a long dummy password");
+    let bucket = url::Url::from_directory_path(shell.path("bucket")).unwrap();
+    let options =
+        format!("--copy {bucket} --password-file world/secret.txt --no-timer --no-run --yes");
+    shell.ends(0, &format!("setup world --config job.toml {options}"));
+    shell.ends(0, "run job.toml");
+    assert!(!shell.ok("file get db world.mt.bak").contains(&served.password));
+    assert!(!shell.ok("file list db").contains("secret.txt"));
+    assert!(shell.ends(0, "export db world --force --server-stopped").1.contains("serve --yes"));
+}

@@ -127,10 +127,10 @@ impl Serve {
         let retention = retention.daily(self.keep_daily.unwrap_or(u32::MAX));
         let world = std::path::absolute(&self.world).map_err(io_failure(&self.world))?;
         let history = History::new(&db, world.clone(), self.checkpoint_every, retention);
-        let server = Server::start(db, options.create(false), listener, &link)?;
+        let server = Server::start(db, options.create(false), listener, (&world, &link))?;
         console.report([address.to_string()], json!({ "address": address.to_string() }));
         console.flush();
-        server.run(&world, history);
+        server.run(history);
         Ok(())
     }
 

@@ -1,6 +1,8 @@
 //! As much of a PostgreSQL server as Luanti and its mapper need for a map.
 
 mod client;
+#[cfg(target_os = "linux")]
+mod copies;
 mod door;
 pub mod history;
 pub mod loan;
@@ -46,19 +48,19 @@ impl Server {
         db: Database,
         options: Options,
         listener: TcpListener,
-        link: &Link,
+        (world, link): (&Path, &Link),
     ) -> Result<Self> {
         let random = || random().map_err(io_failure(&link.database));
         let note = Note::post(db.path(), link.address, random()?)?;
         let verifier = Verifier::new(&link.password, random()?.to_le_bytes());
-        let door = Door::new(Store::new(db, options)?, note, verifier);
+        let door = Door::new(Store::new(db, options, world.into())?, note, verifier);
         let listening = door.clone();
         std::thread::spawn(move || listening.listen(&listener));
         Ok(Self(door))
     }
 
     /// Until it is interrupted, or the world no longer names it.
-    pub fn run(self, world: &Path, mut history: History) {
+    pub fn run(self, mut history: History) {
         let (store, mut had_game) = (&self.0.store, false);
         let mut stop_by = None;
         loop {
@@ -77,7 +79,7 @@ impl Server {
                 history.keep(store);
             }
             had_game = has_game;
-            if !has_game && served::standing(world).is_ok_and(|it| it.link().is_none()) {
+            if !has_game && served::standing(&store.world).is_ok_and(|it| it.link().is_none()) {
                 warn("world.mt no longer points here, so there is nothing to serve");
                 break;
             }

@@ -45,6 +45,7 @@ struct Games {
 }
 
 pub struct Store {
+    pub world: PathBuf,
     path: PathBuf,
     options: Options,
     open: RwLock<Open>,
@@ -59,10 +60,10 @@ pub struct Game<'a> {
 }
 
 impl Store {
-    pub fn new(db: Database, options: Options) -> regionstore::Result<Self> {
+    pub fn new(db: Database, options: Options, world: PathBuf) -> regionstore::Result<Self> {
         let (path, (games, game_left)) = (db.path().into(), Default::default());
         let open = RwLock::new(Open { layer: db.layer(LAYER)?, db });
-        Ok(Self { path, options, open, games, game_left })
+        Ok(Self { world, path, options, open, games, game_left })
     }
 
     pub fn live(&self) -> Layer {
@@ -176,6 +177,15 @@ impl Game<'_> {
     pub fn become_writer(&mut self) -> Result<(), Refusal> {
         if self.is_writer {
             return Ok(());
+        }
+        #[cfg(target_os = "linux")]
+        if let Some(copy) = super::copies::runs_in_place_of(&self.store.world) {
+            let message = format!(
+                "{} is a copy of {}, and would write to its live map; `export` makes a copy to play on",
+                copy.display(),
+                self.store.world.display()
+            );
+            return Err(Refusal::new(Refusal::IN_USE, message));
         }
         let mut games = self.store.games.lock();
         self.store.game_left.wait_while_for(&mut games, |games| games.has_writer, WAIT_FOR_WRITER);

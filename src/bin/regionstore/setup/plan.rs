@@ -111,6 +111,11 @@ impl Plan {
             questions::s3_keys(&mut variables)?;
         }
         let password = choose_password(&wishes.copies, &password_file(file), asks, open)?;
+        // Or a copy that is not encrypted would hold the key to one that is.
+        let real = |path: &Path| path.canonicalize().ok();
+        let inside = |typed: &Path| Some(real(typed)?.strip_prefix(real(server)?).ok()?.to_owned());
+        let typed = open.network.passwords.file().and_then(inside);
+        wishes.exclude.extend(typed.map(|file| format!("./{}", file.display())));
         let layout = Layout {
             file: file.into(),
             server: text_of(server)?,

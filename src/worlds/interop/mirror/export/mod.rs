@@ -17,12 +17,14 @@ use self::parts::Parts;
 use self::plan::Plan;
 pub use self::undo::{UndoReport, undo_export};
 use super::past::Past;
+use super::served::{self, Standing};
 use super::store::manifest::Manifest;
 use crate::interop::destination::Replaced;
 use crate::interop::error::{InteropError, Result};
 use crate::interop::export::{ExportOptions, ExportReport};
 use crate::interop::format::Format;
 use crate::interop::job::Job;
+use crate::interop::notice::Notice;
 use crate::{Database, Selection};
 
 /// Writes the whole mirror to `destination`, ready for a server: each chunk in the folder and the
@@ -67,6 +69,10 @@ pub fn export(
 
 fn carry_out(job: &Job, plan: &Plan, kept: &Kept) -> Result<Replaced> {
     let mut replaced = Replaced { warnings: kept.warnings.clone(), ..Replaced::default() };
+    if job.overwrite && matches!(served::standing(job.destination), Ok(Standing::Served(_))) {
+        let message = "this world then runs on a map.sqlite; `serve --yes` moves it in again";
+        replaced.warnings.push(Notice::new(job.destination, message));
+    }
     let (parts, mut kept) = (Parts::new(job, &kept.links), kept.paths.clone());
     let outgoing = parts.outgoing(&kept)?;
     let locks = servers::keep_out(job.destination, &outgoing, job.server)?;

@@ -145,7 +145,7 @@ fn store(
     let healed_before = pool.healed;
     let (Reading { content, hash }, steadiness) = match sqlite::is_database(path) {
         true => read_database(run, pool, path)?,
-        false if inner.name() == SETTINGS_FILE => read_settings(run, pool, path)?,
+        false if inner.name().contains(SETTINGS_FILE) => read_settings(run, pool, path)?,
         false => read_plain(run, pool, path)?,
     };
     let (stored, values, len) = (FileValues::of(inner), run.db.values(), content.len());
@@ -196,7 +196,7 @@ fn read_plain(run: &mut Run, pool: &mut Pool, path: &Path) -> Result<(Reading, S
 fn read_settings(run: &mut Run, pool: &mut Pool, path: &Path) -> Result<(Reading, Steadiness)> {
     let (text, steadiness) =
         read_steadily(&with_journals(path), ATTEMPTS, || read_start(path, MAX_SETTINGS_LEN))?;
-    match Link::find(&text) {
+    match Link::find(&text).filter(|_| (text.len() as u64) < MAX_SETTINGS_LEN) {
         Some(_) => Ok((read(run, pool, &*link::unlinked(&text), path)?, steadiness)),
         None => read_plain(run, pool, path),
     }

@@ -103,8 +103,10 @@ def main() -> None:
                 nights.play_minecraft(world, rng, arguments.share)
             rows.append(night(work, arguments.keep, arguments.to))
             print(number, *(f"{it:.1f}" for it in rows[-1]), sep="\t", flush=True)
-        for name, summary in [("median", statistics.median), ("mean", statistics.mean), ("most", max)]:
-            print(name, *(f"{summary(column):.1f}" for column in zip(*rows[1:], strict=True)), sep="\t")
+        columns = list(zip(*rows[1:], strict=True))
+        print("median", *(f"{statistics.median(it):.1f}" for it in columns), sep="\t")
+        print("mean", *(f"{statistics.mean(it):.1f}" for it in columns), sep="\t")
+        print("most", *(f"{max(it):.1f}" for it in columns), sep="\t")
 
 
 if __name__ == "__main__":

@@ -7,7 +7,10 @@ use std::time::Duration;
 use regionstore::Database;
 use regionstore::map::{Atlas, BlockColours, Tile};
 
-libfuzzer_sys::fuzz_target!(|input: (&str, bool, u8, [i32; 2], Vec<(i16, &[u8])>)| {
+/// Each with its height.
+type Chunks<'a> = Vec<(i16, &'a [u8])>;
+
+libfuzzer_sys::fuzz_target!(|input: (&str, bool, u8, [i32; 2], Chunks<'_>)| {
     let (colours, is_luanti, level, square, chunks) = input;
     let atlas = Atlas::new(BlockColours::parse(colours).unwrap_or_default());
     let _ = atlas.colours().of(colours);

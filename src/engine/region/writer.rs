@@ -23,6 +23,8 @@ use crate::engine::storage::{self, Storage};
 const RESERVE_LEN: u64 = 512 << 10;
 /// For longer commits, writing every byte twice would be too high a price.
 const SMALL_COMMIT_LEN: u64 = 32 << 10;
+/// Where room is short, sealing needs it more.
+const ROOM_FOR_RESERVE: u64 = 16;
 const SMALL_COMMITS_BEFORE_RESERVING: u32 = 8;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -193,6 +195,10 @@ impl Writer {
         let Some(in_a_row) = &mut self.small_commits else { return };
         *in_a_row = if commit_len < SMALL_COMMIT_LEN { in_a_row.saturating_add(1) } else { 0 };
         if *in_a_row >= SMALL_COMMITS_BEFORE_RESERVING && out.touched == out.tail.end {
+            if out.file.free_room().is_some_and(|room| room < self.reserve_len * ROOM_FOR_RESERVE) {
+                *in_a_row = 0;
+                return;
+            }
             out.touched += self.reserve_len;
             // Written a block at a time, or the system may hold it in large pages and write a
             // whole one for each small commit. It is only for speed, so a full disk is no error.

@@ -53,7 +53,7 @@ pub use error::InteropError;
 pub use export::{ExportOptions, ExportReport, export};
 pub use format::Format;
 pub use import::{ImportOptions, ImportReport, import};
-#[cfg(feature = "land")]
+#[cfg(feature = "mirror")]
 pub(crate) use minecraft::nbt;
 pub use notice::Notice;
 pub use reader::LeftAlone;

@@ -68,7 +68,7 @@ pub fn draw_changes(
                 deeds.as_ref().is_none_or(|it| it.may_touch(position)) && matters(earlier, later)
             },
         };
-        match unless_damaged(compare(&sides, position, matters))? {
+        match unless_damaged(compare(&sides, position, &matters))? {
             Some(difference) => {
                 picture.canvas.add(position, difference as u64, u64::max);
                 picture.changes += u64::from(difference > Difference::Slight);
@@ -96,7 +96,7 @@ fn backdrop(sides: &[Option<Layer>; 2], bounds: Bounds, options: &MapOptions) ->
 fn compare(
     sides: &[Option<Layer>; 2],
     position: Position,
-    matters: impl Fn(&[u8], &[u8]) -> bool,
+    matters: &dyn Fn(&[u8], &[u8]) -> bool,
 ) -> Result<Difference> {
     let [earlier, later] =
         sides.each_ref().map(|side| side.as_ref().map_or(Ok(None), |layer| layer.get(position)));

@@ -97,7 +97,7 @@ impl Store {
         while !writes.is_empty()
             && let Err(error) = self.try_commit(writes)?
         {
-            if error.kind() != ErrorKind::Io {
+            if !matches!(error.kind(), ErrorKind::Io | ErrorKind::Closed) {
                 return Err(Refusal::new(Refusal::IO, error));
             }
             if !std::mem::replace(&mut has_waited, true) {

@@ -21,6 +21,7 @@ pub(crate) struct Cost {
 
 impl Cost {
     /// The second choice of RFC 9106, for machines that are short of memory.
+    #[cfg(feature = "bucket")]
     pub(crate) const USUAL: Self = Self { kibibytes: 64 << 10, passes: 3, lanes: 4 };
     /// A store can put any cost into a root, and it is paid before anything can be checked.
     const MOST: Self = Self { kibibytes: 256 << 10, passes: 8, lanes: 16 };
@@ -47,6 +48,7 @@ pub(crate) struct KeySlot {
 
 impl KeySlot {
     /// The start of a root, up to the encrypted part.
+    #[cfg_attr(not(feature = "bucket"), allow(dead_code))]
     pub(crate) fn encode(&self) -> Vec<u8> {
         let mut out = [&root::MAGIC[..], &[root::VERSION, root::ENCRYPTED]].concat();
         for number in [self.cost.kibibytes, self.cost.passes, self.cost.lanes] {

@@ -4,10 +4,10 @@
 
 #![cfg_attr(not(feature = "land"), allow(dead_code))]
 
-#[cfg(feature = "land")]
+#[cfg(feature = "mirror")]
 mod write;
 
-#[cfg(feature = "land")]
+#[cfg(feature = "mirror")]
 pub(crate) use write::Encoded;
 
 /// The game's own limit on nesting.
@@ -123,7 +123,7 @@ impl<'a> Value<'a> {
     }
 
     /// Java writes characters beyond 16 bits, such as emoji, in a way of its own.
-    #[cfg(feature = "land")]
+    #[cfg(feature = "mirror")]
     pub fn string(self) -> Option<std::borrow::Cow<'a, str>> {
         let bytes = self.bytes.get(2..).filter(|_| self.tag == STRING)?;
         Some(cesu8::from_java_cesu8(bytes).unwrap_or_else(|_| String::from_utf8_lossy(bytes)))

@@ -9,7 +9,8 @@ ring=ring_core_$(sed -n '/^name = "ring"/{n;s/[^0-9.]//g;y/./_/;p}' Cargo.lock)_
 cargo_for() {
     local target=$1 command=$2
     shift 2
-    LIBSQLITE3_SYS_USE_PKG_CONFIG=1 cargo "$command" --quiet --target "$target" \
+    # The second is for blake3.
+    LIBSQLITE3_SYS_USE_PKG_CONFIG=1 CARGO_FEATURE_PURE=1 cargo "$command" --quiet --target "$target" \
         --config "target.$target.zstd.rustc-link-lib=[]" \
         --config "target.$target.$ring.rustc-link-lib=[]" \
         --config "target.$target.libdeflate.rustc-link-lib=[]" "$@"

@@ -57,6 +57,7 @@ fn saving_and_sealing_go_on_while_a_compaction_stands_still() {
             xs.map(move |x| ([x, 0, 0], kit::noise(round << 32 | x as u64, 4000)))
         };
         kit::put_all(&db, &layer, chunks(0, 0..600));
+        db.seal().unwrap();
         while_stopped(
             &db,
             Database::compact,

@@ -39,6 +39,8 @@ fn after_a_disk_is_put_back_one_command_joins_the_copys_nights_with_those_since(
     machine.shell.delete("disk");
     fs::rename(machine.path("image"), machine.path("disk")).unwrap();
 
+    // Checkpoints are named by the second, and no disk is put back within one.
+    std::thread::sleep(std::time::Duration::from_secs(1));
     play(&machine, 3);
     assert_says(&machine.round(1, ""), &["this copy is newer", "job.toml --take-back"]);
     let since = nights(&machine.path("disk/db")).pop().unwrap();

@@ -19,6 +19,8 @@ use crate::text::{count, quote_path};
 use crate::time::parse_keeping_time;
 
 const DEFAULT_PORT: u16 = 5433;
+/// Less than the default, which is more than a small world takes once it is sealed.
+const SEAL_AFTER: u64 = 512 << 10;
 const LONGEST_INTERVAL: Duration = Duration::from_secs(366 * 24 * 3600);
 
 /// Keep a Luanti world's map in the database while its server runs, with its history
@@ -109,7 +111,7 @@ impl Serve {
         let (listener, address) = self.bind(standing)?;
         // No empty database may stand in for the map.
         let is_served = matches!(standing, Standing::Served(_));
-        let options = open.options.clone().auto_seal(true);
+        let options = open.options.clone().auto_seal(true).seal_after(SEAL_AFTER);
         let db = self.open_when_free(&options.clone().create(!is_served), standing)?;
         let secret = || random().map_err(io_failure(&self.world));
         let work = LongWork::start("moving in");

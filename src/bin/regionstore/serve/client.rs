@@ -3,13 +3,13 @@
 //! Writes wait in memory until the commit, so a connection that is lost leaves none of them.
 
 use std::collections::{HashMap, HashSet};
-use std::net::TcpStream;
 use std::time::Duration;
 
 use pgwire::messages::response::TransactionStatus;
 use regionstore::interop::mirror::served::Packer;
 use regionstore::{Bounds, ErrorKind, Layer, Position};
 
+use super::eager::Eager;
 use super::session::Answering;
 use super::statement::{Call, Refusal, Statement};
 use super::store::{Game, Store, Writes};
@@ -70,7 +70,7 @@ impl<'a> Client<'a> {
         }
     }
 
-    fn write(&mut self, call: Call, wire: &mut Wire<TcpStream>) -> Result<(), Refusal> {
+    fn write(&mut self, call: Call, wire: &mut Wire<Eager>) -> Result<(), Refusal> {
         let position = call.position();
         let data = (call.statement == Statement::Write).then_some(call.data);
         if data.is_some() && !position.iter().all(|axis| GRID.contains(axis)) {
@@ -92,13 +92,13 @@ impl<'a> Client<'a> {
         Ok(())
     }
 
-    fn commit(&self, writes: &Writes, wire: &mut Wire<TcpStream>) -> Result<(), Refusal> {
+    fn commit(&self, writes: &Writes, wire: &mut Wire<Eager>) -> Result<(), Refusal> {
         // A client that has gone shows at the answer.
         self.store.commit(writes, |waiting| _ = wire.warn(waiting))
     }
 
     /// Sends a row for each block in the call's box, and says how many.
-    fn list(&mut self, call: &Call, wire: &mut Wire<TcpStream>) -> Result<usize, Stop> {
+    fn list(&mut self, call: &Call, wire: &mut Wire<Eager>) -> Result<usize, Stop> {
         let [low, high] = call.corners();
         if low.iter().zip(high).any(|(low, high)| *low > high) {
             return Ok(0);
@@ -131,10 +131,10 @@ impl<'a> Client<'a> {
         Ok(rows)
     }
 
-    fn end(&mut self, commits: bool, wire: &mut Wire<TcpStream>) -> Result<String, Stop> {
+    fn end(&mut self, commits: bool, wire: &mut Wire<Eager>) -> Result<String, Stop> {
         let transaction = self.transaction.take().unwrap_or_default();
         if transaction.moment.is_some() {
-            wire.stream.set_read_timeout(None)?;
+            wire.stream.0.set_read_timeout(None)?;
         }
         if !commits || transaction.has_failed {
             return Ok("ROLLBACK".into());
@@ -144,14 +144,14 @@ impl<'a> Client<'a> {
     }
 }
 
-impl Answering<TcpStream> for Client<'_> {
+impl Answering<Eager> for Client<'_> {
     fn expect(&mut self, statement: Statement) {
         if statement.writes() {
             self.game.get_or_insert_with(|| self.store.admit());
         }
     }
 
-    fn answer(&mut self, call: Call, wire: &mut Wire<TcpStream>) -> Result<String, Stop> {
+    fn answer(&mut self, call: Call, wire: &mut Wire<Eager>) -> Result<String, Stop> {
         let rows = match call.statement {
             Statement::Commit | Statement::Rollback => {
                 return self.end(call.statement == Statement::Commit, wire);
@@ -167,7 +167,7 @@ impl Answering<TcpStream> for Client<'_> {
             Statement::HoldMoment(tag) => {
                 let moment = &mut self.transaction.get_or_insert_default().moment;
                 moment.get_or_insert_with(|| self.store.moment());
-                wire.stream.set_read_timeout(Some(MAX_IDLE_MOMENT))?;
+                wire.stream.0.set_read_timeout(Some(MAX_IDLE_MOMENT))?;
                 return Ok(tag.into());
             }
             Statement::Write => return Ok(self.write(call, wire).map(|()| "INSERT 0 1".into())?),

@@ -11,6 +11,7 @@ use parking_lot::Mutex;
 use socket2::{SockRef, TcpKeepalive};
 
 use super::client::Client;
+use super::eager::Eager;
 use super::loan::{self, Note};
 use super::login::{Verifier, greet};
 use super::random;
@@ -80,7 +81,7 @@ impl Door {
         stream.set_read_timeout(Some(LOGIN_TIME))?;
         stream.set_write_timeout(Some(PATIENCE))?;
         SockRef::from(&stream).set_tcp_keepalive(&TcpKeepalive::new().with_time(PATIENCE))?;
-        let mut wire = Wire::new(stream);
+        let mut wire = Wire::new(Eager(stream));
         match self.log_in(&mut wire, is_known) {
             Ok(true) => {}
             Ok(false) => return Ok(()),
@@ -88,7 +89,8 @@ impl Door {
             Err(lost) => return Err(lost),
         }
         let outcome = if self.connections.fetch_add(1, SeqCst) < MAX_CONNECTIONS {
-            let client = wire.stream.set_read_timeout(None).and_then(|()| Client::new(&self.store));
+            let client =
+                wire.stream.0.set_read_timeout(None).and_then(|()| Client::new(&self.store));
             client.map_err(Stop::Lost).and_then(|client| Session::new(wire, client).run())
         } else {
             let message = format!("there are {MAX_CONNECTIONS} connections already, the limit");
@@ -100,11 +102,11 @@ impl Door {
     }
 
     /// Says whether statements follow. A borrower's whole visit is this.
-    fn log_in(&self, wire: &mut Wire<TcpStream>, is_known: &dyn Fn()) -> Result<bool, Stop> {
+    fn log_in(&self, wire: &mut Wire<Eager>, is_known: &dyn Fn()) -> Result<bool, Stop> {
         let parameters = greet(wire)?;
         if self.note.knows(&parameters) {
             is_known();
-            loan::lend(&self.store, &parameters, &wire.stream);
+            loan::lend(&self.store, &parameters, &wire.stream.0);
             return Ok(false);
         }
         self.verifier.log_in(wire, random()?)?;

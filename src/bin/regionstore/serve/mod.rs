@@ -4,6 +4,7 @@ mod client;
 #[cfg(target_os = "linux")]
 mod copies;
 mod door;
+mod eager;
 pub mod history;
 pub mod loan;
 mod login;

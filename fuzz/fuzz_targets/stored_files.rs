@@ -11,7 +11,7 @@ use regionstore::interop::mirror::{self, Belongings, Files, PutBackOptions, Upda
 /// A gzip member of one stored block.
 fn gzip(bytes: &[u8]) -> Vec<u8> {
     let crc = !bytes.iter().fold(u32::MAX, |crc, &byte| {
-        (0..8).fold(crc ^ u32::from(byte), |crc, _| (crc >> 1) ^ (crc & 1) * 0xEDB8_8320)
+        (0..8).fold(crc ^ u32::from(byte), |crc, _| (crc >> 1) ^ ((crc & 1) * 0xEDB8_8320))
     });
     let len = bytes.len() as u16;
     let start = [

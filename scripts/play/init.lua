@@ -84,7 +84,8 @@ local function write_seen()
 		sheep[#sheep + 1] = entity.name == "play:sheep" and table.concat({ at.x, at.y, at.z, "sheep" }, "\t") or nil
 	end
 	table.sort(sheep)
-	assert(minetest.safe_file_write(world .. "/seen", table.concat(lines, "\n") .. "\n" .. table.concat(sheep, "\n") .. "\n"))
+	assert(minetest.safe_file_write(world .. "/seen", table.concat(lines,
+		"\n") .. "\n" .. table.concat(sheep, "\n") .. "\n"))
 	minetest.request_shutdown()
 end
 

@@ -8,7 +8,7 @@ mod bytes;
 pub(crate) mod lease;
 mod lending;
 mod mapping;
-#[cfg(any(target_os = "linux", target_os = "android"))]
+#[cfg(target_os = "linux")]
 mod slab;
 mod training;
 #[cfg(any(target_os = "linux", target_os = "android", target_vendor = "apple", windows))]
@@ -17,16 +17,16 @@ pub(super) mod volume;
 pub(crate) use bytes::Bytes;
 pub(super) use lending::Lender;
 pub(crate) use mapping::Mapping;
-#[cfg(any(target_os = "linux", target_os = "android"))]
+#[cfg(target_os = "linux")]
 pub(crate) use slab::Slabs;
 pub(crate) use training::train_dictionary;
 
 /// Other systems hand out no huge pages for the asking.
-#[cfg(not(any(target_os = "linux", target_os = "android")))]
+#[cfg(not(target_os = "linux"))]
 #[derive(Default)]
 pub(crate) struct Slabs {}
 
-#[cfg(not(any(target_os = "linux", target_os = "android")))]
+#[cfg(not(target_os = "linux"))]
 impl Slabs {
     pub(crate) fn copy(&mut self, _: &[u8], _: usize) -> Option<Bytes> {
         None

@@ -138,10 +138,18 @@ fn is_locked(file: &File) -> io::Result<bool> {
     Ok(fcntl_getlk(file, &FlockType::WriteLock.into())?.is_some())
 }
 
+/// A shared lock is all that a file which is open for reading can be sure to get.
 #[cfg(not(unix))]
 fn is_locked(file: &File) -> io::Result<bool> {
-    let was_free = try_lock(file)?;
-    if was_free { file.unlock().map(|()| false) } else { Ok(true) }
+    match file.try_lock_shared() {
+        Ok(()) => {
+            // If this fails, closing the file lets go.
+            let _ = file.unlock();
+            Ok(false)
+        }
+        Err(fs::TryLockError::WouldBlock) => Ok(true),
+        Err(fs::TryLockError::Error(error)) => Err(error),
+    }
 }
 
 /// Java locks with `fcntl`, which the `flock` behind `File::try_lock` does not see.
